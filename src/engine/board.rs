@@ -1,0 +1,386 @@
+//! The search's own position: bitboards, a mailbox and incremental hashes. It is copied, never unmade.
+
+use shakmaty::attacks::{bishop_attacks, king_attacks, knight_attacks, pawn_attacks, rook_attacks};
+use shakmaty::variant::ThreeCheck;
+use shakmaty::{Bitboard, CastlingSide, Color, Position, Role, Square};
+
+use super::moves::Move;
+use super::zobrist;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Board {
+    roles: [Bitboard; 6],
+    colors: [Bitboard; 2],
+    mailbox: [Option<Role>; 64],
+    key: u64,
+    pawn_key: u64,
+    /// For each colour, a hash of everything but its pawns.
+    piece_keys: [u64; 2],
+    checkers: Bitboard,
+    kings: [Square; 2],
+    needed: [u8; 2],
+    turn: Color,
+    /// See [`castling_bit`].
+    castling: u8,
+    /// Set only when the capture is legal, which is how Lichess compares positions.
+    en_passant: Option<Square>,
+    halfmoves: u8,
+}
+
+/// The position's state other than its pieces.
+#[derive(Clone, Copy, Debug)]
+pub struct Counters {
+    pub turn: Color,
+    /// Checks each side still needs, indexed by colour.
+    pub needed: [u8; 2],
+    pub castling: u8,
+}
+
+#[inline]
+pub const fn castling_bit(color: Color, side: CastlingSide) -> u8 {
+    1 << (color as u8 * 2 + side as u8)
+}
+
+/// The castling rights that survive a move from or to each square.
+const RIGHTS_KEPT: [u8; 64] = {
+    let mut kept = [15; 64];
+    kept[Square::H1 as usize] = !castling_bit(Color::White, CastlingSide::KingSide);
+    kept[Square::A1 as usize] = !castling_bit(Color::White, CastlingSide::QueenSide);
+    kept[Square::H8 as usize] = !castling_bit(Color::Black, CastlingSide::KingSide);
+    kept[Square::A8 as usize] = !castling_bit(Color::Black, CastlingSide::QueenSide);
+    kept[Square::E1 as usize] = kept[Square::H1 as usize] & kept[Square::A1 as usize];
+    kept[Square::E8 as usize] = kept[Square::H8 as usize] & kept[Square::A8 as usize];
+    kept
+};
+
+impl From<&ThreeCheck> for Board {
+    fn from(position: &ThreeCheck) -> Self {
+        let mut castling = 0;
+        for color in Color::ALL {
+            for side in CastlingSide::ALL {
+                castling |=
+                    u8::from(position.castles().has(color, side)) * castling_bit(color, side);
+            }
+        }
+        let needed = position.remaining_checks().copied().unwrap_or_default();
+        let needed = [needed.black, needed.white].map(|count| u32::from(count) as u8);
+        let pieces = position
+            .board()
+            .iter()
+            .map(|(square, piece)| (piece.color, piece.role, square));
+        let mut board = Self::assemble(
+            pieces,
+            Counters {
+                turn: position.turn(),
+                needed,
+                castling,
+            },
+        );
+        board.set_en_passant(position.legal_ep_square());
+        board.halfmoves = position.halfmoves().min(u32::from(u8::MAX)) as u8;
+        board
+    }
+}
+
+impl Board {
+    /// Builds a board from the pieces of a legal position.
+    pub fn assemble(
+        pieces: impl Iterator<Item = (Color, Role, Square)>,
+        counters: Counters,
+    ) -> Self {
+        let Counters {
+            turn,
+            needed,
+            castling,
+        } = counters;
+        let mut key =
+            zobrist::castling(castling) ^ if turn.is_white() { 0 } else { zobrist::turn() };
+        for color in Color::ALL {
+            key ^= zobrist::checks_needed(color, needed[color as usize]);
+        }
+        let mut board = Self {
+            roles: [Bitboard::EMPTY; 6],
+            colors: [Bitboard::EMPTY; 2],
+            mailbox: [None; 64],
+            key,
+            pawn_key: 0,
+            piece_keys: [0; 2],
+            checkers: Bitboard::EMPTY,
+            kings: [Square::A1; 2],
+            needed,
+            turn,
+            castling,
+            en_passant: None,
+            halfmoves: 0,
+        };
+        pieces.for_each(|(color, role, square)| board.put(color, role, square));
+        board.checkers = board.attackers(board.king(turn), board.occupied()) & board.side(!turn);
+        board
+    }
+
+    #[inline]
+    pub fn turn(&self) -> Color {
+        self.turn
+    }
+
+    #[inline]
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+
+    #[inline]
+    pub fn pawn_key(&self) -> u64 {
+        self.pawn_key
+    }
+
+    #[inline]
+    pub fn piece_key(&self, color: Color) -> u64 {
+        self.piece_keys[color as usize]
+    }
+
+    /// How many more checks `color` needs to win.
+    #[inline]
+    pub fn needed(&self, color: Color) -> u8 {
+        self.needed[color as usize]
+    }
+
+    /// The pair of check counts as a number below 9, seen from `color`, in a game not yet over.
+    #[inline]
+    pub fn count_pair(&self, color: Color) -> usize {
+        let index = |color: Color| usize::from(self.needed(color).clamp(1, 3) - 1);
+        index(color) * 3 + index(!color)
+    }
+
+    #[inline]
+    pub fn castling(&self) -> u8 {
+        self.castling
+    }
+
+    #[inline]
+    pub fn en_passant(&self) -> Option<Square> {
+        self.en_passant
+    }
+
+    #[inline]
+    pub fn halfmoves(&self) -> u8 {
+        self.halfmoves
+    }
+
+    #[inline]
+    pub fn checkers(&self) -> Bitboard {
+        self.checkers
+    }
+
+    #[inline]
+    pub fn in_check(&self) -> bool {
+        self.checkers.any()
+    }
+
+    #[inline]
+    pub fn king(&self, color: Color) -> Square {
+        self.kings[color as usize]
+    }
+
+    #[inline]
+    pub fn occupied(&self) -> Bitboard {
+        self.colors[0] | self.colors[1]
+    }
+
+    #[inline]
+    pub fn side(&self, color: Color) -> Bitboard {
+        self.colors[color as usize]
+    }
+
+    #[inline]
+    pub fn role(&self, role: Role) -> Bitboard {
+        self.roles[role_index(role)]
+    }
+
+    #[inline]
+    pub fn pieces(&self, color: Color, role: Role) -> Bitboard {
+        self.side(color) & self.role(role)
+    }
+
+    #[inline]
+    pub fn role_at(&self, square: Square) -> Option<Role> {
+        self.mailbox[square as usize]
+    }
+
+    /// The role on a square that is known to be occupied.
+    #[inline]
+    pub fn occupant(&self, square: Square) -> Role {
+        debug_assert!(self.role_at(square).is_some());
+        self.role_at(square).unwrap_or(Role::Pawn)
+    }
+
+    #[inline]
+    pub fn each_piece(&self) -> impl Iterator<Item = (Color, Role, Square)> {
+        let white = self.side(Color::White);
+        let piece = move |square: Square| {
+            (
+                Color::from_white(white.contains(square)),
+                self.occupant(square),
+                square,
+            )
+        };
+        self.occupied().into_iter().map(piece)
+    }
+
+    #[inline]
+    pub fn diagonal_sliders(&self) -> Bitboard {
+        self.role(Role::Bishop) | self.role(Role::Queen)
+    }
+
+    #[inline]
+    pub fn straight_sliders(&self) -> Bitboard {
+        self.role(Role::Rook) | self.role(Role::Queen)
+    }
+
+    #[inline]
+    pub fn captured(&self, mv: Move) -> Option<Role> {
+        if mv.is_en_passant() {
+            Some(Role::Pawn)
+        } else {
+            self.role_at(mv.to())
+        }
+    }
+
+    /// A capture or a promotion.
+    #[inline]
+    pub fn is_noisy(&self, mv: Move) -> bool {
+        self.captured(mv).is_some() || mv.promotion().is_some()
+    }
+
+    /// Sliders of both colours that reach `square` through `occupied`.
+    #[inline]
+    pub fn sliders_to(&self, square: Square, occupied: Bitboard) -> Bitboard {
+        bishop_attacks(square, occupied) & self.diagonal_sliders()
+            | rook_attacks(square, occupied) & self.straight_sliders()
+    }
+
+    /// Pieces of both colours that attack `square` through `occupied`.
+    #[inline]
+    pub fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {
+        self.sliders_to(square, occupied)
+            | knight_attacks(square) & self.role(Role::Knight)
+            | king_attacks(square) & self.role(Role::King)
+            | pawn_attacks(Color::White, square) & self.pieces(Color::Black, Role::Pawn)
+            | pawn_attacks(Color::Black, square) & self.pieces(Color::White, Role::Pawn)
+    }
+
+    /// The pawns of the side to move that may legally capture en passant on `target`.
+    pub fn en_passant_takers(&self, target: Square) -> Bitboard {
+        let candidates = pawn_attacks(!self.turn, target) & self.pieces(self.turn, Role::Pawn);
+        let leaves_king_safe = |&from: &Square| {
+            let victim = Move::en_passant(from, target).passed_pawn();
+            let occupied = self.occupied() ^ from ^ target ^ victim;
+            (self.attackers(self.king(self.turn), occupied) & self.side(!self.turn).without(victim))
+                .is_empty()
+        };
+        candidates.into_iter().filter(leaves_king_safe).collect()
+    }
+
+    /// The position after a legal move.
+    #[inline]
+    pub fn after(&self, mv: Move) -> Self {
+        let mut next = *self;
+        next.play(mv);
+        next
+    }
+
+    /// The position after passing, which is only meaningful out of check.
+    pub fn after_pass(&self) -> Self {
+        let mut next = *self;
+        next.hand_over();
+        // No repetition reaches back across a pass.
+        next.halfmoves = 0;
+        next
+    }
+
+    #[inline]
+    fn play(&mut self, mv: Move) {
+        let (us, from, to) = (self.turn, mv.from(), mv.to());
+        let role = self.occupant(from);
+        self.halfmoves = if role == Role::Pawn {
+            0
+        } else {
+            self.halfmoves.saturating_add(1)
+        };
+        if let Some(victim) = self.role_at(to) {
+            self.take(!us, victim, to);
+            self.halfmoves = 0;
+        }
+        self.take(us, role, from);
+        self.put(us, mv.promotion().unwrap_or(role), to);
+        if mv.is_castle() {
+            let (rook_from, rook_to) = mv.rook_path();
+            self.take(us, Role::Rook, rook_from);
+            self.put(us, Role::Rook, rook_to);
+        } else if mv.is_en_passant() {
+            self.take(!us, Role::Pawn, mv.passed_pawn());
+        }
+
+        let castling = self.castling & RIGHTS_KEPT[from as usize] & RIGHTS_KEPT[to as usize];
+        self.key ^= zobrist::castling(self.castling) ^ zobrist::castling(castling);
+        self.castling = castling;
+
+        self.hand_over();
+        if role == Role::Pawn && from as u8 ^ to as u8 == 16 {
+            let target = Square::new((from as u32 + to as u32) / 2);
+            self.set_en_passant(self.en_passant_takers(target).any().then_some(target));
+        }
+
+        self.checkers = self.attackers(self.king(!us), self.occupied()) & self.side(us);
+        if self.checkers.any() {
+            let needed = self.needed(us);
+            self.needed[us as usize] = needed.saturating_sub(1);
+            self.key ^=
+                zobrist::checks_needed(us, needed) ^ zobrist::checks_needed(us, self.needed(us));
+        }
+    }
+
+    #[inline]
+    fn hand_over(&mut self) {
+        self.set_en_passant(None);
+        self.turn = !self.turn;
+        self.key ^= zobrist::turn();
+    }
+
+    #[inline]
+    fn set_en_passant(&mut self, target: Option<Square>) {
+        self.key ^= zobrist::en_passant(self.en_passant) ^ zobrist::en_passant(target);
+        self.en_passant = target;
+    }
+
+    #[inline]
+    fn put(&mut self, color: Color, role: Role, square: Square) {
+        self.toggle(color, role, square);
+        self.mailbox[square as usize] = Some(role);
+        if role == Role::King {
+            self.kings[color as usize] = square;
+        }
+    }
+
+    #[inline]
+    fn take(&mut self, color: Color, role: Role, square: Square) {
+        self.toggle(color, role, square);
+        self.mailbox[square as usize] = None;
+    }
+
+    #[inline]
+    fn toggle(&mut self, color: Color, role: Role, square: Square) {
+        self.roles[role_index(role)] ^= square;
+        self.colors[color as usize] ^= square;
+        let key = zobrist::piece(color, role, square);
+        let pawn_part = if role == Role::Pawn { key } else { 0 };
+        self.key ^= key;
+        self.pawn_key ^= pawn_part;
+        self.piece_keys[color as usize] ^= key ^ pawn_part;
+    }
+}
+
+/// Pawn is 0 and king is 5.
+#[inline]
+pub const fn role_index(role: Role) -> usize {
+    role as usize - 1
+}

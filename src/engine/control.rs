@@ -1,0 +1,139 @@
+//! The handle by which other threads steer a running search.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::time::Budget;
+
+const PONDERING: u64 = u64::MAX;
+
+#[derive(Debug)]
+pub struct Control {
+    started: Instant,
+    budget: Option<Budget>,
+    /// Microseconds from the start until our clock began to run.
+    clock_started: AtomicU64,
+    stopped: AtomicBool,
+    /// Helper threads beyond this count wait.
+    threads: AtomicUsize,
+    nodes: AtomicU64,
+    changed: Condvar,
+    lock: Mutex<()>,
+}
+
+impl Control {
+    /// The budget counts from `started`, which may be before the search begins.
+    pub fn new(started: Instant, budget: Option<Budget>) -> Self {
+        Self {
+            started,
+            budget,
+            clock_started: AtomicU64::new(0),
+            stopped: AtomicBool::new(false),
+            threads: AtomicUsize::new(usize::MAX),
+            nodes: AtomicU64::new(0),
+            changed: Condvar::new(),
+            lock: Mutex::new(()),
+        }
+    }
+
+    pub fn untimed() -> Self {
+        Self::new(Instant::now(), None)
+    }
+
+    /// The budget does not apply until [`Self::ponder_hit`].
+    pub fn pondering(self) -> Self {
+        self.clock_started.store(PONDERING, Relaxed);
+        self
+    }
+
+    /// Starts the clock. Time spent pondering counts towards the aim but not the hard limit.
+    pub fn ponder_hit(&self) {
+        let now = self.elapsed().as_micros() as u64;
+        let _ = self
+            .clock_started
+            .compare_exchange(PONDERING, now, Relaxed, Relaxed);
+        self.wake();
+    }
+
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+        self.wake();
+    }
+
+    /// Lends cores to the search or takes them back, within about a millisecond.
+    pub fn allow_threads(&self, threads: usize) {
+        if self.threads.swap(threads, Relaxed) < threads {
+            self.wake();
+        }
+    }
+
+    #[inline]
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    pub fn is_pondering(&self) -> bool {
+        self.clock_started.load(Relaxed) == PONDERING
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// Blocks while the search is pondering and has not been stopped.
+    pub(super) fn wait_for_ponder_end(&self) {
+        self.wait_until(|| !self.is_pondering());
+    }
+
+    /// Blocks until the search is stopped.
+    pub(super) fn wait_for_stop(&self) {
+        self.wait_until(|| false);
+    }
+
+    pub(super) fn wait_for_core(&self, thread: usize) {
+        self.wait_until(|| thread < self.threads.load(Relaxed));
+    }
+
+    /// Adds one thread's newly searched nodes and returns the total of all threads.
+    pub(super) fn add_nodes(&self, nodes: u64) -> u64 {
+        self.nodes.fetch_add(nodes, Relaxed) + nodes
+    }
+
+    /// The budget in force, and when it came into force.
+    fn running_budget(&self) -> Option<(Budget, Duration)> {
+        let since = self.clock_started.load(Relaxed);
+        self.budget
+            .filter(|_| since != PONDERING)
+            .map(|budget| (budget, Duration::from_micros(since)))
+    }
+
+    pub(super) fn is_on_the_clock(&self) -> bool {
+        self.running_budget()
+            .is_some_and(|(budget, _)| budget.soft.is_some())
+    }
+
+    pub(super) fn past_hard_limit(&self) -> bool {
+        self.running_budget()
+            .is_some_and(|(budget, since)| self.elapsed().saturating_sub(since) >= budget.hard)
+    }
+
+    pub(super) fn past_aim(&self, stretch: f64) -> bool {
+        let soft = self.running_budget().and_then(|(budget, _)| budget.soft);
+        soft.is_some_and(|soft| self.elapsed().as_secs_f64() >= soft.as_secs_f64() * stretch)
+    }
+
+    fn wake(&self) {
+        let _guard = self.lock.lock();
+        self.changed.notify_all();
+    }
+
+    fn wait_until(&self, done: impl Fn() -> bool) {
+        if !done() {
+            self.changed
+                .wait_while(&mut self.lock.lock(), |()| !done() && !self.is_stopped());
+        }
+    }
+}

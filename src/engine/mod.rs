@@ -1,0 +1,122 @@
+//! The three-check engine: board, search, net and time budget. It knows nothing of Lichess or tokio.
+
+pub mod attacks;
+pub mod bench;
+pub mod board;
+mod control;
+pub mod movegen;
+pub mod moves;
+pub mod net;
+#[cfg(test)]
+mod oracle_tests;
+pub mod score;
+mod search;
+mod see;
+mod table;
+pub mod time;
+mod zobrist;
+
+use std::io;
+use std::sync::Arc;
+
+pub use control::Control;
+pub use score::Score;
+pub use search::{Analysis, Limits, Line, Params};
+
+use crate::rules::Game;
+use net::Net;
+use search::{Root, Searcher, Worker};
+use table::Table;
+
+pub struct Engine {
+    table: Table,
+    net: Arc<Net>,
+    /// One for each search thread, never empty.
+    workers: Vec<Worker>,
+    pub params: Params,
+}
+
+impl Engine {
+    /// A one-thread engine with the embedded net. Fails if the memory cannot be had.
+    pub fn new(hash_mebibytes: usize) -> io::Result<Self> {
+        Self::with_net(hash_mebibytes, Net::embedded())
+    }
+
+    pub fn with_net(hash_mebibytes: usize, net: Arc<Net>) -> io::Result<Self> {
+        Ok(Self {
+            table: Table::new(hash_mebibytes)?,
+            workers: vec![Worker::new(&net)],
+            net,
+            params: Params::default(),
+        })
+    }
+
+    pub fn set_hash(&mut self, mebibytes: usize) -> io::Result<()> {
+        self.table = Table::new(mebibytes)?;
+        Ok(())
+    }
+
+    pub fn set_threads(&mut self, threads: usize) {
+        self.workers
+            .resize_with(threads.max(1), || Worker::new(&self.net));
+    }
+
+    pub fn set_net(&mut self, net: Arc<Net>) {
+        self.net = net;
+        self.clear();
+    }
+
+    /// Forgets everything learned in earlier searches.
+    pub fn clear(&mut self) {
+        self.table.clear();
+        self.workers.fill_with(|| Worker::new(&self.net));
+    }
+
+    /// Searches the game's current position on every thread (Lazy SMP), calling `report`
+    /// after each depth. There is no line only when there is no legal move.
+    pub fn search(
+        &mut self,
+        game: &Game,
+        limits: &Limits,
+        control: &Control,
+        report: &mut dyn FnMut(&Analysis),
+    ) -> Analysis {
+        self.table.next_search();
+        let root = Root {
+            game,
+            limits,
+            control,
+            table: &self.table,
+            params: &self.params,
+        };
+        let (main, helpers) = self.workers.split_at_mut(1);
+        let mut analysis = std::thread::scope(|scope| {
+            // The scope waits for the helpers, so they must stop even if this thread panics.
+            let _stop = StopOnDrop(control);
+            for (index, worker) in helpers.iter_mut().enumerate() {
+                let help = move || Searcher::new(root, worker, index + 1).deepen(&mut |_| ());
+                // A helper that the system refuses only makes the search slower.
+                let _ = std::thread::Builder::new()
+                    .name("search".into())
+                    .spawn_scoped(scope, help);
+            }
+            let analysis = Searcher::new(root, &mut main[0], 0).deepen(report);
+            if limits.infinite {
+                control.wait_for_stop();
+            }
+            control.wait_for_ponder_end();
+            analysis
+        });
+        analysis.nodes = control.add_nodes(0);
+        analysis.time = control.elapsed();
+        analysis
+    }
+}
+
+struct StopOnDrop<'a>(&'a Control);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.stop();
+    }
+}

@@ -1,0 +1,274 @@
+//! Legal move generation, in the stages that the search asks for.
+
+use shakmaty::attacks::{
+    between, bishop_attacks, king_attacks, knight_attacks, pawn_attacks, ray, rook_attacks,
+};
+use shakmaty::{Bitboard, CastlingSide, Rank, Role, Square};
+
+use super::attacks::{AttackMap, forward, pawn_pushes};
+use super::board::{Board, castling_bit};
+use super::moves::{Move, MoveList};
+
+const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Knight, Role::Rook, Role::Bishop];
+
+/// Generates the legal moves of a position. The three stages together give each move once.
+/// It does not know that the game is over after a third check.
+pub struct Generator<'a> {
+    board: &'a Board,
+    map: &'a AttackMap,
+    /// Where a piece other than the king must land to answer a check, if there is one.
+    answers: Bitboard,
+    pinned: Bitboard,
+}
+
+impl<'a> Generator<'a> {
+    #[inline]
+    pub fn new(board: &'a Board, map: &'a AttackMap) -> Self {
+        let us = board.turn();
+        let answers = match board.checkers().first() {
+            None => Bitboard::FULL,
+            Some(_) if board.checkers().more_than_one() => Bitboard::EMPTY,
+            Some(checker) => between(board.king(us), checker) | checker,
+        };
+        Self {
+            board,
+            map,
+            answers,
+            pinned: map.of(!us).blockers & board.side(us),
+        }
+    }
+
+    pub fn all(&self) -> MoveList {
+        let mut moves = MoveList::new();
+        self.noisy(|mv| moves.push(mv));
+        self.quiet_checks(|mv| moves.push(mv));
+        self.quiet_others(|mv| moves.push(mv));
+        moves
+    }
+
+    /// Captures and promotions.
+    #[inline]
+    pub fn noisy(&self, mut emit: impl FnMut(Move)) {
+        let (board, us) = (self.board, self.board.turn());
+        let (ours, enemies) = (self.map.of(us), board.side(!us));
+        let pawns = board.pieces(us, Role::Pawn);
+        let promoting = pawns & us.relative_rank(Rank::Seventh);
+        for from in promoting {
+            for to in self.destinations(Role::Pawn, from) {
+                PROMOTIONS
+                    .into_iter()
+                    .for_each(|role| emit(Move::promote(from, to, role)));
+            }
+        }
+        for to in ours.by(Role::Pawn) & enemies & self.answers {
+            for from in pawn_attacks(!us, to) & (pawns ^ promoting) {
+                if self.unpinned(from).contains(to) {
+                    emit(Move::new(from, to));
+                }
+            }
+        }
+        if let Some(target) = board.en_passant() {
+            board
+                .en_passant_takers(target)
+                .for_each(|from| emit(Move::en_passant(from, target)));
+        }
+        self.piece_moves(
+            |role| ours.by(role).intersects(enemies),
+            |_, _| enemies,
+            &mut emit,
+        );
+    }
+
+    /// Checks that neither capture nor promote.
+    #[inline]
+    pub fn quiet_checks(&self, mut emit: impl FnMut(Move)) {
+        let (board, us) = (self.board, self.board.turn());
+        let (ours, empty) = (self.map.of(us), !board.occupied());
+        let may_check = |role: Role| {
+            ours.blockers.intersects(board.pieces(us, role))
+                || self.map.direct_checks(board, us, role).intersects(empty)
+        };
+        let checking =
+            |role: Role, from: Square| self.map.checking_targets(board, role, from) & empty;
+        if may_check(Role::Pawn) {
+            self.pushes(checking, &mut emit);
+        }
+        self.piece_moves(may_check, checking, &mut emit);
+        self.castles(true, &mut emit);
+    }
+
+    /// Moves that neither capture, promote nor check.
+    #[inline]
+    pub fn quiet_others(&self, mut emit: impl FnMut(Move)) {
+        let empty = !self.board.occupied();
+        let harmless =
+            |role: Role, from: Square| !self.map.checking_targets(self.board, role, from) & empty;
+        self.pushes(harmless, &mut emit);
+        self.piece_moves(|_| true, harmless, &mut emit);
+        self.castles(false, &mut emit);
+    }
+
+    /// Any legal move that gives check.
+    #[inline]
+    pub fn any_check(&self) -> Option<Move> {
+        let mut found = None;
+        self.quiet_checks(|mv| found = Some(mv));
+        if found.is_none() {
+            self.noisy(|mv| {
+                if self.map.gives_check(self.board, mv) {
+                    found = Some(mv);
+                }
+            });
+        }
+        found
+    }
+
+    /// Whether sixteen arbitrary bits, such as a hash table may hold, are a legal move.
+    #[inline]
+    pub fn is_legal(&self, mv: Move) -> bool {
+        let (board, us, from) = (self.board, self.board.turn(), mv.from());
+        if !board.side(us).contains(from) {
+            return false;
+        }
+        if !mv.is_plain() {
+            let mut found = false;
+            let mut compare = |legal: Move| found |= legal == mv;
+            if mv.is_castle() {
+                self.castles(true, &mut compare);
+                self.castles(false, &mut compare);
+            } else {
+                self.noisy(compare);
+            }
+            return found;
+        }
+        let role = board.occupant(from);
+        let must_promote = role == Role::Pawn && Bitboard::BACKRANKS.contains(mv.to());
+        !must_promote && self.destinations(role, from).contains(mv.to())
+    }
+
+    /// Where the `role` on `from` may legally go, castling and en passant aside.
+    #[inline(always)]
+    fn destinations(&self, role: Role, from: Square) -> Bitboard {
+        let (board, us) = (self.board, self.board.turn());
+        let occupied = board.occupied();
+        let reach = match role {
+            Role::King => return self.king_steps(from),
+            Role::Pawn => {
+                let (single, double) = pawn_pushes(board, us, from.into());
+                single | double | pawn_attacks(us, from) & board.side(!us)
+            }
+            Role::Knight => knight_attacks(from),
+            Role::Bishop => bishop_attacks(from, occupied),
+            Role::Rook => rook_attacks(from, occupied),
+            Role::Queen => bishop_attacks(from, occupied) | rook_attacks(from, occupied),
+        };
+        reach & !board.side(us) & self.answers & self.unpinned(from)
+    }
+
+    #[inline(always)]
+    fn unpinned(&self, from: Square) -> Bitboard {
+        if self.pinned.contains(from) {
+            ray(from, self.board.king(self.board.turn()))
+        } else {
+            Bitboard::FULL
+        }
+    }
+
+    #[inline(always)]
+    fn king_steps(&self, king: Square) -> Bitboard {
+        let (board, us) = (self.board, self.board.turn());
+        let mut steps = king_attacks(king) & !board.side(us) & !self.map.of(!us).all;
+        // The attack map stops at the king, but a slider's line goes on behind it.
+        for slider in board.checkers() & (board.diagonal_sliders() | board.straight_sliders()) {
+            steps &= !ray(slider, king) | slider;
+        }
+        steps
+    }
+
+    #[inline(always)]
+    fn piece_moves(
+        &self,
+        wanted: impl Fn(Role) -> bool,
+        targets: impl Fn(Role, Square) -> Bitboard,
+        emit: &mut impl FnMut(Move),
+    ) {
+        // Spelled out role by role, so that each is compiled without a dispatch on the role.
+        macro_rules! moves_of {
+            ($($role:expr),*) => {$(
+                if wanted($role) {
+                    for from in self.board.pieces(self.board.turn(), $role) {
+                        for to in self.destinations($role, from) & targets($role, from) {
+                            emit(Move::new(from, to));
+                        }
+                    }
+                }
+            )*};
+        }
+        moves_of!(
+            Role::Knight,
+            Role::Bishop,
+            Role::Rook,
+            Role::Queen,
+            Role::King
+        );
+    }
+
+    /// Pawn pushes short of promotion.
+    #[inline(always)]
+    fn pushes(&self, targets: impl Fn(Role, Square) -> Bitboard, emit: &mut impl FnMut(Move)) {
+        let (board, us) = (self.board, self.board.turn());
+        let (single, double) = pawn_pushes(board, us, board.pieces(us, Role::Pawn));
+        let (single, double) = (
+            single & !Bitboard::BACKRANKS & self.answers,
+            double & self.answers,
+        );
+        for (origins, ends) in [
+            (forward(!us, single), single),
+            (forward(!us, forward(!us, double)), double),
+        ] {
+            for (from, to) in origins.into_iter().zip(ends) {
+                if (self.unpinned(from) & targets(Role::Pawn, from)).contains(to) {
+                    emit(Move::new(from, to));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn castles(&self, checking: bool, emit: &mut impl FnMut(Move)) {
+        let (board, us) = (self.board, self.board.turn());
+        for side in CastlingSide::ALL {
+            if board.castling() & castling_bit(us, side) == 0 {
+                continue;
+            }
+            let (king, to) = (board.king(us), side.king_to(us));
+            let mv = Move::castle(king, to);
+            if between(king, mv.rook_path().0).is_disjoint(board.occupied())
+                && (between(king, to) | king | to).is_disjoint(self.map.of(!us).all)
+                && self.map.gives_check(board, mv) == checking
+            {
+                emit(mv);
+            }
+        }
+    }
+}
+
+/// The legal moves, of which there are none after a third check.
+pub fn legal_moves(board: &Board) -> MoveList {
+    if board.needed(board.turn()) == 0 || board.needed(!board.turn()) == 0 {
+        return MoveList::new();
+    }
+    Generator::new(board, &AttackMap::new(board)).all()
+}
+
+/// Counts the move sequences of `depth` plies.
+pub fn perft(board: &Board, depth: u32) -> u64 {
+    match depth {
+        0 => 1,
+        1 => legal_moves(board).len() as u64,
+        _ => legal_moves(board)
+            .into_iter()
+            .map(|mv| perft(&board.after(mv), depth - 1))
+            .sum(),
+    }
+}

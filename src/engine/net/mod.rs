@@ -1,0 +1,164 @@
+//! The evaluation net: sparse inputs, one hidden layer for each side's view, and a head
+//! for each pair of check counts. `docs/engine.md` describes it and its file format.
+
+mod evaluator;
+pub mod inputs;
+mod kernel;
+pub mod threats;
+
+use std::sync::{Arc, LazyLock};
+
+use bytemuck::{Pod, Zeroable};
+
+pub use evaluator::Evaluator;
+pub use kernel::Kernel;
+
+/// Hidden neurons in one side's view.
+pub const WIDTH: usize = 64;
+pub const HEADS: usize = 9;
+/// A hidden neuron's input is stored times this, and clipped to between 0 and this.
+pub const HIDDEN_ONE: i32 = 1024;
+/// A squared activation of 1 is stored as this.
+pub const ACTIVE_ONE: i32 = 4096;
+/// Head weights are stored times this.
+pub const HEAD_ONE: i32 = 512;
+/// An output of 1 is this score, and odds of e to 1.
+pub const SCORE_SCALE: i32 = 400;
+
+const MAGIC: &[u8; 8] = b"THRICENN";
+const VERSION: u32 = 1;
+const SHAPE: [usize; 4] = [WIDTH, inputs::COUNT, threats::COUNT, HEADS];
+/// The magic, the version, the shape and the checksum.
+const HEADER_LEN: usize = MAGIC.len() + 4 * (1 + SHAPE.len() + 1);
+
+/// One value for each hidden neuron of a view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct Row(pub [i16; WIDTH]);
+
+/// A row for the view of the side to move, then one for the other side's.
+pub type RowPair = [Row; 2];
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Net {
+    pub pieces: [Row; inputs::COUNT],
+    pub threats: [RowPair; threats::COUNT],
+    /// The hidden bias, which is how the check counts enter: one for each pair.
+    pub biases: [RowPair; HEADS],
+    pub heads: [RowPair; HEADS],
+    /// In score units. Only the first [`HEADS`] are used.
+    pub head_biases: Row,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NetError {
+    #[error("it is not a thrice net")]
+    NotANet,
+    #[error(
+        "it has format version {0}, and this thrice reads version {VERSION}; use the release that wrote it"
+    )]
+    Version(u32),
+    #[error("its shape is {0:?}, and this thrice needs {SHAPE:?}; train a new net from the shards")]
+    Shape([usize; 4]),
+    #[error("it is cut short or damaged; copy or train it again")]
+    Damaged,
+}
+
+impl Net {
+    /// The net built into the binary.
+    pub fn embedded() -> Arc<Self> {
+        static NET: LazyLock<Arc<Net>> = LazyLock::new(|| {
+            Net::from_bytes(include_bytes!("thrice.net"))
+                .expect("a test checks the embedded net")
+                .into()
+        });
+        Arc::clone(&NET)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Box<Self>, NetError> {
+        let rest = bytes.strip_prefix(MAGIC).ok_or(NetError::NotANet)?;
+        let (header, body) = rest
+            .split_at_checked(HEADER_LEN - MAGIC.len())
+            .ok_or(NetError::Damaged)?;
+        let [version, shape @ .., checksum] =
+            bytemuck::pod_read_unaligned::<[u32; 6]>(header).map(u32::from_le);
+        let shape = shape.map(|size| size as usize);
+        if version != VERSION {
+            return Err(NetError::Version(version));
+        } else if shape != SHAPE {
+            return Err(NetError::Shape(shape));
+        } else if body.len() != size_of::<Self>() || crc32fast::hash(body) != checksum {
+            return Err(NetError::Damaged);
+        }
+        let mut net: Box<Self> = bytemuck::zeroed_box();
+        let weights: &mut [i16] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut *net));
+        for (weight, pair) in weights.iter_mut().zip(body.as_chunks().0) {
+            *weight = i16::from_le_bytes(*pair);
+        }
+        Ok(net)
+    }
+
+    pub fn load(path: &std::path::Path) -> anyhow::Result<Arc<Self>> {
+        use anyhow::Context;
+        use std::io::Read;
+        let read = || -> anyhow::Result<Box<Self>> {
+            let mut bytes = Vec::new();
+            let limit = HEADER_LEN + size_of::<Self>() + 1;
+            std::fs::File::open(path)?
+                .take(limit as u64)
+                .read_to_end(&mut bytes)?;
+            Ok(Self::from_bytes(&bytes)?)
+        };
+        read()
+            .map(Arc::from)
+            .with_context(|| format!("cannot load the net {}", path.display()))
+    }
+
+    #[cfg(any(test, feature = "lab"))]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let weights: &[i16] = bytemuck::cast_slice(std::slice::from_ref(self));
+        let body: Vec<u8> = weights
+            .iter()
+            .flat_map(|weight| weight.to_le_bytes())
+            .collect();
+        let header = [VERSION]
+            .into_iter()
+            .chain(SHAPE.map(|size| size as u32))
+            .chain([crc32fast::hash(&body)]);
+        MAGIC
+            .iter()
+            .copied()
+            .chain(header.flat_map(u32::to_le_bytes))
+            .chain(body)
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_embedded_net_round_trips() {
+        assert!(Net::embedded().to_bytes() == include_bytes!("thrice.net"));
+    }
+
+    #[test]
+    fn a_wrong_file_is_named_for_what_it_is() {
+        let good = Net::embedded().to_bytes();
+        let with = |at: usize, byte: u8| {
+            let mut bytes = good.clone();
+            bytes[at] ^= byte;
+            Net::from_bytes(&bytes).err()
+        };
+        assert_eq!(with(0, 1), Some(NetError::NotANet));
+        assert_eq!(with(8, 2), Some(NetError::Version(3)));
+        assert!(matches!(with(12, 1), Some(NetError::Shape(_))));
+        assert_eq!(with(5000, 1), Some(NetError::Damaged));
+        assert_eq!(
+            Net::from_bytes(&good[..good.len() - 1]).err(),
+            Some(NetError::Damaged)
+        );
+    }
+}

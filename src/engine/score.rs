@@ -1,0 +1,71 @@
+//! Scores: hundredths of a pawn for the side to move, with forced wins at the ends of the range.
+
+pub const MAX_PLY: usize = 128;
+/// A win on the board. A win in `n` plies is `WIN - n`.
+pub const WIN: i32 = 32_000;
+pub const INFINITE: i32 = WIN + 1;
+/// No evaluation is further from zero.
+pub const MAX_EVAL: i32 = 20_000;
+
+#[inline]
+pub const fn win_in(ply: usize) -> i32 {
+    WIN - ply as i32
+}
+
+#[inline]
+pub const fn loss_in(ply: usize) -> i32 {
+    -win_in(ply)
+}
+
+#[inline]
+pub const fn is_win(score: i32) -> bool {
+    score > MAX_EVAL + 5_000
+}
+
+#[inline]
+pub const fn is_loss(score: i32) -> bool {
+    is_win(-score)
+}
+
+#[inline]
+pub const fn is_decisive(score: i32) -> bool {
+    is_win(score.abs())
+}
+
+/// A search's verdict on a position, for one side.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Score(pub i32);
+
+impl Score {
+    /// Moves until a forced win, negative for a forced loss.
+    pub fn mate(self) -> Option<i32> {
+        is_decisive(self.0).then(|| (WIN - self.0.abs() + 1) / 2 * self.0.signum())
+    }
+
+    /// Turns a score for `color` into one for White.
+    pub fn for_white(self, color: shakmaty::Color) -> Self {
+        Self(color.fold_wb(self.0, -self.0))
+    }
+}
+
+/// As PGN has it: `0.31` or `#-2`.
+impl std::fmt::Display for Score {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.mate() {
+            Some(moves) => write!(f, "#{moves}"),
+            None => write!(f, "{:.2}", f64::from(self.0) / 100.0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scores_print_as_pawns_or_moves() {
+        let texts = [31, -250, win_in(1), win_in(3), loss_in(2), loss_in(4)]
+            .map(|score| Score(score).to_string());
+        assert_eq!(texts, ["0.31", "-2.50", "#1", "#2", "#-1", "#-2"]);
+    }
+}

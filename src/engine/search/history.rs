@@ -1,0 +1,174 @@
+//! What the search has learned about moves, and about the net's errors.
+
+use bytemuck::Zeroable;
+use shakmaty::Color;
+
+use crate::engine::attacks::AttackMap;
+use crate::engine::board::{Board, role_index};
+use crate::engine::moves::Move;
+
+const MOVE_LIMIT: i32 = 16_384;
+const CORRECTION_LIMIT: i32 = 1024;
+const CORRECTION_SLOTS: usize = 8192;
+const PIECE_SQUARES: usize = 2 * 6 * 64;
+
+/// A piece and where it went.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Arrival(u16);
+
+impl Arrival {
+    #[inline]
+    pub fn new(board: &Board, mv: Move) -> Self {
+        Self(
+            ((board.turn() as usize * 6 + role_index(board.occupant(mv.from()))) * 64
+                + mv.to() as usize) as u16,
+        )
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        usize::from(self.0)
+    }
+}
+
+/// The moves one and two plies back. The default, a black pawn on a1, stands for none.
+pub type Preceding = [Arrival; 2];
+
+#[derive(Zeroable)]
+pub struct History {
+    /// By colour, whether the origin and destination are attacked, and the move's squares.
+    quiet: [[[i16; 4096]; 4]; 2],
+    /// By checks needed and arrival.
+    checks: [[i16; PIECE_SQUARES]; 4],
+    /// By arrival, victim and whether the square is defended.
+    noisy: [[[i16; 2]; 7]; PIECE_SQUARES],
+    /// By an earlier arrival and this one.
+    continuation: [[i16; PIECE_SQUARES]; PIECE_SQUARES],
+    /// By kind of key, side to move and key.
+    corrections: [[[i16; CORRECTION_SLOTS]; 2]; 4],
+}
+
+impl History {
+    #[inline]
+    pub fn quiet(&self, board: &Board, map: &AttackMap, preceding: Preceding, mv: Move) -> i32 {
+        let arrival = Arrival::new(board, mv).index();
+        i32::from(
+            self.quiet[board.turn() as usize][danger(board, map, mv)][usize::from(mv.0 & 4095)],
+        ) + i32::from(self.continuation[preceding[0].index()][arrival])
+            + i32::from(self.continuation[preceding[1].index()][arrival])
+    }
+
+    #[inline]
+    pub fn quiet_check(&self, board: &Board, preceding: Preceding, mv: Move) -> i32 {
+        let arrival = Arrival::new(board, mv).index();
+        2 * i32::from(self.checks[usize::from(board.needed(board.turn()))][arrival])
+            + i32::from(self.continuation[preceding[0].index()][arrival])
+    }
+
+    #[inline]
+    pub fn noisy(&self, board: &Board, map: &AttackMap, mv: Move) -> i32 {
+        i32::from(
+            self.noisy[Arrival::new(board, mv).index()][victim(board, mv)]
+                [danger(board, map, mv) & 1],
+        )
+    }
+
+    /// Rewards a move, or with a negative bonus blames it.
+    pub fn reward(
+        &mut self,
+        board: &Board,
+        map: &AttackMap,
+        preceding: Preceding,
+        mv: Move,
+        bonus: i32,
+    ) {
+        let (arrival, danger) = (Arrival::new(board, mv).index(), danger(board, map, mv));
+        if board.is_noisy(mv) {
+            return nudge(
+                &mut self.noisy[arrival][victim(board, mv)][danger & 1],
+                bonus,
+                MOVE_LIMIT,
+            );
+        }
+        let own = if map.gives_check(board, mv) {
+            &mut self.checks[usize::from(board.needed(board.turn()))][arrival]
+        } else {
+            &mut self.quiet[board.turn() as usize][danger][usize::from(mv.0 & 4095)]
+        };
+        nudge(own, bonus, MOVE_LIMIT);
+        for earlier in preceding {
+            nudge(
+                &mut self.continuation[earlier.index()][arrival],
+                bonus,
+                MOVE_LIMIT,
+            );
+        }
+    }
+
+    /// Rewards the quiet move `last` as a reply to `earlier`.
+    pub fn reward_reply(&mut self, [last, earlier]: Preceding, bonus: i32) {
+        nudge(
+            &mut self.continuation[earlier.index()][last.index()],
+            bonus,
+            MOVE_LIMIT,
+        );
+    }
+
+    /// How far searches of similar positions have ended from the net's value, in eighths.
+    #[inline]
+    pub fn correction(&self, board: &Board, preceding: Preceding) -> i32 {
+        let slots = correction_slots(board, preceding);
+        self.corrections
+            .iter()
+            .zip(slots)
+            .map(|(table, slot)| i32::from(table[board.turn() as usize][slot]))
+            .sum()
+    }
+
+    pub fn correct(&mut self, board: &Board, preceding: Preceding, error: i32, depth: i32) {
+        let bonus = (error * depth / 8).clamp(-CORRECTION_LIMIT / 4, CORRECTION_LIMIT / 4);
+        for (table, slot) in self
+            .corrections
+            .iter_mut()
+            .zip(correction_slots(board, preceding))
+        {
+            nudge(
+                &mut table[board.turn() as usize][slot],
+                bonus,
+                CORRECTION_LIMIT,
+            );
+        }
+    }
+}
+
+/// The check counts are part of every key, since they change what a structure is worth.
+#[inline]
+fn correction_slots(board: &Board, preceding: Preceding) -> [usize; 4] {
+    let counts = board.count_pair(Color::White) * 907;
+    let moves = preceding[0].index() * 769 + preceding[1].index() * 31;
+    [
+        board.pawn_key() as usize,
+        board.piece_key(Color::White) as usize,
+        board.piece_key(Color::Black) as usize,
+        moves,
+    ]
+    .map(|key| (key ^ counts) % CORRECTION_SLOTS)
+}
+
+#[inline]
+fn danger(board: &Board, map: &AttackMap, mv: Move) -> usize {
+    let attacked = map.of(!board.turn()).all;
+    usize::from(attacked.contains(mv.from())) * 2 + usize::from(attacked.contains(mv.to()))
+}
+
+#[inline]
+fn victim(board: &Board, mv: Move) -> usize {
+    board.role_at(mv.to()).map_or(0, |role| role as usize)
+}
+
+/// Moves a value by `bonus`, less the nearer it already is to `limit`.
+#[inline]
+fn nudge(value: &mut i16, bonus: i32, limit: i32) {
+    let (old, bonus) = (i32::from(*value), bonus.clamp(-limit, limit));
+    *value = (old + bonus - old * bonus.abs() / limit) as i16;
+}

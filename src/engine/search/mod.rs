@@ -1,0 +1,285 @@
+//! Alpha-beta search for three-check. This file holds one thread's state; `root` deepens,
+//! `node` and `prune` search, and `quiescence` settles the leaves.
+
+mod history;
+mod node;
+mod params;
+mod picker;
+mod prune;
+mod quiescence;
+mod root;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use arrayvec::ArrayVec;
+use shakmaty::Role;
+
+pub use params::Params;
+
+use super::attacks::AttackMap;
+use super::board::Board;
+use super::control::Control;
+use super::movegen::{Generator, legal_moves};
+use super::moves::Move;
+use super::net::{Evaluator, Kernel, Net};
+use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
+use super::table::Table;
+use crate::rules::Game;
+use history::{Arrival, History, Preceding};
+
+/// Nodes between looks at the clock: well under a millisecond.
+const POLL_INTERVAL: u64 = 512;
+
+/// What ends a search, besides its [`Control`].
+#[derive(Clone, Debug, Default)]
+pub struct Limits {
+    pub depth: Option<i32>,
+    pub nodes: Option<u64>,
+    /// No new depth is begun after this many nodes.
+    pub soft_nodes: Option<u64>,
+    /// Stop on finding a win in at most this many moves.
+    pub mate: Option<i32>,
+    /// Return only when stopped.
+    pub infinite: bool,
+    /// Consider only these moves, if there are any.
+    pub only: Vec<Move>,
+    /// Lines wanted besides the best.
+    pub extra_lines: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    pub score: Score,
+    /// Never empty.
+    pub moves: Vec<Move>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Analysis {
+    /// Best first.
+    pub lines: Vec<Line>,
+    pub depth: i32,
+    pub selective_depth: usize,
+    pub nodes: u64,
+    pub time: Duration,
+    pub hash_permille: usize,
+}
+
+impl Analysis {
+    pub fn nodes_per_second(&self) -> u64 {
+        (self.nodes as f64 / self.time.as_secs_f64().max(1e-6)) as u64
+    }
+}
+
+/// What a search thread keeps from one move to the next.
+pub struct Worker {
+    history: Box<History>,
+    evaluator: Evaluator,
+}
+
+impl Worker {
+    pub fn new(net: &Arc<Net>) -> Self {
+        Self {
+            history: bytemuck::zeroed_box(),
+            evaluator: Evaluator::new(Arc::clone(net), Kernel::detect()),
+        }
+    }
+}
+
+/// What all threads of one search share.
+#[derive(Clone, Copy)]
+pub struct Root<'a> {
+    pub game: &'a Game,
+    pub limits: &'a Limits,
+    pub control: &'a Control,
+    pub table: &'a Table,
+    pub params: &'a Params,
+}
+
+/// The state of one ply of the line being searched.
+#[derive(Clone, Default)]
+struct Frame {
+    /// None when in check.
+    eval: Option<i32>,
+    /// The move being searched; none for a pass.
+    played: Move,
+    played_quiet: bool,
+    arrival: Arrival,
+    /// A move to leave out, while testing whether it is singular.
+    excluded: Move,
+    /// Beta cutoffs at this ply under the current grandparent.
+    cutoffs: u32,
+    pv: ArrayVec<Move, MAX_PLY>,
+}
+
+pub struct Searcher<'a> {
+    root: Root<'a>,
+    params: &'a Params,
+    history: &'a mut History,
+    evaluator: &'a mut Evaluator,
+    /// Thread 0 keeps the clock and gives the answer.
+    thread: usize,
+    board: Board,
+    stack: Vec<Frame>,
+    /// The hashes of the game so far and of the line being searched, up to the parent node.
+    keys: Vec<u64>,
+    nodes: u64,
+    /// How many of `nodes` the control has been told of.
+    nodes_reported: u64,
+    next_poll: u64,
+    root_depth: i32,
+    selective_depth: usize,
+    stopped: bool,
+}
+
+impl<'a> Searcher<'a> {
+    pub fn new(root: Root<'a>, worker: &'a mut Worker, thread: usize) -> Self {
+        let mut board = Board::from(root.game.start());
+        let mut keys = Vec::with_capacity(root.game.ply() + MAX_PLY);
+        for &mv in root.game.moves() {
+            keys.push(board.key());
+            board = board.after(mv.into());
+        }
+        worker.evaluator.set_root(&board);
+        Self {
+            root,
+            params: root.params,
+            history: &mut worker.history,
+            evaluator: &mut worker.evaluator,
+            thread,
+            board,
+            stack: vec![Frame::default(); MAX_PLY + 2],
+            keys,
+            nodes: 0,
+            nodes_reported: 0,
+            next_poll: 0,
+            root_depth: 0,
+            selective_depth: 0,
+            stopped: false,
+        }
+    }
+
+    /// Steps into a move, or a pass. Pair it with [`Self::leave`].
+    #[inline]
+    fn enter(&mut self, board: &Board, ply: usize, mv: Move) -> Board {
+        let child = if mv.is_some() {
+            board.after(mv)
+        } else {
+            board.after_pass()
+        };
+        self.root.table.prefetch(child.key());
+        self.evaluator.record(ply, board, mv);
+        self.keys.push(board.key());
+        let frame = &mut self.stack[ply];
+        frame.played = mv;
+        frame.played_quiet = mv.is_some() && !board.is_noisy(mv);
+        frame.arrival = if mv.is_some() {
+            Arrival::new(board, mv)
+        } else {
+            Arrival::default()
+        };
+        self.nodes += 1;
+        if self.nodes >= self.next_poll {
+            self.poll();
+        }
+        child
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        self.keys.pop();
+    }
+
+    #[cold]
+    fn poll(&mut self) {
+        let control = self.root.control;
+        let nodes_left = self
+            .root
+            .limits
+            .nodes
+            .map_or(u64::MAX, |most| most.saturating_sub(self.total_nodes()));
+        self.next_poll = self.nodes + POLL_INTERVAL.min(nodes_left);
+        if self.thread > 0 {
+            control.wait_for_core(self.thread);
+        }
+        self.stopped = control.is_stopped() || nodes_left == 0 || control.past_hard_limit();
+    }
+
+    fn total_nodes(&mut self) -> u64 {
+        let new = self.nodes - std::mem::replace(&mut self.nodes_reported, self.nodes);
+        self.root.control.add_nodes(new)
+    }
+
+    #[inline]
+    fn preceding(&self, ply: usize) -> Preceding {
+        [1, 2].map(|back| {
+            ply.checked_sub(back)
+                .map_or_else(Arrival::default, |at| self.stack[at].arrival)
+        })
+    }
+
+    /// The score of a position in which the game is over, other than by a lack of moves.
+    #[inline]
+    fn game_over(&self, board: &Board, ply: usize) -> Option<i32> {
+        if board.needed(!board.turn()) == 0 {
+            Some(loss_in(ply))
+        } else if board.halfmoves() >= 100 {
+            Some(if board.in_check() && legal_moves(board).is_empty() {
+                loss_in(ply)
+            } else {
+                0
+            })
+        } else {
+            (board.occupied() == board.role(Role::King) || self.repeats(board, ply)).then_some(0)
+        }
+    }
+
+    /// A third occurrence, or a second of a position first reached inside the search.
+    #[inline]
+    fn repeats(&self, board: &Board, ply: usize) -> bool {
+        let mut seen_in_game = false;
+        for back in (4..=usize::from(board.halfmoves()).min(self.keys.len())).step_by(2) {
+            if self.keys[self.keys.len() - back] == board.key()
+                && (back < ply || std::mem::replace(&mut seen_in_game, true))
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// With one check left to give, any legal check wins.
+    #[inline]
+    fn wins_at_once<const PV: bool>(&mut self, board: &Board, map: &AttackMap, ply: usize) -> bool {
+        let winner = (board.needed(board.turn()) == 1)
+            .then(|| Generator::new(board, map).any_check())
+            .flatten();
+        if PV {
+            self.stack[ply].pv.extend(winner);
+        }
+        winner.is_some()
+    }
+
+    /// The net's value with the learned correction, fading as the fifty-move rule nears.
+    #[inline]
+    fn corrected(&self, board: &Board, ply: usize, raw: i32) -> i32 {
+        let correction = self.history.correction(board, self.preceding(ply))
+            * self.params.correction_weight
+            / 512;
+        (raw * (200 - i32::from(board.halfmoves())) / 200 + correction).clamp(-MAX_EVAL, MAX_EVAL)
+    }
+
+    fn extend_pv(&mut self, ply: usize, mv: Move) {
+        let (here, deeper) = self.stack.split_at_mut(ply + 1);
+        let pv = &mut here[ply].pv;
+        pv.clear();
+        pv.extend(
+            std::iter::once(mv)
+                .chain(deeper[0].pv.iter().copied())
+                .take(MAX_PLY),
+        );
+    }
+}

@@ -1,0 +1,354 @@
+//! The principal variation search of one interior node.
+
+use arrayvec::ArrayVec;
+
+use super::Searcher;
+use super::history::Preceding;
+use super::picker::{Picker, Scope};
+use crate::engine::attacks::AttackMap;
+use crate::engine::board::Board;
+use crate::engine::moves::Move;
+use crate::engine::score::{INFINITE, MAX_PLY, is_decisive, is_loss, loss_in, win_in};
+use crate::engine::table::{Bound, Entry};
+
+/// What is known about a node before its moves are searched.
+pub struct Node<'a> {
+    pub board: &'a Board,
+    pub map: &'a AttackMap,
+    pub ply: usize,
+    pub depth: i32,
+    pub beta: i32,
+    /// A beta cutoff is expected.
+    pub cut: bool,
+    pub was_pv: bool,
+    pub entry: Option<Entry>,
+    pub preceding: Preceding,
+    /// The net's own value, as the table stores it.
+    pub raw_eval: i32,
+    /// The corrected value; none when in check.
+    pub eval: Option<i32>,
+    /// The evaluation is better than on our last move.
+    pub improving: bool,
+}
+
+impl Node<'_> {
+    #[inline]
+    pub fn hash_move(&self) -> Move {
+        self.entry.map_or(Move::NONE, |entry| entry.mv)
+    }
+}
+
+/// A move about to be searched.
+#[derive(Clone, Copy)]
+pub struct Candidate {
+    pub mv: Move,
+    /// From 1.
+    pub number: usize,
+    pub noisy: bool,
+    pub checks: bool,
+    pub history: i32,
+}
+
+impl Searcher<'_> {
+    pub(super) fn search<const PV: bool>(
+        &mut self,
+        board: &Board,
+        ply: usize,
+        depth: i32,
+        alpha: i32,
+        beta: i32,
+        cut: bool,
+    ) -> i32 {
+        if depth <= 0 || ply >= MAX_PLY - 1 {
+            return self.quiesce::<PV>(board, ply, 0, alpha, beta);
+        }
+        if PV {
+            self.stack[ply].pv.clear();
+            self.selective_depth = self.selective_depth.max(ply);
+        }
+        if let Some(score) = self.game_over(board, ply) {
+            return score;
+        }
+        let (alpha, beta) = (alpha.max(loss_in(ply)), beta.min(win_in(ply + 1)));
+        if alpha >= beta {
+            return alpha;
+        }
+
+        let whole = !self.stack[ply].excluded.is_some();
+        let entry = self.root.table.probe(board.key(), ply);
+        if let Some(entry) = entry
+            && !PV
+            && whole
+            && entry.depth >= depth
+            && entry.settles(beta)
+            // The hash ignores the halfmove clock, which matters when it is nearly out.
+            && board.halfmoves() < 90
+        {
+            return entry.score;
+        }
+        let map = AttackMap::new(board);
+        if self.wins_at_once::<PV>(board, &map, ply) {
+            return win_in(ply + 1);
+        }
+
+        let raw_eval = self.raw_eval(board, &map, ply, entry);
+        let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw_eval));
+        let earlier = [2, 4]
+            .into_iter()
+            .find_map(|back| self.stack[ply.checked_sub(back)?].eval);
+        self.stack[ply].eval = eval;
+        self.stack[ply + 2].cutoffs = 0;
+        let mut node = Node {
+            board,
+            map: &map,
+            ply,
+            depth: depth.min(MAX_PLY as i32),
+            beta,
+            cut,
+            was_pv: PV || entry.is_some_and(|entry| entry.was_pv),
+            entry,
+            preceding: self.preceding(ply),
+            raw_eval,
+            eval,
+            improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
+        };
+        if !PV
+            && whole
+            && let Some(score) = self.prune_node(&node)
+        {
+            return score;
+        }
+        // Without a hash move the ordering is poor, and a shallower search finds one cheaply.
+        if (PV || cut) && depth >= 4 && !node.hash_move().is_some() {
+            node.depth -= 1;
+        }
+        self.search_moves::<PV>(&node, alpha)
+    }
+
+    /// The net's value, from the table if it is there. Unused, and zero, when in check.
+    #[inline]
+    pub(super) fn raw_eval(
+        &mut self,
+        board: &Board,
+        map: &AttackMap,
+        ply: usize,
+        entry: Option<Entry>,
+    ) -> i32 {
+        match entry {
+            _ if board.in_check() => 0,
+            Some(entry) => entry.eval,
+            None => {
+                let eval = self.evaluator.evaluate(ply, board, map);
+                let entry = Entry {
+                    mv: Move::NONE,
+                    score: 0,
+                    eval,
+                    depth: -1,
+                    bound: Bound::None,
+                    was_pv: false,
+                };
+                self.root.table.store(board.key(), ply, entry);
+                eval
+            }
+        }
+    }
+
+    fn search_moves<const PV: bool>(&mut self, node: &Node, mut alpha: i32) -> i32 {
+        let Node {
+            board,
+            map,
+            ply,
+            depth,
+            beta,
+            ..
+        } = *node;
+        let excluded = self.stack[ply].excluded;
+        let check_worth = self.params.check_worth(board.needed(board.turn()));
+        let mut picker = Picker::new(
+            board,
+            map,
+            Scope::All,
+            node.hash_move(),
+            node.preceding,
+            check_worth,
+        );
+        let (mut best, mut best_move, mut number) = (-INFINITE, Move::NONE, 0);
+        let mut failed: ArrayVec<Move, 32> = ArrayVec::new();
+
+        while let Some(mv) = picker.next(self.history) {
+            if mv == excluded {
+                continue;
+            }
+            number += 1;
+            let candidate = self.candidate(node, mv, number);
+            if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.scope) {
+                continue;
+            }
+            let extension = match self.extension::<PV>(node, candidate) {
+                Ok(plies) => plies,
+                Err(cutoff) => return cutoff,
+            };
+            let reduction = self.reduction::<PV>(node, candidate);
+            let child = self.enter(board, ply, mv);
+            let score = self.search_child::<PV>(
+                &child,
+                ply + 1,
+                depth - 1 + extension,
+                reduction,
+                (alpha, beta),
+                number == 1,
+                node.cut,
+                best,
+            );
+            self.leave();
+            if self.stopped {
+                return 0;
+            }
+            best = best.max(score);
+            if score > alpha {
+                (alpha, best_move) = (score, mv);
+                if PV {
+                    self.extend_pv(ply, mv);
+                }
+                if score >= beta {
+                    self.stack[ply].cutoffs += 1;
+                    break;
+                }
+            } else {
+                let _ = failed.try_push(mv);
+            }
+        }
+
+        if number == 0 {
+            return match (excluded.is_some(), board.in_check()) {
+                (true, _) => alpha,
+                (false, true) => loss_in(ply),
+                (false, false) => 0,
+            };
+        }
+        self.learn_moves(node, best_move, &failed);
+        if !excluded.is_some() {
+            self.conclude(node, best, best_move);
+        }
+        best
+    }
+
+    #[inline]
+    fn candidate(&self, node: &Node, mv: Move, number: usize) -> Candidate {
+        let Node {
+            board,
+            map,
+            preceding,
+            ..
+        } = *node;
+        let (noisy, checks) = (board.is_noisy(mv), map.gives_check(board, mv));
+        let history = match (noisy, checks) {
+            (true, _) => self.history.noisy(board, map, mv),
+            (false, true) => self.history.quiet_check(board, preceding, mv),
+            (false, false) => self.history.quiet(board, map, preceding, mv),
+        };
+        Candidate {
+            mv,
+            number,
+            noisy,
+            checks,
+            history,
+        }
+    }
+
+    /// Searches a child reduced and with a null window, then more fully for as long as it
+    /// looks better than `alpha`. `best` is the parent's best score so far.
+    #[inline]
+    #[allow(clippy::too_many_arguments)]
+    pub(super) fn search_child<const PV: bool>(
+        &mut self,
+        child: &Board,
+        ply: usize,
+        mut depth: i32,
+        reduction: i32,
+        (alpha, beta): (i32, i32),
+        first: bool,
+        cut: bool,
+        best: i32,
+    ) -> i32 {
+        if !(PV && first) {
+            let reduced = (depth - reduction.max(0) / 1024).max(1).min(depth);
+            let mut score = -self.search::<false>(
+                child,
+                ply,
+                reduced,
+                -alpha - 1,
+                -alpha,
+                reduced < depth || !cut,
+            );
+            if score > alpha && reduced < depth {
+                depth += i32::from(score > best + 100 + 6 * depth) - i32::from(score < best + 15);
+                if reduced < depth {
+                    score = -self.search::<false>(child, ply, depth, -alpha - 1, -alpha, !cut);
+                }
+            }
+            if !PV || score <= alpha {
+                return score;
+            }
+        }
+        -self.search::<true>(child, ply, depth, -beta, -alpha, false)
+    }
+
+    fn learn_moves(&mut self, node: &Node, best_move: Move, failed: &[Move]) {
+        let Node {
+            board,
+            map,
+            preceding,
+            ..
+        } = *node;
+        let bonus = (self.params.history_bonus_per_ply * node.depth - 80)
+            .min(self.params.history_bonus_most);
+        if !best_move.is_some() {
+            if self.stack[node.ply - 1].played_quiet {
+                self.history.reward_reply(preceding, bonus / 2);
+            }
+            return;
+        }
+        self.history.reward(board, map, preceding, best_move, bonus);
+        // A good capture says nothing against the quiet moves.
+        for &mv in failed
+            .iter()
+            .filter(|&&mv| board.is_noisy(mv) || !board.is_noisy(best_move))
+        {
+            self.history.reward(board, map, preceding, mv, -bonus);
+        }
+    }
+
+    /// Stores a node's result and learns from the evaluation's error.
+    fn conclude(&mut self, node: &Node, score: i32, mv: Move) {
+        let Node {
+            board,
+            ply,
+            depth,
+            was_pv,
+            ..
+        } = *node;
+        let bound = match mv.is_some() {
+            true if score >= node.beta => Bound::Lower,
+            true => Bound::Exact,
+            false => Bound::Upper,
+        };
+        let entry = Entry {
+            mv,
+            score,
+            eval: node.raw_eval,
+            depth,
+            bound,
+            was_pv,
+        };
+        self.root.table.store(board.key(), ply, entry);
+        if let Some(eval) = node.eval
+            && !(mv.is_some() && board.is_noisy(mv))
+            && !is_decisive(score)
+            && entry.settles(eval)
+        {
+            self.history
+                .correct(board, node.preceding, score - eval, depth);
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Selectivity: which nodes and moves to skip, and which to search less or more deeply.
+
+use std::sync::LazyLock;
+
+use shakmaty::Role;
+
+use super::Searcher;
+use super::node::{Candidate, Node};
+use super::picker::{Picker, Scope};
+use crate::engine::moves::Move;
+use crate::engine::score::{is_decisive, is_win};
+use crate::engine::see;
+use crate::engine::table::{Bound, Entry};
+
+/// Natural logarithms, times 32.
+static LOGS: LazyLock<[i32; 64]> =
+    LazyLock::new(|| std::array::from_fn(|n| ((n.max(1) as f64).ln() * 32.0).round() as i32));
+
+impl Searcher<'_> {
+    /// A score for a null-window node that is not worth searching move by move.
+    #[inline]
+    pub(super) fn prune_node(&mut self, node: &Node) -> Option<i32> {
+        let Node {
+            board,
+            ply,
+            depth,
+            beta,
+            ..
+        } = *node;
+        let (params, eval) = (self.params, node.eval?);
+        if is_decisive(beta) {
+            return None;
+        }
+        let estimate = node
+            .entry
+            .filter(|entry| entry.settles(eval))
+            .map_or(eval, |entry| entry.score);
+
+        let margin = match board.needed(!board.turn()) {
+            3 => params.futile_above_3,
+            2 => params.futile_above_2,
+            _ => params.futile_above_1,
+        };
+        if depth <= params.futile_above_depth
+            && !is_win(estimate)
+            && estimate - margin * (2 * depth - i32::from(node.improving)) / 2 >= beta
+        {
+            return Some((estimate + beta) / 2);
+        }
+
+        if depth <= 3 && estimate + params.razor_base + params.razor_per_ply * depth < beta {
+            let score = self.quiesce::<false>(board, ply, 0, beta - 1, beta);
+            if score < beta {
+                return Some(score);
+            }
+        }
+
+        let has_pieces = (board.side(board.turn()) & !board.role(Role::Pawn)).more_than_one();
+        if depth >= 3
+            && estimate >= beta + params.null_margin
+            && has_pieces
+            && self.stack[ply - 1].played.is_some()
+        {
+            let reduction = params.null_base
+                + depth / 4
+                + ((estimate - beta) / params.null_eval_per_ply.max(1)).min(3);
+            let child = self.enter(board, ply, Move::NONE);
+            let score =
+                -self.search::<false>(&child, ply + 1, depth - reduction, -beta, 1 - beta, false);
+            self.leave();
+            if score >= beta {
+                return Some(if is_win(score) { beta } else { score });
+            }
+        }
+        self.probcut(node, eval)
+    }
+
+    /// A forcing move that beats beta by a wide margin in a shallow search will beat it in a deep one.
+    fn probcut(&mut self, node: &Node, eval: i32) -> Option<i32> {
+        let Node {
+            board,
+            map,
+            ply,
+            depth,
+            ..
+        } = *node;
+        let raised = node.beta + self.params.probcut_margin;
+        if depth < 5
+            || node
+                .entry
+                .is_some_and(|entry| entry.depth >= depth - 3 && entry.score < raised)
+        {
+            return None;
+        }
+        let check_worth = self.params.check_worth(board.needed(board.turn()));
+        let mut picker = Picker::new(
+            board,
+            map,
+            Scope::SoundChecks,
+            node.hash_move(),
+            node.preceding,
+            check_worth,
+        );
+        while let Some(mv) = picker.next(self.history) {
+            if !map.gives_check(board, mv) && !see::at_least(board, map, mv, (raised - eval) / 2) {
+                continue;
+            }
+            let child = self.enter(board, ply, mv);
+            let mut score = -self.quiesce::<false>(&child, ply + 1, 0, -raised, 1 - raised);
+            if score >= raised {
+                score = -self.search::<false>(
+                    &child,
+                    ply + 1,
+                    depth - 4,
+                    -raised,
+                    1 - raised,
+                    !node.cut,
+                );
+            }
+            self.leave();
+            if self.stopped {
+                return Some(0);
+            } else if score >= raised {
+                let entry = Entry {
+                    mv,
+                    score,
+                    eval: node.raw_eval,
+                    depth: depth - 3,
+                    bound: Bound::Lower,
+                    was_pv: node.was_pv,
+                };
+                self.root.table.store(board.key(), ply, entry);
+                return Some(score);
+            }
+        }
+        None
+    }
+
+    /// Whether to skip a move. Narrows `scope` when no later quiet move is worth a look either.
+    #[inline]
+    pub(super) fn prune_move(
+        &self,
+        node: &Node,
+        candidate: Candidate,
+        alpha: i32,
+        scope: &mut Scope,
+    ) -> bool {
+        let Node {
+            board, map, depth, ..
+        } = *node;
+        let Candidate {
+            mv,
+            number,
+            history,
+            ..
+        } = candidate;
+        let params = self.params;
+        if candidate.checks {
+            let allowance =
+                params.check_worth(board.needed(board.turn())) + params.see_check_per_ply * depth;
+            return !see::at_least(board, map, mv, -allowance);
+        } else if candidate.noisy {
+            return !see::at_least(
+                board,
+                map,
+                mv,
+                -params.see_noisy_per_ply * depth - history / 64,
+            );
+        }
+        let reduced = (depth
+            - (self.late_reduction(depth, number) - self.history_credit(history)) / 1024)
+            .max(0);
+        let late = number as i32
+            > (params.late_move_base + depth * depth) / (2 - i32::from(node.improving));
+        let futile = node.eval.is_some_and(|eval| {
+            reduced <= 8 && eval + params.futility_base + params.futility_per_ply * reduced <= alpha
+        });
+        if late || futile {
+            *scope = Scope::Forcing;
+            return true;
+        }
+        history < -params.history_prune_per_ply * depth
+            || !see::at_least(board, map, mv, -params.see_quiet_per_ply * reduced)
+    }
+
+    /// Extra plies for a move, or as the error a score that ends the node.
+    #[inline]
+    pub(super) fn extension<const PV: bool>(
+        &mut self,
+        node: &Node,
+        candidate: Candidate,
+    ) -> Result<i32, i32> {
+        let Node {
+            board,
+            map,
+            ply,
+            depth,
+            beta,
+            ..
+        } = *node;
+        let (params, mv) = (self.params, candidate.mv);
+        if ply as i32 >= 2 * self.root_depth {
+            return Ok(0);
+        }
+        if let Some(entry) = node.entry
+            && entry.mv == mv
+            && depth >= params.singular_depth
+            && entry.depth >= depth - 3
+            && matches!(entry.bound, Bound::Lower | Bound::Exact)
+            && !is_decisive(entry.score)
+        {
+            let lowered = entry.score - params.singular_margin * depth / 16;
+            self.stack[ply].excluded = mv;
+            let others =
+                self.search::<false>(board, ply, (depth - 1) / 2, lowered - 1, lowered, node.cut);
+            self.stack[ply].excluded = Move::NONE;
+            if others < lowered {
+                return Ok(1 + i32::from(!PV && others < lowered - params.double_extension_margin));
+            } else if others >= beta && !PV && !is_decisive(others) {
+                return Err(others);
+            } else if entry.score >= beta || node.cut {
+                return Ok(-1);
+            }
+        }
+        let second = || params.check_extension & 2 != 0 && board.needed(board.turn()) == 2;
+        let safe = || params.check_extension & 1 != 0 && see::at_least(board, map, mv, 0);
+        Ok(i32::from(candidate.checks && (second() || safe())))
+    }
+
+    /// How much less deeply to search a move at first, in 1024ths of a ply.
+    #[inline]
+    pub(super) fn reduction<const PV: bool>(&self, node: &Node, candidate: Candidate) -> i32 {
+        if node.depth < 2 || candidate.number == 1 {
+            return 0;
+        }
+        let params = self.params;
+        let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
+        self.late_reduction(node.depth, candidate.number) - self.history_credit(candidate.history)
+            + params.reduction_cut_node * i32::from(node.cut)
+            + params.reduction_not_improving * i32::from(!node.improving)
+            + params.reduction_noisy_hash_move * i32::from(noisy_hash_move && !candidate.noisy)
+            + 800 * i32::from(self.stack[node.ply + 1].cutoffs > 3)
+            - params.reduction_pv * (i32::from(PV) + i32::from(node.was_pv)) / 2
+            - params.reduction_noisy * i32::from(candidate.noisy)
+            - params.reduction_check * i32::from(candidate.checks)
+    }
+
+    #[inline]
+    pub(super) fn late_reduction(&self, depth: i32, number: usize) -> i32 {
+        self.params.reduction_base
+            + LOGS[depth.min(63) as usize] * LOGS[number.min(63)] * self.params.reduction_scale
+                / 1024
+    }
+
+    #[inline]
+    fn history_credit(&self, history: i32) -> i32 {
+        history * 1024 / self.params.history_per_ply.max(1)
+    }
+}

@@ -1,0 +1,226 @@
+//! Iterative deepening over the root moves, and the decision to stop.
+
+use super::picker::{Picker, Scope};
+use super::{Analysis, Line, Searcher};
+use crate::engine::attacks::AttackMap;
+use crate::engine::moves::Move;
+use crate::engine::score::{INFINITE, MAX_PLY, Score, WIN, is_decisive};
+
+struct RootMove {
+    /// The line starting with this move, from when it last had an exact score or failed high.
+    line: Line,
+    /// The score in the current pass, or `-INFINITE` if it failed low.
+    rank: i32,
+    nodes: u64,
+}
+
+impl Searcher<'_> {
+    /// Searches ever deeper until a limit is reached.
+    pub fn deepen(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
+        let mut moves = self.root_moves();
+        let wanted = if self.thread == 0 {
+            self.root.limits.extra_lines + 1
+        } else {
+            1
+        }
+        .min(moves.len());
+        let deepest = self
+            .root
+            .limits
+            .depth
+            .unwrap_or(i32::MAX)
+            .clamp(1, MAX_PLY as i32 - 8);
+        let (mut completed, mut stable_for, mut average) = (0, 0, None);
+        while completed < deepest && !moves.is_empty() {
+            self.root_depth = completed + 1;
+            let previous = moves[0].line.moves[0];
+            for index in 0..wanted {
+                self.aspire(&mut moves[index..]);
+                if self.stopped {
+                    break;
+                }
+                moves[..=index].sort_by_key(|mv| std::cmp::Reverse(mv.line.score));
+            }
+            if self.stopped {
+                break;
+            }
+            completed += 1;
+            if self.thread == 0 {
+                report(&self.analysis(&moves[..wanted], completed));
+                let score = moves[0].line.score.0;
+                stable_for = if moves[0].line.moves[0] == previous {
+                    stable_for + 1
+                } else {
+                    0
+                };
+                let drop = average.unwrap_or(score) - score;
+                average = Some(score + drop / 2);
+                if self.is_enough(&moves, stable_for, drop) {
+                    break;
+                }
+            }
+        }
+        self.analysis(&moves[..wanted], completed)
+    }
+
+    fn root_moves(&mut self) -> Vec<RootMove> {
+        let board = self.board;
+        if board.needed(board.turn()) == 0 || board.needed(!board.turn()) == 0 {
+            return Vec::new();
+        }
+        let map = AttackMap::new(&board);
+        let eval = self.evaluator.evaluate(0, &board, &map);
+        self.stack[0].eval = (!board.in_check()).then_some(eval);
+        let hash_move = self
+            .root
+            .table
+            .probe(board.key(), 0)
+            .map_or(Move::NONE, |entry| entry.mv);
+        let check_worth = self.params.check_worth(board.needed(board.turn()));
+        let mut picker = Picker::new(
+            &board,
+            &map,
+            Scope::All,
+            hash_move,
+            self.preceding(0),
+            check_worth,
+        );
+        let mut moves: Vec<Move> = std::iter::from_fn(|| picker.next(self.history)).collect();
+        let only = &self.root.limits.only;
+        if moves.iter().any(|mv| only.contains(mv)) {
+            moves.retain(|mv| only.contains(mv));
+        }
+        let root_move = |mv: Move| RootMove {
+            line: Line {
+                score: Score(eval),
+                moves: vec![mv],
+            },
+            rank: -INFINITE,
+            nodes: 0,
+        };
+        moves.into_iter().map(root_move).collect()
+    }
+
+    /// Brings the best of `moves` to the front, searching a window around its last score.
+    fn aspire(&mut self, moves: &mut [RootMove]) {
+        let guess = moves[0].line.score.0;
+        let mut width = if self.root_depth < 4 {
+            2 * INFINITE
+        } else {
+            self.params.aspiration_window + guess.abs() / 16
+        };
+        let (mut alpha, mut beta) = (
+            (guess - width).max(-INFINITE),
+            (guess + width).min(INFINITE),
+        );
+        let mut depth = self.root_depth;
+        loop {
+            let score = self.search_root(moves, depth, alpha, beta);
+            moves.sort_by_key(|mv| std::cmp::Reverse(mv.rank));
+            if self.stopped {
+                return;
+            } else if score <= alpha {
+                beta = (alpha + beta) / 2;
+                alpha = (score - width).max(-INFINITE);
+                depth = self.root_depth;
+            } else if score >= beta {
+                beta = (score + width).min(INFINITE);
+                depth = (depth - i32::from(!is_decisive(score)))
+                    .max(self.root_depth - 3)
+                    .max(1);
+            } else {
+                return;
+            }
+            width = (width + width / 2 + 1).min(2 * INFINITE);
+        }
+    }
+
+    fn search_root(
+        &mut self,
+        moves: &mut [RootMove],
+        depth: i32,
+        mut alpha: i32,
+        beta: i32,
+    ) -> i32 {
+        let board = self.board;
+        let mut best = -INFINITE;
+        moves.iter_mut().for_each(|mv| mv.rank = -INFINITE);
+        for (index, root_move) in moves.iter_mut().enumerate() {
+            let (mv, nodes_before) = (root_move.line.moves[0], self.nodes);
+            let child = self.enter(&board, 0, mv);
+            let forcing = child.in_check() || board.is_noisy(mv);
+            let reduction = if index < 3 {
+                0
+            } else {
+                self.late_reduction(depth, index + 1) - 1024 - 1024 * i32::from(forcing)
+            };
+            let score = self.search_child::<true>(
+                &child,
+                1,
+                depth - 1,
+                reduction,
+                (alpha, beta),
+                index == 0,
+                false,
+                alpha,
+            );
+            self.leave();
+            root_move.nodes += self.nodes - nodes_before;
+            if self.stopped {
+                break;
+            }
+            best = best.max(score);
+            if score > alpha {
+                alpha = score;
+                self.extend_pv(0, mv);
+                root_move.rank = score;
+                root_move.line = Line {
+                    score: Score(score),
+                    moves: self.stack[0].pv.to_vec(),
+                };
+                if score >= beta {
+                    break;
+                }
+            }
+        }
+        best
+    }
+
+    /// Whether to stop after a completed depth. `drop` is how far the score has lately fallen.
+    fn is_enough(&mut self, moves: &[RootMove], stable_for: i32, drop: i32) -> bool {
+        let (limits, control, score) = (self.root.limits, self.root.control, moves[0].line.score);
+        let proven = is_decisive(score.0)
+            && self.root_depth >= WIN - score.0.abs() + if score.0 == WIN - 1 { 0 } else { 4 };
+        let mates = score
+            .mate()
+            .zip(limits.mate)
+            .is_some_and(|(found, wanted)| (1..=wanted).contains(&found));
+        let out_of_nodes = limits
+            .soft_nodes
+            .is_some_and(|most| proven || self.total_nodes() >= most);
+        if mates || out_of_nodes || control.is_on_the_clock() && (proven || moves.len() == 1) {
+            return true;
+        }
+        let share = moves[0].nodes as f64 / self.nodes.max(1) as f64;
+        let contested = 2.0 - 1.5 * share;
+        let unsettled = 1.35 - 0.08 * f64::from(stable_for.min(7));
+        let worried = (1.0 + f64::from(drop) / 200.0).clamp(0.85, 1.5);
+        control
+            .past_aim(contested * unsettled * worried * f64::from(self.params.time_scale) / 100.0)
+    }
+
+    fn analysis(&mut self, best: &[RootMove], depth: i32) -> Analysis {
+        Analysis {
+            lines: best.iter().map(|mv| mv.line.clone()).collect(),
+            depth,
+            selective_depth: self.selective_depth,
+            nodes: self.total_nodes(),
+            time: self.root.control.elapsed(),
+            hash_permille: if depth > 6 {
+                self.root.table.permille_full()
+            } else {
+                0
+            },
+        }
+    }
+}

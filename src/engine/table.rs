@@ -1,0 +1,237 @@
+//! The transposition table, shared between threads without locks. A torn entry can
+//! give a wrong score or move, so the search checks that a stored move is legal.
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64};
+
+use memmap2::MmapMut;
+
+use super::moves::Move;
+use super::score::is_decisive;
+
+const WAYS: usize = 3;
+const AGES: u8 = 32;
+/// Stored depths start here, so that an empty slot is all zeros.
+const DEPTH_OFFSET: i32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// Only the static evaluation is known.
+    None,
+    Lower,
+    Upper,
+    Exact,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub mv: Move,
+    pub score: i32,
+    pub eval: i32,
+    pub depth: i32,
+    pub bound: Bound,
+    /// The position has been on a principal variation.
+    pub was_pv: bool,
+}
+
+impl Entry {
+    /// Whether the stored score says which side of `value` the true score is on.
+    #[inline]
+    pub fn settles(&self, value: i32) -> bool {
+        self.bound == Bound::Exact
+            || self.bound
+                == if self.score >= value {
+                    Bound::Lower
+                } else {
+                    Bound::Upper
+                }
+    }
+
+    #[inline]
+    fn pack(self, age: u8) -> u64 {
+        let flags = self.bound as u8 | u8::from(self.was_pv) << 2 | age << 3;
+        u64::from(self.mv.0)
+            | u64::from(self.score as u16) << 16
+            | u64::from(self.eval as u16) << 32
+            | u64::from((self.depth + DEPTH_OFFSET) as u8) << 48
+            | u64::from(flags) << 56
+    }
+
+    #[inline]
+    fn unpack(data: u64) -> Self {
+        Self {
+            mv: Move(data as u16),
+            score: i32::from((data >> 16) as i16),
+            eval: i32::from((data >> 32) as i16),
+            depth: i32::from((data >> 48) as u8) - DEPTH_OFFSET,
+            bound: [Bound::None, Bound::Lower, Bound::Upper, Bound::Exact]
+                [(data >> 56) as usize & 3],
+            was_pv: data >> 58 & 1 == 1,
+        }
+    }
+}
+
+#[repr(C, align(32))]
+struct Cluster {
+    data: [AtomicU64; WAYS],
+    keys: [AtomicU16; WAYS],
+}
+
+/// Lives in its own mapping, so that dropping it gives the memory back to the system.
+pub struct Table {
+    memory: memmap2::MmapRaw,
+    age: AtomicU8,
+}
+
+impl Table {
+    pub fn new(mebibytes: usize) -> io::Result<Self> {
+        let memory = MmapMut::map_anon(mebibytes.max(1).saturating_mul(1 << 20))?;
+        // Huge pages only make it faster, so a refusal is no error.
+        #[cfg(target_os = "linux")]
+        let _ = memory.advise(memmap2::Advice::HugePage);
+        Ok(Self {
+            memory: memory.into(),
+            age: AtomicU8::new(0),
+        })
+    }
+
+    #[inline]
+    #[allow(unsafe_code)]
+    fn clusters(&self) -> &[Cluster] {
+        // SAFETY: the mapping is page-aligned, starts as zeros (a valid cluster), lives as
+        // long as `self`, and is only ever reached through the atomics of this slice.
+        unsafe {
+            std::slice::from_raw_parts(
+                self.memory.as_mut_ptr().cast(),
+                self.memory.len() / size_of::<Cluster>(),
+            )
+        }
+    }
+
+    #[inline]
+    fn cluster(&self, key: u64) -> &Cluster {
+        let clusters = self.clusters();
+        &clusters[((u128::from(key) * clusters.len() as u128) >> 64) as usize]
+    }
+
+    pub fn clear(&self) {
+        for cluster in self.clusters() {
+            cluster.data.iter().for_each(|data| data.store(0, Relaxed));
+        }
+        self.age.store(0, Relaxed);
+    }
+
+    /// Marks what is stored as belonging to an earlier search.
+    pub fn next_search(&self) {
+        self.age.store((self.age.load(Relaxed) + 1) % AGES, Relaxed);
+    }
+
+    #[inline]
+    #[allow(unsafe_code)]
+    pub fn prefetch(&self, key: u64) {
+        let _cluster: *const Cluster = self.cluster(key);
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch only hints, and every x86-64 processor has SSE.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_cluster.cast());
+        }
+    }
+
+    /// Looks up the position reached `ply` moves from the root.
+    #[inline]
+    pub fn probe(&self, key: u64, ply: usize) -> Option<Entry> {
+        let cluster = self.cluster(key);
+        let way = cluster
+            .keys
+            .iter()
+            .position(|stored| stored.load(Relaxed) == key as u16)?;
+        let data = cluster.data[way].load(Relaxed);
+        let entry = Entry::unpack(data);
+        (data != 0).then(|| Entry {
+            score: rebase(entry.score, -(ply as i32)),
+            ..entry
+        })
+    }
+
+    #[inline]
+    pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
+        let (cluster, age) = (self.cluster(key), self.age.load(Relaxed));
+        let worth = |way: &usize| {
+            let data = cluster.data[*way].load(Relaxed);
+            Entry::unpack(data).depth - 4 * i32::from(age.wrapping_sub((data >> 59) as u8) % AGES)
+        };
+        let same = cluster
+            .keys
+            .iter()
+            .position(|stored| stored.load(Relaxed) == key as u16);
+        if let Some(way) = same {
+            if entry.bound != Bound::Exact
+                && entry.depth + 4 + 2 * i32::from(entry.was_pv) <= worth(&way)
+            {
+                return;
+            }
+            if !entry.mv.is_some() {
+                entry.mv = Entry::unpack(cluster.data[way].load(Relaxed)).mv;
+            }
+        }
+        let way = same.or_else(|| (0..WAYS).min_by_key(worth)).unwrap_or(0);
+        entry.score = rebase(entry.score, ply as i32);
+        cluster.keys[way].store(key as u16, Relaxed);
+        cluster.data[way].store(entry.pack(age), Relaxed);
+    }
+
+    /// How much of the table this search has filled, in thousandths.
+    pub fn permille_full(&self) -> usize {
+        let age = self.age.load(Relaxed);
+        let slots = self
+            .clusters()
+            .iter()
+            .flat_map(|cluster| &cluster.data)
+            .take(1000);
+        slots
+            .map(|data| data.load(Relaxed))
+            .filter(|&data| data != 0 && (data >> 59) as u8 == age)
+            .count()
+    }
+}
+
+/// The table counts a forced win from the position, the search from the root.
+#[inline]
+fn rebase(score: i32, plies: i32) -> i32 {
+    if is_decisive(score) {
+        score + plies * score.signum()
+    } else {
+        score
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::score::win_in;
+
+    #[test]
+    fn entries_come_back_with_wins_counted_from_the_new_root() {
+        let table = Table::new(1).unwrap();
+        let entry = Entry {
+            mv: Move(777),
+            score: win_in(9),
+            eval: -45,
+            depth: 7,
+            bound: Bound::Lower,
+            was_pv: true,
+        };
+        table.store(12345, 4, entry);
+        assert_eq!(
+            table.probe(12345, 2),
+            Some(Entry {
+                score: win_in(7),
+                ..entry
+            })
+        );
+        assert_eq!(table.probe(12346, 2), None);
+        table.clear();
+        assert_eq!(table.probe(12345, 2), None);
+    }
+}

@@ -1,0 +1,117 @@
+//! How long to think about one move.
+
+use std::time::Duration;
+
+/// The moves over which the clock is spread. Three-check is decided early, so this is short.
+const HORIZON: u32 = 18;
+/// The overhead is set aside for a game of this many moves...
+const LONG_GAME: u32 = 75;
+/// ...and always for this many more.
+const MOVES_IN_RESERVE: u32 = 30;
+
+/// The mover's clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clock {
+    pub remaining: Duration,
+    pub increment: Duration,
+    pub moves_to_go: Option<u32>,
+    /// What each move costs beyond the search: the round trip to whoever keeps the clock.
+    pub overhead: Duration,
+    /// Moves this side has made.
+    pub moves_played: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Budget {
+    /// The aim. The search stretches or shortens it by how settled its choice is.
+    /// Without one it uses all the time up to the hard limit.
+    pub soft: Option<Duration>,
+    /// The search stops here, whatever it is doing.
+    pub hard: Duration,
+}
+
+impl Budget {
+    pub fn exactly(time: Duration) -> Self {
+        Self {
+            soft: None,
+            hard: time,
+        }
+    }
+
+    pub fn for_clock(clock: Clock) -> Self {
+        let Clock {
+            remaining,
+            increment,
+            moves_to_go,
+            overhead,
+            moves_played,
+        } = clock;
+        let to_pay_for = LONG_GAME
+            .saturating_sub(moves_played)
+            .max(MOVES_IN_RESERVE)
+            .min(moves_to_go.unwrap_or(u32::MAX));
+        let spendable = remaining.saturating_sub(overhead);
+        let owed = overhead
+            .saturating_sub(increment)
+            .saturating_mul(to_pay_for);
+        // A clock that cannot cover its future overhead still buys a glance at each position.
+        let free = spendable.saturating_sub(owed).max(spendable / 150);
+        let horizon = moves_to_go.unwrap_or(HORIZON).clamp(1, HORIZON);
+        let share = (free / horizon).saturating_add(increment.saturating_sub(overhead) / 4 * 3);
+        let most = if horizon == 1 {
+            free / 10 * 9
+        } else {
+            free / 2
+        };
+        let hard = share.saturating_mul(4).min(most);
+        Self {
+            soft: Some(share.min(hard)),
+            hard,
+        }
+    }
+
+    /// The same budget, with neither limit beyond `most`.
+    pub fn capped(self, most: Duration) -> Self {
+        Self {
+            soft: self.soft.map(|soft| soft.min(most)),
+            hard: self.hard.min(most),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    #[test]
+    fn seventy_slow_round_trips_fit_in_a_minute_at_the_hard_limit() {
+        let mut clock = Clock {
+            remaining: Duration::from_secs(60),
+            overhead: Duration::from_millis(600),
+            ..Clock::default()
+        };
+        for moves_played in 0..70 {
+            clock.moves_played = moves_played;
+            let spent = Budget::for_clock(clock).hard + clock.overhead;
+            assert!(spent < clock.remaining, "flagged on move {moves_played}");
+            clock.remaining -= spent;
+        }
+    }
+
+    proptest! {
+        #[test]
+        fn a_budget_never_exceeds_the_clock(remaining: u32, increment: u32, overhead in 0..5000u64, moves_to_go: Option<u8>) {
+            let clock = Clock {
+                remaining: Duration::from_millis(remaining.into()),
+                increment: Duration::from_millis(increment.into()),
+                overhead: Duration::from_millis(overhead),
+                moves_to_go: moves_to_go.map(u32::from),
+                moves_played: 10,
+            };
+            let budget = Budget::for_clock(clock);
+            prop_assert!(budget.soft.unwrap() <= budget.hard);
+            prop_assert!(budget.hard <= clock.remaining.saturating_sub(clock.overhead));
+        }
+    }
+}

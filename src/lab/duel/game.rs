@@ -1,0 +1,127 @@
+//! Referees one game between two engines.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use shakmaty::{ByColor, CastlingMode, Color};
+
+use super::player::{Fault, Player};
+use crate::rules::{Game, parse_move, write_fen};
+
+/// Lichess calls a game of this length a draw.
+const MAX_PLIES: usize = 600;
+const NODES_TIMEOUT: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pace {
+    Clock {
+        initial: Duration,
+        increment: Duration,
+    },
+    Nodes(u64),
+}
+
+/// Reads a clock in seconds, such as `10+0.1`.
+impl FromStr for Pace {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let seconds = |text: &str| {
+            text.trim()
+                .parse()
+                .ok()
+                .filter(|seconds| (0.0..1e6).contains(seconds))
+                .map(Duration::from_secs_f64)
+        };
+        let (initial, increment) = text.split_once('+').unwrap_or((text, "0"));
+        let clock = seconds(initial)
+            .filter(|initial| !initial.is_zero())
+            .zip(seconds(increment));
+        clock
+            .map(|(initial, increment)| Self::Clock { initial, increment })
+            .ok_or("expected seconds plus an increment, such as 10+0.1")
+    }
+}
+
+impl fmt::Display for Pace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Clock { initial, increment } => {
+                write!(f, "{}+{}", initial.as_secs_f64(), increment.as_secs_f64())
+            }
+            Self::Nodes(nodes) => write!(f, "{nodes} nodes"),
+        }
+    }
+}
+
+pub struct Played {
+    pub game: Game,
+    pub winner: Option<Color>,
+    /// The loser's fault, if it did not lose at chess.
+    pub fault: Option<Fault>,
+}
+
+pub fn play(opening: &Game, mut players: ByColor<&mut Player>, pace: Pace) -> Played {
+    let mut game = opening.clone();
+    match play_out(&mut game, &mut players, pace) {
+        Ok(winner) => Played {
+            game,
+            winner,
+            fault: None,
+        },
+        Err((loser, fault)) => Played {
+            game,
+            winner: Some(!loser),
+            fault: Some(fault),
+        },
+    }
+}
+
+fn play_out(
+    game: &mut Game,
+    players: &mut ByColor<&mut Player>,
+    pace: Pace,
+) -> Result<Option<Color>, (Color, Fault)> {
+    for color in Color::ALL {
+        players[color].new_game().map_err(|fault| (color, fault))?;
+    }
+    let start = write_fen(game.start());
+    let mut clocks = ByColor::new_with(|_| {
+        if let Pace::Clock { initial, .. } = pace {
+            initial
+        } else {
+            NODES_TIMEOUT
+        }
+    });
+    while game.outcome().is_none() && game.ply() < MAX_PLIES {
+        let turn = game.turn();
+        let limits = match pace {
+            Pace::Nodes(nodes) => format!("nodes {nodes}"),
+            Pace::Clock { increment, .. } => {
+                format!(
+                    "wtime {} btime {} winc {2} binc {2}",
+                    clocks.white.as_millis(),
+                    clocks.black.as_millis(),
+                    increment.as_millis()
+                )
+            }
+        };
+        let commands = format!(
+            "position fen {start} moves {}\ngo {limits}",
+            game.move_list(CastlingMode::Standard)
+        );
+        let started = Instant::now();
+        let text = players[turn]
+            .best_move(&commands, clocks[turn])
+            .map_err(|fault| (turn, fault))?;
+        if let Pace::Clock { increment, .. } = pace {
+            clocks[turn] = clocks[turn]
+                .checked_sub(started.elapsed())
+                .ok_or((turn, Fault::Flag))?
+                + increment;
+        }
+        game.play(parse_move(game.position(), &text).map_err(|_| (turn, Fault::Illegal))?);
+    }
+    Ok(game.outcome().and_then(|outcome| outcome.winner))
+}

@@ -1,0 +1,300 @@
+//! `thrice lab match`: two UCI engines play each opening once with each colour.
+
+mod game;
+mod player;
+mod stats;
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use parking_lot::Mutex;
+use shakmaty::variant::ThreeCheck;
+use shakmaty::{ByColor, Color};
+
+use crate::engine::Engine;
+use crate::rules::{Game, parse_fen, pgn};
+use game::{Pace, Played};
+use player::{Fault, Player};
+use stats::Tally;
+
+const MAX_OPENINGS_FILE: u64 = 256 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The command of the engine whose Elo is reported, such as "thrice uci"
+    first: String,
+    /// The command of its opponent
+    second: String,
+    /// A UCI option for the first engine; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = option)]
+    first_option: Vec<(String, String)>,
+    /// A UCI option for the second engine; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = option)]
+    second_option: Vec<(String, String)>,
+    /// Rounded up to whole pairs
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..))]
+    games: u32,
+    /// Seconds for the game plus seconds a move
+    #[arg(long, default_value = "1+0.01")]
+    clock: Pace,
+    /// Nodes a move, in place of a clock
+    #[arg(long, conflicts_with = "clock")]
+    nodes: Option<u64>,
+    /// Games at once
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    concurrency: u16,
+    /// A file with a FEN or EPD on each line [default: random, roughly level openings]
+    #[arg(long)]
+    openings: Option<PathBuf>,
+    /// Stop once the difference is shown to be nearer LOW or HIGH Elo
+    #[arg(long, value_name = "LOW,HIGH", value_parser = bounds, allow_hyphen_values = true)]
+    sprt: Option<[f64; 2]>,
+    /// Append the games to this file
+    #[arg(long)]
+    pgn: Option<PathBuf>,
+    /// Chooses the openings
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+fn option(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
+        .ok_or("expected NAME=VALUE")
+}
+
+fn bounds(text: &str) -> Result<[f64; 2], &'static str> {
+    let numbers = text
+        .split_once(',')
+        .and_then(|(low, high)| Some([low.trim().parse().ok()?, high.trim().parse().ok()?]));
+    numbers
+        .filter(|[low, high]| low < high)
+        .ok_or("expected two rising Elo figures, such as 0,15")
+}
+
+/// The state that the workers share.
+struct Scoreboard {
+    next_pair: usize,
+    tally: Tally,
+    /// Each fault, with the index of the engine that made it.
+    faults: Vec<(usize, Fault)>,
+    verdict: Option<bool>,
+    pgn: Option<File>,
+    names: [String; 2],
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let pace = args.nodes.map_or(args.clock, Pace::Nodes);
+    let pairs = args.games.div_ceil(2) as usize;
+    let mut book = args
+        .openings
+        .as_deref()
+        .map(read_openings)
+        .transpose()?
+        .unwrap_or_default();
+    fastrand::Rng::with_seed(args.seed).shuffle(&mut book);
+    let append = |path: &Path| {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .with_context(|| format!("cannot write to {}", path.display()))
+    };
+    let pgn = args.pgn.as_deref().map(append).transpose()?;
+    let board = Mutex::new(Scoreboard {
+        next_pair: 0,
+        tally: Tally::default(),
+        faults: Vec::new(),
+        verdict: None,
+        pgn,
+        names: Default::default(),
+    });
+    let bar = super::progress_bar(Some(2 * pairs as u64), "games");
+
+    super::in_parallel(args.concurrency.into(), || {
+        let start = || {
+            anyhow::Ok([
+                Player::start(&args.first, &args.first_option)?,
+                Player::start(&args.second, &args.second_option)?,
+            ])
+        };
+        let mut players = start()?;
+        board.lock().name_players(&players);
+        while let Some(pair) = { board.lock().take_pair(pairs) } {
+            let opening = if book.is_empty() {
+                random_opening(args.seed, pair)?
+            } else {
+                book[pair % book.len()].clone()
+            };
+            let mut half_points = [0; 2];
+            for (points, color) in half_points.iter_mut().zip([Color::White, Color::Black]) {
+                let [first, second] = &mut players;
+                let (white, black) = if color.is_white() {
+                    (first, second)
+                } else {
+                    (second, first)
+                };
+                let played = game::play(&opening, ByColor { white, black }, pace);
+                *points = played
+                    .winner
+                    .map_or(1, |winner| 2 * usize::from(winner == color));
+                board.lock().record(&played, color, pair, pace)?;
+                bar.inc(1);
+                if played.fault.is_some() {
+                    players = start()?;
+                }
+            }
+            let mut board = board.lock();
+            board.tally.add_pair(half_points);
+            board.verdict = board.verdict.or_else(|| board.tally.verdict(args.sprt?));
+            bar.set_message(board.tally.to_string());
+        }
+        Ok(())
+    })?;
+    bar.finish_and_clear();
+    board.into_inner().report(pace, args.sprt);
+    Ok(())
+}
+
+impl Scoreboard {
+    fn name_players(&mut self, [first, second]: &[Player; 2]) {
+        let suffix = if first.name == second.name {
+            " (second)"
+        } else {
+            ""
+        };
+        self.names = [first.name.clone(), format!("{}{suffix}", second.name)];
+    }
+
+    fn take_pair(&mut self, pairs: usize) -> Option<usize> {
+        self.next_pair += 1;
+        (self.next_pair <= pairs && self.verdict.is_none()).then_some(self.next_pair - 1)
+    }
+
+    /// `color` is the first engine's.
+    fn record(
+        &mut self,
+        played: &Played,
+        color: Color,
+        pair: usize,
+        pace: Pace,
+    ) -> anyhow::Result<()> {
+        self.faults.extend(
+            played
+                .fault
+                .map(|fault| (usize::from(played.winner == Some(color)), fault)),
+        );
+        let Some(file) = &mut self.pgn else {
+            return Ok(());
+        };
+        let name = |side: Color| self.names[usize::from(side != color)].clone();
+        let tags = [
+            ("Event", "thrice lab match".to_owned()),
+            ("Site", "?".to_owned()),
+            (
+                "Date",
+                jiff::Timestamp::now().strftime("%Y.%m.%d").to_string(),
+            ),
+            ("Round", format!("{}.{}", pair + 1, color.fold_wb(1, 2))),
+            ("White", name(Color::White)),
+            ("Black", name(Color::Black)),
+            (
+                "TimeControl",
+                if matches!(pace, Pace::Nodes(_)) {
+                    "-".to_owned()
+                } else {
+                    pace.to_string()
+                },
+            ),
+            (
+                "Termination",
+                played
+                    .fault
+                    .map_or("normal".to_owned(), |fault| fault.to_string()),
+            ),
+        ];
+        file.write_all(
+            pgn::write(&played.game, &tags, pgn::result_text(played.winner), &[]).as_bytes(),
+        )
+        .context("cannot write the PGN")
+    }
+
+    fn report(&self, pace: Pace, sprt: Option<[f64; 2]>) {
+        say!(
+            "{} against {} at {pace}\n{}",
+            self.names[0],
+            self.names[1],
+            self.tally
+        );
+        for (engine, name) in self.names.iter().enumerate() {
+            let count = |fault: Fault| {
+                self.faults
+                    .iter()
+                    .filter(|&&made| made == (engine, fault))
+                    .count()
+            };
+            say!(
+                "{name}: {} illegal moves, {} crashes, {} flags",
+                count(Fault::Illegal),
+                count(Fault::Crash),
+                count(Fault::Flag)
+            );
+        }
+        if let Some(bounds @ [low, high]) = sprt {
+            let verdict =
+                self.verdict.map_or(
+                    "undecided",
+                    |passed| if passed { "passed" } else { "failed" },
+                );
+            say!(
+                "SPRT [{low}, {high}]: {verdict}, LLR {:.2}",
+                self.tally.llr(bounds)
+            );
+        }
+    }
+}
+
+fn random_opening(seed: u64, pair: usize) -> anyhow::Result<Game> {
+    let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ pair as u64);
+    Ok(super::opening::random(
+        &ThreeCheck::default(),
+        4..=7,
+        200,
+        &mut Engine::new(1)?,
+        &mut rng,
+    ))
+}
+
+fn read_openings(path: &Path) -> anyhow::Result<Vec<Game>> {
+    let text = crate::text::read_file(path, MAX_OPENINGS_FILE)
+        .with_context(|| format!("cannot read the openings in {}", path.display()))?;
+    let mut openings = Vec::new();
+    for (number, line) in (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+    {
+        // After an EPD's four fields come counters, or operations, which start with a letter.
+        let fields = line
+            .split(';')
+            .next()
+            .unwrap_or(line)
+            .split_whitespace()
+            .enumerate();
+        let fen: Vec<&str> = fields
+            .take_while(|(index, field)| *index < 4 || !field.starts_with(char::is_alphabetic))
+            .map(|(_, field)| field)
+            .collect();
+        openings
+            .push(Game::new(parse_fen(&fen.join(" ")).with_context(|| {
+                format!("{}, line {number}", path.display())
+            })?));
+    }
+    ensure!(
+        !openings.is_empty(),
+        "{} holds no openings; give one FEN on each line",
+        path.display()
+    );
+    Ok(openings)
+}

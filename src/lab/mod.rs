@@ -1,0 +1,56 @@
+//! Tools for making the engine stronger and the bot safer: `thrice lab`.
+
+mod duel;
+mod opening;
+mod selfplay;
+mod shard;
+mod train;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Play games against itself and write them to a shard for training
+    Selfplay(selfplay::Args),
+    /// Train a net from self-play shards
+    Train(train::Args),
+    /// Play two UCI engines against each other and report the Elo difference
+    Match(duel::Args),
+}
+
+pub fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Selfplay(args) => selfplay::run(&args),
+        Command::Train(args) => train::run(&args),
+        Command::Match(args) => duel::run(&args),
+    }
+}
+
+/// A bar on standard error, drawn only on a terminal.
+fn progress_bar(length: Option<u64>, unit: &str) -> ProgressBar {
+    let (bar, shape) = match length {
+        Some(length) => (
+            ProgressBar::new(length),
+            format!("{{bar:30}} {{pos}}/{{len}} {unit}, {{eta}} left  {{msg}}"),
+        ),
+        None => (
+            ProgressBar::no_length(),
+            format!("{{spinner}} {{pos}} {unit} in {{elapsed}}  {{msg}}"),
+        ),
+    };
+    bar.with_style(
+        ProgressStyle::with_template(&shape).unwrap_or_else(|_| ProgressStyle::default_bar()),
+    )
+}
+
+/// Runs `work` on several threads and returns the first error.
+fn in_parallel(threads: usize, work: impl Fn() -> anyhow::Result<()> + Sync) -> anyhow::Result<()> {
+    std::thread::scope(|scope| {
+        let handles: Vec<_> = (0..threads).map(|_| scope.spawn(&work)).collect();
+        handles.into_iter().try_for_each(|handle| {
+            handle
+                .join()
+                .unwrap_or_else(|_| Err(anyhow::anyhow!("a worker thread panicked")))
+        })
+    })
+}

@@ -1,0 +1,240 @@
+//! Self-play shards: a header, then whole games, each with its own checksum. A shard cut
+//! short by a kill loses only its last game. `docs/training.md` gives the layout.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use shakmaty::Color;
+
+use crate::engine::moves::Move;
+
+const MAGIC: &[u8; 8] = b"THRICESP";
+const VERSION: u32 = 1;
+pub const EXTENSION: &str = "shard";
+const HEADER_LEN: usize = 28;
+/// The score of an opening move, which was not searched.
+const UNSCORED: i16 = i16::MIN;
+
+/// What a shard was made with. The same header gives the same games.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub seed: u64,
+    pub nodes: u32,
+    pub net_checksum: u32,
+}
+
+/// A game from the start position.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Record {
+    /// The checks White and Black needed at the start.
+    pub needed: [u8; 2],
+    pub winner: Option<Color>,
+    /// Each move, with the mover's score if it was searched.
+    pub moves: Vec<(Move, Option<i16>)>,
+}
+
+impl Record {
+    fn encode(&self) -> Vec<u8> {
+        let mut bytes = (self.moves.len() as u16).to_le_bytes().to_vec();
+        bytes.extend(self.needed);
+        bytes.push(self.winner.map_or(1, |winner| winner.fold_wb(2, 0)));
+        for (mv, score) in &self.moves {
+            bytes.extend(mv.0.to_le_bytes());
+            bytes.extend(score.unwrap_or(UNSCORED).to_le_bytes());
+        }
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes
+    }
+
+    /// The record at the front of `bytes` and its length, if it is whole and intact.
+    fn decode(bytes: &[u8]) -> Option<(Self, usize)> {
+        let &[low, high, white, black, result] = bytes.first_chunk()?;
+        let (body, rest) =
+            bytes.split_at_checked(5 + 4 * usize::from(u16::from_le_bytes([low, high])))?;
+        if crc32fast::hash(body).to_le_bytes() != *rest.first_chunk()? {
+            return None;
+        }
+        let scored_move = |&[a, b, c, d]: &[u8; 4]| {
+            (
+                Move(u16::from_le_bytes([a, b])),
+                Some(i16::from_le_bytes([c, d])).filter(|&score| score != UNSCORED),
+            )
+        };
+        let moves = body[5..].as_chunks().0.iter().map(scored_move).collect();
+        let winner = (result != 1).then(|| Color::from_white(result == 2));
+        Some((
+            Self {
+                needed: [white, black],
+                winner,
+                moves,
+            },
+            body.len() + 4,
+        ))
+    }
+}
+
+pub struct Writer {
+    file: File,
+    pub path: PathBuf,
+}
+
+impl Writer {
+    /// Starts a shard in `folder`, named for its header. Never touches an existing one.
+    pub fn create(folder: &Path, header: Header) -> anyhow::Result<Self> {
+        let Header {
+            seed,
+            nodes,
+            net_checksum,
+        } = header;
+        std::fs::create_dir_all(folder)
+            .with_context(|| format!("cannot create the folder {}", folder.display()))?;
+        let path = folder.join(format!(
+            "{net_checksum:08x}-{nodes}-{seed:016x}.{EXTENSION}"
+        ));
+        let mut file = File::create_new(&path).with_context(|| {
+            format!(
+                "cannot create {}; each shard needs its own --seed",
+                path.display()
+            )
+        })?;
+        file.write_all(
+            &[
+                &MAGIC[..],
+                &VERSION.to_le_bytes(),
+                &seed.to_le_bytes(),
+                &nodes.to_le_bytes(),
+                &net_checksum.to_le_bytes(),
+            ]
+            .concat(),
+        )?;
+        Ok(Self { file, path })
+    }
+
+    pub fn append(&mut self, record: &Record) -> anyhow::Result<()> {
+        self.file.write_all(&record.encode()).with_context(|| {
+            format!(
+                "cannot write to {}; the games so far are safe",
+                self.path.display()
+            )
+        })
+    }
+}
+
+pub struct Shard {
+    pub header: Header,
+    bytes: Vec<u8>,
+    offset: usize,
+}
+
+impl Shard {
+    /// `None` for a shard that was killed before its header was written.
+    pub fn open(path: &Path) -> anyhow::Result<Option<Self>> {
+        let bytes =
+            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        if bytes.is_empty() {
+            return Ok(None);
+        }
+        let Some(header) = bytes
+            .get(..HEADER_LEN)
+            .and_then(|header| header.strip_prefix(MAGIC))
+        else {
+            bail!(
+                "{} is not a self-play shard; make one with `thrice lab selfplay`",
+                path.display()
+            );
+        };
+        let [version, seed_low, seed_high, nodes, net_checksum] =
+            bytemuck::pod_read_unaligned::<[u32; 5]>(header).map(u32::from_le);
+        ensure!(
+            version == VERSION,
+            "{} has shard version {version}, and this thrice reads version {VERSION}; upgrade thrice",
+            path.display()
+        );
+        let header = Header {
+            seed: u64::from(seed_high) << 32 | u64::from(seed_low),
+            nodes,
+            net_checksum,
+        };
+        Ok(Some(Self {
+            header,
+            bytes,
+            offset: HEADER_LEN,
+        }))
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// After the last record: the bytes that were cut short or damaged.
+    pub fn unread(&self) -> usize {
+        self.bytes.len() - self.offset
+    }
+
+    pub fn next_record(&mut self) -> Option<Record> {
+        let (record, length) = Record::decode(&self.bytes[self.offset..])?;
+        self.offset += length;
+        Some(record)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEADER: Header = Header {
+        seed: 0x0102_0304_0506_0708,
+        nodes: 700,
+        net_checksum: 9,
+    };
+
+    #[test]
+    fn a_shard_cut_anywhere_keeps_its_whole_games() {
+        let folder = tempfile::tempdir().unwrap();
+        let record = Record {
+            needed: [3, 2],
+            winner: Some(Color::Black),
+            moves: vec![(Move(1804), None), (Move(2356), Some(-31))],
+        };
+        let mut writer = Writer::create(folder.path(), HEADER).unwrap();
+        (0..3).for_each(|_| writer.append(&record).unwrap());
+        let whole = std::fs::read(&writer.path).unwrap();
+        for length in HEADER_LEN..=whole.len() {
+            std::fs::write(&writer.path, &whole[..length]).unwrap();
+            let mut shard = Shard::open(&writer.path).unwrap().unwrap();
+            assert_eq!(shard.header, HEADER);
+            let records: Vec<Record> = std::iter::from_fn(|| shard.next_record()).collect();
+            assert_eq!(records, vec![record.clone(); (length - HEADER_LEN) / 17]);
+        }
+    }
+
+    #[test]
+    fn version_1_keeps_its_layout() {
+        let record = Record {
+            needed: [3, 2],
+            winner: Some(Color::White),
+            moves: vec![(Move(0x070c), None), (Move(0x0934), Some(-2))],
+        };
+        assert_eq!(
+            record.encode()[..13],
+            [
+                2, 0, 3, 2, 2, 0x0c, 0x07, 0x00, 0x80, 0x34, 0x09, 0xfe, 0xff
+            ]
+        );
+    }
+
+    #[test]
+    fn an_existing_shard_is_never_overwritten() {
+        let folder = tempfile::tempdir().unwrap();
+        Writer::create(folder.path(), HEADER).unwrap();
+        assert!(
+            Writer::create(folder.path(), HEADER)
+                .err()
+                .unwrap()
+                .to_string()
+                .contains("--seed")
+        );
+    }
+}

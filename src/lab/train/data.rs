@@ -1,0 +1,176 @@
+//! Turns shards into training samples.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use shakmaty::{Bitboard, Color, Role};
+
+use crate::engine::attacks::AttackMap;
+use crate::engine::board::{Board, Counters, role_index};
+use crate::engine::movegen::Generator;
+use crate::engine::net::SCORE_SCALE;
+use crate::engine::score::is_decisive;
+use crate::lab::opening::start_needing;
+use crate::lab::shard::{self, Record, Shard};
+
+/// One game in this many is held out of training, to measure the loss on.
+const HELD_OUT_ONE_IN: u32 = 50;
+
+/// A position and its label in 32 bytes.
+#[derive(Clone, Copy)]
+pub struct Sample {
+    occupied: Bitboard,
+    /// A nibble for each occupied square: the role, plus 8 for White.
+    pieces: [u8; 16],
+    counters: Counters,
+    /// The side to move's expected result, from 0 to 1.
+    pub target: f32,
+}
+
+impl Sample {
+    pub fn new(board: &Board, target: f32) -> Self {
+        let mut pieces = [0; 16];
+        for (index, (color, role, _)) in board.each_piece().enumerate() {
+            pieces[index / 2] |= (role_index(role) as u8 | (color as u8) << 3) << (index % 2 * 4);
+        }
+        let needed = [Color::Black, Color::White].map(|color| board.needed(color));
+        Self {
+            occupied: board.occupied(),
+            pieces,
+            counters: Counters {
+                turn: board.turn(),
+                needed,
+                castling: board.castling(),
+            },
+            target,
+        }
+    }
+
+    pub fn board(&self) -> Board {
+        let pieces = self
+            .occupied
+            .into_iter()
+            .enumerate()
+            .map(|(index, square)| {
+                let nibble = self.pieces[index / 2] >> (index % 2 * 4);
+                (
+                    Color::from_white(nibble & 8 != 0),
+                    Role::ALL[usize::from(nibble & 7)],
+                    square,
+                )
+            });
+        Board::assemble(pieces, self.counters)
+    }
+}
+
+#[derive(Default)]
+pub struct Dataset {
+    pub training: Vec<Sample>,
+    pub held_out: Vec<Sample>,
+    pub games: usize,
+}
+
+impl Dataset {
+    /// Reads shards, and folders of them at any depth. A shard that is there twice counts once.
+    pub fn load(paths: &[PathBuf], result_weight: f32) -> anyhow::Result<Self> {
+        let mut files = Vec::new();
+        paths
+            .iter()
+            .try_for_each(|path| find_shards(path, &mut files))?;
+        let (mut data, mut seen) = (Self::default(), HashSet::new());
+        for path in files {
+            let Some(mut shard) = Shard::open(&path)? else {
+                continue;
+            };
+            if !seen.insert((
+                shard.header.seed,
+                shard.header.nodes,
+                shard.header.net_checksum,
+                shard.len(),
+            )) {
+                eprintln!(
+                    "{}: skipped, as it is a copy of another shard",
+                    path.display()
+                );
+                continue;
+            }
+            while let Some(record) = shard.next_record() {
+                data.add(&record, result_weight).with_context(|| {
+                    format!("{} holds an illegal game; remove the file", path.display())
+                })?;
+            }
+            if shard.unread() > 0 {
+                eprintln!(
+                    "{}: skipped the last {} bytes, which are cut short or damaged",
+                    path.display(),
+                    shard.unread()
+                );
+            }
+        }
+        Ok(data)
+    }
+
+    fn add(&mut self, record: &Record, result_weight: f32) -> Option<()> {
+        // Chosen by content, so that a game stays held out as more shards arrive.
+        let moves: Vec<u8> = record
+            .moves
+            .iter()
+            .flat_map(|(mv, _)| mv.0.to_le_bytes())
+            .collect();
+        let samples = if crc32fast::hash(&moves).is_multiple_of(HELD_OUT_ONE_IN) {
+            &mut self.held_out
+        } else {
+            &mut self.training
+        };
+        let mut board = Board::from(&start_needing(record.needed[0], record.needed[1])?);
+        for &(mv, score) in &record.moves {
+            if !Generator::new(&board, &AttackMap::new(&board)).is_legal(mv) {
+                return None;
+            }
+            // The search does not trust the net in check, and plays captures out for itself.
+            if let Some(score) = score.filter(|&score| {
+                !board.in_check() && !board.is_noisy(mv) && !is_decisive(score.into())
+            }) {
+                let result = record
+                    .winner
+                    .map_or(0.5, |winner| f32::from(winner == board.turn()));
+                let expected = sigmoid(f32::from(score) / SCORE_SCALE as f32);
+                samples.push(Sample::new(
+                    &board,
+                    expected + (result - expected) * result_weight,
+                ));
+            }
+            board = board.after(mv);
+        }
+        self.games += 1;
+        Some(())
+    }
+}
+
+pub fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+fn find_shards(path: &Path, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
+    if !path.is_dir() {
+        found.push(path.to_owned());
+        return Ok(());
+    }
+    let list = || {
+        std::fs::read_dir(path)?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<std::io::Result<Vec<PathBuf>>>()
+    };
+    let mut entries = list().with_context(|| format!("cannot list {}", path.display()))?;
+    entries.retain(|entry| {
+        entry.is_dir()
+            || entry
+                .extension()
+                .is_some_and(|extension| extension == shard::EXTENSION)
+    });
+    entries.sort();
+    entries
+        .iter()
+        .try_for_each(|entry| find_shards(entry, found))
+}

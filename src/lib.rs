@@ -1,0 +1,21 @@
+//! thrice plays three-check chess on Lichess. Its interface is the `thrice` command;
+//! this library exists only to hold that program.
+
+/// `println!`, except that a closed pipe is no panic.
+macro_rules! say {
+    ($($argument:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stdout(), $($argument)*);
+    }};
+}
+
+mod cli;
+mod engine;
+#[cfg(feature = "lab")]
+mod lab;
+mod rules;
+mod text;
+mod uci;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -1,0 +1,93 @@
+//! Both three-check FEN dialects: `- 2+3 0 4` (checks needed) and `- 0 4 +1+0` (checks given).
+
+use shakmaty::fen::Fen;
+use shakmaty::variant::ThreeCheck;
+use shakmaty::{CastlingMode, EnPassantMode, Position, PositionError};
+
+use super::game::checks_given;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{fen:?} is not a three-check position: {reason}")]
+pub struct FenError {
+    fen: String,
+    reason: String,
+}
+
+/// Reads either dialect. A FEN without counters has no checks given yet.
+/// Castling rights and en passant squares that the board rules out are dropped.
+pub fn parse_fen(text: &str) -> Result<ThreeCheck, FenError> {
+    let fail = |reason: &dyn ToString| FenError {
+        fen: text.chars().take(120).collect(),
+        reason: reason.to_string(),
+    };
+    let fields: Vec<&str> = text.split_whitespace().collect();
+    let fen: Fen = fields.join(" ").parse().map_err(|error| fail(&error))?;
+    fen.into_position(CastlingMode::Standard)
+        .or_else(PositionError::ignore_invalid_castling_rights)
+        .or_else(PositionError::ignore_invalid_ep_square)
+        .map_err(|error| fail(&error))
+}
+
+/// The dialect that engines read, with the checks each side still needs.
+pub fn write_fen(position: &ThreeCheck) -> String {
+    Fen::from_position(position, EnPassantMode::Legal).to_string()
+}
+
+/// The dialect that Lichess writes, with the checks each side has given.
+pub fn lichess_fen(position: &ThreeCheck) -> String {
+    let mut setup = position.to_setup(EnPassantMode::Legal);
+    setup.remaining_checks = None;
+    let fen = Fen::try_from_setup(setup).unwrap_or_else(|lossy| lossy.ignore());
+    let given = checks_given(position);
+    format!("{fen} +{}+{}", given.white, given.black)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::testing::random_game;
+    use proptest::prelude::*;
+
+    const BOARD: &str = "rnbqkbnr/ppp2ppp/8/3pp3/4P3/8/PPPP1PPP/RNBQK1NR w KQkq -";
+
+    #[test]
+    fn both_dialects_are_one_position() {
+        let given = parse_fen(&format!("{BOARD} 0 4 +1+0")).unwrap();
+        let needed = parse_fen(&format!("{BOARD} 2+3 0 4")).unwrap();
+        assert_eq!(given, needed);
+        assert_eq!(write_fen(&given), format!("{BOARD} 2+3 0 4"));
+        assert_eq!(lichess_fen(&needed), format!("{BOARD} 0 4 +1+0"));
+    }
+
+    #[test]
+    fn no_counters_means_three_each() {
+        let position = parse_fen(&format!("{BOARD}\t3  4\r")).unwrap();
+        assert_eq!(write_fen(&position), format!("{BOARD} 3+3 3 4"));
+    }
+
+    #[test]
+    fn an_error_quotes_the_input() {
+        let error = parse_fen("8/8/8/8/8/8/8/8 w - - 0 1").unwrap_err();
+        assert!(error.to_string().contains("8/8/8/8/8/8/8/8"), "{error}");
+    }
+
+    proptest! {
+        #[test]
+        fn both_dialects_round_trip(seed: u64) {
+            let game = random_game(seed, 80);
+            let position = game.position();
+            prop_assert_eq!(&parse_fen(&write_fen(position)).unwrap(), position);
+            prop_assert_eq!(&parse_fen(&lichess_fen(position)).unwrap(), position);
+        }
+
+        #[test]
+        fn a_damaged_fen_is_refused_or_stable(seed: u64, at: prop::sample::Index, junk in "\\PC{0,3}") {
+            let mut fen = write_fen(random_game(seed, 40).position());
+            let at = at.index(fen.len());
+            fen.replace_range(at..=at, &junk);
+            if let Ok(position) = parse_fen(&fen) {
+                prop_assert_eq!(parse_fen(&write_fen(&position)).unwrap(), position);
+            }
+        }
+    }
+}
