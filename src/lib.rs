@@ -9,11 +9,18 @@ macro_rules! say {
     }};
 }
 
+mod bot;
 mod cli;
+mod config;
 mod engine;
 #[cfg(feature = "lab")]
 mod lab;
+mod lichess;
 mod rules;
+mod service;
+mod standin;
+mod status;
+mod store;
 mod text;
 mod uci;
 

@@ -1,21 +1,60 @@
 //! The command line.
 
+mod account;
+mod challenge;
+mod demo;
+mod health;
+mod history;
+mod logging;
+mod run;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::config::Sources;
 use crate::engine::bench;
 use crate::engine::net::Kernel;
+use crate::lichess::Token;
+use crate::standin;
 
 #[derive(Parser)]
-#[command(version, about)]
+#[command(
+    version,
+    about,
+    after_help = "New here? `thrice demo` plays a game with no token or network."
+)]
 struct Cli {
+    /// A TOML file of settings [env: THRICE_CONFIG]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Play on Lichess until stopped
+    Run,
+    /// Watch a game against a built-in stand-in for Lichess; needs no token or network
+    Demo,
+    /// Verify the settings, the token and the account, without playing
+    Check,
+    /// Make the token's account a BOT account, which cannot be undone
+    Upgrade {
+        /// Do not ask for confirmation
+        #[arg(long)]
+        yes: bool,
+    },
+    /// Challenge a user to one game
+    Challenge(challenge::Args),
+    /// List stored games and scores, or export them as PGN
+    History(history::Args),
+    /// Exit with 0 if the running bot is healthy, and 1 if not
+    Health,
+    /// Print the effective settings as TOML
+    Config,
     /// Speak UCI on standard input and output, for chess GUIs
     Uci,
     /// Search fixed positions and print the node count and speed
@@ -26,24 +65,64 @@ enum Command {
         #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
         threads: u16,
     },
-    /// Self-play, training and matches
+    /// Self-play, training, matches and soak runs
     #[cfg(feature = "lab")]
     #[command(subcommand)]
     Lab(crate::lab::Command),
+    /// Serve the stand-in for Lichess and print its address. For thrice's own tests; it may change
+    #[command(hide = true)]
+    Standin {
+        #[arg(long, default_value_t = 0)]
+        port: u16,
+        #[command(flatten)]
+        setup: standin::Setup,
+    },
 }
 
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+    let error = match Cli::try_parse().map(run) {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        // The reader of a pipe, such as `head`, has had enough.
+        Ok(Err(error))
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            return ExitCode::SUCCESS;
         }
-    }
+        Ok(Err(error)) => (format!("error: {error:#}"), ExitCode::FAILURE),
+        Err(usage) if usage.use_stderr() => (usage.to_string(), ExitCode::from(2)),
+        Err(help) => help.exit(),
+    };
+    let (message, code) = error;
+    let _ = std::io::Write::write_all(
+        &mut std::io::stderr(),
+        format!("{}\n", without_tokens(message.trim_end())).as_bytes(),
+    );
+    code
+}
+
+/// Text that may quote the user's input, with any token taken out of it.
+fn without_tokens(text: &str) -> String {
+    let token: Option<Token> = Sources::read().and_then(|sources| sources.token()).ok();
+    crate::lichess::redact(&token.map_or_else(|| text.to_owned(), |token| token.scrub(text)))
 }
 
 fn run(cli: Cli) -> anyhow::Result<()> {
+    let config = || Sources::read()?.config(cli.config.as_deref());
+    let settings = || config().map(|config| config.settings);
+    let token = || Sources::read()?.token();
     match cli.command {
+        Command::Run => block_on(run::run(settings()?, token()?)),
+        Command::Demo => block_on(demo::run(settings()?)),
+        Command::Check => block_on(account::check(&settings()?, token()?)),
+        Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
+        Command::Challenge(args) => block_on(challenge::run(args, settings()?, token()?)),
+        Command::History(args) => history::run(&args, &settings()?),
+        Command::Health => health::run(&settings()?),
+        Command::Config => {
+            config().map(|config| say!("{}", without_tokens(config.text.trim_end())))
+        }
         Command::Uci => crate::uci::run(),
         Command::Bench { depth, threads } => {
             let bench::Bench { nodes, time } = bench::run(depth, threads.into())?;
@@ -56,5 +135,22 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         }
         #[cfg(feature = "lab")]
         Command::Lab(command) => crate::lab::run(command),
+        Command::Standin { port, setup } => {
+            say!("{}", standin::http::Server::start(setup, port)?.url);
+            loop {
+                std::thread::park();
+            }
+        }
     }
+}
+
+/// One thread carries all the network traffic; the searches have their own.
+fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(work);
+    // A hung name look-up must not hold up the exit.
+    runtime.shutdown_background();
+    result
 }

@@ -16,8 +16,10 @@ pub struct Control {
     budget: Option<Budget>,
     /// Microseconds from the start until our clock began to run.
     clock_started: AtomicU64,
+    /// Microseconds that the main thread has spent waiting for a core.
+    waited: AtomicU64,
     stopped: AtomicBool,
-    /// Helper threads beyond this count wait.
+    /// Threads beyond this count wait.
     threads: AtomicUsize,
     nodes: AtomicU64,
     changed: Condvar,
@@ -31,6 +33,7 @@ impl Control {
             started,
             budget,
             clock_started: AtomicU64::new(0),
+            waited: AtomicU64::new(0),
             stopped: AtomicBool::new(false),
             threads: AtomicUsize::new(usize::MAX),
             nodes: AtomicU64::new(0),
@@ -94,7 +97,15 @@ impl Control {
     }
 
     pub(super) fn wait_for_core(&self, thread: usize) {
-        self.wait_until(|| thread < self.threads.load(Relaxed));
+        let has_core = || thread < self.threads.load(Relaxed);
+        if !has_core() {
+            let since = Instant::now();
+            self.wait_until(has_core);
+            if thread == 0 {
+                self.waited
+                    .fetch_add(since.elapsed().as_micros() as u64, Relaxed);
+            }
+        }
     }
 
     /// Adds one thread's newly searched nodes and returns the total of all threads.
@@ -120,9 +131,18 @@ impl Control {
             .is_some_and(|(budget, since)| self.elapsed().saturating_sub(since) >= budget.hard)
     }
 
+    /// The search began as pondering, and has had twice the time that the move deserves.
+    pub(super) fn pondered_enough(&self) -> bool {
+        self.clock_started.load(Relaxed) > 0 && self.past_aim(2.0)
+    }
+
     pub(super) fn past_aim(&self, stretch: f64) -> bool {
         let soft = self.running_budget().and_then(|(budget, _)| budget.soft);
-        soft.is_some_and(|soft| self.elapsed().as_secs_f64() >= soft.as_secs_f64() * stretch)
+        let worked = || {
+            self.elapsed()
+                .saturating_sub(Duration::from_micros(self.waited.load(Relaxed)))
+        };
+        soft.is_some_and(|soft| worked().as_secs_f64() >= soft.as_secs_f64() * stretch)
     }
 
     fn wake(&self) {

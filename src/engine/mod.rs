@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 pub use control::Control;
 pub use score::Score;
-pub use search::{Analysis, Limits, Line, Params};
+pub use search::{Analysis, Limits, Params};
 
 use crate::rules::Game;
 use net::Net;

@@ -42,6 +42,20 @@ impl Score {
         is_decisive(self.0).then(|| (WIN - self.0.abs() + 1) / 2 * self.0.signum())
     }
 
+    /// The expected result, from 0 to 1, on the scale that the net is trained to.
+    pub fn expectation(self) -> f32 {
+        1.0 / (1.0 + (-self.0 as f32 / super::net::SCORE_SCALE as f32).exp())
+    }
+
+    /// The mover's score once the move is made: a forced result is one ply nearer.
+    pub fn after_move(self) -> Self {
+        Self(if is_decisive(self.0) {
+            self.0 + self.0.signum()
+        } else {
+            self.0
+        })
+    }
+
     /// Turns a score for `color` into one for White.
     pub fn for_white(self, color: shakmaty::Color) -> Self {
         Self(color.fold_wb(self.0, -self.0))

@@ -4,6 +4,7 @@ mod duel;
 mod opening;
 mod selfplay;
 mod shard;
+mod soak;
 mod train;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -16,6 +17,8 @@ pub enum Command {
     Train(train::Args),
     /// Play two UCI engines against each other and report the Elo difference
     Match(duel::Args),
+    /// Play many games through the real client on a faulty stand-in server, watching its resources
+    Soak(soak::Args),
 }
 
 pub fn run(command: Command) -> anyhow::Result<()> {
@@ -23,6 +26,7 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Selfplay(args) => selfplay::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Match(args) => duel::run(&args),
+        Command::Soak(args) => soak::run(&args),
     }
 }
 

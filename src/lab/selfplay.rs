@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let header = Header {
         seed,
         nodes: args.nodes,
-        net_checksum: crc32fast::hash(&net.to_bytes()),
+        net_checksum: crc32fast::hash(&net.encode()),
     };
     let writer = Mutex::new(Writer::create(&args.out, header)?);
     let bar = super::progress_bar(args.games, "games");

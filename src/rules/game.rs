@@ -56,11 +56,15 @@ impl Game {
 
     /// Replays a space-separated move list from `start`.
     pub fn replay(start: ThreeCheck, moves: &str) -> Result<Self, MoveError> {
-        let mut game = Self::new(start);
+        Self::new(start).continued(moves)
+    }
+
+    /// Plays on through a space-separated move list.
+    pub fn continued(mut self, moves: &str) -> Result<Self, MoveError> {
         for text in moves.split_whitespace() {
-            game.play(parse_move(&game.position, text)?);
+            self.play(parse_move(&self.position, text)?);
         }
-        Ok(game)
+        Ok(self)
     }
 
     /// Plays a move that is legal in the current position.

@@ -4,8 +4,8 @@ mod fen;
 mod game;
 pub mod pgn;
 
-pub use fen::{FenError, lichess_fen, parse_fen, write_fen};
-pub use game::{Ending, Game, MoveError, Outcome, parse_move, uci};
+pub use fen::{lichess_fen, parse_fen, write_fen};
+pub use game::{Ending, Game, parse_move, uci};
 
 #[cfg(test)]
 pub mod testing;

@@ -69,14 +69,14 @@ impl Net {
     /// The net built into the binary.
     pub fn embedded() -> Arc<Self> {
         static NET: LazyLock<Arc<Net>> = LazyLock::new(|| {
-            Net::from_bytes(include_bytes!("thrice.net"))
+            Net::decode(include_bytes!("thrice.net"))
                 .expect("a test checks the embedded net")
                 .into()
         });
         Arc::clone(&NET)
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Box<Self>, NetError> {
+    pub fn decode(bytes: &[u8]) -> Result<Box<Self>, NetError> {
         let rest = bytes.strip_prefix(MAGIC).ok_or(NetError::NotANet)?;
         let (header, body) = rest
             .split_at_checked(HEADER_LEN - MAGIC.len())
@@ -108,7 +108,7 @@ impl Net {
             std::fs::File::open(path)?
                 .take(limit as u64)
                 .read_to_end(&mut bytes)?;
-            Ok(Self::from_bytes(&bytes)?)
+            Ok(Self::decode(&bytes)?)
         };
         read()
             .map(Arc::from)
@@ -116,7 +116,7 @@ impl Net {
     }
 
     #[cfg(any(test, feature = "lab"))]
-    pub fn to_bytes(&self) -> Vec<u8> {
+    pub fn encode(&self) -> Vec<u8> {
         let weights: &[i16] = bytemuck::cast_slice(std::slice::from_ref(self));
         let body: Vec<u8> = weights
             .iter()
@@ -141,23 +141,23 @@ mod tests {
 
     #[test]
     fn the_embedded_net_round_trips() {
-        assert!(Net::embedded().to_bytes() == include_bytes!("thrice.net"));
+        assert!(Net::embedded().encode() == include_bytes!("thrice.net"));
     }
 
     #[test]
     fn a_wrong_file_is_named_for_what_it_is() {
-        let good = Net::embedded().to_bytes();
+        let good = Net::embedded().encode();
         let with = |at: usize, byte: u8| {
             let mut bytes = good.clone();
             bytes[at] ^= byte;
-            Net::from_bytes(&bytes).err()
+            Net::decode(&bytes).err()
         };
         assert_eq!(with(0, 1), Some(NetError::NotANet));
         assert_eq!(with(8, 2), Some(NetError::Version(3)));
         assert!(matches!(with(12, 1), Some(NetError::Shape(_))));
         assert_eq!(with(5000, 1), Some(NetError::Damaged));
         assert_eq!(
-            Net::from_bytes(&good[..good.len() - 1]).err(),
+            Net::decode(&good[..good.len() - 1]).err(),
             Some(NetError::Damaged)
         );
     }

@@ -202,10 +202,11 @@ impl<'a> Searcher<'a> {
             .nodes
             .map_or(u64::MAX, |most| most.saturating_sub(self.total_nodes()));
         self.next_poll = self.nodes + POLL_INTERVAL.min(nodes_left);
-        if self.thread > 0 {
-            control.wait_for_core(self.thread);
-        }
-        self.stopped = control.is_stopped() || nodes_left == 0 || control.past_hard_limit();
+        control.wait_for_core(self.thread);
+        self.stopped = control.is_stopped()
+            || nodes_left == 0
+            || control.past_hard_limit()
+            || self.thread == 0 && control.pondered_enough();
     }
 
     fn total_nodes(&mut self) -> u64 {

@@ -15,7 +15,8 @@ use shakmaty::{ByColor, Color};
 
 use crate::engine::Engine;
 use crate::rules::{Game, parse_fen, pgn};
-use game::{Pace, Played};
+pub use game::Pace;
+use game::Played;
 use player::{Fault, Player};
 use stats::Tally;
 

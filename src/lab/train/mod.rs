@@ -117,7 +117,7 @@ fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
 /// Replaces the file in one step, so that a kill leaves a whole net.
 fn save(model: &Model, path: &Path) -> anyhow::Result<()> {
     let partial = path.with_added_extension("partial");
-    std::fs::write(&partial, model.to_net().to_bytes())
+    std::fs::write(&partial, model.quantise().encode())
         .and_then(|()| std::fs::rename(&partial, path))
         .with_context(|| format!("cannot write the net to {}", path.display()))
 }

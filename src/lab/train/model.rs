@@ -33,10 +33,6 @@ pub struct Model {
 const SHARED: usize = HEADS;
 
 impl Model {
-    pub fn values(&self) -> &[f32] {
-        bytemuck::cast_slice(std::slice::from_ref(self))
-    }
-
     pub fn values_mut(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(std::slice::from_mut(self))
     }
@@ -131,7 +127,7 @@ impl Model {
         model
     }
 
-    pub fn to_net(&self) -> Box<Net> {
+    pub fn quantise(&self) -> Box<Net> {
         let row =
             |row: &Row, one: i32| net::Row(row.map(|weight| (weight * one as f32).round() as i16));
         let mut net: Box<Net> = bytemuck::zeroed_box();
@@ -243,7 +239,7 @@ mod tests {
     #[test]
     fn the_float_model_agrees_with_the_engine() {
         let model = Model::from_net(&Net::embedded());
-        assert!(model.to_net().to_bytes() == Net::embedded().to_bytes());
+        assert!(model.quantise().encode() == Net::embedded().encode());
         let mut evaluator = Evaluator::new(Net::embedded(), Kernel::detect());
         for seed in 0..200 {
             let board = Board::from(random_game(seed, 50).position());
@@ -261,8 +257,9 @@ mod tests {
         let sample = Sample::new(&Board::from(random_game(5, 30).position()), 0.9);
         let mut gradient: Box<Model> = bytemuck::zeroed_box();
         pass(&model, &sample, Some(&mut gradient));
-        let steep: Vec<usize> = (0..gradient.values().len())
-            .filter(|&at| gradient.values()[at].abs() > 0.005)
+        let gradient = gradient.values_mut();
+        let steep: Vec<usize> = (0..gradient.len())
+            .filter(|&at| gradient[at].abs() > 0.005)
             .collect();
         assert!(steep.len() > 100);
         for &at in steep.iter().step_by(17) {
@@ -272,10 +269,7 @@ mod tests {
             };
             let measured = (loss_after(0.002) - loss_after(-0.004)) / 0.004;
             loss_after(0.002);
-            assert!(
-                (measured / gradient.values()[at] - 1.0).abs() < 0.05,
-                "weight {at}"
-            );
+            assert!((measured / gradient[at] - 1.0).abs() < 0.05, "weight {at}");
         }
     }
 }

@@ -1,0 +1,90 @@
+//! Checks that the token and its account can play.
+
+use std::collections::HashMap;
+
+use crate::lichess::wire::{self, TokenInfo, User};
+use crate::lichess::{Call, Client, Failure, Id, TOKEN_PAGE};
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub id: Id,
+    pub name: String,
+    pub is_bot: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AccountError {
+    #[error(
+        "the token is invalid, expired or revoked. Create a new one at {TOKEN_PAGE} and set LICHESS_BOT_TOKEN"
+    )]
+    BadToken,
+    #[error(
+        "the token lacks the bot:play scope. Create one with that scope at {TOKEN_PAGE} and set LICHESS_BOT_TOKEN"
+    )]
+    MissingScope,
+    #[error(
+        "{0} is not a BOT account. If it has never played a game, run `thrice upgrade`; otherwise use a new account"
+    )]
+    NotABot(String),
+    #[error("cannot check the account at {url}: {failure}. Check LICHESS_URL and the network")]
+    Unreachable { url: String, failure: Failure },
+}
+
+/// The token's account, whether or not it is a bot yet.
+pub async fn identify(client: &Client) -> Result<Account, AccountError> {
+    let explain = |failure: Failure| match failure {
+        Failure::Unauthorized => AccountError::BadToken,
+        failure => AccountError::Unreachable {
+            url: client.url().to_string(),
+            failure,
+        },
+    };
+    let not_lichess = || {
+        explain(Failure::Trouble(
+            "the reply is not what Lichess sends".to_owned(),
+        ))
+    };
+
+    let reply = client.call(&Call::TestToken).await.map_err(explain)?;
+    let tokens: HashMap<String, Option<TokenInfo>> = wire::parse(&reply).ok_or_else(not_lichess)?;
+    let token = tokens
+        .into_values()
+        .next()
+        .ok_or_else(not_lichess)?
+        .ok_or(AccountError::BadToken)?;
+    if !token
+        .scopes
+        .split(',')
+        .any(|scope| scope.trim() == "bot:play")
+    {
+        return Err(AccountError::MissingScope);
+    }
+    if let Some(expiry) = token
+        .expires
+        .and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok())
+    {
+        tracing::warn!("the token expires at {expiry}; replace it before then");
+    }
+
+    let user: User = wire::parse(&client.call(&Call::Account).await.map_err(explain)?)
+        .ok_or_else(not_lichess)?;
+    let id = user.id.ok_or_else(not_lichess)?;
+    let name = Id::try_from(user.username)
+        .unwrap_or_else(|_| id.clone())
+        .to_string();
+    Ok(Account {
+        id,
+        name,
+        is_bot: user.title == "BOT",
+    })
+}
+
+/// The token's account, which must be a bot.
+pub async fn verify(client: &Client) -> Result<Account, AccountError> {
+    let account = identify(client).await?;
+    if account.is_bot {
+        Ok(account)
+    } else {
+        Err(AccountError::NotABot(account.name))
+    }
+}

@@ -1,0 +1,83 @@
+//! What the brain is told, and what it asks for.
+
+use crate::engine::time::Budget;
+use crate::engine::{Analysis, Score};
+use crate::lichess::{Call, Id, Reply, StreamEvent};
+use crate::rules::Game;
+use crate::status::Measurement;
+use crate::store::Change;
+
+/// Tells one stream or search from every other, so that news of an old one is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Serial(pub u64);
+
+#[derive(Debug)]
+pub enum Input {
+    /// Only time has passed.
+    Tick,
+    Stream(Serial, StreamEvent),
+    Reply(Call, Reply),
+    /// A search's best move so far.
+    Thought(Serial, Thought),
+    /// A search is over, or has failed.
+    SearchEnded(Serial),
+    /// Take no new game, and exit when the running ones end.
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Thought {
+    /// In UCI notation.
+    pub best: String,
+    pub reply: Option<String>,
+    pub score: Score,
+    pub depth: i32,
+    pub nodes: u64,
+    pub nodes_per_second: u64,
+}
+
+impl Thought {
+    pub fn of(analysis: &Analysis) -> Option<Self> {
+        let line = analysis.lines.first()?;
+        Some(Self {
+            best: line.moves.first()?.to_string(),
+            reply: line.moves.get(1).map(ToString::to_string),
+            score: line.score,
+            depth: analysis.depth,
+            nodes: analysis.nodes,
+            nodes_per_second: analysis.nodes_per_second(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    pub serial: Serial,
+    pub game: Game,
+    /// It counts from the input that led to the job, or from the ponder hit.
+    pub budget: Budget,
+    pub ponder: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    Call(Call),
+    Open(Serial, Call),
+    Close(Serial),
+    /// Replaces the game's search, if it has one.
+    Think(Id, Box<Job>),
+    /// The opponent played the move that the game's search was pondering on.
+    PonderHit(Id),
+    StopThinking(Id),
+    /// The game's engine is no longer needed.
+    Dismiss(Id),
+    Save(Change),
+    Measure(Measurement),
+    Exit(Exit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done,
+    TokenRevoked,
+}

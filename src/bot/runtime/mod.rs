@@ -1,0 +1,237 @@
+//! The thin layer between the brain and the world: HTTP, search threads, storage and the clock.
+
+mod thinker;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+use tokio::task::AbortHandle;
+
+use super::account::{self, Account, AccountError};
+use super::brain::Brain;
+use super::context::Context;
+use super::memory::Memory;
+use super::message::{Action, Exit, Input, Serial};
+use crate::config::Settings;
+use crate::lichess::limits::back_off;
+use crate::lichess::{Client, Failure, Id, Moment};
+use crate::status::{self, Status};
+use crate::store::{GameRecord, Location, Reader, Writer};
+use thinker::Thinkers;
+
+/// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
+const MAX_INPUTS: usize = 256;
+const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(200);
+const SAVE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The way in to the brain. Each input is stamped with its arrival, which deadlines count from.
+#[derive(Clone)]
+struct Inbox(mpsc::Sender<(Input, Instant)>);
+
+impl Inbox {
+    fn new() -> (Self, mpsc::Receiver<(Input, Instant)>) {
+        let (sender, receiver) = mpsc::channel(MAX_INPUTS);
+        (Self(sender), receiver)
+    }
+
+    async fn send(&self, input: Input) {
+        let _ = self.0.send((input, Instant::now())).await;
+    }
+
+    /// For search threads. If the input is dropped, the game's deadline covers for it.
+    fn offer(&self, input: Input) {
+        let _ = self.0.try_send((input, Instant::now()));
+    }
+}
+
+pub struct Bot {
+    pub settings: Arc<Settings>,
+    pub client: Client,
+    pub status: Arc<Status>,
+    pub history: Location,
+}
+
+impl Bot {
+    /// Plays until `stop` is done and the running games have ended.
+    pub async fn run(&self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let mut stop = std::pin::pin!(stop);
+        let account = tokio::select! {
+            account = self.sign_in() => account?,
+            () = &mut stop => return Ok(()),
+        };
+        let (memory, unfinished) = self.recall(&account);
+        self.drive(Brain::new(self.context(account, memory), unfinished), stop)
+            .await
+    }
+
+    /// Plays one game without opening the event stream.
+    pub async fn play_one(
+        &self,
+        account: Account,
+        game: Id,
+        stop: impl Future<Output = ()>,
+    ) -> anyhow::Result<()> {
+        let (memory, _) = self.recall(&account);
+        self.drive(
+            Brain::for_one_game(self.context(account, memory), game),
+            stop,
+        )
+        .await
+    }
+
+    fn context(&self, account: Account, memory: Memory) -> Context {
+        Context::new(
+            Arc::clone(&self.settings),
+            account,
+            memory,
+            status::now(),
+            fastrand::u64(..),
+        )
+    }
+
+    /// Waits out an outage, as a bot that starts with its machine may have no network yet.
+    async fn sign_in(&self) -> Result<Account, AccountError> {
+        let mut failures = 0;
+        loop {
+            failures += 1;
+            let pause = back_off(
+                Duration::from_secs(1),
+                Duration::from_secs(30),
+                failures,
+                &mut fastrand::Rng::new(),
+            );
+            let result = account::verify(&self.client).await;
+            let pause = match &result {
+                Err(AccountError::Unreachable {
+                    failure: Failure::Trouble(_),
+                    ..
+                }) => pause,
+                Err(AccountError::Unreachable {
+                    failure: Failure::RateLimited { retry_after },
+                    ..
+                }) => retry_after
+                    .unwrap_or_default()
+                    .max(Duration::from_secs(60) + pause),
+                _ => return result,
+            };
+            result.err().iter().for_each(|error| {
+                tracing::warn!("{error}; trying again in {:.0} s", pause.as_secs_f64())
+            });
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    fn recall(&self, account: &Account) -> (Memory, Vec<GameRecord>) {
+        let read = || {
+            let Some(reader) = Reader::open(&self.history)? else {
+                return anyhow::Ok(Default::default());
+            };
+            let memory = reader
+                .memory(account.id.as_str())?
+                .map(|json| Memory::from_json(&json, status::now()))
+                .transpose();
+            let memory = memory
+                .inspect_err(|error| tracing::warn!("cannot read the remembered limits: {error}"));
+            Ok((
+                memory.ok().flatten().unwrap_or_default(),
+                reader.unfinished(&account.name)?,
+            ))
+        };
+        read()
+            .inspect_err(|error| tracing::warn!("starting without the remembered limits: {error}"))
+            .unwrap_or_default()
+    }
+
+    async fn drive(&self, mut brain: Brain, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+        let (inbox, mut inputs) = Inbox::new();
+        let mut hands = Hands {
+            bot: self,
+            thinkers: Thinkers::new(Arc::clone(&self.settings), inbox.clone()),
+            writer: Writer::start(self.history.clone())?,
+            streams: HashMap::new(),
+            inbox,
+        };
+        let mut stop = std::pin::pin!(futures::FutureExt::fuse(stop));
+        let mut snapshots = tokio::time::interval(SNAPSHOT_INTERVAL);
+        snapshots.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut now = Moment::ZERO;
+        let exit = loop {
+            let nap = brain.wake_at().saturating_sub(status::now());
+            let (input, arrived) = tokio::select! {
+                biased;
+                () = &mut stop => (Input::Stop, Instant::now()),
+                _ = snapshots.tick() => {
+                    self.status.publish(brain.snapshot(status::now()));
+                    continue;
+                }
+                Some(stamped) = inputs.recv() => stamped,
+                () = tokio::time::sleep(nap) => (Input::Tick, Instant::now()),
+            };
+            now = now.max(status::now().saturating_sub(arrived.elapsed()));
+            if let Some(exit) = brain
+                .handle(input, now)
+                .into_iter()
+                .fold(None, |exit, action| hands.perform(action, arrived).or(exit))
+            {
+                break exit;
+            }
+            hands.thinkers.share_cores();
+        };
+        hands.streams.values().for_each(AbortHandle::abort);
+        drop(hands.thinkers);
+        hands.writer.close(SAVE_PATIENCE);
+        match exit {
+            Exit::Done => Ok(()),
+            Exit::TokenRevoked => Err(AccountError::BadToken.into()),
+        }
+    }
+}
+
+/// Carries out actions. None of them waits.
+struct Hands<'a> {
+    bot: &'a Bot,
+    inbox: Inbox,
+    thinkers: Thinkers,
+    writer: Writer,
+    streams: HashMap<Serial, AbortHandle>,
+}
+
+impl Hands<'_> {
+    fn perform(&mut self, action: Action, since: Instant) -> Option<Exit> {
+        match action {
+            Action::Call(call) => {
+                let (client, inbox) = (self.bot.client.clone(), self.inbox.clone());
+                tokio::spawn(async move {
+                    let reply = client.call(&call).await;
+                    inbox.send(Input::Reply(call, reply)).await;
+                });
+            }
+            Action::Open(serial, call) => {
+                let (client, inbox) = (self.bot.client.clone(), self.inbox.clone());
+                let task = tokio::spawn(async move {
+                    let mut events = std::pin::pin!(client.stream(&call));
+                    while let Some(event) = futures::StreamExt::next(&mut events).await {
+                        inbox.send(Input::Stream(serial, event)).await;
+                    }
+                });
+                self.streams.retain(|_, task| !task.is_finished());
+                self.streams.insert(serial, task.abort_handle());
+            }
+            Action::Close(serial) => self
+                .streams
+                .remove(&serial)
+                .iter()
+                .for_each(AbortHandle::abort),
+            Action::Think(game, job) => self.thinkers.think(game, *job, since),
+            Action::PonderHit(game) => self.thinkers.ponder_hit(&game),
+            Action::StopThinking(game) => self.thinkers.stop(&game),
+            Action::Dismiss(game) => self.thinkers.dismiss(&game),
+            Action::Save(change) => self.writer.save(change),
+            Action::Measure(measurement) => self.bot.status.measure(&measurement),
+            Action::Exit(exit) => return Some(exit),
+        }
+        None
+    }
+}

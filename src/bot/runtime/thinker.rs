@@ -1,0 +1,235 @@
+//! Runs each game's searches on a thread of its own, and shares the cores among them.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Instant;
+
+use super::Inbox;
+use crate::bot::message::{Input, Job, Thought};
+use crate::config::Settings;
+use crate::engine::{Analysis, Control, Engine, Limits};
+use crate::lichess::Id;
+
+/// Stopped jobs end at once, so only a stuck thread lets this many pile up.
+const MAX_JOBS: usize = 8;
+const LEAST_HASH_MB: usize = 2;
+const SEARCH_NICENESS: i32 = 5;
+
+type Search = fn(&mut Engine, &Job, &Control, &mut dyn FnMut(&Analysis)) -> Analysis;
+
+struct Thinker {
+    jobs: SyncSender<(Job, Arc<Control>)>,
+    control: Option<Arc<Control>>,
+    hash_mb: usize,
+}
+
+impl Thinker {
+    fn stop(&mut self) {
+        self.control
+            .take()
+            .iter()
+            .for_each(|control| control.stop());
+    }
+}
+
+impl Drop for Thinker {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub struct Thinkers {
+    settings: Arc<Settings>,
+    inbox: Inbox,
+    by_game: HashMap<Id, Thinker>,
+    search: Search,
+}
+
+impl Thinkers {
+    pub fn new(settings: Arc<Settings>, inbox: Inbox) -> Self {
+        let search: Search = |engine, job, control, report| {
+            engine.search(&job.game, &Limits::default(), control, report)
+        };
+        Self {
+            settings,
+            inbox,
+            by_game: HashMap::new(),
+            search,
+        }
+    }
+
+    /// If no thread can take the job, the game's deadline still gets it a move.
+    pub fn think(&mut self, game: Id, job: Job, since: Instant) {
+        if !self.by_game.contains_key(&game) {
+            match self.hire() {
+                Ok(thinker) => drop(self.by_game.insert(game.clone(), thinker)),
+                Err(error) => tracing::error!(%game, "cannot start a search thread: {error}"),
+            }
+        }
+        let Some(thinker) = self.by_game.get_mut(&game) else {
+            return;
+        };
+        thinker.stop();
+        let control = Control::new(since, Some(job.budget));
+        let control = Arc::new(if job.ponder {
+            control.pondering()
+        } else {
+            control
+        });
+        control.allow_threads(usize::from(!job.ponder));
+        if thinker.jobs.try_send((job, Arc::clone(&control))).is_ok() {
+            thinker.control = Some(control);
+        }
+    }
+
+    pub fn ponder_hit(&self, game: &Id) {
+        self.by_game
+            .get(game)
+            .and_then(|thinker| thinker.control.as_ref())
+            .iter()
+            .for_each(|control| control.ponder_hit());
+    }
+
+    pub fn stop(&mut self, game: &Id) {
+        self.by_game
+            .get_mut(game)
+            .into_iter()
+            .for_each(Thinker::stop);
+    }
+
+    pub fn dismiss(&mut self, game: &Id) {
+        self.by_game.remove(game);
+    }
+
+    /// Games on move share all the cores, with at least one each. Pondering gets them only when no game is on move.
+    pub fn share_cores(&self) {
+        let running = self
+            .by_game
+            .values()
+            .filter_map(|thinker| thinker.control.as_deref())
+            .filter(|control| !control.is_stopped());
+        let (pondering, on_move): (Vec<&Control>, Vec<&Control>) =
+            running.partition(|control| control.is_pondering());
+        let cores = self.settings.engine.threads;
+        let spare = if on_move.is_empty() { cores } else { 0 };
+        for (searches, cores) in [(&on_move, cores.max(on_move.len())), (&pondering, spare)] {
+            for (index, control) in searches.iter().enumerate() {
+                control.allow_threads(
+                    cores / searches.len() + usize::from(index < cores % searches.len()),
+                );
+            }
+        }
+    }
+
+    fn hire(&self) -> std::io::Result<Thinker> {
+        // Games resumed beyond the limit get what is left, so the total stays near the setting.
+        let total = self.settings.engine.hash_mb;
+        let left = total.saturating_sub(self.by_game.values().map(|thinker| thinker.hash_mb).sum());
+        let hash_mb = (total / self.settings.challenge.concurrency)
+            .min(left)
+            .max(LEAST_HASH_MB);
+        let (jobs, queue) = sync_channel(MAX_JOBS);
+        let (threads, inbox, search) = (
+            self.settings.engine.threads,
+            self.inbox.clone(),
+            self.search,
+        );
+        std::thread::Builder::new()
+            .name("search".into())
+            .spawn(move || serve(&queue, hash_mb, threads, &inbox, search))?;
+        Ok(Thinker {
+            jobs,
+            control: None,
+            hash_mb,
+        })
+    }
+}
+
+fn serve(
+    queue: &Receiver<(Job, Arc<Control>)>,
+    hash_mb: usize,
+    threads: usize,
+    inbox: &Inbox,
+    search: Search,
+) {
+    // On Linux this lowers only this thread and the helpers it starts, so the network never waits for a core.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(SEARCH_NICENESS);
+    let mut kept: Option<Engine> = None;
+    for (job, control) in queue {
+        let mut report = |analysis: &Analysis| {
+            Thought::of(analysis)
+                .into_iter()
+                .for_each(|thought| inbox.offer(Input::Thought(job.serial, thought)))
+        };
+        // A panic takes the engine with it, so the next search starts from a sound one.
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let mut engine = kept
+                .take()
+                .map_or_else(|| Engine::new(hash_mb).or_else(|_| Engine::new(1)), Ok)?;
+            engine.set_threads(threads);
+            let analysis = search(&mut engine, &job, &control, &mut report);
+            report(&analysis);
+            std::io::Result::Ok(engine)
+        }));
+        match outcome {
+            Ok(Ok(engine)) => kept = Some(engine),
+            Ok(Err(error)) => {
+                tracing::error!("cannot get memory for a search: {error}. Lower engine.hash_mb")
+            }
+            Err(_) => {
+                tracing::error!("a bug struck a search; its game gets the best move found so far")
+            }
+        }
+        control.stop();
+        inbox.offer(Input::SearchEnded(job.serial));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bot::message::Serial;
+    use crate::engine::time::Budget;
+    use crate::rules::Game;
+    use std::time::Duration;
+
+    #[test]
+    fn a_panic_costs_one_search() {
+        let (inbox, mut inputs) = Inbox::new();
+        let mut thinkers = Thinkers::new(Arc::new(crate::config::for_test("")), inbox);
+        thinkers.search = |engine, job, control, report| {
+            engine.search(
+                &job.game,
+                &Limits {
+                    depth: Some(3),
+                    ..Limits::default()
+                },
+                control,
+                &mut |analysis| {
+                    assert_ne!(job.serial, Serial(1), "a simulated bug");
+                    report(analysis);
+                },
+            )
+        };
+        let mut thoughts_of = |serial: u64| {
+            let job = Job {
+                serial: Serial(serial),
+                game: Game::default(),
+                budget: Budget::exactly(Duration::from_secs(600)),
+                ponder: false,
+            };
+            thinkers.think(
+                Id::try_from("game".to_owned()).unwrap(),
+                job,
+                Instant::now(),
+            );
+            std::iter::from_fn(|| inputs.blocking_recv())
+                .take_while(|(input, _)| !matches!(input, Input::SearchEnded(_)))
+                .count()
+        };
+        assert_eq!([thoughts_of(1), thoughts_of(2)], [0, 4]);
+    }
+}

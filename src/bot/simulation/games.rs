@@ -1,0 +1,312 @@
+//! Clocks, odd move lists, offers, absence and chat.
+
+use super::*;
+
+#[test]
+fn sixty_moves_at_one_minute_survive_600_ms_round_trips() {
+    for opponent in ["human", "ai"] {
+        let mut sim = Sim::new("");
+        sim.engine = Engine::Slow;
+        sim.order(json!({"latency": if opponent == "ai" { 100 } else { 600 }}));
+        let game = sim.order(json!({"start": {"opponent": {"is": opponent}, "script": "g1f3 g8f6 f3g1 f6g8 ".repeat(33)}}));
+        sim.run(200.0);
+        assert_eq!(
+            (&sim.game(&game)["status"], &sim.game(&game)["plies"]),
+            (&json!("resign"), &json!(133))
+        );
+        assert!(sim.records[&game].stats[10].lag_ms.unwrap().abs_diff(600) <= 1);
+    }
+}
+
+#[test]
+fn a_stuck_search_gets_a_fallback_move_in_time() {
+    let mut sim = Sim::new("");
+    sim.engine = Engine::Stuck;
+    let game = sim.order(
+        json!({"start": {"initial_ms": 30_000, "script": "g1f3 g8f6 f3g1 f6g8 ".repeat(20)}}),
+    );
+    sim.run(100.0);
+    assert_eq!(sim.game(&game)["status"], "resign");
+}
+
+#[test]
+fn a_forced_move_or_a_win_in_one_needs_no_search() {
+    for (moves, white, expected) in [
+        ("e2e4 f7f6 d1h5", false, "g7g6"),
+        ("f2f3 e7e5 g2g4", false, "d8h4"),
+        ("e2e4 e7e5 f1c4 a7a6 c4f7 e8f7 d1h5 g7g6", true, ""),
+    ] {
+        let mut sim = Sim::new("");
+        sim.engine = Engine::Stuck;
+        let game = sim.order(
+            json!({"start": {"moves": moves, "white": white, "opponent": {"style": "manual"}}}),
+        );
+        sim.run(0.05);
+        assert!(
+            sim.game(&game)["moves"]
+                .as_str()
+                .unwrap()
+                .ends_with(expected)
+        );
+        assert_eq!(
+            (
+                sim.game(&game)["status"] == "variantEnd",
+                sim.calls("move").len()
+            ),
+            (white, 1)
+        );
+    }
+}
+
+#[test]
+fn a_shorter_or_longer_move_list_discards_the_search() {
+    for moves in ["e2e4", "e2e4 e7e5 g1f3 b8c6 f1c4 g8f6 c4f7"] {
+        let mut sim = Sim::new("");
+        sim.engine = Engine::Slow;
+        let game = sim.game_in_progress(60_000);
+        sim.deed(&game, json!({"move": "f1c4"}));
+        sim.run(0.5);
+        let stale = sim.jobs.values().next().unwrap().serial;
+        sim.deed(&game, json!({"set_moves": moves}));
+        sim.run(0.1);
+        sim.tell(Input::SearchEnded(stale));
+        assert!(sim.calls("move").is_empty());
+        sim.run(20.0);
+        assert_eq!(
+            (sim.game(&game)["plies"].clone(), sim.calls("move").len()),
+            (json!(moves.split(' ').count() + 1), 1)
+        );
+    }
+}
+
+#[test]
+fn a_drawn_looking_game_is_played_while_the_server_says_started() {
+    let mut sim = Sim::new("");
+    let game = sim.order(json!({"start": {"moves": "g1f3 g8f6 f3g1 f6g8 ".repeat(3), "opponent": {"style": "manual"}}}));
+    sim.run(1.0);
+    assert_eq!(sim.game(&game)["plies"], 13);
+}
+
+#[test]
+fn castling_as_king_takes_rook_is_followed() {
+    let mut sim = Sim::new("");
+    sim.order(json!({"start": {"moves": "e2e4 e7e6 g1f3 g8f6 f1e2 f8e7 e1h1 e8h8", "white": false, "opponent": {"style": "manual"}}}));
+    sim.run(1.0);
+    assert_eq!(
+        sim.snapshot().games[0].position.board,
+        "rnbq1rk1/ppppbppp/4pn2/8/4P3/5N2/PPPPBPPP/RNBQ1RK1"
+    );
+}
+
+#[test]
+fn a_panic_in_one_game_harms_no_other_and_costs_no_move() {
+    let mut sim = Sim::new("");
+    let games = [sim.game_in_progress(60_000), sim.game_in_progress(60_000)];
+    sim.order(json!({"emit": {"game": games[0], "line": "simulated bug"}}));
+    for game in &games {
+        sim.deed(game, json!({"move": "f1c4"}));
+    }
+    sim.run(0.5);
+    assert_eq!(games.map(|game| sim.game(&game)["plies"].clone()), [6, 6]);
+}
+
+#[test]
+fn pondering_is_kept_on_a_hit_and_dropped_on_a_miss() {
+    for hit in [true, false] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(60_000);
+        sim.deed(&game, json!({"move": "d2d3"}));
+        sim.run(1.0);
+        let job = sim.jobs.values().next().unwrap().clone();
+        let expected = uci(*job.game.moves().last().unwrap());
+        sim.deed(&game, json!({"move": if hit { &expected } else { "c1d2" }}));
+        sim.run(1.0);
+        assert_eq!(
+            (
+                job.ponder,
+                sim.ponder_hits,
+                sim.game(&game)["plies"].clone()
+            ),
+            (true, usize::from(hit), json!(8))
+        );
+    }
+}
+
+#[test]
+fn the_connection_for_moves_is_kept_warm_only_during_games() {
+    let mut sim = Sim::new("");
+    sim.run(100.0);
+    assert!(sim.calls("status").is_empty());
+    sim.game_in_progress(600_000);
+    sim.run(90.0);
+    assert_eq!(sim.calls("status").len(), 4);
+}
+
+#[test]
+fn a_no_show_is_aborted_after_30_s_for_a_bot_and_60_for_a_human() {
+    for (species, white, seconds) in [
+        ("bot", false, 30.0),
+        ("bot", true, 30.0),
+        ("human", false, 60.0),
+    ] {
+        let mut sim = Sim::new("");
+        let game = sim.order(
+            json!({"start": {"white": white, "opponent": {"is": species, "style": "manual"}}}),
+        );
+        sim.run(seconds - 1.0);
+        assert_eq!(sim.game(&game)["status"], "started");
+        sim.run(2.0);
+        assert_eq!(
+            (
+                sim.game(&game)["status"].clone(),
+                sim.records[&game].info.outcome
+            ),
+            (json!("aborted"), Outcome::Void)
+        );
+    }
+}
+
+#[test]
+fn the_win_is_claimed_unless_the_opponent_returns() {
+    for returns in [false, true] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(600_000);
+        sim.fault("claim", json!("ignore"), 1);
+        sim.deed(&game, json!({"leave": 8000}));
+        sim.run(7.0);
+        assert!(sim.calls("claim").is_empty());
+        if returns {
+            sim.deed(&game, json!("return"));
+        }
+        sim.run(10.0);
+        assert_eq!(
+            (
+                sim.game(&game)["won"] == true,
+                sim.calls("claim").is_empty()
+            ),
+            (!returns, returns)
+        );
+    }
+}
+
+#[test]
+fn takebacks_are_declined_unless_configured() {
+    for (settings, answer) in [("", "/no"), ("game.accept_takebacks = true", "/yes")] {
+        let mut sim = Sim::new(settings);
+        let game = sim.game_in_progress(60_000);
+        sim.deed(&game, json!("ask_takeback"));
+        sim.run(5.0);
+        assert!(
+            matches!(&sim.calls("takeback")[..], [call] if call["path"].as_str().unwrap().ends_with(answer))
+        );
+    }
+}
+
+/// A game of `moves` moves that the engine scores alike, with the opponent to move.
+fn scored_game(settings: &str, score: i32, moves: u32) -> (Sim, String) {
+    let mut sim = Sim::new(settings);
+    sim.score = score;
+    let game = sim.order(json!({"start": {"opponent": {"think_ms": 1000}, "initial_ms": 600_000, "script": "g1f3 g8f6 f3g1 f6g8 ".repeat(40)}}));
+    sim.run(1.03 * f64::from(moves) - 0.5);
+    (sim, game)
+}
+
+#[test]
+fn a_draw_is_accepted_only_when_worse_or_long_level() {
+    for (settings, score, moves, accepted) in [
+        ("", 0, 5, false),
+        ("", 0, 31, true),
+        ("", 100, 31, false),
+        ("", -200, 3, true),
+        ("game.accept_draws = false", -200, 3, false),
+    ] {
+        let (mut sim, game) = scored_game(settings, score, moves);
+        sim.deed(&game, json!("offer_draw"));
+        sim.run(0.1);
+        assert_eq!(
+            (sim.game(&game)["status"] == "draw", sim.calls("draw").len()),
+            (accepted, 1),
+            "{score} for {moves}"
+        );
+    }
+}
+
+#[test]
+fn draws_are_offered_and_games_resigned_only_when_configured() {
+    let offers = |settings| {
+        scored_game(settings, 0, 45)
+            .0
+            .fields("move", "offeringDraw")
+            .iter()
+            .filter(|offer| *offer == "true")
+            .count()
+    };
+    assert_eq!([offers(""), offers("game.offer_draws = true")], [0, 2]);
+    let resignations = |settings| scored_game(settings, -3000, 10).0.calls("resign").len();
+    assert_eq!(
+        [resignations(""), resignations("game.resign = true")],
+        [0, 1]
+    );
+}
+
+#[test]
+fn chat_greets_once_answers_commands_and_is_throttled() {
+    let mut sim = Sim::new(&format!("chat.greeting = \"{}\"", "{opponent}".repeat(14)));
+    sim.score = 42;
+    let game = sim
+        .order(json!({"start": {"opponent": {"name": "A_rather_long_name", "style": "manual"}}}));
+    sim.run(1.0);
+    sim.restart();
+    sim.run(1.0);
+    assert_eq!(
+        sim.fields("chat", "text")
+            .iter()
+            .map(String::len)
+            .collect::<Vec<_>>(),
+        [140]
+    );
+
+    let mut sim = Sim::new("");
+    sim.score = 42;
+    sim.order(json!({"start": {"opponent": {"style": "manual"}}}));
+    sim.run(1.0);
+    for (room, text) in [
+        ("player", "!eval"),
+        ("spectator", "!EVAL"),
+        ("player", "hello"),
+        ("player", "!wait"),
+    ] {
+        sim.deed(&game, json!({"say": {"room": room, "text": text}}));
+        sim.run(0.1);
+    }
+    let told: Vec<bool> = sim
+        .fields("chat", "text")
+        .iter()
+        .map(|text| text.contains("0.42"))
+        .collect();
+    assert_eq!(
+        (told, sim.fields("chat", "room")[2].as_str()),
+        (vec![false, false, true, false], "spectator")
+    );
+    for _ in 0..100 {
+        sim.deed(&game, json!({"say": {"room": "player", "text": "!help"}}));
+        sim.run(0.05);
+    }
+    assert_eq!(sim.calls("chat").len(), 6);
+    sim.run(100.0);
+    assert_eq!(sim.game(&game)["status"], "started");
+    sim.run(20.0);
+    assert_eq!(sim.game(&game)["status"], "aborted");
+}
+
+#[test]
+fn a_game_of_another_variant_is_aborted_once_and_left() {
+    let mut sim = Sim::new("");
+    sim.order(json!({"start": {"variant": "atomic", "moves": "e2e4 e7e5", "initial_ms": null}}));
+    sim.run(300.0);
+    assert_eq!(
+        ["abort", "game_stream", "move"].map(|kind| sim.calls(kind).len()),
+        [1, 1, 0]
+    );
+    assert_eq!(sim.snapshot().slots_used, 0);
+}

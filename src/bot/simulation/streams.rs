@@ -1,0 +1,258 @@
+//! Streams that break, stall or mislead, and moves that do not get through.
+
+use super::*;
+
+/// The opponent moves, and the bot must have answered within `seconds`.
+fn answers_within(sim: &mut Sim, game: &str, seconds: f64) {
+    sim.deed(game, json!({"move": "f1c4"}));
+    sim.run(seconds);
+    assert_eq!(sim.game(game)["plies"], 6);
+}
+
+#[test]
+fn a_silent_or_closed_event_stream_is_reopened() {
+    for (effect, seconds) in [("silence", 21.0), ("close", 8.0), ("cut", 8.0)] {
+        let mut sim = Sim::new("");
+        sim.fault("event_line", json!(effect), 1);
+        sim.run(seconds);
+        assert_eq!(sim.calls("event_stream").len(), 2, "{effect}");
+    }
+}
+
+#[test]
+fn health_fails_until_the_event_stream_is_back() {
+    let mut sim = Sim::new("");
+    sim.order(json!({"outage": 300_000}));
+    sim.run(29.0);
+    assert!(sim.is_healthy());
+    sim.run(2.0);
+    assert!(!sim.is_healthy());
+    sim.run(268.0);
+    assert!(!sim.is_healthy());
+    sim.run(30.0);
+    assert!(sim.is_healthy());
+}
+
+#[test]
+fn streams_that_close_at_once_and_then_429_get_a_jittered_back_off() {
+    let mut sim = Sim::stopped("", 1);
+    sim.fault("event_stream", json!({"status": 429}), 3);
+    sim.fault("event_stream", json!("ignore"), 30);
+    sim.restart();
+    sim.run(1200.0);
+    assert!(!sim.is_healthy());
+    sim.run(2400.0);
+    assert!(sim.is_healthy());
+    let opens: Vec<u64> = sim
+        .calls("event_stream")
+        .iter()
+        .map(|call| call["at"].as_u64().unwrap())
+        .collect();
+    assert!(
+        opens
+            .windows(20)
+            .all(|opens| opens[19] - opens[0] > 600_000)
+    );
+    assert_ne!(opens[20] - opens[19], opens[21] - opens[20]);
+
+    // Only now, after a stable connection, is the next reconnection prompt again.
+    for (wait, reopened) in [(1.0, 1), (0.5, 0)] {
+        let before = sim.calls("event_stream").len();
+        sim.order(json!({"close": {}}));
+        sim.run(wait);
+        assert_eq!(sim.calls("event_stream").len() - before, reopened);
+    }
+}
+
+#[test]
+fn a_crash_loop_stays_under_the_limit_on_event_streams() {
+    let mut sim = Sim::new("");
+    for _ in 0..100 {
+        sim.restart();
+        sim.run(2.0);
+    }
+    assert_eq!(sim.calls("event_stream").len(), 25);
+}
+
+#[test]
+fn a_game_that_the_event_stream_hides_is_found() {
+    let mut sim = Sim::new("");
+    sim.order(json!({"fault": {"on": "event_line", "effect": "swallow", "containing": "type"}}));
+    let game = sim.order(json!({"start": {}}));
+    sim.run(21.0);
+    assert!(sim.game(&game)["plies"].as_u64() > Some(1));
+}
+
+#[test]
+fn a_move_made_while_the_game_stream_is_broken_is_answered_at_once() {
+    for effect in ["cut", "close", "corrupt"] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(60_000);
+        sim.fault("game_line", json!(effect), 1);
+        answers_within(&mut sim, &game, 0.2);
+    }
+}
+
+#[test]
+fn a_stalled_game_stream_is_reopened_sooner_on_a_short_clock() {
+    for (clock_ms, effect, seconds) in [
+        (600_000, "silence", 10.5),
+        (60_000, "silence", 6.5),
+        (5000, "silence", 1.0),
+        (60_000, "swallow", 12.5),
+    ] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(clock_ms);
+        sim.fault("game_line", json!(effect), 1);
+        answers_within(&mut sim, &game, seconds);
+    }
+}
+
+#[test]
+fn a_first_move_that_the_stream_hid_is_answered_rather_than_aborted() {
+    let mut sim = Sim::new("");
+    sim.order(json!({"fault": {"on": "game_line", "effect": "swallow", "containing": "e2e4", "times": 1}}));
+    let game = sim.order(json!({"start": {"white": false, "initial_ms": 600_000, "opponent": {"is": "bot", "style": "manual"}}}));
+    sim.run(1.0);
+    sim.deed(&game, json!({"move": "e2e4"}));
+    sim.run(8.0);
+    assert_eq!(sim.game(&game)["plies"], 2);
+}
+
+#[test]
+fn a_healthy_game_stream_is_left_alone() {
+    let mut sim = Sim::new("");
+    sim.game_in_progress(600_000);
+    sim.run(55.0);
+    assert_eq!(sim.calls("game_stream").len(), 1);
+}
+
+#[test]
+fn a_game_stream_that_cannot_be_opened_is_tried_until_it_can() {
+    for effect in [
+        json!("hang"),
+        json!("ignore"),
+        json!({"status": 429}),
+        json!({"status": 503}),
+        json!({"status": 404}),
+    ] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(60_000);
+        sim.fault("game_stream", effect, 2);
+        sim.order(json!({"close": {"game": game}}));
+        answers_within(&mut sim, &game, 10.0);
+    }
+}
+
+#[test]
+fn a_move_is_retried_while_it_is_owed() {
+    for effect in [
+        json!({"status": 429}),
+        json!({"status": 502}),
+        json!({"status": 400}),
+        json!("hang"),
+        json!("cut"),
+        json!("ignore"),
+    ] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(60_000);
+        sim.fault("move", effect.clone(), 3);
+        answers_within(&mut sim, &game, 9.0);
+        sim.run(20.0);
+        assert_eq!(
+            (sim.calls("move").len(), sim.sent[&game].len()),
+            (4, 1),
+            "{effect}"
+        );
+    }
+}
+
+#[test]
+fn a_move_whose_reply_is_lost_is_not_sent_again() {
+    for effect in ["lose_reply", "hold_reply"] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(60_000);
+        sim.fault("move", json!(effect), 1);
+        answers_within(&mut sim, &game, 20.0);
+        assert_eq!(sim.calls("move").len(), 1);
+    }
+}
+
+#[test]
+fn retry_after_is_honoured_as_far_as_the_clock_allows() {
+    for (clock_ms, seconds) in [(600_000, 20), (20_000, 4)] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(clock_ms);
+        sim.fault(
+            "move",
+            json!({"reply": {"status": 429, "body": {}, "headers": [["retry-after", "20"]]}}),
+            1,
+        );
+        answers_within(&mut sim, &game, 21.0);
+        let times: Vec<u64> = sim
+            .calls("move")
+            .iter()
+            .map(|call| call["at"].as_u64().unwrap())
+            .collect();
+        assert_eq!(
+            (times[1] - times[0] - 50) / 1000,
+            seconds - u64::from(seconds == 20)
+        );
+    }
+}
+
+#[test]
+fn moves_do_not_wait_for_chat_or_challenge_calls() {
+    for effect in [
+        json!("hang"),
+        json!({"status": 429}),
+        json!({"status": 500}),
+    ] {
+        let mut sim = Sim::new("");
+        for kind in ["chat", "accept", "decline", "playing", "status"] {
+            sim.fault(kind, effect.clone(), 100);
+        }
+        let game = sim.game_in_progress(60_000);
+        sim.order(json!({"challenge": {}}));
+        sim.order(json!({"challenge": {"variant": "atomic"}}));
+        sim.deed(&game, json!({"say": {"room": "player", "text": "!help"}}));
+        sim.run(1.0);
+        assert_eq!(sim.calls("chat").len(), 1);
+        answers_within(&mut sim, &game, 0.05);
+    }
+}
+
+#[test]
+fn junk_duplicates_and_pieces_change_nothing() {
+    for effect in ["junk", "duplicate", "split"] {
+        let mut sim = Sim::new("");
+        sim.fault("event_line", json!(effect), 1000);
+        sim.fault("game_line", json!(effect), 1000);
+        let game = sim.order(json!({"challenge": {"opponent": {"is": "anonymous", "resigns_at": 8, "style": "random"}}}));
+        sim.run(30.0);
+        assert_eq!(
+            (
+                sim.records[&game].info.outcome,
+                sim.records[&game].info.opponent.as_str()
+            ),
+            (Outcome::Win, "Anonymous"),
+            "{effect}"
+        );
+        assert_eq!(
+            (sim.calls("accept").len(), sim.calls("move").len()),
+            (1, 5),
+            "{effect}"
+        );
+    }
+}
+
+#[test]
+fn one_stray_401_is_survived_and_a_revoked_token_is_not() {
+    let mut sim = Sim::new("");
+    sim.fault("playing", json!({"status": 401}), 1);
+    sim.run(60.0);
+    assert_eq!((sim.exit, sim.calls("account").len()), (None, 1));
+    sim.order(json!("revoke"));
+    sim.run(21.0);
+    assert_eq!(sim.exit, Some(Exit::TokenRevoked));
+}

@@ -1,0 +1,66 @@
+//! `thrice check` and `thrice upgrade`.
+
+use anyhow::{Context, ensure};
+
+use crate::bot::account::{self, AccountError};
+use crate::config::Settings;
+use crate::lichess::{Call, Client, Failure, Token};
+use crate::status::Problems;
+use crate::store::Location;
+
+/// Never opens the event stream, so it is safe beside a running bot.
+pub async fn check(settings: &Settings, token: Token) -> anyhow::Result<()> {
+    let _logger = super::logging::start(&settings.log, Problems::default())?;
+    let Settings {
+        engine, challenge, ..
+    } = settings;
+    say!(
+        "ok: settings ({} threads, {} MiB of hash, {} games at once)",
+        engine.threads,
+        engine.hash_mb,
+        challenge.concurrency
+    );
+    let account = account::verify(&Client::new(settings.lichess.url.clone(), token)?).await?;
+    say!(
+        "ok: the token has the bot:play scope\nok: {} is a BOT account on {}",
+        account.name,
+        settings.lichess.url
+    );
+    let history = Location::in_folder(&settings.storage.data_dir);
+    match history.check() {
+        Ok(()) => say!("ok: games will be saved in {history}"),
+        Err(error) => say!("warning: {error}. thrice would play without saving its games"),
+    }
+    say!("Ready. Start with `thrice run`.");
+    Ok(())
+}
+
+pub async fn upgrade(settings: &Settings, token: Token, confirmed: bool) -> anyhow::Result<()> {
+    let client = Client::new(settings.lichess.url.clone(), token)?;
+    let account = account::identify(&client).await?;
+    let name = &account.name;
+    if account.is_bot {
+        say!("{name} is already a BOT account.");
+        return Ok(());
+    }
+    if !confirmed {
+        say!(
+            "This makes {name} a BOT account for good: it cannot be undone, and no person can play on it again.\nType yes to go on:"
+        );
+        let mut answer = String::new();
+        std::io::stdin()
+            .read_line(&mut answer)
+            .context("cannot read the answer")?;
+        ensure!(
+            answer.trim().eq_ignore_ascii_case("yes"),
+            "not confirmed, so nothing was changed. In a script, pass --yes"
+        );
+    }
+    client.call(&Call::Upgrade).await.map_err(|failure| match failure {
+        Failure::Unauthorized => AccountError::BadToken.into(),
+        Failure::Refused { .. } => anyhow::anyhow!("the upgrade was {failure}. Only an account that has never played can become a bot; create a new one"),
+        _ => anyhow::anyhow!("the upgrade failed: {failure}. `thrice check` tells whether it went through"),
+    })?;
+    say!("{name} is now a BOT account. Start with `thrice run`.");
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! Sizes the automatic settings to the cores and memory available, container limits included.
+
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+
+use super::Settings;
+
+const MOST_HASH_MB: usize = 256;
+const MOST_THREADS: usize = 64;
+const MOST_GAMES: usize = 8;
+/// A running game's memory besides its hash table, for each thread, rounded well up.
+const THREAD_MB: usize = 4;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Machine {
+    pub cores: usize,
+    pub memory_mb: usize,
+}
+
+impl Machine {
+    pub fn detect() -> Self {
+        let memory = memory_limit().unwrap_or(1 << 30);
+        Self {
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
+            memory_mb: (memory >> 20) as usize,
+        }
+    }
+
+    /// The keys that are 0 in `settings`, with the values that this machine suits.
+    pub fn automatic(self, settings: &Settings) -> [(&'static str, usize); 3] {
+        let or = |set: usize, automatic: usize| if set == 0 { automatic.max(1) } else { set };
+        let thread_slots = self.memory_mb / 4 / THREAD_MB;
+        let threads = or(
+            settings.engine.threads,
+            self.cores.min(MOST_THREADS).min(thread_slots),
+        );
+        [
+            ("engine.threads", threads),
+            (
+                "engine.hash_mb",
+                or(
+                    settings.engine.hash_mb,
+                    (self.memory_mb / 4).min(MOST_HASH_MB),
+                ),
+            ),
+            (
+                "challenge.concurrency",
+                or(
+                    settings.challenge.concurrency,
+                    threads.min(MOST_GAMES).min(thread_slots / threads),
+                ),
+            ),
+        ]
+    }
+}
+
+/// In bytes. A container's limit is on the root control group, a systemd unit's on the process's own.
+fn memory_limit() -> Option<u64> {
+    let mut system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    )
+    .ok()?;
+    let own_limits = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            ProcessRefreshKind::nothing(),
+        );
+        system.process(pid)?.cgroup_limits()
+    });
+    let limits = [own_limits, system.cgroup_limits()]
+        .into_iter()
+        .flatten()
+        .map(|limits| limits.total_memory);
+    limits
+        .chain([system.total_memory()])
+        .filter(|&bytes| bytes > 0)
+        .min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::layers::Layers;
+
+    #[test]
+    fn sizes_follow_the_machine() {
+        let settings = Layers::default().settings().unwrap();
+        let sizes = |cores, memory_mb| {
+            Machine { cores, memory_mb }
+                .automatic(&settings)
+                .map(|(_, value)| value)
+        };
+        assert_eq!(sizes(2, 24_000), [2, 256, 2]);
+        assert_eq!(sizes(1, 128), [1, 32, 1]);
+        assert_eq!(sizes(96, 256), [16, 64, 1]);
+        assert_eq!(sizes(16, 64_000), [16, 256, 8]);
+    }
+}

@@ -1,0 +1,325 @@
+//! `thrice lab soak`: runs `thrice run` as a child process against the stand-in, and watches it.
+
+use std::collections::BTreeMap;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use serde_json::{Value, json};
+
+use super::duel::Pace;
+use crate::standin::http::Server;
+use crate::standin::{Setup, random_rules};
+
+/// The bot's one legal reply to this is g7g6.
+const FORCED_LINE: &str = "e2e4 f7f6 d1h5 g7g6";
+const POLL: Duration = Duration::from_millis(50);
+/// No game ending for this long means that the bot is stuck.
+const STALL: Duration = Duration::from_secs(900);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Play {
+    /// Games against a weak opponent, to their end
+    Normal,
+    /// A level 65-move line, whatever the bot plays, to test its clock
+    Long,
+    /// A short line with a forced reply, to time that
+    Forced,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    games: u32,
+    /// Games at once
+    #[arg(long, default_value_t = 16, value_parser = clap::value_parser!(u8).range(1..=50))]
+    concurrency: u8,
+    /// Seconds for the game plus seconds a move
+    #[arg(long, default_value = "60+0")]
+    clock: Pace,
+    #[arg(long, value_enum, default_value_t = Play::Normal)]
+    play: Play,
+    /// The bot's engine.max_move_time
+    #[arg(long, default_value = "15ms", value_parser = humantime::parse_duration)]
+    move_time: Duration,
+    /// Added to every round trip
+    #[arg(long, default_value = "0ms", value_parser = humantime::parse_duration)]
+    latency: Duration,
+    /// Leave the network healthy
+    #[arg(long)]
+    no_faults: bool,
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+}
+
+/// The child, which must not outlive the run.
+struct Bot(Child);
+
+impl Drop for Bot {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+impl Bot {
+    fn start(args: &Args, url: &str, folder: &std::path::Path) -> anyhow::Result<Self> {
+        // An empty environment and folder keep the user's own token and settings out of it.
+        let child = std::process::Command::new(std::env::current_exe()?)
+            .arg("run")
+            .env_clear()
+            .current_dir(folder)
+            .env("LICHESS_URL", url)
+            .env("LICHESS_BOT_TOKEN", Setup::default().token)
+            .env("THRICE_STATUS__LISTEN", "127.0.0.1:0")
+            .env(
+                "THRICE_CHALLENGE__CONCURRENCY",
+                args.concurrency.to_string(),
+            )
+            .env(
+                "THRICE_ENGINE__MAX_MOVE_TIME",
+                humantime::format_duration(args.move_time).to_string(),
+            )
+            .stdin(Stdio::null())
+            .stderr(std::fs::File::create(folder.join("thrice.log"))?)
+            .spawn()?;
+        Ok(Self(child))
+    }
+
+    /// Resident and peak memory in MiB, threads and open files.
+    fn usage(&self) -> Option<[f64; 4]> {
+        let folder = format!("/proc/{}", self.0.id());
+        let status = std::fs::read_to_string(format!("{folder}/status")).ok()?;
+        let field = |name: &str| {
+            status.lines().find_map(|line| {
+                line.strip_prefix(name)?
+                    .split_whitespace()
+                    .next()?
+                    .parse::<f64>()
+                    .ok()
+            })
+        };
+        Some([
+            field("VmRSS:")? / 1024.0,
+            field("VmHWM:")? / 1024.0,
+            field("Threads:")?,
+            std::fs::read_dir(format!("{folder}/fd")).ok()?.count() as f64,
+        ])
+    }
+
+    fn usage_line(&self, label: &str) -> String {
+        let line = |[resident, peak, threads, files]: [f64; 4]| {
+            format!("{label:>12} {resident:8.1} {peak:8.1} {threads:8} {files:6}")
+        };
+        self.usage().map_or(
+            format!("{label:>12}  (resources can be read only on Linux)"),
+            line,
+        )
+    }
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let server = Server::start(
+        Setup {
+            seed: args.seed,
+            ..Setup::default()
+        },
+        0,
+    )?;
+    let folder = tempfile::Builder::new().prefix("thrice-soak-").tempdir()?;
+    let outcome = soak(args, &server, Bot::start(args, &server.url, folder.path())?);
+    outcome.with_context(|| {
+        format!(
+            "the soak failed; the bot's log and history are in {}",
+            folder.keep().display()
+        )
+    })
+}
+
+fn soak(args: &Args, server: &Server, mut bot: Bot) -> anyhow::Result<()> {
+    std::thread::sleep(Duration::from_secs(2));
+    say!(
+        "{:>12} {:>8} {:>8} {:>8} {:>6}\n{}",
+        "after",
+        "MiB",
+        "peak MiB",
+        "threads",
+        "files",
+        bot.usage_line("idling")
+    );
+    server.command(json!({"latency": args.latency.as_millis() as u64}))?;
+    random_rules()
+        .into_iter()
+        .filter(|_| !args.no_faults)
+        .try_for_each(|rule| server.command(rule).map(drop))?;
+
+    let (games, bar) = (
+        args.games as usize,
+        super::progress_bar(Some(args.games.into()), "games"),
+    );
+    let (mut rng, mut progress_at) = (fastrand::Rng::with_seed(args.seed), Instant::now());
+    let (mut ended, mut pending_since, step) = (0, BTreeMap::new(), games.div_ceil(10));
+    while ended < games {
+        std::thread::sleep(POLL);
+        if let Some(status) = bot.0.try_wait()? {
+            bail!("the bot exited ({status})");
+        }
+        let (running, open, over) = server.with(|standin, _| standin.load());
+        for _ in running + open..usize::from(args.concurrency).min(games.saturating_sub(over)) {
+            pending_since.insert(
+                Instant::now(),
+                server.command(json!({"challenge": terms(args, &mut rng)}))?,
+            );
+        }
+        // Like a person, a challenger gives up on a challenge that was lost on the way.
+        for (_, id) in
+            pending_since.extract_if(.., |since, _| since.elapsed() > Duration::from_secs(20))
+        {
+            server.command(json!({"cancel": id}))?;
+        }
+        if over / step > ended / step && over < games {
+            bar.suspend(|| say!("{}", bot.usage_line(&format!("{over} games"))));
+        }
+        if over > ended {
+            (ended, progress_at) = (over, Instant::now());
+            bar.set_position(over as u64);
+        }
+        ensure!(
+            progress_at.elapsed() < STALL,
+            "no game has ended for {} minutes",
+            STALL.as_secs() / 60
+        );
+    }
+    bar.finish_and_clear();
+    std::thread::sleep(Duration::from_secs(2));
+    say!("{}", bot.usage_line("idling again"));
+    judge(args, &server.with(|standin, _| standin.report()))
+}
+
+fn terms(args: &Args, rng: &mut fastrand::Rng) -> Value {
+    let (initial, increment) = match args.clock {
+        Pace::Clock { initial, increment } => {
+            (initial.as_millis() as u64, increment.as_millis() as u64)
+        }
+        Pace::Nodes(_) => (60_000, 0),
+    };
+    let script = match args.play {
+        Play::Normal => None,
+        Play::Long => Some(long_line()),
+        Play::Forced => Some(FORCED_LINE.to_owned()),
+    };
+    let opponent = json!({"name": format!("Guest{}", rng.u8(..)), "think_ms": rng.u64(20..150), "resigns_at": 200});
+    json!({"opponent": opponent, "white": args.play != Play::Forced && rng.bool(), "initial_ms": initial, "increment_ms": increment, "script": script, "rated": true})
+}
+
+/// Knights go out and back between small pawn moves, so the position stays level and full of pieces.
+fn long_line() -> String {
+    let rounds = [
+        "a2a3 a7a6",
+        "h2h3 h7h6",
+        "b2b3 b7b6",
+        "d2d3 d7d6",
+        "a3a4 a6a5",
+        "e2e3 e7e6",
+        "c1b2 c8b7",
+        "b1d2 b8d7",
+        "f1e2 f8e7",
+        "c2c3 c7c6",
+        "d1c2 d8c7",
+        "a1d1 a8d8",
+        "g2g3 g7g6",
+    ];
+    rounds
+        .map(|round| format!("g1f3 g8f6 f3g1 f6g8 g1f3 g8f6 f3g1 f6g8 {round}"))
+        .join(" ")
+}
+
+fn judge(args: &Args, report: &Value) -> anyhow::Result<()> {
+    let games: Vec<&Value> = report["games"]
+        .as_object()
+        .into_iter()
+        .flat_map(|games| games.values())
+        .collect();
+    let mut endings: BTreeMap<String, usize> = BTreeMap::new();
+    for game in &games {
+        let verb = game["won"]
+            .as_bool()
+            .map_or("drawn", |won| if won { "won" } else { "lost" });
+        *endings
+            .entry(format!(
+                "{verb} by {}",
+                game["status"].as_str().unwrap_or_default()
+            ))
+            .or_default() += 1;
+    }
+    let numbers = |field: &'static str| games.iter().filter_map(move |game| game[field].as_u64());
+    let mut forced: Vec<u64> = games
+        .iter()
+        .filter_map(|game| game["forced_reply_micros"].as_array())
+        .flatten()
+        .filter_map(Value::as_u64)
+        .collect();
+    forced.sort_unstable();
+    say!(
+        "{} games, at most {} at once, {} faults injected",
+        games.len(),
+        report["most_at_once"],
+        report["faults"]
+    );
+    endings
+        .iter()
+        .for_each(|(ending, count)| say!("{count:8} {ending}"));
+    say!(
+        "least time left: {:.1} s; longest game: {} plies",
+        numbers("clock_ms").min().unwrap_or(0) as f64 / 1000.0,
+        numbers("plies").max().unwrap_or(0)
+    );
+    if let Some(&median) = forced.get(forced.len() / 2) {
+        say!(
+            "median reply to {} forced moves: {:.2} ms",
+            forced.len(),
+            median as f64 / 1000.0
+        );
+    }
+    let forfeits = games
+        .iter()
+        .filter(|game| {
+            game["won"] != true
+                && ["outoftime", "timeout", "noStart", "aborted"]
+                    .iter()
+                    .any(|status| game["status"] == *status)
+        })
+        .count();
+    ensure!(
+        forfeits == 0,
+        "{forfeits} games were lost on time or abandoned"
+    );
+    ensure!(
+        numbers("illegal_moves").sum::<u64>() == 0,
+        "the bot sent an illegal move"
+    );
+    ensure!(
+        report["most_at_once"].as_u64() <= Some(args.concurrency.into()),
+        "the bot played too many games at once"
+    );
+    ensure!(
+        report["violations"] == json!([]),
+        "the bot broke rate limits: {}",
+        report["violations"]
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_long_line_is_legal_and_long() {
+        assert_eq!(
+            crate::rules::Game::default()
+                .continued(&super::long_line())
+                .unwrap()
+                .ply(),
+            130
+        );
+    }
+}

@@ -1,0 +1,235 @@
+//! Every request that thrice makes, as plain data.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Id, TimeControl, VARIANT};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Call {
+    TestToken,
+    Account,
+    Upgrade,
+    Playing,
+    EventStream,
+    GameStream(Id),
+    Move {
+        game: Id,
+        uci: String,
+        offer_draw: bool,
+    },
+    /// Whether a user is online. It is cheap, so it also keeps the connection for moves open.
+    UserStatus(Id),
+    Game(Id, GameAction),
+    Chat {
+        game: Id,
+        room: Room,
+        text: String,
+    },
+    Accept(Id),
+    Decline(Id, DeclineReason),
+    Challenge {
+        offer: Offer,
+        keep_alive: bool,
+    },
+    Cancel(Id),
+    OnlineBots,
+    Arena(Id),
+    JoinArena(Id),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GameAction {
+    Abort,
+    Resign,
+    ClaimVictory,
+    Draw(bool),
+    Takeback(bool),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Room {
+    Player,
+    Spectator,
+}
+
+/// `Rated` and `Casual` name what we would play instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeclineReason {
+    Generic,
+    Later,
+    TooFast,
+    TooSlow,
+    TimeControl,
+    Rated,
+    Casual,
+    Variant,
+    NoBot,
+    OnlyBot,
+}
+
+impl DeclineReason {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Generic => "generic",
+            Self::Later => "later",
+            Self::TooFast => "tooFast",
+            Self::TooSlow => "tooSlow",
+            Self::TimeControl => "timeControl",
+            Self::Rated => "rated",
+            Self::Casual => "casual",
+            Self::Variant => "variant",
+            Self::NoBot => "noBot",
+            Self::OnlyBot => "onlyBot",
+        }
+    }
+}
+
+/// A challenge of ours.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub user: Id,
+    pub clock: TimeControl,
+    pub rated: bool,
+    /// Whether we play White; none leaves it to chance.
+    pub white: Option<bool>,
+}
+
+/// Calls of one kind share a rate limit and a back-off, and never hold up another kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Account,
+    Playing,
+    EventStream,
+    GameStream,
+    Move,
+    UserStatus,
+    GameAction,
+    Chat,
+    Accept,
+    Decline,
+    Challenge,
+    Cancel,
+    OnlineBots,
+    Arena,
+}
+
+impl std::fmt::Display for Kind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Call {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::TestToken | Self::Account | Self::Upgrade => Kind::Account,
+            Self::Playing => Kind::Playing,
+            Self::EventStream => Kind::EventStream,
+            Self::GameStream(_) => Kind::GameStream,
+            Self::Move { .. } => Kind::Move,
+            Self::UserStatus(_) => Kind::UserStatus,
+            Self::Game(..) => Kind::GameAction,
+            Self::Chat { .. } => Kind::Chat,
+            Self::Accept(_) => Kind::Accept,
+            Self::Decline(..) => Kind::Decline,
+            Self::Challenge { .. } => Kind::Challenge,
+            Self::Cancel(_) => Kind::Cancel,
+            Self::OnlineBots => Kind::OnlineBots,
+            Self::Arena(_) | Self::JoinArena(_) => Kind::Arena,
+        }
+    }
+
+    /// When to give up on the whole reply. Streams are watched by whoever opens them instead.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(if *self == Self::OnlineBots { 30 } else { 8 })
+    }
+
+    pub fn path(&self) -> String {
+        let answer = |yes: bool| if yes { "yes" } else { "no" };
+        match self {
+            Self::TestToken => "/api/token/test".to_owned(),
+            Self::Account => "/api/account".to_owned(),
+            Self::Upgrade => "/api/bot/account/upgrade".to_owned(),
+            Self::Playing => "/api/account/playing?nb=50".to_owned(),
+            Self::EventStream => "/api/stream/event".to_owned(),
+            Self::GameStream(game) => format!("/api/bot/game/stream/{game}"),
+            Self::Move {
+                game,
+                uci,
+                offer_draw,
+            } => format!(
+                "/api/bot/game/{game}/move/{uci}{}",
+                if *offer_draw {
+                    "?offeringDraw=true"
+                } else {
+                    ""
+                }
+            ),
+            Self::UserStatus(user) => format!("/api/users/status?ids={user}"),
+            Self::Game(game, GameAction::Abort) => format!("/api/bot/game/{game}/abort"),
+            Self::Game(game, GameAction::Resign) => format!("/api/bot/game/{game}/resign"),
+            Self::Game(game, GameAction::ClaimVictory) => {
+                format!("/api/bot/game/{game}/claim-victory")
+            }
+            Self::Game(game, GameAction::Draw(yes)) => {
+                format!("/api/bot/game/{game}/draw/{}", answer(*yes))
+            }
+            Self::Game(game, GameAction::Takeback(yes)) => {
+                format!("/api/bot/game/{game}/takeback/{}", answer(*yes))
+            }
+            Self::Chat { game, .. } => format!("/api/bot/game/{game}/chat"),
+            Self::Accept(id) => format!("/api/challenge/{id}/accept"),
+            Self::Decline(id, _) => format!("/api/challenge/{id}/decline"),
+            Self::Challenge { offer, .. } => format!("/api/challenge/{}", offer.user),
+            Self::Cancel(id) => format!("/api/challenge/{id}/cancel"),
+            Self::OnlineBots => "/api/bot/online?nb=512".to_owned(),
+            Self::Arena(id) => format!("/api/tournament/{id}"),
+            Self::JoinArena(id) => format!("/api/tournament/{id}/join"),
+        }
+    }
+
+    /// The body of a POST, or none for a GET.
+    pub fn form(&self) -> Option<Vec<(&'static str, String)>> {
+        Some(match self {
+            Self::Account
+            | Self::Playing
+            | Self::EventStream
+            | Self::GameStream(_)
+            | Self::UserStatus(_)
+            | Self::OnlineBots
+            | Self::Arena(_) => return None,
+            Self::Chat { room, text, .. } => vec![
+                (
+                    "room",
+                    if *room == Room::Player {
+                        "player"
+                    } else {
+                        "spectator"
+                    }
+                    .into(),
+                ),
+                ("text", text.clone()),
+            ],
+            Self::Decline(_, reason) => vec![("reason", reason.key().into())],
+            Self::Challenge { offer, keep_alive } => vec![
+                ("variant", VARIANT.into()),
+                ("rated", offer.rated.to_string()),
+                (
+                    "color",
+                    offer
+                        .white
+                        .map_or("random", |white| if white { "white" } else { "black" })
+                        .into(),
+                ),
+                ("clock.limit", offer.clock.initial_seconds.to_string()),
+                ("clock.increment", offer.clock.increment_seconds.to_string()),
+                ("keepAliveStream", keep_alive.to_string()),
+            ],
+            Self::JoinArena(_) => vec![("pairMeAsap", "true".into())],
+            _ => Vec::new(),
+        })
+    }
+}

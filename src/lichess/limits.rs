@@ -1,0 +1,155 @@
+//! Keeps each kind of call within its rate limit, and backs off when it fails.
+//! Moves and game streams do not pass through here.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Failure, Kind, Moment};
+
+const MINUTE: Duration = Duration::from_secs(60);
+pub const DAY: Duration = Duration::from_secs(24 * 3600);
+/// Lichess allows 200 points. The rest is left for `thrice challenge`, where a human costs 5.
+pub const CHALLENGES_PER_DAY: usize = 170;
+
+/// At most so many calls in so long, a little under what Lichess allows.
+fn windows(kind: Kind) -> &'static [(usize, Duration)] {
+    const FIVE_MINUTES: Duration = MINUTE.saturating_mul(5);
+    const TEN_MINUTES: Duration = MINUTE.saturating_mul(10);
+    match kind {
+        Kind::EventStream | Kind::Arena => &[(25, TEN_MINUTES)],
+        Kind::Account => &[(20, FIVE_MINUTES)],
+        Kind::Challenge => &[(15, MINUTE), (CHALLENGES_PER_DAY, DAY)],
+        // Lichess gives no figure for these. They keep a flood of events from becoming one of calls.
+        Kind::Chat | Kind::Decline => &[(60, MINUTE)],
+        _ => &[],
+    }
+}
+
+/// A wait that doubles with each failure, up to `most`, give or take a quarter.
+pub fn back_off(
+    first: Duration,
+    most: Duration,
+    failures: u32,
+    rng: &mut fastrand::Rng,
+) -> Duration {
+    first
+        .saturating_mul(1 << failures.saturating_sub(1).min(20))
+        .min(most)
+        .mul_f64(0.75 + rng.f64() / 2.0)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Usage {
+    /// When the calls still inside a window were sent, oldest first.
+    sent: VecDeque<Moment>,
+    paused_until: Moment,
+    #[serde(skip)]
+    failures: u32,
+    #[serde(skip)]
+    refusals: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limiter(BTreeMap<Kind, Usage>);
+
+impl Limiter {
+    /// The earliest moment for the next call of this kind.
+    pub fn ready_at(&self, kind: Kind) -> Moment {
+        let Some(usage) = self.0.get(&kind) else {
+            return Moment::ZERO;
+        };
+        let frees_up = |&(most, span): &(usize, Duration)| {
+            Some(usage.sent[usage.sent.len().checked_sub(most)?].saturating_add(span))
+        };
+        windows(kind)
+            .iter()
+            .filter_map(frees_up)
+            .fold(usage.paused_until, Moment::max)
+    }
+
+    pub fn note_sent(&mut self, kind: Kind, now: Moment) {
+        if let Some(&(most, _)) = windows(kind).last() {
+            let sent = &mut self.0.entry(kind).or_default().sent;
+            sent.push_back(now);
+            sent.drain(..sent.len().saturating_sub(most));
+        }
+    }
+
+    pub fn note_outcome(
+        &mut self,
+        kind: Kind,
+        failure: Option<&Failure>,
+        now: Moment,
+        rng: &mut fastrand::Rng,
+    ) {
+        let usage = self.0.entry(kind).or_default();
+        let pause = match failure {
+            Some(Failure::RateLimited { retry_after }) => {
+                usage.refusals += 1;
+                // At least the minute that Lichess asks for, even after the jitter.
+                let pause = back_off(MINUTE * 4 / 3, MINUTE * 10, usage.refusals, rng)
+                    .max(retry_after.unwrap_or_default());
+                tracing::warn!(
+                    "Lichess is rate limiting {kind} calls; pausing those for {} s",
+                    pause.as_secs()
+                );
+                pause
+            }
+            Some(failure) if failure.is_passing() => {
+                usage.failures += 1;
+                back_off(Duration::from_millis(500), MINUTE / 4, usage.failures, rng)
+            }
+            _ => return (usage.failures, usage.refusals) = (0, 0),
+        };
+        usage.paused_until = usage.paused_until.max(now + pause);
+    }
+
+    pub fn sent_since(&self, kind: Kind, since: Moment) -> usize {
+        self.0.get(&kind).map_or(0, |usage| {
+            usage.sent.iter().filter(|&&at| at > since).count()
+        })
+    }
+
+    /// After the system clock was set back, what was remembered must not lie far in the future.
+    pub fn clamp_to(&mut self, now: Moment) {
+        for usage in self.0.values_mut() {
+            usage.sent.iter_mut().for_each(|at| *at = now.min(*at));
+            usage.paused_until = usage.paused_until.min(now + MINUTE * 15);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_eager_caller_stays_inside_every_window() {
+        let (mut limiter, mut now, mut sent) = (Limiter::default(), DAY, Vec::new());
+        while now < DAY * 4 {
+            now = now.max(limiter.ready_at(Kind::Challenge));
+            limiter.note_sent(Kind::Challenge, now);
+            sent.push(now);
+        }
+        assert!(sent.len() > 3 * CHALLENGES_PER_DAY);
+        assert!(sent.windows(26).all(|calls| calls[25] - calls[0] >= MINUTE));
+        assert!(sent.windows(201).all(|calls| calls[200] - calls[0] >= DAY));
+    }
+
+    #[test]
+    fn a_429_pauses_its_own_kind_for_at_least_a_minute() {
+        for seed in 0..50 {
+            let mut limiter = Limiter::default();
+            limiter.note_outcome(
+                Kind::Accept,
+                Some(&Failure::RateLimited { retry_after: None }),
+                DAY,
+                &mut fastrand::Rng::with_seed(seed),
+            );
+            assert!(limiter.ready_at(Kind::Accept) >= DAY + MINUTE);
+            assert_eq!(limiter.ready_at(Kind::Decline), Moment::ZERO);
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The Lichess Bot API: wire types, calls, streams and rate limits. It knows no chess.
+
+mod call;
+mod client;
+mod failure;
+pub mod limits;
+pub mod ndjson;
+mod server_url;
+mod time_control;
+mod token;
+pub mod wire;
+
+pub use call::{Call, DeclineReason, GameAction, Kind, Offer, Room};
+pub use client::{Client, StreamEvent};
+pub use failure::{Failure, Reply};
+pub use server_url::ServerUrl;
+pub use time_control::TimeControl;
+pub use token::{Token, redact};
+pub use wire::Id;
+
+pub const VARIANT: &str = "threeCheck";
+pub const MAX_CHAT: usize = 140;
+pub const BOT_GAMES_PER_DAY: usize = 100;
+pub const TOKEN_PAGE: &str = "https://lichess.org/account/oauth/token/create?scopes[]=bot:play";
+
+/// A moment, as the time since the Unix epoch, so that it means the same after a restart.
+pub type Moment = std::time::Duration;

@@ -1,0 +1,233 @@
+//! What Lichess sends. A field that is missing, null or of an unexpected type reads as its
+//! default, and unknown fields are ignored, so one odd value never costs a whole event.
+
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+/// The id of a game, challenge or arena, or a user name. It is safe in a path and in a log.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, serde::Serialize)]
+#[serde(try_from = "String")]
+pub struct Id(String);
+
+impl TryFrom<String> for Id {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if (1..=64).contains(&text.len())
+            && text
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        {
+            Ok(Self(text))
+        } else {
+            Err(format!(
+                "{:?} is not a Lichess name or id, which has only letters, digits, - and _",
+                crate::text::printable(&text, 80)
+            ))
+        }
+    }
+}
+
+impl Id {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// User ids are names in lower case, but not every field holds the lower-case form.
+    pub fn is_user(&self, other: Option<&Self>) -> bool {
+        other.is_some_and(|other| self.0.eq_ignore_ascii_case(&other.0))
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(T::deserialize(Value::deserialize(deserializer)?).unwrap_or_default())
+}
+
+macro_rules! wire {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        pub struct $name {
+            $($(#[$field_doc])* #[serde(deserialize_with = "lenient")] pub $field: $type,)*
+        }
+    )*};
+}
+
+wire! {
+    TokenInfo { scopes: String, expires: Option<i64>, }
+    /// Our account, or an online bot.
+    User { id: Option<Id>, username: String, title: String, perfs: Perfs, }
+    Perfs { three_check: Option<Perf>, }
+    Perf { games: u32, rating: i32, }
+    UserStatus { online: bool, }
+    Variant { key: String, }
+    /// A challenger or a player. The AI has only a level, and an anonymous player nothing.
+    Player { id: Option<Id>, name: String, title: String, rating: Option<i32>, ai_level: Option<u8>, }
+    Challenge {
+        id: Option<Id>,
+        challenger: Player,
+        dest_user: Player,
+        variant: Variant,
+        rated: bool,
+        time_control: ChallengeClock,
+        rematch_of: Option<Id>,
+        decline_reason_key: String,
+    }
+    /// In seconds. `limit` is absent in correspondence.
+    ChallengeClock { limit: Option<u32>, increment: u32, }
+    /// A line of a challenge that is being kept alive.
+    ChallengeProgress { id: Option<Id>, done: Option<String>, }
+    /// A game on the event stream or in the list of running games.
+    GameSummary {
+        game_id: Option<Id>,
+        id: Option<Id>,
+        color: String,
+        seconds_left: Option<u64>,
+        status: Named,
+        winner: String,
+        rating_diff: Option<i32>,
+    }
+    Named { name: String, }
+    Playing { now_playing: Option<Vec<Value>>, }
+    GameFull {
+        variant: Variant,
+        rated: bool,
+        created_at: Option<u64>,
+        white: Player,
+        black: Player,
+        initial_fen: String,
+        clock: Option<GameClock>,
+        tournament_id: Option<Id>,
+        state: GameState,
+    }
+    /// In milliseconds.
+    GameClock { initial: u64, increment: u64, }
+    GameState {
+        moves: Option<String>,
+        wtime: Option<f64>,
+        btime: Option<f64>,
+        status: String,
+        winner: String,
+        wdraw: bool,
+        bdraw: bool,
+        wtakeback: bool,
+        btakeback: bool,
+        expiration: Option<Expiration>,
+    }
+    Expiration { idle_millis: u64, millis_to_move: u64, }
+    ChatLine { room: String, username: String, text: String, }
+    OpponentGone { gone: bool, claim_win_in_seconds: Option<u32>, }
+    Arena { variant: Value, is_finished: bool, seconds_to_start: u32, }
+    ErrorBody { error: Value, ratelimit: RateLimit, }
+    RateLimit { key: String, seconds: Option<u32>, }
+}
+
+impl Player {
+    pub fn is_bot(&self) -> bool {
+        self.title == "BOT"
+    }
+
+    /// A name that is safe to log and store.
+    pub fn label(&self) -> String {
+        match (self.ai_level, &self.id) {
+            (Some(level), _) => format!("Lichess AI level {level}"),
+            _ if !self.name.is_empty() => crate::text::printable(&self.name, 64),
+            (_, Some(id)) => id.to_string(),
+            _ => "Anonymous".to_owned(),
+        }
+    }
+}
+
+impl GameSummary {
+    pub fn id(&self) -> Option<&Id> {
+        self.game_id.as_ref().or(self.id.as_ref())
+    }
+}
+
+impl Playing {
+    /// The games, or none if the reply was not such a list.
+    pub fn games(self) -> Option<Vec<GameSummary>> {
+        Some(
+            self.now_playing?
+                .into_iter()
+                .filter_map(|game| GameSummary::deserialize(game).ok())
+                .collect(),
+        )
+    }
+}
+
+/// Whether a status says that the game is over. None for one that Lichess has not documented.
+pub fn is_over(status: &str) -> Option<bool> {
+    match status {
+        "created" | "started" => Some(false),
+        "aborted"
+        | "mate"
+        | "resign"
+        | "stalemate"
+        | "timeout"
+        | "draw"
+        | "outoftime"
+        | "cheat"
+        | "noStart"
+        | "unknownFinish"
+        | "insufficientMaterialClaim"
+        | "variantEnd" => Some(true),
+        _ => None,
+    }
+}
+
+/// A line of the event stream.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Event {
+    GameStart {
+        game: GameSummary,
+    },
+    GameFinish {
+        game: GameSummary,
+    },
+    Challenge {
+        challenge: Challenge,
+    },
+    ChallengeCanceled {
+        challenge: Challenge,
+    },
+    ChallengeDeclined {
+        challenge: Challenge,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+/// A line of a game stream.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum GameEvent {
+    GameFull(Box<GameFull>),
+    GameState(GameState),
+    ChatLine(ChatLine),
+    OpponentGone(OpponentGone),
+    #[serde(other)]
+    Unknown,
+}
+
+/// None unless the text is JSON of the right overall shape, nested at most 128 deep.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
+    serde_json::from_str(text).ok()
+}
+
+#[cfg(test)]
+#[path = "wire_tests.rs"]
+mod tests;

@@ -1,0 +1,171 @@
+//! Scriptable faults. Each rule names an endpoint (see `api::route`), `any` endpoint, or the
+//! lines of a kind of stream: `event_line` or `game_line`.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Millis;
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    /// An HTML page with this status.
+    Status(u16),
+    Reply {
+        status: u16,
+        body: Value,
+        #[serde(default)]
+        headers: Vec<(String, String)>,
+    },
+    /// No answer, ever.
+    Hang,
+    /// The request takes effect, but the connection breaks before the reply.
+    LoseReply,
+    /// The request takes effect, and the reply never comes.
+    HoldReply,
+    /// 200, with no effect. A stream ends at once.
+    Ignore,
+    /// The request or the line is this many milliseconds late. Later lines arrive with it, in one chunk.
+    Delay(Millis),
+    /// The connection breaks. On a line: in the middle of it.
+    Cut,
+
+    /// The stream ends in good order, before the line.
+    Close,
+    /// Nothing more arrives, not even keep-alives.
+    Silence,
+    /// The line is lost.
+    Swallow,
+    /// The line arrives in pieces.
+    Split,
+    Duplicate,
+    /// Malformed and unknown lines come first.
+    Junk,
+    /// Only half of the line arrives.
+    Corrupt,
+    /// A field at random is null or missing.
+    Nulls,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    on: String,
+    effect: Effect,
+    /// Only requests whose path, or lines whose text, has this in it.
+    #[serde(default)]
+    containing: String,
+    /// The rule ends after this many strikes, or this long.
+    times: Option<u32>,
+    for_ms: Option<Millis>,
+    chance: Option<f64>,
+}
+
+#[derive(Default)]
+pub struct Faults {
+    /// Each with its end.
+    rules: Vec<(Rule, Millis)>,
+    pub struck: u64,
+}
+
+impl Faults {
+    pub fn add(&mut self, rule: Rule, now: Millis) {
+        let until = rule
+            .for_ms
+            .map_or(Millis::MAX, |span| now.saturating_add(span));
+        // The newest rule wins.
+        self.rules.insert(0, (rule, until));
+    }
+
+    pub fn clear(&mut self) {
+        self.rules.clear();
+    }
+
+    pub fn strike(
+        &mut self,
+        target: &str,
+        text: &str,
+        now: Millis,
+        rng: &mut fastrand::Rng,
+    ) -> Option<Effect> {
+        self.rules
+            .retain(|(rule, until)| now < *until && rule.times != Some(0));
+        let applies = |rule: &Rule| {
+            (rule.on == target || rule.on == "any" && !target.ends_with("_line"))
+                && text.contains(&rule.containing)
+        };
+        let (rule, _) = self.rules.iter_mut().find(|(rule, _)| {
+            applies(rule) && rule.chance.is_none_or(|chance| rng.f64() < chance)
+        })?;
+        rule.times = rule.times.map(|times| times - 1);
+        self.struck += 1;
+        Some(rule.effect.clone())
+    }
+}
+
+pub const JUNK: &str = "{\"type\":\"somethingNew\",\"x\":[1,2]}\n{\"no\":\"type\"}\n<html>502</html>\n[]\n{\"type\":\"challenge\"}\n";
+
+/// `line` with one field, at any depth, made null or removed. A challenge keeps its terms and
+/// a game its players and result, as no client could do right without them.
+pub fn with_a_hole(line: &str, rng: &mut fastrand::Rng) -> String {
+    let Ok(mut value) = serde_json::from_str::<Value>(line) else {
+        return line.to_owned();
+    };
+    let mut object = value.as_object_mut();
+    while let Some(fields) = object {
+        let keys = fields.keys().filter(|key| {
+            !["challenger", "destUser", "white", "black", "winner"].contains(&key.as_str())
+        });
+        let Some(key) = rng.choice(keys.cloned().collect::<Vec<String>>()) else {
+            break;
+        };
+        if fields[&key].is_object() && rng.u8(..4) > 0 {
+            object = fields[&key].as_object_mut();
+        } else {
+            if rng.bool() {
+                fields.remove(&key)
+            } else {
+                fields.insert(key, Value::Null)
+            };
+            break;
+        }
+    }
+    value.to_string()
+}
+
+/// Commands for a network on which about one request in eight and one line in five goes wrong.
+#[cfg(any(test, feature = "lab"))]
+pub fn random_rules() -> Vec<Value> {
+    use serde_json::json;
+    let rule = |on: &str, effect: Value, chance: f64| json!({"fault": {"on": on, "effect": effect, "chance": chance}});
+    let mut rules = vec![
+        rule("any", json!({"status": 502}), 0.02),
+        rule("any", json!({"delay": 400}), 0.03),
+        rule("any", json!({"status": 429}), 0.001),
+        rule("move", json!({"status": 429}), 0.01),
+        rule("move", json!("ignore"), 0.005),
+        rule("game_stream", json!({"status": 429}), 0.01),
+        rule("game_stream", json!("ignore"), 0.02),
+        rule("event_stream", json!("ignore"), 0.05),
+        rule("chat", json!("hang"), 0.02),
+    ];
+    rules.extend(["cut", "lose_reply"].map(|effect| rule("any", json!(effect), 0.02)));
+    rules.extend(["hang", "hold_reply"].map(|effect| rule("any", json!(effect), 0.005)));
+    for (on, fatal) in [("game_line", 0.005), ("event_line", 0.001)] {
+        rules.extend(
+            [
+                ("split", 0.08),
+                ("duplicate", 0.03),
+                ("junk", 0.02),
+                ("nulls", 0.02),
+            ]
+            .map(|(effect, chance)| rule(on, json!(effect), chance)),
+        );
+        rules.push(rule(on, json!({"delay": 150}), 0.03));
+        rules.extend(
+            ["cut", "close", "silence", "swallow", "corrupt"]
+                .map(|effect| rule(on, json!(effect), fatal)),
+        );
+    }
+    rules
+}

@@ -1,0 +1,214 @@
+//! Serves the stand-in on loopback. Beside Lichess's endpoints, `POST /standin` takes a list
+//! of commands and `GET /standin` gives the report.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{ConnectInfo, State};
+use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use axum::{Json, Router, routing};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::{Notify, mpsc};
+
+use super::{Connection, Packet, Request, Setup, Standin};
+
+/// Packets that a client may leave unread before it is cut off.
+const MAX_UNREAD: usize = 1024;
+
+struct Shared {
+    standin: Standin,
+    clients: HashMap<Connection, mpsc::Sender<Packet>>,
+}
+
+pub struct Server {
+    shared: Mutex<Shared>,
+    changed: Notify,
+    pub url: String,
+}
+
+impl Server {
+    /// Serves on a thread of its own until the process ends. Port 0 takes a free one.
+    pub fn start(setup: Setup, port: u16) -> io::Result<Arc<Self>> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        let server = Arc::new(Self {
+            shared: Mutex::new(Shared {
+                standin: Standin::new(setup),
+                clients: HashMap::new(),
+            }),
+            changed: Notify::new(),
+            url: format!("http://{}", listener.local_addr()?),
+        });
+        let app = Router::new()
+            .route("/standin", routing::get(report).post(commands))
+            .fallback(lichess)
+            .with_state(Arc::clone(&server));
+        let timer = Arc::clone(&server);
+        crate::service::spawn("standin", listener, async move |listener| {
+            tokio::spawn(async move { timer.keep_time().await });
+            let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+            axum::serve(
+                listener,
+                app.into_make_service_with_connect_info::<SocketAddr>(),
+            )
+            .await
+        })?;
+        Ok(server)
+    }
+
+    /// Works on the stand-in at the present moment, then sends out what came of it.
+    pub fn with<T>(&self, work: impl FnOnce(&mut Standin, Duration) -> T) -> T {
+        let mut shared = self.shared.lock();
+        let result = work(&mut shared.standin, crate::status::now());
+        shared.deliver();
+        self.changed.notify_one();
+        result
+    }
+
+    pub fn command(&self, command: Value) -> anyhow::Result<Value> {
+        self.with(|standin, now| standin.command(command, now))
+    }
+
+    async fn keep_time(&self) {
+        loop {
+            let next = self.shared.lock().deliver();
+            let nap = next.map_or(Duration::from_secs(3600), |next| {
+                next.saturating_sub(crate::status::now())
+            });
+            let _ = tokio::time::timeout(nap, self.changed.notified()).await;
+        }
+    }
+}
+
+impl Shared {
+    /// Returns when there will next be something to do.
+    fn deliver(&mut self) -> Option<Duration> {
+        for (connection, packet) in self.standin.advance(crate::status::now()) {
+            if self
+                .clients
+                .get(&connection)
+                .is_some_and(|client| client.try_send(packet).is_err())
+            {
+                self.clients.remove(&connection);
+            }
+        }
+        self.standin.next_event()
+    }
+}
+
+/// Tells the stand-in when the client has gone.
+struct Client {
+    server: Arc<Server>,
+    connection: Connection,
+    packets: mpsc::Receiver<Packet>,
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let mut shared = self.server.shared.lock();
+        shared.clients.remove(&self.connection);
+        shared.standin.hang_up(self.connection);
+    }
+}
+
+async fn lichess(
+    State(server): State<Arc<Server>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let header = |name: header::HeaderName| {
+        headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default()
+    };
+    let request = Request {
+        post: method == Method::POST,
+        path: uri.path().to_owned(),
+        query: uri.query().unwrap_or_default().to_owned(),
+        body,
+        token: header(header::AUTHORIZATION)
+            .strip_prefix("Bearer ")
+            .map(str::to_owned),
+        agent: header(header::USER_AGENT).to_owned(),
+        port: peer.port(),
+    };
+    let (sender, packets) = mpsc::channel(MAX_UNREAD);
+    let connection = {
+        let mut shared = server.shared.lock();
+        let connection = shared.standin.connect(request, crate::status::now());
+        shared.clients.insert(connection, sender);
+        connection
+    };
+    server.with(|_, _| ());
+    let mut client = Client {
+        server,
+        connection,
+        packets,
+    };
+    let opened = match client.packets.recv().await {
+        Some(Packet::Reply {
+            status,
+            headers,
+            body,
+        }) => {
+            let headers: HeaderMap = headers
+                .iter()
+                .filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)))
+                .collect();
+            return (
+                StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY),
+                headers,
+                body,
+            )
+                .into_response();
+        }
+        first => first == Some(Packet::Head),
+    };
+    let chunks = async_stream::stream! {
+        let mut client = client;
+        while opened && let Some(packet) = client.packets.recv().await {
+            match packet {
+                Packet::Bytes(bytes) => yield Ok(bytes),
+                Packet::End => return,
+                _ => break,
+            }
+        }
+        yield Err(io::Error::from(io::ErrorKind::ConnectionReset));
+    };
+    (
+        [(header::CONTENT_TYPE, "application/x-ndjson")],
+        Body::from_stream(chunks),
+    )
+        .into_response()
+}
+
+async fn report(State(server): State<Arc<Server>>) -> Json<Value> {
+    Json(server.with(|standin, _| standin.report()))
+}
+
+/// The commands take effect together, so their lines reach a stream in one chunk.
+async fn commands(
+    State(server): State<Arc<Server>>,
+    body: String,
+) -> Result<Json<Vec<Value>>, (StatusCode, String)> {
+    let obey = |standin: &mut Standin, now: Duration| -> anyhow::Result<Vec<Value>> {
+        serde_json::from_str::<Vec<Value>>(&body)?
+            .into_iter()
+            .map(|command| standin.command(command, now))
+            .collect()
+    };
+    server
+        .with(obey)
+        .map(Json)
+        .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))
+}

@@ -1,0 +1,95 @@
+//! The stand-in's other players.
+
+use serde::Deserialize;
+use shakmaty::{Move, Position};
+
+use super::Millis;
+use crate::rules::Game;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Species {
+    Human,
+    Bot,
+    Ai,
+    Anonymous,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Style {
+    /// Takes material and gives checks, looking one reply ahead.
+    Greedy,
+    Random,
+    /// Moves only on command.
+    Manual,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Person {
+    pub name: String,
+    pub is: Species,
+    pub rating: i32,
+    pub style: Style,
+    pub think_ms: Millis,
+    /// Resigns rather than move once this many plies are played.
+    pub resigns_at: Option<usize>,
+    /// To a challenge: `accept`, `ignore`, `capped`, `refuse`, or a reason to decline.
+    pub answer: String,
+    pub plays_three_check: bool,
+}
+
+impl Default for Person {
+    fn default() -> Self {
+        Self {
+            name: "Guest".into(),
+            is: Species::Human,
+            rating: 1500,
+            style: Style::Greedy,
+            think_ms: 0,
+            resigns_at: None,
+            answer: "accept".into(),
+            plays_three_check: true,
+        }
+    }
+}
+
+impl Person {
+    pub fn id(&self) -> String {
+        self.name.to_lowercase()
+    }
+
+    pub fn choose(&self, game: &Game, rng: &mut fastrand::Rng) -> Option<Move> {
+        let moves = game.position().legal_moves();
+        if self.style == Style::Random {
+            return rng.choice(moves);
+        }
+        moves.into_iter().max_by_key(|&mv| {
+            let mut next = game.position().clone();
+            next.play_unchecked(mv);
+            let best_reply = next
+                .legal_moves()
+                .into_iter()
+                .map(|reply| gain(&next, reply))
+                .max()
+                .unwrap_or(0);
+            let centre = 7 - (2 * mv.to().file() as i32 - 7).abs();
+            2 * gain(game.position(), mv) - 2 * best_reply.min(5000) + centre * 3 + rng.i32(0..30)
+        })
+    }
+}
+
+fn gain(position: &shakmaty::variant::ThreeCheck, mv: Move) -> i32 {
+    let mut next = position.clone();
+    next.play_unchecked(mv);
+    let taken = mv
+        .capture()
+        .map_or(0, |role| [100, 300, 300, 500, 900, 0][role as usize - 1]);
+    taken
+        + if next.is_variant_end() {
+            10_000
+        } else {
+            150 * i32::from(next.is_check())
+        }
+}

@@ -1,0 +1,34 @@
+// Builds elements. Strings always become text nodes, so a name can never become markup.
+
+/** @typedef {Record<string, string | number>} Attributes */
+
+/** @template {Element} T @param {T} element @param {Attributes} attributes @param {(Node | string)[]} children */
+function fill(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  element.append(...children);
+  return element;
+}
+
+/** @param {string} tag @param {Attributes} attributes @param {...(Node | string)} children */
+export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+
+/** @param {string} tag @param {Attributes} attributes @param {...(Node | string)} children */
+export const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+/** @param {string} id */
+export const byId = (id) => document.getElementById(id);
+
+/** @param {string} path @returns {Promise<any>} */
+export async function load(path) {
+  const response = await fetch(`page/${path}`, { signal: AbortSignal.timeout(5000) });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** @param {number} milliseconds since the Unix epoch */
+export const when = (milliseconds) =>
+  new Date(milliseconds).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+
+/** @param {number | null} number */
+export const signed = (number) => (number === null ? "" : number < 0 ? `−${-number}` : `+${number}`);

@@ -1,0 +1,162 @@
+//! The bot's state at one moment.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use shakmaty::{Color, Position};
+
+use crate::engine::Score;
+use crate::rules::Game;
+use crate::store::{GameInfo, GameRecord};
+
+/// The state of the event stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Connection {
+    #[default]
+    Starting,
+    Up,
+    Down {
+        since: Duration,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Snapshot {
+    #[serde(skip)]
+    pub taken_at: Duration,
+    pub account: String,
+    #[serde(skip)]
+    pub connection: Connection,
+    pub draining: bool,
+    pub games: Vec<LiveGame>,
+    pub slots: usize,
+    pub slots_used: usize,
+    pub queued: usize,
+    pub bot_games_left: usize,
+    pub challenges_left: usize,
+}
+
+impl Snapshot {
+    /// Why the bot is not healthy, if it is not.
+    pub fn ailment(&self, now: Duration, grace: Duration) -> Option<String> {
+        match self.connection {
+            Connection::Starting => Some("not connected yet".to_owned()),
+            Connection::Down { since } if now >= since + grace => Some(format!(
+                "the event stream has been down for {} s",
+                (now - since).as_secs()
+            )),
+            _ => (now > self.taken_at + grace.max(Duration::from_secs(5)))
+                .then(|| "the bot has stopped responding".to_owned()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LiveGame {
+    pub info: GameInfo,
+    pub clock: String,
+    pub position: PositionView,
+    /// None while neither clock runs.
+    pub white_ticking: Option<bool>,
+    pub depth: Option<i32>,
+    pub lag_ms: u64,
+}
+
+/// A position as it is drawn. Pairs are White's, then Black's.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PositionView {
+    /// The first field of its FEN.
+    pub board: String,
+    pub ply: usize,
+    pub last_move: Option<String>,
+    pub checked_square: Option<String>,
+    pub checks: [u32; 2],
+    pub clocks_ms: [Option<u64>; 2],
+    /// From White's side, as text and as White's expected result.
+    pub eval: Option<String>,
+    pub expectation: Option<f32>,
+}
+
+impl PositionView {
+    pub fn of(game: &Game, clock: impl Fn(Color) -> Option<Duration>) -> Self {
+        let (position, checks) = (game.position(), game.checks_given());
+        Self {
+            board: position.board().to_string(),
+            ply: game.ply(),
+            last_move: game.moves().last().map(|&mv| crate::rules::uci(mv)),
+            checked_square: position
+                .board()
+                .king_of(game.turn())
+                .filter(|_| position.is_check())
+                .map(|king| king.to_string()),
+            checks: [checks.white, checks.black],
+            clocks_ms: [Color::White, Color::Black]
+                .map(|color| clock(color).map(|clock| clock.as_millis() as u64)),
+            eval: None,
+            expectation: None,
+        }
+    }
+
+    /// Every position of a stored game, with the latest clocks and evaluation at each.
+    pub fn all_of(record: &GameRecord) -> anyhow::Result<Vec<Self>> {
+        let whole = record.game()?;
+        let mut game = Game::new(whole.start().clone());
+        let mut clocks = shakmaty::ByColor::new_with(|_| {
+            record
+                .info
+                .initial_seconds
+                .map(|seconds| Duration::from_secs(seconds.into()))
+        });
+        let (mut positions, mut eval) = (vec![Self::of(&game, |color| clocks[color])], None);
+        for (ply, &mv) in whole.moves().iter().enumerate() {
+            clocks[game.turn()] = record
+                .clocks_ms
+                .get(ply)
+                .copied()
+                .flatten()
+                .map(Duration::from_millis)
+                .or(clocks[game.turn()]);
+            game.play(mv);
+            eval = record.eval_after(ply).or(eval);
+            positions
+                .push_mut(Self::of(&game, |color| clocks[color]))
+                .set_eval(eval);
+        }
+        Ok(positions)
+    }
+
+    pub fn set_eval(&mut self, for_white: Option<Score>) {
+        self.eval = for_white
+            .filter(|score| score.mate() != Some(0))
+            .map(|score| score.to_string());
+        self.expectation = for_white.map(Score::expectation);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn health_fails_after_the_grace_or_when_snapshots_stop() {
+        let seconds = Duration::from_secs;
+        let healthy = |connection, taken_at, now| {
+            Snapshot {
+                connection,
+                taken_at: seconds(taken_at),
+                ..Snapshot::default()
+            }
+            .ailment(seconds(now), seconds(30))
+            .is_none()
+        };
+        let down = Connection::Down {
+            since: seconds(100),
+        };
+        assert!(healthy(Connection::Up, 100, 100) && healthy(down, 129, 129));
+        assert!(
+            !healthy(down, 130, 130)
+                && !healthy(Connection::Starting, 0, 0)
+                && !healthy(Connection::Up, 100, 131)
+        );
+    }
+}

@@ -1,0 +1,183 @@
+use crate::support::*;
+
+fn lab(home: &Home, line: &str) -> Output {
+    home.thrice(&[&["lab"], &line.split(' ').collect::<Vec<_>>()[..]].concat())
+}
+
+fn only_file(home: &Home, folder: &str) -> std::path::PathBuf {
+    std::fs::read_dir(home.path(folder))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap()
+        .path()
+}
+
+fn last_loss(text: &str) -> f64 {
+    text.rsplit("training loss ")
+        .next()
+        .unwrap()
+        .split(',')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+#[test]
+fn a_net_is_trained_from_nothing_and_continued() {
+    let home = Home::empty();
+    lab(&home, "train --starter --out 0.net").stdout();
+    for folder in ["all/a", "all/copy"] {
+        lab(
+            &home,
+            &format!("selfplay --net 0.net --out {folder} --games 40 --nodes 100 --seed 5"),
+        )
+        .stdout();
+    }
+    assert_eq!(
+        std::fs::read(only_file(&home, "all/a")).unwrap(),
+        std::fs::read(only_file(&home, "all/copy")).unwrap()
+    );
+    let first = lab(&home, "train all --out 1.net --epochs 2 --batch 128").stdout();
+    let second = lab(
+        &home,
+        "train all --from 1.net --out 2.net --epochs 2 --batch 128",
+    )
+    .stdout();
+    assert!(
+        first.starts_with("40 games") && last_loss(&second) < last_loss(&first),
+        "{first}{second}"
+    );
+    let text = home
+        .piped(
+            &["uci"],
+            b"setoption name EvalFile value 2.net\ngo depth 2\n",
+        )
+        .stdout();
+    assert!(text.contains("bestmove") && !text.contains("info string"));
+    lab(&home, "train 1.net --out 3.net").fails_with("not a self-play shard");
+}
+
+#[test]
+fn a_killed_selfplay_leaves_a_usable_shard() {
+    let home = Home::empty();
+    std::fs::create_dir(home.path("games")).unwrap();
+    let player = Process(
+        home.command(&[
+            "lab",
+            "selfplay",
+            "--out",
+            "games",
+            "--nodes",
+            "100",
+            "--threads",
+            "2",
+        ])
+        .spawn()
+        .unwrap(),
+    );
+    wait_for("some games", || {
+        std::fs::read_dir(home.path("games"))
+            .unwrap()
+            .next()
+            .filter(|file| file.as_ref().unwrap().metadata().unwrap().len() > 3000)
+    })
+    .unwrap();
+    drop(player);
+    assert!(
+        lab(&home, "train games --out 1.net --epochs 1")
+            .stdout()
+            .contains("epoch 1")
+    );
+}
+
+fn duel(home: &Home, second: &str, flags: &str) -> Output {
+    home.thrice(
+        &[
+            &["lab", "match", &format!("'{BINARY}' uci"), second],
+            &flags.split(' ').collect::<Vec<_>>()[..],
+        ]
+        .concat(),
+    )
+}
+
+#[test]
+fn a_match_swaps_colours_and_an_sprt_ends_it() {
+    let (home, thrice) = (Home::empty(), format!("'{BINARY}' uci"));
+    // Two identical engines at fixed nodes play each pair as one game twice.
+    assert!(
+        duel(&home, &thrice, "--nodes 200 --games 8 --pgn out.pgn")
+            .stdout()
+            .contains("Elo +0")
+    );
+    assert_eq!(
+        std::fs::read_to_string(home.path("out.pgn"))
+            .unwrap()
+            .matches("[Variant \"Three-check\"]")
+            .count(),
+        8
+    );
+    lab(&home, "train --starter --out 0.net").stdout();
+    assert!(
+        duel(
+            &home,
+            &thrice,
+            "--nodes 200 --games 2000 --sprt 0,100 --second-option EvalFile=0.net --concurrency 2"
+        )
+        .stdout()
+        .contains("passed")
+    );
+    duel(&home, &thrice, "--second-option Hush=1").fails_with("refused Hush=1");
+    duel(&home, "no-such-engine", "--games 2").fails_with("cannot start");
+    home.write(
+        "bad.epd",
+        "\u{feff}# note\r\n4k3/8/8/8/8/8/8/R3K3 w - - id \"a\";\r\nnonsense\r\n",
+    );
+    duel(&home, &thrice, "--openings bad.epd").fails_with("bad.epd, line 3");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_match_counts_faults_against_the_engine_that_made_them() {
+    let home = Home::empty();
+    for (on_go, tally) in [
+        ("echo bestmove a1a1", "2 illegal moves"),
+        ("exit", "2 crashes"),
+        (":", "2 flags"),
+    ] {
+        home.write("engine.sh", format!("while read -r word rest; do case $word in uci) echo uciok;; isready) echo readyok;; go) {on_go};; esac; done"));
+        let text = duel(&home, "/bin/sh engine.sh", "--games 2 --clock 1+0").stdout();
+        assert!(
+            text.contains("+2 =0 -0") && text.lines().last().unwrap().contains(tally),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn shared_openings_are_read() {
+    let flags = format!(
+        "--nodes 100 --games 2 --openings {}",
+        shared("data/openings.epd").display()
+    );
+    assert!(
+        duel(&Home::empty(), &format!("'{BINARY}' uci"), &flags)
+            .stdout()
+            .contains("2 games")
+    );
+}
+
+#[test]
+fn a_short_soak_reports_its_games() {
+    let text = lab(
+        &Home::empty(),
+        "soak --games 6 --concurrency 3 --play forced --no-faults",
+    )
+    .stdout();
+    assert!(
+        text.contains("6 won by resign") && text.contains("median reply to 6 forced moves"),
+        "{text}"
+    );
+}

@@ -1,0 +1,15 @@
+//! Drives the real `thrice` binary, against its stand-in server on loopback.
+//! Tests named `shared_*` need `../shared`, and `tools_*` other programs; `.ci/run` runs both.
+
+mod faults;
+mod finding_games;
+mod history;
+#[cfg(feature = "lab")]
+mod lab;
+mod network;
+mod playing;
+mod settings;
+mod signals;
+mod status;
+mod support;
+mod uci;

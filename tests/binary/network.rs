@@ -1,0 +1,157 @@
+//! Where the token may go: TLS, proxies and redirects.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio_rustls::rustls;
+
+use crate::support::*;
+
+/// Serves each connection on a free loopback port, and counts them.
+fn listen<F: Future<Output = std::io::Result<()>> + Send + 'static>(
+    serve: impl Fn(TcpStream) -> F + Send + 'static,
+) -> (u16, Arc<AtomicUsize>) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let (port, count) = (
+        listener.local_addr().unwrap().port(),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let seen = count.clone();
+    std::thread::spawn(move || {
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap()
+            .block_on(async {
+                let listener = TcpListener::from_std(listener).unwrap();
+                while let Ok((socket, _)) = listener.accept().await {
+                    seen.fetch_add(1, SeqCst);
+                    tokio::spawn(serve(socket));
+                }
+            });
+    });
+    (port, count)
+}
+
+/// Puts TLS in front of the stand-in. Gives the port and the certificate.
+#[allow(deprecated)] // As in the client, ring is the provider.
+fn tls_front(server: &Standin) -> (u16, String) {
+    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let key = rustls::pki_types::PrivateKeyDer::Pkcs8(made.signing_key.serialize_der().into());
+    let config = rustls::ServerConfig::builder()
+        .with_no_client_auth()
+        .with_single_cert(vec![made.cert.der().clone()], key)
+        .unwrap();
+    let (acceptor, backend) = (
+        tokio_rustls::TlsAcceptor::from(Arc::new(config)),
+        server.url.replace("http://", ""),
+    );
+    let (port, _) = listen(move |socket| {
+        let (acceptor, backend) = (acceptor.clone(), backend.clone());
+        async move {
+            copy_bidirectional(
+                &mut acceptor.accept(socket).await?,
+                &mut TcpStream::connect(backend).await?,
+            )
+            .await
+            .map(drop)
+        }
+    });
+    (port, made.cert.pem())
+}
+
+/// A proxy that tunnels every CONNECT to one port.
+fn proxy_to(port: u16) -> (String, Arc<AtomicUsize>) {
+    let (proxy, count) = listen(move |mut socket| async move {
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            head.push(socket.read_u8().await?);
+        }
+        assert!(head.starts_with(b"CONNECT localhost:"));
+        socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?;
+        copy_bidirectional(
+            &mut socket,
+            &mut TcpStream::connect(("127.0.0.1", port)).await?,
+        )
+        .await
+        .map(drop)
+    });
+    (format!("http://127.0.0.1:{proxy}"), count)
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn tls_uses_the_systems_roots_and_honours_proxy_variables() {
+    let server = Standin::new();
+    let (port, certificate) = tls_front(&server);
+    let (proxy, tunnels) = proxy_to(port);
+    let home = server
+        .home()
+        .with("LICHESS_URL", &format!("https://localhost:{port}"))
+        .with("SSL_CERT_FILE", "roots.pem");
+    home.write("roots.pem", tls_front(&server).1);
+    home.thrice(&["check"]).fails_with("certificate");
+    assert!(server.calls("token_test").is_empty());
+
+    home.write("roots.pem", certificate);
+    let home = home
+        .with("HTTPS_PROXY", &proxy)
+        .with("NO_PROXY", "localhost");
+    home.thrice(&["check"]).stdout();
+    assert_eq!(tunnels.load(SeqCst), 0);
+    let home = home.with("NO_PROXY", "");
+    let _bot = home.start().online();
+    server.played_out(&server.order(json!({"challenge": {"opponent": {"resigns_at": 6}}})));
+    assert!(tunnels.load(SeqCst) >= 3);
+}
+
+#[test]
+fn plain_http_goes_only_to_loopback_and_never_through_a_proxy() {
+    let server = Standin::new();
+    let (proxy, tunnels) = proxy_to(9);
+    server
+        .home()
+        .with("HTTP_PROXY", &proxy)
+        .with("ALL_PROXY", &proxy)
+        .thrice(&["check"])
+        .stdout();
+    assert_eq!(tunnels.load(SeqCst), 0);
+    // `config` validates the address without ever connecting to it.
+    let exposed = Home::empty().with("LICHESS_URL", "http://lichess.invalid");
+    exposed.thrice(&["config"]).fails_with("lichess.allow_http");
+    exposed
+        .with("THRICE_LICHESS__ALLOW_HTTP", "true")
+        .thrice(&["config"])
+        .stdout();
+}
+
+#[test]
+fn a_redirect_is_not_followed() {
+    let (server, elsewhere) = (Standin::new(), Standin::new());
+    for kind in ["token_test", "account"] {
+        server.fault(kind, json!({"reply": {"status": 307, "body": {}, "headers": [["location", format!("{}/api/account", elsewhere.url)]]}}), 1);
+        server.home().thrice(&["run"]).fails_with("redirects");
+    }
+    assert_eq!(elsewhere.report()["calls"], json!([]));
+}
+
+#[test]
+fn moves_travel_on_a_connection_opened_beforehand() {
+    let server = Standin::new();
+    let home = server.home();
+    let _bot = home.start().online();
+    let game = server
+        .order(json!({"start": {"white": false, "opponent": {"think_ms": 300, "resigns_at": 6}}}));
+    server.played_out(&game);
+    let warmed = &server.calls("status")[0]["port"];
+    assert!(
+        server
+            .calls("move")
+            .iter()
+            .all(|call| call["port"] == *warmed)
+    );
+}

@@ -1,0 +1,119 @@
+use crate::support::*;
+
+#[test]
+fn each_layer_overrides_the_one_below() {
+    let home = Home::empty()
+        .with("THRICE_CONFIG", "my.toml")
+        .with("THRICE_GAME__WORSE_SCORE", "333")
+        .with("LICHESS_BOT_TOKEN", TOKEN);
+    home.write(
+        "my.toml",
+        "[game]\nresign_score = 111\nlevel_score = 111\nworse_score = 111",
+    );
+    home.write(
+        ".env",
+        "THRICE_GAME__LEVEL_SCORE=222\nTHRICE_GAME__WORSE_SCORE=222\nTHRICE_DATA_DIR=my games",
+    );
+    let text = home.thrice(&["config"]).stdout();
+    for line in [
+        "level_moves = 30",
+        "resign_score = 111",
+        "level_score = 222",
+        "worse_score = 333",
+        "data_dir = \"my games\"",
+    ] {
+        assert!(text.contains(line), "{line}");
+    }
+    // What it prints is a settings file that means the same, and `--config` beats the variable.
+    let other = Home::empty().with("THRICE_CONFIG", "missing.toml");
+    other.write("all.toml", &text);
+    assert_eq!(
+        other.thrice(&["config", "--config", "all.toml"]).stdout(),
+        text
+    );
+    other
+        .thrice(&["config"])
+        .fails_with("cannot read the settings file missing.toml");
+}
+
+#[test]
+fn files_read_the_same_however_they_were_saved() {
+    let server = Standin::new();
+    let encodings: [fn(&str) -> Vec<u8>; 3] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{}", text.replace('\n', " \r\n")).into(),
+        |text| {
+            format!("\u{feff}{}", text.replace('\n', "\r\n"))
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+    ];
+    for encode in encodings {
+        for dotenv in [
+            format!("export LICHESS_BOT_TOKEN = \"{TOKEN}\"\n"),
+            "  LICHESS_BOT_TOKEN_FILE='token.txt' # a secret\n".to_owned(),
+        ] {
+            let home = Home::empty().with("LICHESS_URL", &server.url);
+            home.write(".env", encode(&dotenv));
+            home.write("token.txt", encode(&format!("{TOKEN}\n")));
+            home.write("my.toml", encode("[challenge]\nconcurrency = 7\n"));
+            assert!(
+                home.thrice(&["--config", "my.toml", "check"])
+                    .stdout()
+                    .contains("7 games at once")
+            );
+        }
+    }
+}
+
+#[test]
+fn a_misplaced_token_is_never_shown() {
+    let pasted = "lip_AbCdEfGhIjKlMnOpQrSt";
+    let hides = |output: Output| {
+        assert!(
+            !format!("{}{}", output.out, output.err).contains(pasted),
+            "{}",
+            output.err
+        )
+    };
+    for name in [
+        "LICHESS_URL",
+        "LICHESS_BOT_TOKEN_FILE",
+        "THRICE_CONFIG",
+        "THRICE_ENGINE__THREADS",
+        "THRICE_CHAT__GREETING",
+    ] {
+        hides(Home::empty().with(name, pasted).thrice(&["check"]));
+        hides(Home::empty().with(name, pasted).thrice(&["config"]));
+        Home::empty()
+            .with("LICHESS_BOT_TOKEN", TOKEN)
+            .with(name, TOKEN)
+            .thrice(&["config"]);
+    }
+    let home = Home::empty();
+    for text in [
+        pasted.to_owned(),
+        format!("token = {pasted}"),
+        format!("{pasted} = 1"),
+    ] {
+        home.write("my.toml", text);
+        hides(home.thrice(&["config", "--config", "my.toml"]));
+    }
+    hides(home.thrice(&["run", pasted]));
+}
+
+#[test]
+fn mistakes_and_oversized_files_are_refused() {
+    Home::empty()
+        .with("THRICE_CHALLENGE__CONCURENCY", "2")
+        .thrice(&["config"])
+        .fails_with("did you mean THRICE_CHALLENGE__CONCURRENCY?");
+    let home = Home::empty();
+    home.write("big.toml", "#".repeat(2 << 20));
+    home.thrice(&["config", "--config", "big.toml"])
+        .fails_with("larger than the limit of 1024 KiB");
+    home.write("deep.toml", format!("a = {}", "[".repeat(100_000)));
+    home.thrice(&["config", "--config", "deep.toml"])
+        .fails_with("deep.toml, line 1");
+}

@@ -1,0 +1,77 @@
+#![cfg(unix)]
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_signal_lets_running_games_finish() {
+    for signal in ["TERM", "INT"] {
+        let server = Standin::new();
+        let home = server.home();
+        let mut bot = home.start().online();
+        let game = server.waiting_game("Guest");
+        bot.signal(signal);
+        bot.logs("stopping");
+        server.orders(&[
+            json!({"challenge": {}}),
+            json!({"in": [game, {"move": "a7a6"}]}),
+        ]);
+        assert_eq!(
+            server.await_calls("decline", 1)[0]["form"]["reason"],
+            "later"
+        );
+        server.await_game(&game, |game| game["plies"] == 5);
+        assert!(bot.exit_status().is_none());
+        server.resign(&game);
+        assert_eq!(bot.exit_code(), Some(0));
+        home.stored_pgn(1);
+    }
+}
+
+#[test]
+fn the_drain_limit_or_a_second_signal_exits_without_resigning() {
+    for (limit, signals, code) in [("300ms", 1, 0), ("1h", 2, 130)] {
+        let server = Standin::new();
+        let home = server.home().with("THRICE_SHUTDOWN__DRAIN_LIMIT", limit);
+        let mut bot = home.start().online();
+        let game = server.waiting_game("Guest");
+        for _ in 0..signals {
+            bot.signal("TERM");
+            bot.logs("stopping");
+        }
+        assert_eq!(
+            (bot.exit_code(), &server.report()["games"][game]["status"]),
+            (Some(code), &json!("started"))
+        );
+    }
+}
+
+#[test]
+fn a_signal_ends_the_wait_for_an_unreachable_server() {
+    let home = Home::empty().with("LICHESS_BOT_TOKEN", TOKEN);
+    let mut bot = home.start();
+    bot.logs("trying again");
+    bot.signal("TERM");
+    assert_eq!(bot.exit_code(), Some(0));
+}
+
+#[test]
+fn after_a_kill_every_game_is_resumed_and_none_forgotten() {
+    let server = Standin::new();
+    let home = server.home().with("THRICE_CHALLENGE__CONCURRENCY", "1");
+    let bot = home.start().online();
+    let games = ["a", "b", "c", "d"].map(|name| server.waiting_game(name));
+    server.resign(&games[0]);
+    home.stored_pgn(1);
+    drop(bot);
+    for game in &games[1..] {
+        server.order(json!({"in": [game, {"move": "a7a6"}]}));
+    }
+    let _bot = home.start();
+    for game in &games[1..] {
+        server.await_game(game, |game| game["plies"] == 5);
+        server.resign(game);
+    }
+    assert_eq!(home.stored_pgn(4).matches("[Result \"1-0\"]").count(), 4);
+}

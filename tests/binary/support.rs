@@ -1,0 +1,378 @@
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// Not in Lichess's own shape, so that hiding it cannot rely on that.
+pub const TOKEN: &str = "s3cret-test-token";
+pub const BINARY: &str = env!("CARGO_BIN_EXE_thrice");
+
+/// The limit is there to end a hung test, not to measure speed.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "gave up waiting for {what}"
+        );
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+pub fn http() -> ureq::Agent {
+    ureq::Agent::config_builder()
+        .http_status_as_error(false)
+        .proxy(None)
+        .build()
+        .into()
+}
+
+pub fn get(url: &str) -> (u16, String) {
+    let mut response = http().get(url).call().unwrap();
+    (
+        response.status().as_u16(),
+        response.body_mut().read_to_string().unwrap(),
+    )
+}
+
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Output {
+    pub ok: bool,
+    pub out: String,
+    pub err: String,
+}
+
+impl Output {
+    #[track_caller]
+    pub fn stdout(self) -> String {
+        assert!(self.ok, "{}{}", self.out, self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub fn fails_with(self, advice: &str) {
+        assert!(
+            !self.ok && self.err.contains(advice),
+            "{}{}",
+            self.out,
+            self.err
+        );
+    }
+}
+
+/// A working folder and an environment that can reach nothing but loopback.
+pub struct Home {
+    folder: TempDir,
+    variables: Vec<(String, String)>,
+}
+
+impl Home {
+    pub fn empty() -> Self {
+        Self {
+            folder: TempDir::new().unwrap(),
+            variables: Vec::new(),
+        }
+        .with("LICHESS_URL", "http://127.0.0.1:9")
+        .with("THRICE_STATUS__LISTEN", "127.0.0.1:0")
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command
+            .args(arguments)
+            .env_clear()
+            .envs(self.variables.clone())
+            .current_dir(self.folder.path());
+        command
+    }
+
+    pub fn thrice(&self, arguments: &[&str]) -> Output {
+        self.piped(arguments, b"")
+    }
+
+    /// Every run also checks that there was no panic and that the token was not shown.
+    pub fn piped(&self, arguments: &[&str], input: &[u8]) -> Output {
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input);
+        let output = child.wait_with_output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert_clean(&format!("{out}{err}"));
+        Output {
+            ok: output.status.success(),
+            out,
+            err,
+        }
+    }
+
+    pub fn start(&self) -> Bot {
+        let (log, path) = tempfile::NamedTempFile::new_in(self.folder.path())
+            .unwrap()
+            .keep()
+            .unwrap();
+        Bot {
+            process: Process(
+                self.command(&["run"])
+                    .stdout(log.try_clone().unwrap())
+                    .stderr(log)
+                    .spawn()
+                    .unwrap(),
+            ),
+            log: path,
+        }
+    }
+
+    pub fn stored_pgn(&self, games: usize) -> String {
+        wait_for("the history", || {
+            Some(self.thrice(&["history", "--pgn"]).out)
+                .filter(|pgn| pgn.matches("[Event ").count() == games)
+        })
+    }
+}
+
+fn assert_clean(output: &str) {
+    assert!(
+        !output.contains(TOKEN) && !output.contains("panicked"),
+        "{output}"
+    );
+}
+
+pub struct Bot {
+    process: Process,
+    log: PathBuf,
+}
+
+impl Bot {
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// The first log line with `text` in it.
+    #[track_caller]
+    pub fn logs(&self, text: &str) -> String {
+        wait_for(text, || {
+            self.log()
+                .lines()
+                .find(|line| line.contains(text))
+                .map(str::to_owned)
+        })
+    }
+
+    pub fn online(self) -> Self {
+        self.logs("connected to");
+        self
+    }
+
+    /// With a trailing slash.
+    pub fn page(&self) -> String {
+        self.logs("status page is at")
+            .split(' ')
+            .next_back()
+            .unwrap()
+            .to_owned()
+    }
+
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.process.0.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.process.0.try_wait().unwrap()
+    }
+
+    #[track_caller]
+    pub fn exit_code(&mut self) -> Option<i32> {
+        wait_for("the exit", || self.exit_status()).code()
+    }
+}
+
+impl Drop for Bot {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.log())
+        } else {
+            assert_clean(&self.log())
+        }
+    }
+}
+
+pub struct Standin {
+    _process: Process,
+    pub url: String,
+}
+
+impl Standin {
+    pub fn new() -> Self {
+        Self::with(&[])
+    }
+
+    pub fn with(flags: &[&str]) -> Self {
+        let mut child = Command::new(BINARY)
+            .args(["standin", "--token", TOKEN, "--keep-alive-ms", "300"])
+            .args(flags)
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let url = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .next()
+            .unwrap()
+            .unwrap();
+        Self {
+            _process: Process(child),
+            url,
+        }
+    }
+
+    /// A home from which the bot plays here, quickly.
+    pub fn home(&self) -> Home {
+        let home = Home::empty()
+            .with("LICHESS_URL", &self.url)
+            .with("LICHESS_BOT_TOKEN", TOKEN)
+            .with("THRICE_LOG__LEVEL", "debug");
+        home.with("THRICE_ENGINE__MAX_MOVE_TIME", "20ms")
+            .with("THRICE_ENGINE__HASH_MB", "8")
+            .with("THRICE_ENGINE__THREADS", "1")
+            .with("THRICE_CHALLENGE__CONCURRENCY", "4")
+    }
+
+    /// Carries out the commands together, and gives the ids that they made.
+    pub fn orders(&self, commands: &[Value]) -> Vec<String> {
+        let reply = http()
+            .post(format!("{}/standin", self.url))
+            .send(json!(commands).to_string())
+            .unwrap()
+            .body_mut()
+            .read_to_string()
+            .unwrap();
+        let results: Vec<Value> = serde_json::from_str(&reply).expect(&reply);
+        results
+            .iter()
+            .map(|id| id.as_str().unwrap_or_default().to_owned())
+            .collect()
+    }
+
+    pub fn order(&self, command: Value) -> String {
+        self.orders(&[command]).remove(0)
+    }
+
+    pub fn fault(&self, on: &str, effect: Value, times: u32) {
+        self.order(json!({"fault": {"on": on, "effect": effect, "times": times}}));
+    }
+
+    pub fn report(&self) -> Value {
+        serde_json::from_str(&get(&format!("{}/standin", self.url)).1).unwrap()
+    }
+
+    pub fn calls(&self, kind: &str) -> Vec<Value> {
+        self.report()["calls"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|call| call["kind"] == kind)
+            .cloned()
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn await_calls(&self, kind: &str, count: usize) -> Vec<Value> {
+        wait_for(kind, || {
+            Some(self.calls(kind)).filter(|calls| calls.len() >= count)
+        })
+    }
+
+    #[track_caller]
+    pub fn await_game(&self, id: &str, such: impl Fn(&Value) -> bool) -> Value {
+        wait_for(id, || {
+            Some(self.report()["games"][id].take()).filter(|game| !game.is_null() && such(game))
+        })
+    }
+
+    /// Waits for the end of a game, which must be decided on the board.
+    #[track_caller]
+    pub fn played_out(&self, id: &str) -> Value {
+        let game = self.await_game(id, |game| game["status"] != "started");
+        assert!(
+            ["variantEnd", "mate", "resign", "draw"].contains(&game["status"].as_str().unwrap())
+                && game["illegal_moves"] == 0,
+            "{game}"
+        );
+        game
+    }
+
+    /// Starts a game that then waits for the opponent to be told to move, after our second move.
+    pub fn waiting_game(&self, name: &str) -> String {
+        let game = self.order(json!({"start": {"opponent": {"name": name, "style": "manual"}, "moves": "e2e4 e7e5", "rated": true}}));
+        self.await_game(&game, |game| game["plies"] == 3);
+        game
+    }
+
+    pub fn resign(&self, game: &str) {
+        self.order(json!({"in": [game, {"end": {"status": "resign", "bot_wins": true}}]}));
+    }
+}
+
+pub fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared")
+        .join(name)
+}
+
+/// Runs one of the scripts in `tests/tools` and gives its output.
+pub fn python(script: &str, arguments: &[&str]) -> String {
+    let script = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/tools")
+        .join(script);
+    let output = Command::new(std::env::var("PYTHON").unwrap_or("python3".into()))
+        .arg(script)
+        .args(arguments)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
