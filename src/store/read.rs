@@ -174,7 +174,7 @@ impl Reader {
 
     /// Our rating after rated games, as at most `points` + 1 pairs of time and rating, oldest first.
     pub fn ratings(&self, points: u32) -> anyhow::Result<Vec<(i64, i32)>> {
-        const RATED: &str = "FROM games INDEXED BY games_rated WHERE rated AND rating IS NOT NULL";
+        const RATED: &str = "FROM games INDEXED BY games_rated WHERE rated AND rating IS NOT NULL AND outcome != 'playing'";
         // The last game before each of evenly spaced moments: a few hundred index seeks, however long the history.
         let query = format!(
             "WITH RECURSIVE span(first, last) AS (SELECT (SELECT min(started_ms) {RATED}), (SELECT max(started_ms) {RATED})),

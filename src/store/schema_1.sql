@@ -35,4 +35,5 @@ CREATE INDEX games_by_time ON games (started_ms);
 CREATE INDEX games_by_opponent ON games (opponent, outcome);
 CREATE INDEX games_by_setup ON games (initial_seconds, increment_seconds, we_are_white, outcome);
 CREATE INDEX games_playing ON games (started_ms) WHERE outcome = 'playing';
-CREATE INDEX games_rated ON games (started_ms, rating, rating_change) WHERE rated AND rating IS NOT NULL;
+CREATE INDEX games_rated ON games (started_ms, rating, rating_change)
+    WHERE rated AND rating IS NOT NULL AND outcome != 'playing';

@@ -33,7 +33,9 @@ struct Turn {
     began: Moment,
     /// Our clock then, if it was running.
     clock: Option<Duration>,
+    /// When to play the search's best move so far, and when to move even if it has none.
     deadline: Moment,
+    last_resort: Moment,
     delivery: Option<Delivery>,
 }
 
@@ -215,10 +217,17 @@ impl Play {
         let timed =
             self.sheet.ticking().is_some() && self.sheet.record.info.initial_seconds.is_some();
         let clock = self.sheet.clock(self.sheet.us, cx.now).filter(|_| timed);
+        let deadline = cx.now + budget.hard + GRACE;
+        // A fallback move is likely to lose the game, so it is worth some clock to avoid one.
+        let last_resort = deadline
+            + self
+                .stakes(cx.now)
+                .share(30, Duration::ZERO, Duration::from_secs(2));
         self.turn = Some(Turn {
             began: cx.now,
             clock,
-            deadline: cx.now + budget.hard + GRACE,
+            deadline,
+            last_resort,
             delivery: None,
         });
 
@@ -294,11 +303,17 @@ impl Play {
             Some(Turn {
                 delivery: None,
                 deadline,
+                last_resort,
                 ..
             }),
             Some(search),
         ) = (&self.turn, &self.search)
-            && (search.ended || cx.reached(*deadline))
+            && (search.ended
+                || cx.reached(if search.thought.is_some() {
+                    *deadline
+                } else {
+                    *last_resort
+                }))
         {
             match search.best(&self.sheet.game) {
                 Some((mv, thought)) => self.send(mv, Some(thought), cx),

@@ -30,6 +30,19 @@ fn a_stuck_search_gets_a_fallback_move_in_time() {
 }
 
 #[test]
+fn a_search_that_is_only_late_is_waited_for() {
+    let mut sim = Sim::new("engine.max_move_time = \"20ms\"");
+    sim.engine = Engine::Stuck;
+    let game = sim.game_in_progress(60_000);
+    sim.deed(&game, json!({"move": "f1c4"}));
+    sim.run(0.5);
+    let (id, job) = sim.jobs.clone().into_iter().next().unwrap();
+    sim.finish_search(&id, job.serial);
+    sim.run(0.1);
+    assert_eq!(sim.records[&game].stats[0].depth, 9);
+}
+
+#[test]
 fn a_forced_move_or_a_win_in_one_needs_no_search() {
     for (moves, white, expected) in [
         ("e2e4 f7f6 d1h5", false, "g7g6"),

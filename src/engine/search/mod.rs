@@ -33,6 +33,9 @@ use history::{Arrival, History, Preceding};
 /// Nodes between looks at the clock: well under a millisecond.
 const POLL_INTERVAL: u64 = 512;
 
+/// Searched however late it is: a millisecond buys a move that is no blunder.
+const LEAST_NODES: u64 = 1024;
+
 /// What ends a search, besides its [`Control`].
 #[derive(Clone, Debug, Default)]
 pub struct Limits {
@@ -203,10 +206,10 @@ impl<'a> Searcher<'a> {
             .map_or(u64::MAX, |most| most.saturating_sub(self.total_nodes()));
         self.next_poll = self.nodes + POLL_INTERVAL.min(nodes_left);
         control.wait_for_core(self.thread);
-        self.stopped = control.is_stopped()
-            || nodes_left == 0
-            || control.past_hard_limit()
-            || self.thread == 0 && control.pondered_enough();
+        let out_of_time =
+            control.past_hard_limit() || self.thread == 0 && control.pondered_enough();
+        self.stopped =
+            control.is_stopped() || nodes_left == 0 || out_of_time && self.nodes >= LEAST_NODES;
     }
 
     fn total_nodes(&mut self) -> u64 {

@@ -127,3 +127,20 @@ fn a_search_stopped_before_it_starts_still_has_a_move() {
         1
     );
 }
+
+#[test]
+fn a_search_that_starts_late_still_looks_at_the_position() {
+    let control = Control::new(
+        std::time::Instant::now(),
+        Some(crate::engine::time::Budget::exactly(
+            std::time::Duration::ZERO,
+        )),
+    );
+    assert!(
+        Engine::new(1)
+            .unwrap()
+            .search(&Game::default(), &Limits::default(), &control, &mut |_| ())
+            .depth
+            >= 2
+    );
+}
