@@ -192,7 +192,10 @@ impl Brain {
                 {
                     Ok("") => {}
                     line => match line.ok().and_then(wire::parse) {
-                        Some(event) => self.on_event(event),
+                        Some(event) => {
+                            link.heard_event();
+                            self.on_event(event);
+                        }
                         // It could have been the start of a game.
                         None => self.census.wanted_at(self.cx.now),
                     },
@@ -336,13 +339,8 @@ impl Brain {
             if count.recovered {
                 link.hurry(self.cx.now);
             }
-            // Reopening also brings back any challenges that it failed to deliver.
-            if discovered > 0
-                && link
-                    .open_since()
-                    .is_some_and(|since| since + LIST_DELAY < count.asked_at)
-            {
-                link.abandon("it missed the start of a game", &mut self.cx);
+            if discovered > 0 {
+                link.expect_event(self.cx.now);
             }
         }
     }
@@ -398,7 +396,7 @@ impl Brain {
             slots.awaiting_arena = self.arenas.awaits_pairing(cx);
         }
         self.desk.poll(slots, settled, cx);
-        let may_challenge = settled && self.desk.waiting() == 0 && link.open_since().is_some();
+        let may_challenge = settled && self.desk.waiting() == 0 && link.is_open();
         self.matchmaker.poll(
             slots,
             may_challenge,

@@ -13,6 +13,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// Longer than the longest wait, so that a stream that lasts only while a rival
 /// process backs off does not count as stable.
 const STABLE: Duration = Duration::from_secs(120);
+const EVENT_DELAY: Duration = Duration::from_secs(5);
 /// This many streams in a row, each soon ended in good order, suggest a rival process.
 const EVICTIONS_TO_REPORT: u32 = 3;
 
@@ -21,6 +22,8 @@ pub struct Link {
     stream: Option<Serial>,
     opened_at: Option<Moment>,
     last_heard: Moment,
+    /// When to give up on a stream that has still not announced a game found elsewhere.
+    owes_event_by: Option<Moment>,
     next_open: Moment,
     failures: u32,
     evictions: u32,
@@ -40,6 +43,9 @@ impl Link {
         if self.stream.is_some() && cx.reached(self.last_heard + cx.settings.lichess.event_silence)
         {
             self.abandon("it went silent", cx);
+        }
+        if self.owes_event_by.is_some_and(|by| cx.reached(by)) {
+            self.abandon("it sends keep-alives but no events", cx);
         }
         if self.stream.is_none() && cx.reached(self.next_open) && cx.may_call(Kind::EventStream) {
             if self.failures > 0 {
@@ -70,6 +76,18 @@ impl Link {
         self.connection = Connection::Up;
     }
 
+    pub fn heard_event(&mut self) {
+        self.owes_event_by = None;
+    }
+
+    /// A game was found that the stream has not announced. Usually its event is just behind.
+    /// If none comes, reopening also brings back any challenges that were missed.
+    pub fn expect_event(&mut self, now: Moment) {
+        if self.opened_at.is_some() {
+            self.owes_event_by.get_or_insert(now + EVENT_DELAY);
+        }
+    }
+
     pub fn closed(&mut self, failure: Option<&Failure>, cx: &mut Context) {
         // A proper stream resets the pause that 429s build up; merely opening one does not.
         if failure.is_some() || self.is_stable(cx.now) {
@@ -93,9 +111,10 @@ impl Link {
     }
 
     /// Gives up on a stream that is open but of no use.
-    pub fn abandon(&mut self, why: &str, cx: &mut Context) {
+    fn abandon(&mut self, why: &str, cx: &mut Context) {
         if let Some(serial) = self.stream {
             cx.act(Action::Close(serial));
+            self.evictions = 0;
             self.lose(why, cx);
         }
     }
@@ -107,8 +126,8 @@ impl Link {
         }
     }
 
-    pub fn open_since(&self) -> Option<Moment> {
-        self.opened_at
+    pub fn is_open(&self) -> bool {
+        self.opened_at.is_some()
     }
 
     fn is_stable(&self, now: Moment) -> bool {
@@ -121,8 +140,14 @@ impl Link {
         } else {
             self.failures + 1
         };
-        self.next_open = cx.now + back_off(FIRST_WAIT, LONGEST_WAIT, self.failures, &mut cx.rng);
-        (self.stream, self.opened_at) = (None, None);
+        // The time that a stream lasted counts towards the wait, unless a rival was only backing off meanwhile.
+        let lasted = self
+            .opened_at
+            .filter(|_| self.evictions == 0)
+            .map_or(Duration::ZERO, |at| cx.now - at);
+        self.next_open = cx.now
+            + back_off(FIRST_WAIT, LONGEST_WAIT, self.failures, &mut cx.rng).saturating_sub(lasted);
+        (self.stream, self.opened_at, self.owes_event_by) = (None, None, None);
         if self.connection == Connection::Up {
             self.connection = Connection::Down {
                 since: self.last_heard,

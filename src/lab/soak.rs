@@ -14,6 +14,8 @@ use crate::standin::{Setup, random_rules};
 /// The bot's one legal reply to this is g7g6.
 const FORCED_LINE: &str = "e2e4 f7f6 d1h5 g7g6";
 const POLL: Duration = Duration::from_millis(50);
+const SETTLE: Duration = Duration::from_secs(2);
+const CHALLENGER_PATIENCE: Duration = Duration::from_secs(8);
 /// No game ending for this long means that the bot is stuck.
 const STALL: Duration = Duration::from_secs(900);
 
@@ -137,7 +139,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 fn soak(args: &Args, server: &Server, mut bot: Bot) -> anyhow::Result<()> {
-    std::thread::sleep(Duration::from_secs(2));
+    std::thread::sleep(SETTLE);
     say!(
         "{:>12} {:>8} {:>8} {:>8} {:>6}\n{}",
         "after",
@@ -157,31 +159,46 @@ fn soak(args: &Args, server: &Server, mut bot: Bot) -> anyhow::Result<()> {
         args.games as usize,
         super::progress_bar(Some(args.games.into()), "games"),
     );
-    let (mut rng, mut progress_at) = (fastrand::Rng::with_seed(args.seed), Instant::now());
-    let (mut ended, mut pending_since, step) = (0, BTreeMap::new(), games.div_ceil(10));
-    while ended < games {
+    let mut rng = fastrand::Rng::with_seed(args.seed);
+    let step = games.div_ceil(10).max(100);
+    for target in (step..games).step_by(step).chain([games]) {
+        play_until(target, args, server, &mut bot, &mut rng, &bar)?;
+        // Read with no game running, so that the rows compare. The peak covers the time between.
+        std::thread::sleep(SETTLE);
+        bar.suspend(|| say!("{}", bot.usage_line(&format!("{target} games"))));
+    }
+    bar.finish_and_clear();
+    judge(args, &server.with(|standin, _| standin.report()))
+}
+
+/// Keeps the bot's slots full until `target` games have ended.
+fn play_until(
+    target: usize,
+    args: &Args,
+    server: &Server,
+    bot: &mut Bot,
+    rng: &mut fastrand::Rng,
+    bar: &indicatif::ProgressBar,
+) -> anyhow::Result<()> {
+    let (mut progress_at, mut sent) = (Instant::now(), BTreeMap::new());
+    while (bar.position() as usize) < target {
         std::thread::sleep(POLL);
         if let Some(status) = bot.0.try_wait()? {
             bail!("the bot exited ({status})");
         }
         let (running, open, over) = server.with(|standin, _| standin.load());
-        for _ in running + open..usize::from(args.concurrency).min(games.saturating_sub(over)) {
-            pending_since.insert(
+        for _ in running + open..usize::from(args.concurrency).min(target.saturating_sub(over)) {
+            sent.insert(
                 Instant::now(),
-                server.command(json!({"challenge": terms(args, &mut rng)}))?,
+                server.command(json!({"challenge": terms(args, rng)}))?,
             );
         }
         // Like a person, a challenger gives up on a challenge that was lost on the way.
-        for (_, id) in
-            pending_since.extract_if(.., |since, _| since.elapsed() > Duration::from_secs(20))
-        {
+        for (_, id) in sent.extract_if(.., |since, _| since.elapsed() > CHALLENGER_PATIENCE) {
             server.command(json!({"cancel": id}))?;
         }
-        if over / step > ended / step && over < games {
-            bar.suspend(|| say!("{}", bot.usage_line(&format!("{over} games"))));
-        }
-        if over > ended {
-            (ended, progress_at) = (over, Instant::now());
+        if over as u64 > bar.position() {
+            progress_at = Instant::now();
             bar.set_position(over as u64);
         }
         ensure!(
@@ -190,10 +207,7 @@ fn soak(args: &Args, server: &Server, mut bot: Bot) -> anyhow::Result<()> {
             STALL.as_secs() / 60
         );
     }
-    bar.finish_and_clear();
-    std::thread::sleep(Duration::from_secs(2));
-    say!("{}", bot.usage_line("idling again"));
-    judge(args, &server.with(|standin, _| standin.report()))
+    Ok(())
 }
 
 fn terms(args: &Args, rng: &mut fastrand::Rng) -> Value {

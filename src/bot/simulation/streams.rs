@@ -81,6 +81,20 @@ fn a_game_that_the_event_stream_hides_is_found() {
     let game = sim.order(json!({"start": {}}));
     sim.run(21.0);
     assert!(sim.game(&game)["plies"].as_u64() > Some(1));
+    sim.run(5.0);
+    assert_eq!(sim.calls("event_stream").len(), 2);
+}
+
+#[test]
+fn an_event_that_only_trails_the_list_of_games_costs_no_reconnection() {
+    let mut sim = Sim::new("");
+    sim.run(18.5);
+    sim.fault("event_line", json!({"delay": 1500}), 1);
+    sim.order(json!({"start": {"opponent": {"style": "manual"}}}));
+    sim.run(1.0);
+    assert_eq!(sim.calls("move").len(), 1);
+    sim.run(30.0);
+    assert_eq!(sim.calls("event_stream").len(), 1);
 }
 
 #[test]
