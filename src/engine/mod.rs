@@ -45,7 +45,7 @@ impl Engine {
     pub fn with_net(hash_mebibytes: usize, net: Arc<Net>) -> io::Result<Self> {
         Ok(Self {
             table: Table::new(hash_mebibytes)?,
-            workers: vec![Worker::new(&net)],
+            workers: vec![Worker::new(&net)?],
             net,
             params: Params::default(),
         })
@@ -56,9 +56,11 @@ impl Engine {
         Ok(())
     }
 
+    /// Makes do with fewer if memory runs out.
     pub fn set_threads(&mut self, threads: usize) {
+        self.workers.truncate(threads.max(1));
         self.workers
-            .resize_with(threads.max(1), || Worker::new(&self.net));
+            .extend((self.workers.len()..threads).map_while(|_| Worker::new(&self.net).ok()));
     }
 
     pub fn set_net(&mut self, net: Arc<Net>) {
@@ -69,7 +71,9 @@ impl Engine {
     /// Forgets everything learned in earlier searches.
     pub fn clear(&mut self) {
         self.table.clear();
-        self.workers.fill_with(|| Worker::new(&self.net));
+        self.workers
+            .iter_mut()
+            .for_each(|worker| worker.reset(&self.net));
     }
 
     /// Searches the game's current position on every thread (Lazy SMP), calling `report`

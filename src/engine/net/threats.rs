@@ -34,6 +34,15 @@ pub const PER_SIDE: usize = FLIGHT + 3 * 4 * 4;
 /// The side to move's inputs come first.
 pub const COUNT: usize = 2 * PER_SIDE;
 
+/// Every role that can give check.
+const CHECKERS: [Role; 5] = [
+    Role::Pawn,
+    Role::Knight,
+    Role::Bishop,
+    Role::Rook,
+    Role::Queen,
+];
+
 /// The active inputs of a position.
 pub struct Active {
     /// A side has at most 5 checks, 8 ring squares, 15 victims, 8 blockers, 4 mobilities,
@@ -113,13 +122,7 @@ impl<'a> Side<'a> {
     fn checks(&mut self) {
         let (ours, theirs) = self.attacks();
         let safe = !theirs.all | !self.defended() & ours.twice;
-        for role in [
-            Role::Pawn,
-            Role::Knight,
-            Role::Bishop,
-            Role::Rook,
-            Role::Queen,
-        ] {
+        for role in CHECKERS {
             let checks = self.map.direct_checks(self.board, self.color, role);
             let state = (checks & safe).count().min(2) * 6
                 + (checks & !safe).count().min(2) * 2
@@ -148,13 +151,7 @@ impl<'a> Side<'a> {
         }
 
         let mut roles = 0;
-        for role in [
-            Role::Pawn,
-            Role::Knight,
-            Role::Bishop,
-            Role::Rook,
-            Role::Queen,
-        ] {
+        for role in CHECKERS {
             roles |= usize::from(ours.by(role).intersects(ring)) << role_index(role);
         }
         self.push_if(roles != 0, RING_ROLES + self.needed * 32 + roles);
@@ -207,13 +204,7 @@ impl<'a> Side<'a> {
         let (board, (ours, theirs)) = (self.board, self.attacks());
         for square in ours.all & board.side(!self.color) & !board.role(Role::King) {
             let mut attackers = 1_u32 << role_index(Role::King);
-            for role in [
-                Role::Pawn,
-                Role::Knight,
-                Role::Bishop,
-                Role::Rook,
-                Role::Queen,
-            ] {
+            for role in CHECKERS {
                 attackers |= u32::from(ours.by(role).contains(square)) << role_index(role);
             }
             let pair = role_index(board.occupant(square)) * 6 + attackers.trailing_zeros() as usize;

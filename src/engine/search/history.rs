@@ -1,6 +1,6 @@
 //! What the search has learned about moves, and about the net's errors.
 
-use bytemuck::Zeroable;
+use bytemuck::{Pod, Zeroable};
 use shakmaty::Color;
 
 use crate::engine::attacks::AttackMap;
@@ -34,7 +34,8 @@ impl Arrival {
 /// The moves one and two plies back. The default, a black pawn on a1, stands for none.
 pub type Preceding = [Arrival; 2];
 
-#[derive(Zeroable)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
 pub struct History {
     /// By colour, whether the origin and destination are attacked, and the move's squares.
     quiet: [[[i16; 4096]; 4]; 2],

@@ -15,6 +15,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
+use memmap2::MmapMut;
 use shakmaty::Role;
 
 pub use params::Params;
@@ -79,16 +80,22 @@ impl Analysis {
 
 /// What a search thread keeps from one move to the next.
 pub struct Worker {
-    history: Box<History>,
+    /// A [`History`]. The allocator would keep its memory after the game; a mapping goes back to the system.
+    history: MmapMut,
     evaluator: Evaluator,
 }
 
 impl Worker {
-    pub fn new(net: &Arc<Net>) -> Self {
-        Self {
-            history: bytemuck::zeroed_box(),
+    pub fn new(net: &Arc<Net>) -> std::io::Result<Self> {
+        Ok(Self {
+            history: MmapMut::map_anon(size_of::<History>())?,
             evaluator: Evaluator::new(Arc::clone(net), Kernel::detect()),
-        }
+        })
+    }
+
+    pub fn reset(&mut self, net: &Arc<Net>) {
+        self.history.fill(0);
+        self.evaluator = Evaluator::new(Arc::clone(net), Kernel::detect());
     }
 }
 
@@ -150,7 +157,7 @@ impl<'a> Searcher<'a> {
         Self {
             root,
             params: root.params,
-            history: &mut worker.history,
+            history: bytemuck::from_bytes_mut(&mut worker.history),
             evaluator: &mut worker.evaluator,
             thread,
             board,
