@@ -60,3 +60,36 @@ pub fn random(
         max_score += 5;
     }
 }
+
+/// Plays `plies` moves from `start`, each drawn from those that a short search finds nearly best.
+pub fn plausible(
+    start: &ThreeCheck,
+    plies: usize,
+    engine: &mut Engine,
+    rng: &mut fastrand::Rng,
+) -> Game {
+    const MARGIN: i32 = 70;
+    let limits = Limits {
+        depth: Some(2),
+        extra_lines: 6,
+        ..Limits::default()
+    };
+    let mut game = Game::new(start.clone());
+    for _ in 0..plies {
+        let lines = engine
+            .search(&game, &limits, &Control::untimed(), &mut |_| ())
+            .lines;
+        let good = lines
+            .iter()
+            .take_while(|line| line.score.0 >= lines[0].score.0 - MARGIN)
+            .count();
+        match rng
+            .choice(&lines[..good])
+            .and_then(|line| line.moves[0].to_uci().to_move(game.position()).ok())
+        {
+            Some(mv) => game.play(mv),
+            None => break,
+        }
+    }
+    game
+}

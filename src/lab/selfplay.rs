@@ -104,7 +104,12 @@ fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Res
     };
     let start = opening::start_needing(needed[0], needed[1])
         .context("the check counts are out of range")?;
-    let mut game = opening::random(&start, 2..=9, MAX_OPENING_SCORE, engine, rng);
+    // Random openings give breadth, and plausible ones the positions that real games reach.
+    let mut game = if rng.bool() {
+        opening::random(&start, 3..=9, MAX_OPENING_SCORE, engine, rng)
+    } else {
+        opening::plausible(&start, rng.usize(6..=12), engine, rng)
+    };
     let mut moves: Vec<_> = game.moves().iter().map(|&mv| (mv.into(), None)).collect();
     let limits = Limits {
         soft_nodes: Some(nodes),
