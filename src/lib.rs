@@ -13,6 +13,9 @@ mod bot;
 mod cli;
 mod config;
 mod engine;
+#[cfg(any(fuzzing, test))]
+#[doc(hidden)]
+pub mod fuzz;
 #[cfg(feature = "lab")]
 mod lab;
 mod lichess;

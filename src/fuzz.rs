@@ -1,0 +1,100 @@
+//! The way in for the fuzzer in `tests/fuzz`. It exists in no ordinary build.
+
+use shakmaty::Position;
+
+use crate::config::environment::Variables;
+use crate::config::layers::Layers;
+use crate::engine::{Control, Engine, Limits, board::Board, movegen, net::Net};
+use crate::lichess::ndjson::Framer;
+use crate::lichess::{Failure, TimeControl, redact, wire};
+use crate::rules::{Game, lichess_fen, parse_fen, pgn, write_fen};
+use crate::uci::command::Command;
+
+/// Feeds the bytes after the first to the parser that the first names.
+pub fn parse(input: &[u8]) {
+    let Some((parser, bytes)) = input.split_first() else {
+        return;
+    };
+    let text = crate::text::decode(bytes);
+    match parser {
+        b'u' => {
+            if let Ok(Command::Position(game)) = text.parse() {
+                play(&game);
+            }
+        }
+        b'f' => parse_fen(&text)
+            .into_iter()
+            .for_each(|position| play(&Game::new(position))),
+        b's' => {
+            let mut framer = Framer::default();
+            for chunk in bytes.chunks(7) {
+                for line in framer.push(chunk).flatten() {
+                    wire::parse::<wire::Event>(&line);
+                    wire::parse::<wire::GameEvent>(&line);
+                    Failure::from_response(429, Some(&line), &line);
+                }
+            }
+        }
+        b'e' => drop(Variables::parse(&text).and_then(|variables| {
+            let mut layers = Layers::default();
+            layers
+                .add_variables(&variables)
+                .and_then(|()| layers.settings())
+        })),
+        b't' => {
+            let mut layers = Layers::default();
+            drop(
+                layers
+                    .add_file("fuzz", &text)
+                    .and_then(|()| layers.settings()),
+            );
+        }
+        _ => {
+            drop((Net::decode(bytes), redact(&text)));
+            text.parse::<TimeControl>()
+                .into_iter()
+                .for_each(|clock| assert_eq!(clock.to_string().parse(), Ok(clock)));
+        }
+    }
+}
+
+/// Whatever position gets through must be one that everything else can handle.
+fn play(game: &Game) {
+    let position = game.position();
+    for fen in [write_fen(position), lichess_fen(position)] {
+        assert_eq!(parse_fen(&fen).ok().as_ref(), Some(position));
+    }
+    assert_eq!(
+        movegen::legal_moves(&Board::from(position)).len(),
+        position.legal_moves().len()
+    );
+    pgn::write(
+        game,
+        &[],
+        pgn::result_text(game.outcome().and_then(|outcome| outcome.winner)),
+        &[],
+    );
+    if let Ok(mut engine) = Engine::new(1) {
+        engine.search(
+            game,
+            &Limits {
+                nodes: Some(100),
+                ..Limits::default()
+            },
+            &Control::untimed(),
+            &mut |_| (),
+        );
+    }
+}
+
+#[test]
+fn the_seeds_and_past_findings_pass() {
+    let seeds: Vec<_> = std::fs::read_dir("tests/seeds")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    assert!(seeds.len() >= 6);
+    seeds
+        .iter()
+        .for_each(|seed| parse(&std::fs::read(seed).unwrap()));
+}
