@@ -1,4 +1,4 @@
-//! Text from outside: files as people save them, and words from other users.
+//! Text from and for people: files as they save them, their words, and their notation.
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -42,6 +42,12 @@ pub fn printable(text: &str, limit: usize) -> String {
         .take(limit)
         .map(|c| if steers(c) { ' ' } else { c })
         .collect()
+}
+
+/// Minutes plus seconds a move, as Lichess shows a clock.
+pub fn clock(initial_seconds: u32, increment_seconds: u32) -> String {
+    let minutes = (f64::from(initial_seconds) / 0.6).round() / 100.0;
+    format!("{minutes}+{increment_seconds}")
 }
 
 /// The choice that `word` is most like.

@@ -46,12 +46,10 @@ impl FromStr for TimeControl {
 
 impl fmt::Display for TimeControl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}+{}",
-            (f64::from(self.initial_seconds) / 0.6).round() / 100.0,
-            self.increment_seconds
-        )
+        f.write_str(&crate::text::clock(
+            self.initial_seconds,
+            self.increment_seconds,
+        ))
     }
 }
 

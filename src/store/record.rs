@@ -124,13 +124,9 @@ impl GameInfo {
     }
 }
 
-/// Minutes plus seconds, as Lichess shows a clock.
 pub fn clock_label(initial_seconds: Option<u32>, increment_seconds: u32) -> String {
     initial_seconds.map_or("correspondence".to_owned(), |initial| {
-        format!(
-            "{}+{increment_seconds}",
-            (f64::from(initial) / 0.6).round() / 100.0
-        )
+        crate::text::clock(initial, increment_seconds)
     })
 }
 
