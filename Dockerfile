@@ -19,10 +19,11 @@ RUN touch src/lib.rs && cargo build --release --locked
 
 # Asking the binary for its libraries works on any architecture.
 RUN install -D target/release/thrice /image/usr/local/bin/thrice \
+ && mkdir /image/usr/lib /image/usr/lib64 \
+ && ln -s usr/lib usr/lib64 /image \
  && for file in $(ldd target/release/thrice | grep -o '/[^ ]*') /etc/ssl/certs/ca-certificates.crt; do \
       mkdir -p "/image$(dirname "$file")" && cp -L "$file" "/image$file" || exit 1; \
     done \
- && echo 'thrice:x:65532:65532::/data:' > /image/etc/passwd \
  && echo 'hosts: files dns' > /image/etc/nsswitch.conf \
  && mkdir /empty
 

@@ -59,7 +59,7 @@ else
     # Like a new Docker volume, it starts with the owner of the image's folder.
     cp -a "$root/data" "$work/volume"
   }
-  # buildah has no read-only root, so the root is compared afterwards instead.
+  # buildah has no read-only root, so the root is searched afterwards for files of the bot's.
   inside() { buildah run --network host -v "$work/volume:/data" "${variables[@]}" "${containers[0]}" -- /usr/local/bin/thrice "${@:2}"; }
   pid_of() { local pid; for pid in $(pgrep -x thrice); do [[ $(tr '\0' ' ' <"/proc/$pid/cmdline") == "/usr/local/bin/thrice ${1/bot/run} "* ]] && echo "$pid"; done; true; }
   terminate() { kill -TERM "$(pid_of "$1")"; }
@@ -82,7 +82,7 @@ eventually "the stand-in did not start" grep http "$work/standin.log"
 url=$(grep -o 'http://[0-9.:]*' "$work/standin.log")
 order() { curl --silent --fail --noproxy '*' --data "[$1]" "$url/standin" | tr -d '[]"'; }
 
-variables=(-e "LICHESS_URL=$url" -e LICHESS_BOT_TOKEN=$token -e THRICE_ENGINE__MAX_MOVE_TIME=50ms -e "THRICE_STATUS__LISTEN=127.0.0.1:${STATUS_PORT:-18080}")
+variables=(-e "LICHESS_URL=${url/127.0.0.1/localhost}" -e LICHESS_BOT_TOKEN=$token -e THRICE_ENGINE__MAX_MOVE_TIME=50ms -e "THRICE_STATUS__LISTEN=127.0.0.1:${STATUS_PORT:-18080}")
 ! inside health health 2>/dev/null || fail "healthy with no bot running"
 inside bot run >"$work/bot.log" 2>&1 &
 bot=$!
