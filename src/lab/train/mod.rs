@@ -26,7 +26,7 @@ pub struct Args {
     /// Write the untrained net that the first generation plays with, and stop
     #[arg(long, conflicts_with_all = ["data", "from"])]
     starter: bool,
-    #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     epochs: u16,
     #[arg(long, default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..))]
     batch: u32,
@@ -34,10 +34,10 @@ pub struct Args {
     #[arg(long, default_value_t = 0.002, value_parser = fraction)]
     rate: f32,
     /// Weight decay, as a share of the learning rate
-    #[arg(long, default_value_t = 0.1, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.3, value_parser = fraction)]
     decay: f32,
     /// The share of a label that is the game's result rather than the search's score
-    #[arg(long, default_value_t = 0.25, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.1, value_parser = fraction)]
     result_weight: f32,
     #[arg(long, default_value_t = 1)]
     seed: u64,
