@@ -28,11 +28,11 @@ macro_rules! params {
 }
 
 params! {
-    aspiration_window = 30,
+    aspiration_window = 24,
     /// Reverse futility margins a ply, as the opponent needs three, two or one checks.
-    futile_above_3 = 110,
-    futile_above_2 = 150,
-    futile_above_1 = 220,
+    futile_above_3 = 75,
+    futile_above_2 = 110,
+    futile_above_1 = 180,
     futile_above_depth = 8,
     razor_base = 400,
     razor_per_ply = 350,
@@ -42,27 +42,27 @@ params! {
     probcut_margin = 320,
     singular_depth = 6,
     /// Sixteenths of a point for each ply of depth.
-    singular_margin = 40,
+    singular_margin = 34,
     double_extension_margin = 40,
     /// Extend checks that win their exchange (1), second checks (2), or both (3).
     check_extension = 3,
-    late_move_base = 3,
-    futility_base = 180,
-    futility_per_ply = 150,
-    history_prune_per_ply = 3000,
-    see_quiet_per_ply = 70,
-    see_noisy_per_ply = 130,
+    late_move_base = 7,
+    futility_base = 190,
+    futility_per_ply = 125,
+    history_prune_per_ply = 7000,
+    see_quiet_per_ply = 105,
+    see_noisy_per_ply = 160,
     /// A check that loses more than this a ply, beyond its worth, is pruned.
-    see_check_per_ply = 250,
+    see_check_per_ply = 800,
     /// The worth in material of a first and of a second check.
-    first_check_worth = 150,
-    second_check_worth = 600,
-    reduction_base = 800,
+    first_check_worth = 280,
+    second_check_worth = 1000,
+    reduction_base = 950,
     reduction_scale = 430,
-    reduction_cut_node = 1300,
+    reduction_cut_node = 1800,
     reduction_not_improving = 600,
     reduction_pv = 1000,
-    reduction_noisy = 1000,
+    reduction_noisy = 1400,
     reduction_check = 1000,
     reduction_noisy_hash_move = 700,
     /// The history that is worth one ply.
