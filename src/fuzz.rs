@@ -62,7 +62,10 @@ pub fn parse(input: &[u8]) {
 fn play(game: &Game) {
     let position = game.position();
     for fen in [write_fen(position), lichess_fen(position)] {
-        assert_eq!(parse_fen(&fen).ok().as_ref(), Some(position));
+        assert_eq!(
+            parse_fen(&fen).ok().as_ref().map(write_fen),
+            Some(write_fen(position))
+        );
     }
     assert_eq!(
         movegen::legal_moves(&Board::from(position)).len(),

@@ -76,8 +76,10 @@ mod tests {
         fn both_dialects_round_trip(seed: u64) {
             let game = random_game(seed, 80);
             let position = game.position();
-            prop_assert_eq!(&parse_fen(&write_fen(position)).unwrap(), position);
-            prop_assert_eq!(&parse_fen(&lichess_fen(position)).unwrap(), position);
+            // Compared as text: after a third check by a double push, shakmaty's positions differ by an en passant that cannot be played.
+            for fen in [write_fen(position), lichess_fen(position)] {
+                prop_assert_eq!(write_fen(&parse_fen(&fen).unwrap()), write_fen(position));
+            }
         }
 
         #[test]
@@ -86,7 +88,8 @@ mod tests {
             let at = at.index(fen.len());
             fen.replace_range(at..=at, &junk);
             if let Ok(position) = parse_fen(&fen) {
-                prop_assert_eq!(parse_fen(&write_fen(&position)).unwrap(), position);
+                let fen = write_fen(&position);
+                prop_assert_eq!(write_fen(&parse_fen(&fen).unwrap()), fen);
             }
         }
     }
