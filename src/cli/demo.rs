@@ -18,8 +18,8 @@ use crate::store::{Filter, GameRecord, Location, Reader};
 const OPPONENT: &str = "Stand-in";
 /// With these, even the longest game takes well under a minute.
 const OUR_MOVE_TIME: Duration = Duration::from_millis(500);
-const THEIR_MOVE_MS: u64 = 450;
-const RESIGNS_AT_PLY: usize = 70;
+const THEIR_MOVE_MS: u64 = 1100;
+const RESIGNS_AT_PLY: usize = 50;
 const TIME_LIMIT: Duration = Duration::from_secs(55);
 /// The height of one drawing of the position.
 const FRAME_LINES: usize = 13;

@@ -1,7 +1,7 @@
 //! The stand-in's other players.
 
 use serde::Deserialize;
-use shakmaty::{Move, Position};
+use shakmaty::{Bitboard, Move, Position, Role};
 
 use super::Millis;
 use crate::rules::Game;
@@ -74,9 +74,23 @@ impl Person {
                 .map(|reply| gain(&next, reply))
                 .max()
                 .unwrap_or(0);
-            let centre = 7 - (2 * mv.to().file() as i32 - 7).abs();
-            2 * gain(game.position(), mv) - 2 * best_reply.min(5000) + centre * 3 + rng.i32(0..30)
+            2 * gain(game.position(), mv) - 2 * best_reply.min(5000) + taste(mv) + rng.i32(0..30)
         })
+    }
+}
+
+/// Enough sense of the opening for a game worth watching.
+fn taste(mv: Move) -> i32 {
+    let central = 7 - (2 * mv.to().file() as i32 - 7).abs();
+    let develops = mv
+        .from()
+        .is_some_and(|from| Bitboard::BACKRANKS.contains(from));
+    match mv.role() {
+        _ if mv.is_castle() => 90,
+        Role::King => -150,
+        Role::Knight | Role::Bishop if develops => 25 + 5 * central,
+        Role::Pawn => 7 * central,
+        _ => 0,
     }
 }
 
@@ -90,6 +104,6 @@ fn gain(position: &shakmaty::variant::ThreeCheck, mv: Move) -> i32 {
         + if next.is_variant_end() {
             10_000
         } else {
-            150 * i32::from(next.is_check())
+            250 * i32::from(next.is_check())
         }
 }
