@@ -178,19 +178,7 @@ fn running_games_are_resumed_once_each_shortest_clock_first() {
     sim.fault("event_line", json!("duplicate"), 1);
     sim.restart();
     sim.run(1.0);
-    let opened: Vec<String> = sim
-        .calls("game_stream")
-        .iter()
-        .map(|call| {
-            call["path"]
-                .as_str()
-                .unwrap()
-                .rsplit('/')
-                .next()
-                .unwrap()
-                .to_owned()
-        })
-        .collect();
+    let opened = sim.targets("game_stream");
     assert_eq!(opened, [&*games[1], &games[2], &games[0]]);
     assert_eq!([sim.calls("move").len(), sim.calls("accept").len()], [3, 0]);
 }

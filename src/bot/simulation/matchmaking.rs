@@ -18,21 +18,6 @@ fn seeking(settings: &str, rivals: &[Value]) -> Sim {
     sim
 }
 
-fn challenged(sim: &Sim) -> Vec<String> {
-    sim.calls("challenge")
-        .iter()
-        .map(|call| {
-            call["path"]
-                .as_str()
-                .unwrap()
-                .rsplit('/')
-                .next()
-                .unwrap()
-                .to_owned()
-        })
-        .collect()
-}
-
 #[test]
 fn only_suitable_bots_are_challenged_and_in_colour_pairs() {
     let rivals = [
@@ -48,7 +33,7 @@ fn only_suitable_bots_are_challenged_and_in_colour_pairs() {
     sim.run(30.0);
     sim.restart();
     sim.run(300.0);
-    assert_eq!(challenged(&sim), ["good", "good"]);
+    assert_eq!(sim.targets("challenge"), ["good", "good"]);
     let colors = sim.fields("challenge", "color");
     assert_ne!(colors[0], colors[1]);
     assert_eq!(

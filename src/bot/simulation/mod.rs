@@ -414,6 +414,15 @@ impl Sim {
             .collect()
     }
 
+    /// The game or user at the end of the path of each call of a kind.
+    fn targets(&self, kind: &str) -> Vec<String> {
+        let target = |call: &Value| Some(call["path"].as_str()?.rsplit('/').next()?.to_owned());
+        self.calls(kind)
+            .iter()
+            .map(|call| target(call).unwrap())
+            .collect()
+    }
+
     /// One form field of each call of a kind.
     fn fields(&self, kind: &str, field: &str) -> Vec<String> {
         self.calls(kind)

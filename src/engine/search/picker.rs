@@ -5,7 +5,7 @@ use shakmaty::Role;
 
 use super::history::{History, Preceding};
 use crate::engine::attacks::AttackMap;
-use crate::engine::board::Board;
+use crate::engine::board::{Board, role_index};
 use crate::engine::movegen::Generator;
 use crate::engine::moves::{MAX_MOVES, Move, MoveList};
 use crate::engine::see;
@@ -152,7 +152,7 @@ impl<'a> Picker<'a> {
                         - 8000 * i32::from(theirs.all.contains(mv.to()))
                 }
                 _ => {
-                    let unsafe_squares = unsafe_for[board.occupant(mv.from()) as usize - 1];
+                    let unsafe_squares = unsafe_for[role_index(board.occupant(mv.from()))];
                     let escapes = i32::from(unsafe_squares.contains(mv.from()))
                         - i32::from(unsafe_squares.contains(mv.to()));
                     history.quiet(board, map, preceding, mv) + 10_000 * escapes

@@ -9,8 +9,7 @@ use shakmaty::{Bitboard, Color, Role};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, Counters, role_index};
 use crate::engine::movegen::Generator;
-use crate::engine::net::SCORE_SCALE;
-use crate::engine::score::is_decisive;
+use crate::engine::score::{Score, is_decisive};
 use crate::lab::opening::start_needing;
 use crate::lab::shard::{self, Record, Shard};
 
@@ -135,7 +134,7 @@ impl Dataset {
                 let result = record
                     .winner
                     .map_or(0.5, |winner| f32::from(winner == board.turn()));
-                let expected = sigmoid(f32::from(score) / SCORE_SCALE as f32);
+                let expected = Score(score.into()).expectation();
                 samples.push(Sample::new(
                     &board,
                     expected + (result - expected) * result_weight,
