@@ -11,6 +11,15 @@ use super::moves::Move;
 const FILE_A: u64 = 0x0101_0101_0101_0101;
 const FILE_H: u64 = FILE_A << 7;
 
+/// Every role that can give check.
+pub const CHECKERS: [Role; 5] = [
+    Role::Pawn,
+    Role::Knight,
+    Role::Bishop,
+    Role::Rook,
+    Role::Queen,
+];
+
 /// One side's attacks.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Attacks {
@@ -134,6 +143,20 @@ impl AttackMap {
         reach & attacks.checks_from(role)
     }
 
+    /// False only if the side to move has no check.
+    #[inline(always)]
+    pub fn may_check(&self, board: &Board) -> bool {
+        let us = board.turn();
+        let direct = CHECKERS.into_iter().fold(Bitboard::EMPTY, |all, role| {
+            all | self.direct_checks(board, us, role)
+        });
+        let discovering = self.of(us).blockers & board.side(us);
+        let promoting = board.pieces(us, Role::Pawn) & us.relative_rank(Rank::Seventh);
+        // Castling checks from a square on our back rank.
+        let castling = self.of(us).checks_from(Role::Rook) & us.backrank();
+        (direct | discovering | promoting | castling).any() || board.en_passant().is_some()
+    }
+
     /// The destinations on which a plain move of the `role` on `from` gives check.
     #[inline]
     pub fn checking_targets(&self, board: &Board, role: Role, from: Square) -> Bitboard {
@@ -146,13 +169,20 @@ impl AttackMap {
     }
 
     /// Whether a legal move gives check. Exact for every kind of move.
-    #[inline]
+    #[inline(always)]
     pub fn gives_check(&self, board: &Board, mv: Move) -> bool {
-        let (us, from, to) = (board.turn(), mv.from(), mv.to());
         if mv.is_plain() {
-            self.checking_targets(board, board.occupant(from), from)
-                .contains(to)
-        } else if let Some(role) = mv.promotion() {
+            self.checking_targets(board, board.occupant(mv.from()), mv.from())
+                .contains(mv.to())
+        } else {
+            self.special_gives_check(board, mv)
+        }
+    }
+
+    #[inline(never)]
+    fn special_gives_check(&self, board: &Board, mv: Move) -> bool {
+        let (us, from, to) = (board.turn(), mv.from(), mv.to());
+        if let Some(role) = mv.promotion() {
             let reach =
                 shakmaty::attacks::attacks(to, Piece { color: us, role }, board.occupied() ^ from);
             reach.contains(board.king(!us))

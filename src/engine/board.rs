@@ -281,11 +281,25 @@ impl Board {
     }
 
     /// The position after a legal move.
-    #[inline]
+    #[inline(always)]
     pub fn after(&self, mv: Move) -> Self {
         let mut next = *self;
         next.play(mv);
         next
+    }
+
+    /// The hash after a move, unless that promotes or changes the castling or en passant rights.
+    #[inline(always)]
+    pub fn likely_key_after(&self, mv: Move, checks: bool) -> u64 {
+        let (us, role) = (self.turn, self.occupant(mv.from()));
+        let needed = self.needed(us);
+        self.key
+            ^ zobrist::turn()
+            ^ zobrist::piece(us, role, mv.from())
+            ^ zobrist::piece(us, role, mv.to())
+            ^ zobrist::occupant(!us, self.role_at(mv.to()), mv.to())
+            ^ zobrist::checks_needed(us, needed)
+            ^ zobrist::checks_needed(us, needed.wrapping_sub(checks.into()))
     }
 
     /// The position after passing, which is only meaningful out of check.
@@ -297,7 +311,7 @@ impl Board {
         next
     }
 
-    #[inline]
+    #[inline(always)]
     fn play(&mut self, mv: Move) {
         let (us, from, to) = (self.turn, mv.from(), mv.to());
         let role = self.occupant(from);

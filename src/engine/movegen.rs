@@ -83,6 +83,9 @@ impl<'a> Generator<'a> {
     #[inline]
     pub fn quiet_checks(&self, mut emit: impl FnMut(Move)) {
         let (board, us) = (self.board, self.board.turn());
+        if !self.map.may_check(board) {
+            return;
+        }
         let (ours, empty) = (self.map.of(us), !board.occupied());
         let may_check = |role: Role| {
             ours.blockers.intersects(board.pieces(us, role))
@@ -111,6 +114,9 @@ impl<'a> Generator<'a> {
     /// Any legal move that gives check.
     #[inline]
     pub fn any_check(&self) -> Option<Move> {
+        if !self.map.may_check(self.board) {
+            return None;
+        }
         let mut found = None;
         self.quiet_checks(|mv| found = Some(mv));
         if found.is_none() {

@@ -32,9 +32,15 @@ pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> boo
     if lead < 0 {
         return false;
     }
-    // With neither square attacked, no slider can be waiting behind the mover either.
-    if lead >= exposed || (map.of(!us).all & shakmaty::Bitboard::from(from).with(to)).is_empty() {
+    let theirs = map.of(!us);
+    // A slider waiting behind the mover attacks the square that it leaves.
+    let sliders = theirs.by(Role::Bishop) | theirs.by(Role::Rook) | theirs.by(Role::Queen);
+    if (lead >= exposed) | !(theirs.all.contains(to) | sliders.contains(from) | mv.is_en_passant())
+    {
         return true;
+    }
+    if theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0) {
+        return false;
     }
     let mut occupied = board.occupied().without(from).without(to);
     if mv.is_en_passant() {
@@ -44,10 +50,10 @@ pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> boo
     let mut side = !us;
     loop {
         let candidates = attackers & board.side(side);
-        let cheapest = Role::ALL
-            .into_iter()
-            .find_map(|role| Some((role, (candidates & board.role(role)).first()?)));
-        let Some((role, square)) = cheapest else {
+        let roles = Role::ALL.into_iter().fold(0_u32, |roles, role| {
+            roles | u32::from(candidates.intersects(board.role(role))) << role_index(role)
+        });
+        let Some(&role) = Role::ALL.get(roles.trailing_zeros() as usize) else {
             break;
         };
         if role == Role::King && attackers.intersects(board.side(!side)) {
@@ -59,7 +65,7 @@ pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> boo
             break;
         }
         exposed = value(role);
-        occupied ^= square;
+        occupied ^= (candidates & board.role(role)).isolate_first();
         attackers = (attackers | board.sliders_to(to, occupied)) & occupied;
         side = !side;
     }

@@ -16,7 +16,9 @@ static KEYS: [u64; TURN + 1] = {
         let mut z = (index as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         z = (z ^ z >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         z = (z ^ z >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-        keys[index] = z ^ z >> 31;
+        // Role 0 is an empty square.
+        let empty = index < CASTLING && (index / 64).is_multiple_of(7);
+        keys[index] = if empty { 0 } else { z ^ z >> 31 };
         index += 1;
     }
     keys
@@ -24,7 +26,15 @@ static KEYS: [u64; TURN + 1] = {
 
 #[inline]
 pub fn piece(color: Color, role: Role, square: Square) -> u64 {
-    KEYS[PIECES + (color as usize * 7 + role as usize) * 64 + square as usize]
+    occupant(color, Some(role), square)
+}
+
+/// Zero for an empty square.
+#[inline]
+pub fn occupant(color: Color, role: Option<Role>, square: Square) -> u64 {
+    KEYS[PIECES
+        + (color as usize * 7 + role.map_or(0, |role| role as usize)) * 64
+        + square as usize]
 }
 
 #[inline]

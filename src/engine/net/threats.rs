@@ -5,7 +5,7 @@ use shakmaty::attacks::king_attacks;
 use shakmaty::{Bitboard, Color, Role};
 
 use super::inputs::View;
-use crate::engine::attacks::{AttackMap, Attacks};
+use crate::engine::attacks::{AttackMap, Attacks, CHECKERS};
 use crate::engine::board::{Board, role_index};
 
 // The groups of one side's inputs. A leading 3 is the checks that the side still needs.
@@ -33,15 +33,6 @@ pub const PER_SIDE: usize = FLIGHT + 3 * 4 * 4;
 
 /// The side to move's inputs come first.
 pub const COUNT: usize = 2 * PER_SIDE;
-
-/// Every role that can give check.
-const CHECKERS: [Role; 5] = [
-    Role::Pawn,
-    Role::Knight,
-    Role::Bishop,
-    Role::Rook,
-    Role::Queen,
-];
 
 /// The active inputs of a position.
 pub struct Active {

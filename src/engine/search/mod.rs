@@ -30,6 +30,7 @@ use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
 use super::table::Table;
 use crate::rules::Game;
 use history::{Arrival, History, Preceding};
+use picker::Picked;
 
 /// Nodes between looks at the clock: well under a millisecond.
 const POLL_INTERVAL: u64 = 512;
@@ -172,8 +173,16 @@ impl<'a> Searcher<'a> {
         }
     }
 
+    /// Starts fetching the table's entry for a move, which takes longer than playing the move does.
+    #[inline(always)]
+    fn prefetch(&self, board: &Board, picked: Picked) {
+        self.root
+            .table
+            .prefetch(board.likely_key_after(picked.mv, picked.checks));
+    }
+
     /// Steps into a move, or a pass. Pair it with [`Self::leave`].
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, board: &Board, ply: usize, mv: Move) -> Board {
         let child = if mv.is_some() {
             board.after(mv)
@@ -233,7 +242,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// The score of a position in which the game is over, other than by a lack of moves.
-    #[inline]
+    #[inline(always)]
     fn game_over(&self, board: &Board, ply: usize) -> Option<i32> {
         if board.needed(!board.turn()) == 0 {
             Some(loss_in(ply))
@@ -275,7 +284,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// The net's value with the learned correction, fading as the fifty-move rule nears.
-    #[inline]
+    #[inline(always)]
     fn corrected(&self, board: &Board, ply: usize, raw: i32) -> i32 {
         let correction = self.history.correction(board, self.preceding(ply))
             * self.params.correction_weight

@@ -4,7 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::Searcher;
 use super::history::Preceding;
-use super::picker::{Picker, Scope};
+use super::picker::{Picked, Picker, Scope};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
@@ -46,6 +46,7 @@ pub struct Candidate {
     pub number: usize,
     pub noisy: bool,
     pub checks: bool,
+    pub sound: bool,
     pub history: i32,
 }
 
@@ -74,6 +75,11 @@ impl Searcher<'_> {
             return alpha;
         }
 
+        // This comes before the table, whose entry is still on its way from memory.
+        let map = AttackMap::new(board);
+        if self.wins_at_once::<PV>(board, &map, ply) {
+            return win_in(ply + 1);
+        }
         let whole = !self.stack[ply].excluded.is_some();
         let entry = self.root.table.probe(board.key(), ply);
         if let Some(entry) = entry
@@ -85,10 +91,6 @@ impl Searcher<'_> {
             && board.halfmoves() < 90
         {
             return entry.score;
-        }
-        let map = AttackMap::new(board);
-        if self.wins_at_once::<PV>(board, &map, ply) {
-            return win_in(ply + 1);
         }
 
         let raw_eval = self.raw_eval(board, &map, ply, entry);
@@ -175,12 +177,14 @@ impl Searcher<'_> {
         let (mut best, mut best_move, mut number) = (-INFINITE, Move::NONE, 0);
         let mut failed: ArrayVec<Move, 32> = ArrayVec::new();
 
-        while let Some(mv) = picker.next(self.history) {
+        while let Some(picked) = picker.next(self.history) {
+            let mv = picked.mv;
             if mv == excluded {
                 continue;
             }
+            self.prefetch(board, picked);
             number += 1;
-            let candidate = self.candidate(node, mv, number);
+            let candidate = self.candidate(node, picked, number);
             if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.scope) {
                 continue;
             }
@@ -234,14 +238,19 @@ impl Searcher<'_> {
     }
 
     #[inline]
-    fn candidate(&self, node: &Node, mv: Move, number: usize) -> Candidate {
+    fn candidate(&self, node: &Node, picked: Picked, number: usize) -> Candidate {
         let Node {
             board,
             map,
             preceding,
             ..
         } = *node;
-        let (noisy, checks) = (board.is_noisy(mv), map.gives_check(board, mv));
+        let Picked {
+            mv,
+            noisy,
+            checks,
+            sound,
+        } = picked;
         let history = match (noisy, checks) {
             (true, _) => self.history.noisy(board, map, mv),
             (false, true) => self.history.quiet_check(board, preceding, mv),
@@ -252,6 +261,7 @@ impl Searcher<'_> {
             number,
             noisy,
             checks,
+            sound,
             history,
         }
     }

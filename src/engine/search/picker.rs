@@ -7,7 +7,7 @@ use super::history::{History, Preceding};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
 use crate::engine::movegen::Generator;
-use crate::engine::moves::{MAX_MOVES, Move, MoveList};
+use crate::engine::moves::{MAX_MOVES, Move};
 use crate::engine::see;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +31,52 @@ pub enum Scope {
     All,
 }
 
+/// A move, and what ordering it has shown.
+#[derive(Clone, Copy)]
+pub struct Picked {
+    pub mv: Move,
+    pub noisy: bool,
+    pub checks: bool,
+    /// Known not to lose material, beyond the worth of a check that it gives.
+    pub sound: bool,
+}
+
+/// Moves to be taken in order of score. Most are never reached, so they are not sorted.
+struct Ranking {
+    /// A score above a move.
+    entries: ArrayVec<u32, MAX_MOVES>,
+    last: u32,
+    left: usize,
+}
+
+impl Ranking {
+    #[inline(always)]
+    fn add(&mut self, mv: Move) {
+        self.entries.push(mv.0.into());
+    }
+
+    /// Scores must be within 131,000 of zero.
+    #[inline(always)]
+    fn rank(&mut self, score: impl Fn(Move) -> i32) {
+        for entry in &mut self.entries {
+            *entry |= (((score(Move(*entry as u16)) >> 2) + 0x8000) as u32) << 16;
+        }
+        (self.last, self.left) = (0, self.entries.len());
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Move> {
+        self.left = self.left.checked_sub(1)?;
+        // Entries below the last one wrap around, and the nearest comes out largest.
+        let step = self
+            .entries
+            .iter()
+            .fold(0, |most, entry| entry.wrapping_sub(self.last).max(most));
+        self.last = self.last.wrapping_add(step);
+        Some(Move(self.last as u16))
+    }
+}
+
 pub struct Picker<'a> {
     board: &'a Board,
     map: &'a AttackMap,
@@ -41,16 +87,13 @@ pub struct Picker<'a> {
     preceding: Preceding,
     /// The material that a check may give up and still count as sound.
     check_worth: i32,
-    /// A score above a move, so that the best is the plain maximum.
-    scored: ArrayVec<i32, MAX_MOVES>,
-    /// The moves that `scored` refers to by its low byte.
-    moves: MoveList,
-    losing: MoveList,
+    ranking: Ranking,
+    losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
 }
 
 impl<'a> Picker<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(
         board: &'a Board,
         map: &'a AttackMap,
@@ -68,118 +111,136 @@ impl<'a> Picker<'a> {
             hash_move,
             preceding,
             check_worth,
-            scored: ArrayVec::new(),
-            moves: MoveList::new(),
-            losing: MoveList::new(),
+            ranking: Ranking {
+                entries: ArrayVec::new(),
+                last: 0,
+                left: 0,
+            },
+            losing: ArrayVec::new(),
             next_losing: 0,
         }
     }
 
-    pub fn next(&mut self, history: &History) -> Option<Move> {
+    #[inline(always)]
+    pub fn next(&mut self, history: &History) -> Option<Picked> {
         loop {
             match self.stage {
                 Stage::Hash => {
                     self.stage = Stage::GenerateNoisy;
-                    let mv = self.hash_move;
-                    if mv.is_some() && self.generator.is_legal(mv) && self.is_in_scope(mv) {
-                        return Some(mv);
+                    if self.hash_move.is_some() && self.generator.is_legal(self.hash_move) {
+                        let picked = self.describe(self.hash_move);
+                        if self.scope == Scope::All
+                            || picked.noisy
+                            || picked.checks && self.scope >= Scope::SoundChecks
+                        {
+                            return Some(picked);
+                        }
                     }
                 }
-                Stage::GenerateNoisy => self.enter(Stage::Noisy, history),
+                Stage::GenerateNoisy => self.rank_noisy(history),
                 Stage::Noisy => match self.best_sound() {
-                    None if self.scope >= Scope::SoundChecks => self.enter(Stage::Checks, history),
+                    None if self.scope >= Scope::SoundChecks => self.rank_checks(history),
                     found => return found,
                 },
                 Stage::Checks => match self.best_sound() {
-                    None if self.scope == Scope::All => self.enter(Stage::Quiets, history),
+                    None if self.scope == Scope::All => self.rank_quiets(history),
                     None if self.scope == Scope::Forcing => self.stage = Stage::Losing,
                     found => return found,
                 },
                 Stage::Quiets => match (self.scope == Scope::All).then(|| self.best()).flatten() {
                     None => self.stage = Stage::Losing,
-                    found => return found,
+                    Some(mv) => {
+                        return Some(Picked {
+                            mv,
+                            noisy: false,
+                            checks: false,
+                            sound: false,
+                        });
+                    }
                 },
                 Stage::Losing => {
                     self.next_losing += 1;
-                    return self.losing.get(self.next_losing - 1).copied();
+                    return Some(self.describe(*self.losing.get(self.next_losing - 1)?));
                 }
             }
         }
     }
 
-    fn is_in_scope(&self, mv: Move) -> bool {
-        self.scope == Scope::All
-            || self.board.is_noisy(mv)
-            || self.scope >= Scope::SoundChecks && self.map.gives_check(self.board, mv)
+    #[inline(always)]
+    fn describe(&self, mv: Move) -> Picked {
+        Picked {
+            mv,
+            noisy: self.board.is_noisy(mv),
+            checks: self.map.gives_check(self.board, mv),
+            sound: false,
+        }
     }
 
-    fn enter(&mut self, stage: Stage, history: &History) {
+    #[inline(always)]
+    fn begin(&mut self, stage: Stage) {
         self.stage = stage;
-        let Self {
-            board,
-            map,
-            preceding,
-            hash_move,
-            check_worth,
-            ..
-        } = *self;
-        let (moves, scored) = (&mut self.moves, &mut self.scored);
-        moves.clear();
-        let add = |mv: Move| {
-            if mv != hash_move {
-                moves.push(mv);
-            }
-        };
-        match stage {
-            Stage::Noisy => self.generator.noisy(add),
-            Stage::Checks => self.generator.quiet_checks(add),
-            _ => self.generator.quiet_others(add),
-        }
-        let theirs = map.of(!board.turn());
-        let unsafe_for = Role::ALL.map(|role| theirs.by_less_than(role));
-        for (index, &mv) in moves.iter().enumerate() {
-            let score = match stage {
-                Stage::Noisy => {
-                    let bonus = if map.gives_check(board, mv) {
-                        check_worth
-                    } else {
-                        0
-                    };
-                    16 * (see::gain(board, mv) + bonus) + history.noisy(board, map, mv)
-                }
-                Stage::Checks => {
-                    history.quiet_check(board, preceding, mv)
-                        - 8000 * i32::from(theirs.all.contains(mv.to()))
-                }
-                _ => {
-                    let unsafe_squares = unsafe_for[role_index(board.occupant(mv.from()))];
-                    let escapes = i32::from(unsafe_squares.contains(mv.from()))
-                        - i32::from(unsafe_squares.contains(mv.to()));
-                    history.quiet(board, map, preceding, mv) + 10_000 * escapes
-                }
-            };
-            scored.push(score << 8 | (255 - index as i32));
-        }
+        self.ranking.entries.clear();
     }
 
-    #[inline]
+    fn rank_noisy(&mut self, history: &History) {
+        self.begin(Stage::Noisy);
+        let (board, map, check_worth) = (self.board, self.map, self.check_worth.clamp(0, 3000));
+        self.generator.noisy(|mv| self.ranking.add(mv));
+        self.ranking.rank(|mv| {
+            let bonus = check_worth * i32::from(map.gives_check(board, mv));
+            16 * (see::gain(board, mv) + bonus) + history.noisy(board, map, mv)
+        });
+    }
+
+    fn rank_checks(&mut self, history: &History) {
+        self.begin(Stage::Checks);
+        let (board, preceding) = (self.board, self.preceding);
+        let attacked = self.map.of(!board.turn()).all;
+        self.generator.quiet_checks(|mv| self.ranking.add(mv));
+        self.ranking.rank(|mv| {
+            history.quiet_check(board, preceding, mv) - 8000 * i32::from(attacked.contains(mv.to()))
+        });
+    }
+
+    fn rank_quiets(&mut self, history: &History) {
+        self.begin(Stage::Quiets);
+        let (board, map, preceding) = (self.board, self.map, self.preceding);
+        let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_less_than(role));
+        self.generator.quiet_others(|mv| self.ranking.add(mv));
+        self.ranking.rank(|mv| {
+            let unsafe_squares = unsafe_for[role_index(board.occupant(mv.from()))];
+            let escapes = i32::from(unsafe_squares.contains(mv.from()))
+                - i32::from(unsafe_squares.contains(mv.to()));
+            history.quiet(board, map, preceding, mv) + 10_000 * escapes
+        });
+    }
+
+    #[inline(always)]
     fn best(&mut self) -> Option<Move> {
-        let best = self.scored.iter().copied().max()?;
-        let at = self.scored.iter().position(|&score| score == best)?;
-        self.scored.swap_remove(at);
-        Some(self.moves[255 - (best & 255) as usize])
+        loop {
+            let mv = self.ranking.next()?;
+            if mv != self.hash_move {
+                return Some(mv);
+            }
+        }
     }
 
     /// The best remaining move that does not lose material. Those that do are kept for last.
-    #[inline]
-    fn best_sound(&mut self) -> Option<Move> {
+    #[inline(always)]
+    fn best_sound(&mut self) -> Option<Picked> {
         while let Some(mv) = self.best() {
-            let checks = self.map.gives_check(self.board, mv);
+            let noisy = self.stage == Stage::Noisy;
+            let checks = !noisy || self.map.gives_check(self.board, mv);
             let pointless = !checks && mv.promotion().is_some_and(|role| role != Role::Queen);
             // A bishop for a knight is no loss.
             let allowance = if checks { self.check_worth } else { 30 };
             if !pointless && see::at_least(self.board, self.map, mv, -allowance) {
-                return Some(mv);
+                return Some(Picked {
+                    mv,
+                    noisy,
+                    checks,
+                    sound: true,
+                });
             }
             self.losing.push(mv);
         }

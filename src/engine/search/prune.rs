@@ -6,7 +6,7 @@ use shakmaty::Role;
 
 use super::Searcher;
 use super::node::{Candidate, Node};
-use super::picker::{Picker, Scope};
+use super::picker::{Picked, Picker, Scope};
 use crate::engine::moves::Move;
 use crate::engine::score::{is_decisive, is_win};
 use crate::engine::see;
@@ -101,8 +101,8 @@ impl Searcher<'_> {
             node.preceding,
             check_worth,
         );
-        while let Some(mv) = picker.next(self.history) {
-            if !map.gives_check(board, mv) && !see::at_least(board, map, mv, (raised - eval) / 2) {
+        while let Some(Picked { mv, checks, .. }) = picker.next(self.history) {
+            if !checks && !see::at_least(board, map, mv, (raised - eval) / 2) {
                 continue;
             }
             let child = self.enter(board, ply, mv);
@@ -155,7 +155,9 @@ impl Searcher<'_> {
             ..
         } = candidate;
         let params = self.params;
-        if candidate.checks {
+        if candidate.sound {
+            return false;
+        } else if candidate.checks {
             let allowance =
                 params.check_worth(board.needed(board.turn())) + params.see_check_per_ply * depth;
             return !see::at_least(board, map, mv, -allowance);

@@ -26,15 +26,15 @@ impl Searcher<'_> {
         if let Some(score) = self.game_over(board, ply) {
             return score;
         }
-        let entry = self.root.table.probe(board.key(), ply);
-        if let Some(entry) = entry.filter(|entry| !PV && entry.settles(beta)) {
-            return entry.score;
-        }
         let map = AttackMap::new(board);
         if self.wins_at_once::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         } else if ply >= MAX_PLY - 1 {
             return 0;
+        }
+        let entry = self.root.table.probe(board.key(), ply);
+        if let Some(entry) = entry.filter(|entry| !PV && entry.settles(beta)) {
+            return entry.score;
         }
 
         let (params, needed, in_check) =
@@ -72,13 +72,12 @@ impl Searcher<'_> {
             params.check_worth(needed),
         );
         let (hopeful, mut best_move) = (best + params.quiescence_futility, Move::NONE);
-        while let Some(mv) = picker.next(self.history) {
-            if !in_check
-                && hopeful + 2 * see::gain(board, mv) <= alpha
-                && !map.gives_check(board, mv)
-            {
+        while let Some(picked) = picker.next(self.history) {
+            let mv = picked.mv;
+            if !in_check && !picked.checks && hopeful + 2 * see::gain(board, mv) <= alpha {
                 continue;
             }
+            self.prefetch(board, picked);
             let child = self.enter(board, ply, mv);
             let score = -self.quiesce::<PV>(&child, ply + 1, past + 1, -beta, -alpha);
             self.leave();
@@ -96,7 +95,7 @@ impl Searcher<'_> {
                 }
             }
             // One quiet answer to a check that does not lose outright stands for them all.
-            if in_check && !is_loss(best) && !board.is_noisy(mv) {
+            if in_check && !is_loss(best) && !picked.noisy {
                 picker.scope = Scope::Forcing;
             }
         }

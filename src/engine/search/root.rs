@@ -85,7 +85,9 @@ impl Searcher<'_> {
             self.preceding(0),
             check_worth,
         );
-        let mut moves: Vec<Move> = std::iter::from_fn(|| picker.next(self.history)).collect();
+        let mut moves: Vec<Move> = std::iter::from_fn(|| picker.next(self.history))
+            .map(|picked| picked.mv)
+            .collect();
         let only = &self.root.limits.only;
         if moves.iter().any(|mv| only.contains(mv)) {
             moves.retain(|mv| only.contains(mv));
