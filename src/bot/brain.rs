@@ -347,6 +347,12 @@ impl Brain {
 
     fn poll_games(&mut self) {
         let cx = &mut self.cx;
+        // Without the list of running games, only a promised game's own stream can say whether it began.
+        if self.census.is_failing() {
+            for (id, opponent) in self.slots.take_overdue(cx) {
+                self.seats.push(Seat::new(id, None, Some(opponent)));
+            }
+        }
         self.seats.iter_mut().for_each(|seat| seat.poll(cx));
         for seat in self.seats.extract_if(.., |seat| seat.is_done()) {
             let ignored_until = if seat.is_foreign() {
@@ -387,7 +393,7 @@ impl Brain {
         if settled || cx.reached(self.started_at + HEAD_START) {
             link.poll(cx);
         }
-        slots.poll(cx);
+
         slots.challenged = self.matchmaker.challenged();
         if settled {
             slots.awaiting_arena = self.arenas.awaits_pairing(cx);

@@ -37,6 +37,10 @@ impl Census {
         self.worked.is_some()
     }
 
+    pub fn is_failing(&self) -> bool {
+        self.worked == Some(false)
+    }
+
     pub fn poll(&mut self, cx: &mut Context) {
         if cx.reached(self.due) && cx.try_call(Call::Playing) {
             self.asked_at = cx.now;

@@ -1,12 +1,7 @@
 //! Counts the games that are running or promised.
 
-use std::time::Duration;
-
 use super::context::Context;
 use crate::lichess::{Id, Moment};
-
-/// A slot is let go this long after its time even if the server cannot be asked about it.
-const UNVERIFIED_GRACE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Opponent {
@@ -96,8 +91,11 @@ impl Slots {
         self.holds.retain(|hold| hold.until > counted_at);
     }
 
-    pub fn poll(&mut self, cx: &mut Context) {
+    /// Gives up the holds that have run out, for the caller to find out about.
+    pub fn take_overdue(&mut self, cx: &mut Context) -> Vec<(Id, Opponent)> {
         self.holds
-            .retain(|hold| !cx.reached(hold.until + UNVERIFIED_GRACE));
+            .extract_if(.., |hold| cx.reached(hold.until))
+            .map(|hold| (hold.game, hold.opponent))
+            .collect()
     }
 }

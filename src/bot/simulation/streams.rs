@@ -20,6 +20,25 @@ fn a_silent_or_closed_event_stream_is_reopened() {
 }
 
 #[test]
+fn an_accepted_game_is_found_with_neither_its_event_nor_the_list_of_games() {
+    for never_starts in [false, true] {
+        let mut sim = Sim::new("");
+        sim.fault("playing", json!({"status": 429}), 100);
+        sim.order(json!({"latency": 400}));
+        let game = sim.order(
+            json!({"challenge": {"opponent": {"style": "manual"}, "never_starts": never_starts}}),
+        );
+        sim.run(0.3);
+        sim.fault("event_line", json!("swallow"), 100);
+        sim.run(30.0);
+        assert_eq!(
+            (sim.sent.contains_key(&game), sim.snapshot().slots_used),
+            (!never_starts, usize::from(!never_starts))
+        );
+    }
+}
+
+#[test]
 fn health_fails_until_the_event_stream_is_back() {
     let mut sim = Sim::new("");
     sim.order(json!({"outage": 300_000}));
