@@ -4,7 +4,7 @@ use shakmaty::Position;
 
 use crate::config::environment::Variables;
 use crate::config::layers::Layers;
-use crate::engine::{Control, Engine, Limits, board::Board, movegen, net::Net};
+use crate::engine::{Control, Engine, Limits, board::Board, book::Book, movegen, net::Net};
 use crate::lichess::ndjson::Framer;
 use crate::lichess::{Failure, TimeControl, redact, wire};
 use crate::rules::{Game, lichess_fen, parse_fen, pgn, write_fen};
@@ -50,7 +50,7 @@ pub fn parse(input: &[u8]) {
             );
         }
         _ => {
-            drop((Net::decode(bytes), redact(&text)));
+            drop((Net::decode(bytes), Book::parse(&text), redact(&text)));
             text.parse::<TimeControl>()
                 .into_iter()
                 .for_each(|clock| assert_eq!(clock.to_string().parse(), Ok(clock)));

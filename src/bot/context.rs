@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::account::Account;
+use super::lessons::Lessons;
 use super::memory::Memory;
 use super::message::{Action, Serial};
 use crate::config::Settings;
@@ -28,6 +29,7 @@ pub struct Context {
     pub account: Account,
     pub rng: fastrand::Rng,
     pub memory: Memory,
+    pub lessons: Lessons,
     /// The lag of recent games, as a first guess for the next.
     pub usual_lag: Duration,
     /// New games are no longer wanted.
@@ -46,6 +48,7 @@ impl Context {
         settings: Arc<Settings>,
         account: Account,
         memory: Memory,
+        lessons: Lessons,
         now: Moment,
         seed: u64,
     ) -> Self {
@@ -55,6 +58,7 @@ impl Context {
             account,
             rng: fastrand::Rng::with_seed(seed),
             memory,
+            lessons,
             usual_lag: Duration::from_millis(100),
             draining: false,
             memory_changed: false,

@@ -1,5 +1,6 @@
 //! What the brain is told, and what it asks for.
 
+use crate::engine::moves::Move;
 use crate::engine::time::Budget;
 use crate::engine::{Analysis, Score};
 use crate::lichess::{Call, Id, Reply, StreamEvent};
@@ -54,6 +55,8 @@ impl Thought {
 pub struct Job {
     pub serial: Serial,
     pub game: Game,
+    /// The moves to choose from. Empty means all.
+    pub only: Vec<Move>,
     /// It counts from the input that led to the job, or from the ponder hit.
     pub budget: Budget,
     pub ponder: bool,

@@ -8,6 +8,7 @@ mod census;
 mod context;
 mod desk;
 mod game;
+mod lessons;
 mod link;
 mod matchmaker;
 mod memory;

@@ -15,7 +15,7 @@ use clap::{Parser, Subcommand};
 
 use crate::config::Sources;
 use crate::engine::bench;
-use crate::engine::net::Kernel;
+use crate::engine::simd::Kernel;
 use crate::lichess::Token;
 use crate::standin;
 

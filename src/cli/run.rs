@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::logging::{self, Logger};
 use crate::bot::runtime::Bot;
 use crate::config::Settings;
-use crate::engine::net::Kernel;
+use crate::engine::simd::Kernel;
 use crate::lichess::{Client, Token};
 use crate::status::{self, Status};
 use crate::store::Location;

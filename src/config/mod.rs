@@ -80,7 +80,7 @@ pub fn for_test(overrides: &str) -> Settings {
     layers
         .add_file(
             "base",
-            "engine.threads = 2\nengine.hash_mb = 16\nchallenge.concurrency = 2",
+            "engine.threads = 2\nengine.hash_mb = 16\nengine.book = false\nchallenge.concurrency = 2",
         )
         .unwrap();
     layers.add_file("test", overrides).unwrap();

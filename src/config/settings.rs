@@ -38,6 +38,7 @@ pub struct Engine {
     pub threads: usize,
     pub hash_mb: usize,
     pub ponder: bool,
+    pub book: bool,
     #[serde(with = "humantime_serde")]
     pub move_overhead: Duration,
     #[serde(with = "humantime_serde")]

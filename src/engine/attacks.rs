@@ -1,15 +1,13 @@
 //! Who attacks what. Computed once a node, and shared by move generation, move ordering and the net.
 
-use shakmaty::attacks::{
-    between, bishop_attacks, king_attacks, knight_attacks, pawn_attacks, ray, rook_attacks,
-};
+use shakmaty::attacks::{king_attacks, knight_attacks, pawn_attacks, ray};
 use shakmaty::{Bitboard, Color, Piece, Rank, Role, Square};
 
 use super::board::{Board, role_index};
+use super::lanes::{Lanes, Sets, Simd};
 use super::moves::Move;
-
-const FILE_A: u64 = 0x0101_0101_0101_0101;
-const FILE_H: u64 = FILE_A << 7;
+use super::simd::{Kernel, compiled_for};
+use super::slides::{FILE_A, FILE_H, Rays};
 
 /// Every role that can give check.
 pub const CHECKERS: [Role; 5] = [
@@ -32,21 +30,64 @@ pub struct Attacks {
     pub blockers: Bitboard,
 }
 
+/// What the sliders do. Black's bishops and rooks have the first lane, its queens the second, and White's the others.
+struct Sliders {
+    diagonal: Sets,
+    straight: Sets,
+    twice: Sets,
+    diagonal_checks: Sets,
+    straight_checks: Sets,
+    blockers: Sets,
+}
+
+impl Sliders {
+    #[inline(always)]
+    fn new(simd: impl Simd, board: &Board) -> Self {
+        let (black, white, empty) = (
+            board.side(Color::Black).0,
+            board.side(Color::White).0,
+            !board.occupied().0,
+        );
+        let (bishops, rooks, queens) = (
+            board.role(Role::Bishop).0,
+            board.role(Role::Rook).0,
+            board.role(Role::Queen).0,
+        );
+        let sides = simd.load([black, black, white, white]);
+        let (diagonal, straight) = (
+            simd.load([bishops, queens, bishops, queens]),
+            simd.load([rooks, queens, rooks, queens]),
+        );
+        let attacks = Rays::new(simd, diagonal.and(sides), straight.and(sides), empty);
+        let targets = simd.splat(board.role(Role::King)).without(sides);
+        let checks = Rays::new(simd, targets, targets, empty);
+        Self {
+            diagonal: attacks.diagonal().store(),
+            straight: attacks.straight().store(),
+            twice: attacks.twice().store(),
+            diagonal_checks: checks.diagonal().store(),
+            straight_checks: checks.straight().store(),
+            blockers: attacks.meeting(&checks).without(simd.splat(empty)).store(),
+        }
+    }
+}
+
 impl Attacks {
     #[inline(always)]
-    fn new(board: &Board, color: Color) -> Self {
-        let (occupied, target) = (board.occupied(), board.king(!color));
+    fn new(board: &Board, color: Color, sliders: &Sliders) -> Self {
+        let (target, lane) = (board.king(!color), 2 * color as usize);
+
         let pawns = board.pieces(color, Role::Pawn).0;
         let west = forward(color, Bitboard((pawns & !FILE_A) >> 1));
         let east = forward(color, Bitboard((pawns & !FILE_H) << 1));
         let (diagonal, straight) = (
-            bishop_attacks(target, occupied),
-            rook_attacks(target, occupied),
+            Bitboard(sliders.diagonal_checks[lane]),
+            Bitboard(sliders.straight_checks[lane]),
         );
         let mut this = Self {
             by_role: [Bitboard::EMPTY; 6],
             all: west | east,
-            twice: west & east,
+            twice: west & east | Bitboard(sliders.twice[lane] | sliders.twice[lane + 1]),
             checks_from: [
                 pawn_attacks(!color, target),
                 knight_attacks(target),
@@ -55,31 +96,19 @@ impl Attacks {
                 diagonal | straight,
                 Bitboard::EMPTY,
             ],
-            blockers: Bitboard::EMPTY,
+            blockers: Bitboard(sliders.blockers[lane] | sliders.blockers[lane + 1]),
         };
         this.by_role[role_index(Role::Pawn)] = west | east;
         this.add(Role::King, king_attacks(board.king(color)));
         for from in board.pieces(color, Role::Knight) {
             this.add(Role::Knight, knight_attacks(from));
         }
-        for from in board.pieces(color, Role::Bishop) {
-            this.add(Role::Bishop, bishop_attacks(from, occupied));
-        }
-        for from in board.pieces(color, Role::Rook) {
-            this.add(Role::Rook, rook_attacks(from, occupied));
-        }
-        for from in board.pieces(color, Role::Queen) {
-            this.add(
-                Role::Queen,
-                bishop_attacks(from, occupied) | rook_attacks(from, occupied),
-            );
-        }
-        for sniper in board.sliders_to(target, Bitboard::EMPTY) & board.side(color) {
-            let screen = between(sniper, target) & occupied;
-            if !screen.more_than_one() {
-                this.blockers |= screen;
-            }
-        }
+        this.add(Role::Bishop, Bitboard(sliders.diagonal[lane]));
+        this.add(Role::Rook, Bitboard(sliders.straight[lane]));
+        this.add(
+            Role::Queen,
+            Bitboard(sliders.diagonal[lane + 1] | sliders.straight[lane + 1]),
+        );
         this
     }
 
@@ -100,6 +129,24 @@ impl Attacks {
         self.checks_from[role_index(role)]
     }
 
+    /// [`Self::by`] for knights, bishops, rooks and queens.
+    #[inline(always)]
+    pub fn by_pieces(&self) -> Sets {
+        std::array::from_fn(|lane| self.by_role[lane + 1].0)
+    }
+
+    /// [`Self::checks_from`] for the same.
+    #[inline(always)]
+    pub fn piece_checks_from(&self) -> Sets {
+        std::array::from_fn(|lane| self.checks_from[lane + 1].0)
+    }
+
+    /// Squares attacked by something other than the king.
+    #[inline(always)]
+    pub fn defended(&self) -> Bitboard {
+        self.twice | self.all & !self.by(Role::King)
+    }
+
     /// Squares attacked by something worth less than `role`.
     #[inline]
     pub fn by_less_than(&self, role: Role) -> Bitboard {
@@ -117,12 +164,15 @@ impl Attacks {
 pub struct AttackMap([Attacks; 2]);
 
 impl AttackMap {
-    #[inline]
+    #[inline(always)]
     pub fn new(board: &Board) -> Self {
-        Self([
-            Attacks::new(board, Color::Black),
-            Attacks::new(board, Color::White),
-        ])
+        compiled_for!(Kernel::detect(), |simd| {
+            let sliders = Sliders::new(simd, board);
+            Self([
+                Attacks::new(board, Color::Black, &sliders),
+                Attacks::new(board, Color::White, &sliders),
+            ])
+        })
     }
 
     #[inline]
@@ -143,13 +193,26 @@ impl AttackMap {
         reach & attacks.checks_from(role)
     }
 
+    /// [`Self::direct_checks`] for every role.
+    #[inline(always)]
+    pub fn all_direct_checks(&self, board: &Board, color: Color) -> Bitboard {
+        CHECKERS.into_iter().fold(Bitboard::EMPTY, |all, role| {
+            all | self.direct_checks(board, color, role)
+        })
+    }
+
+    /// Whether the side to move, though not in check, faces the last one next move.
+    #[inline(always)]
+    pub fn must_parry(&self, board: &Board) -> bool {
+        let them = !board.turn();
+        board.needed(them) == 1 && !board.in_check() && self.all_direct_checks(board, them).any()
+    }
+
     /// False only if the side to move has no check.
     #[inline(always)]
     pub fn may_check(&self, board: &Board) -> bool {
         let us = board.turn();
-        let direct = CHECKERS.into_iter().fold(Bitboard::EMPTY, |all, role| {
-            all | self.direct_checks(board, us, role)
-        });
+        let direct = self.all_direct_checks(board, us);
         let discovering = self.of(us).blockers & board.side(us);
         let promoting = board.pieces(us, Role::Pawn) & us.relative_rank(Rank::Seventh);
         // Castling checks from a square on our back rank.
@@ -196,11 +259,7 @@ impl AttackMap {
 /// The squares one rank ahead, as `color` sees it.
 #[inline(always)]
 pub fn forward(color: Color, squares: Bitboard) -> Bitboard {
-    Bitboard(if color.is_white() {
-        squares.0 << 8
-    } else {
-        squares.0 >> 8
-    })
+    Bitboard(squares.0 << (8 * color as u32) >> (8 * !color as u32))
 }
 
 /// Where `pawns` can go by one step, and by two.

@@ -145,9 +145,9 @@ impl Board {
     }
 
     /// The pair of check counts as a number below 9, seen from `color`, in a game not yet over.
-    #[inline]
+    #[inline(always)]
     pub fn count_pair(&self, color: Color) -> usize {
-        let index = |color: Color| usize::from(self.needed(color).clamp(1, 3) - 1);
+        let index = |color: Color| usize::from(self.needed(color).wrapping_sub(1).min(2));
         index(color) * 3 + index(!color)
     }
 
@@ -283,8 +283,17 @@ impl Board {
     /// The position after a legal move.
     #[inline(always)]
     pub fn after(&self, mv: Move) -> Self {
+        self.after_move(mv, true)
+    }
+
+    /// The same, and quicker if it is known that the move gives no check.
+    #[inline(always)]
+    pub fn after_move(&self, mv: Move, may_check: bool) -> Self {
         let mut next = *self;
         next.play(mv);
+        if may_check {
+            next.count_check();
+        }
         next
     }
 
@@ -344,6 +353,12 @@ impl Board {
             self.set_en_passant(self.en_passant_takers(target).any().then_some(target));
         }
 
+        self.checkers = Bitboard::EMPTY;
+    }
+
+    #[inline(always)]
+    fn count_check(&mut self) {
+        let us = !self.turn;
         self.checkers = self.attackers(self.king(!us), self.occupied()) & self.side(us);
         if self.checkers.any() {
             let needed = self.needed(us);

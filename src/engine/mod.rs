@@ -3,7 +3,9 @@
 pub mod attacks;
 pub mod bench;
 pub mod board;
+pub mod book;
 mod control;
+pub mod lanes;
 pub mod movegen;
 pub mod moves;
 pub mod net;
@@ -12,6 +14,8 @@ mod oracle_tests;
 pub mod score;
 mod search;
 mod see;
+pub mod simd;
+mod slides;
 mod table;
 pub mod time;
 mod zobrist;

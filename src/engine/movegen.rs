@@ -22,7 +22,7 @@ pub struct Generator<'a> {
 }
 
 impl<'a> Generator<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(board: &'a Board, map: &'a AttackMap) -> Self {
         let us = board.turn();
         let answers = match board.checkers().first() {
@@ -47,7 +47,7 @@ impl<'a> Generator<'a> {
     }
 
     /// Captures and promotions.
-    #[inline]
+    #[inline(always)]
     pub fn noisy(&self, mut emit: impl FnMut(Move)) {
         let (board, us) = (self.board, self.board.turn());
         let (ours, enemies) = (self.map.of(us), board.side(!us));
@@ -80,7 +80,7 @@ impl<'a> Generator<'a> {
     }
 
     /// Checks that neither capture nor promote.
-    #[inline]
+    #[inline(always)]
     pub fn quiet_checks(&self, mut emit: impl FnMut(Move)) {
         let (board, us) = (self.board, self.board.turn());
         if !self.map.may_check(board) {
@@ -101,7 +101,7 @@ impl<'a> Generator<'a> {
     }
 
     /// Moves that neither capture, promote nor check.
-    #[inline]
+    #[inline(always)]
     pub fn quiet_others(&self, mut emit: impl FnMut(Move)) {
         let empty = !self.board.occupied();
         let harmless =

@@ -53,6 +53,18 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
         let checks = position.clone().play(mv).unwrap().is_check();
         assert_eq!(map.gives_check(board, mv.into()), checks, "{fen} {mv}");
         assert!(generator.is_legal(mv.into()), "{fen} {mv}");
+        let child = board.after(mv.into());
+        assert_eq!(board.after_move(mv.into(), checks), child, "{fen} {mv}");
+        if mv.promotion().is_none()
+            && (child.castling(), child.en_passant(), board.en_passant())
+                == (board.castling(), None, None)
+        {
+            assert_eq!(
+                board.likely_key_after(mv.into(), checks),
+                child.key(),
+                "{fen} {mv}"
+            );
+        }
         any_check |= checks;
     }
     assert_eq!(generator.any_check().is_some(), any_check, "{fen}");

@@ -3,7 +3,7 @@
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use memmap2::MmapMut;
 
@@ -37,7 +37,7 @@ pub struct Entry {
 
 impl Entry {
     /// Whether the stored score says which side of `value` the true score is on.
-    #[inline]
+    #[inline(always)]
     pub fn settles(&self, value: i32) -> bool {
         self.bound == Bound::Exact
             || self.bound
@@ -48,7 +48,7 @@ impl Entry {
                 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn pack(self, age: u8) -> u64 {
         let flags = self.bound as u8 | u8::from(self.was_pv) << 2 | age << 3;
         u64::from(self.mv.0)
@@ -58,7 +58,7 @@ impl Entry {
             | u64::from(flags) << 56
     }
 
-    #[inline]
+    #[inline(always)]
     fn unpack(data: u64) -> Self {
         Self {
             mv: Move(data as u16),
@@ -75,7 +75,19 @@ impl Entry {
 #[repr(C, align(32))]
 struct Cluster {
     data: [AtomicU64; WAYS],
-    keys: [AtomicU16; WAYS],
+    /// Sixteen bits of each entry's key.
+    keys: AtomicU64,
+}
+
+impl Cluster {
+    /// Compares all the keys at once.
+    #[inline(always)]
+    fn find(&self, key: u64) -> Option<usize> {
+        const ONES: u64 = 0x0001_0001_0001;
+        let differences = self.keys.load(Relaxed) ^ (u64::from(key as u16) * ONES);
+        let zeros = differences.wrapping_sub(ONES) & !differences & ONES << 15;
+        Some(zeros.trailing_zeros() as usize / 16).filter(|&way| way < WAYS)
+    }
 }
 
 /// Lives in its own mapping, so that dropping it gives the memory back to the system.
@@ -96,7 +108,7 @@ impl Table {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     #[allow(unsafe_code)]
     fn clusters(&self) -> &[Cluster] {
         // SAFETY: the mapping is page-aligned, starts as zeros (a valid cluster), lives as
@@ -109,7 +121,7 @@ impl Table {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn cluster(&self, key: u64) -> &Cluster {
         let clusters = self.clusters();
         &clusters[((u128::from(key) * clusters.len() as u128) >> 64) as usize]
@@ -127,25 +139,16 @@ impl Table {
         self.age.store((self.age.load(Relaxed) + 1) % AGES, Relaxed);
     }
 
-    #[inline]
-    #[allow(unsafe_code)]
+    #[inline(always)]
     pub fn prefetch(&self, key: u64) {
-        let _cluster: *const Cluster = self.cluster(key);
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch only hints, and every x86-64 processor has SSE.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_cluster.cast());
-        }
+        super::simd::prefetch(self.cluster(key));
     }
 
     /// Looks up the position reached `ply` moves from the root.
-    #[inline]
+    #[inline(always)]
     pub fn probe(&self, key: u64, ply: usize) -> Option<Entry> {
         let cluster = self.cluster(key);
-        let way = cluster
-            .keys
-            .iter()
-            .position(|stored| stored.load(Relaxed) == key as u16)?;
+        let way = cluster.find(key)?;
         let data = cluster.data[way].load(Relaxed);
         let entry = Entry::unpack(data);
         (data != 0).then(|| Entry {
@@ -154,17 +157,14 @@ impl Table {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
         let (cluster, age) = (self.cluster(key), self.age.load(Relaxed));
         let worth = |way: &usize| {
             let data = cluster.data[*way].load(Relaxed);
             Entry::unpack(data).depth - 4 * i32::from(age.wrapping_sub((data >> 59) as u8) % AGES)
         };
-        let same = cluster
-            .keys
-            .iter()
-            .position(|stored| stored.load(Relaxed) == key as u16);
+        let same = cluster.find(key);
         if let Some(way) = same {
             if entry.bound != Bound::Exact
                 && entry.depth + 4 + 2 * i32::from(entry.was_pv) <= worth(&way)
@@ -175,9 +175,15 @@ impl Table {
                 entry.mv = Entry::unpack(cluster.data[way].load(Relaxed)).mv;
             }
         }
-        let way = same.or_else(|| (0..WAYS).min_by_key(worth)).unwrap_or(0);
+        let weakest = (0..WAYS).fold(i32::MAX, |least, way| {
+            least.min(worth(&way) << 2 | way as i32)
+        });
+        let way = same.unwrap_or(weakest as usize & 3);
         entry.score = rebase(entry.score, ply as i32);
-        cluster.keys[way].store(key as u16, Relaxed);
+        let others = cluster.keys.load(Relaxed) & !(0xffff << (16 * way));
+        cluster
+            .keys
+            .store(others | u64::from(key as u16) << (16 * way), Relaxed);
         cluster.data[way].store(entry.pack(age), Relaxed);
     }
 
@@ -197,7 +203,7 @@ impl Table {
 }
 
 /// The table counts a forced win from the position, the search from the root.
-#[inline]
+#[inline(always)]
 fn rebase(score: i32, plies: i32) -> i32 {
     if is_decisive(score) {
         score + plies * score.signum()

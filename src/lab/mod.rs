@@ -1,11 +1,18 @@
 //! Tools for making the engine stronger and the bot safer: `thrice lab`.
 
+mod book;
+mod child;
 mod duel;
 mod opening;
+mod player;
+mod playout;
 mod selfplay;
 mod shard;
 mod soak;
+mod spar;
+mod stats;
 mod train;
+mod tune;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -17,6 +24,12 @@ pub enum Command {
     Train(train::Args),
     /// Play two UCI engines against each other and report the Elo difference
     Match(duel::Args),
+    /// Try other values for many search parameters at once
+    Tune(tune::Args),
+    /// Build or extend an opening book by deep search
+    Book(book::Args),
+    /// Play the whole bot against a UCI engine on a stand-in server
+    Spar(spar::Args),
     /// Play many games through the real client on a faulty stand-in server, watching its resources
     Soak(soak::Args),
 }
@@ -26,6 +39,9 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Selfplay(args) => selfplay::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Match(args) => duel::run(&args),
+        Command::Tune(args) => tune::run(&args),
+        Command::Book(args) => book::run(&args),
+        Command::Spar(args) => spar::run(&args),
         Command::Soak(args) => soak::run(&args),
     }
 }
@@ -45,6 +61,13 @@ fn progress_bar(length: Option<u64>, unit: &str) -> ProgressBar {
     bar.with_style(
         ProgressStyle::with_template(&shape).unwrap_or_else(|_| ProgressStyle::default_bar()),
     )
+}
+
+/// Writes a file in one step, so that a kill leaves a whole one.
+fn replace_file(path: &std::path::Path, bytes: &[u8]) -> std::io::Result<()> {
+    let partial = path.with_added_extension("partial");
+    std::fs::write(&partial, bytes)?;
+    std::fs::rename(&partial, path)
 }
 
 /// Runs `work` on several threads and returns the first error.

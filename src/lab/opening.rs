@@ -61,6 +61,17 @@ pub fn random(
     }
 }
 
+/// A few random moves that leave the game roughly level.
+pub fn level(engine: &mut Engine, rng: &mut fastrand::Rng) -> Game {
+    random(&ThreeCheck::default(), 4..=7, 200, engine, rng)
+}
+
+/// The opening of one pair of games in a match.
+pub fn for_pair(seed: u64, pair: usize) -> std::io::Result<Game> {
+    let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ pair as u64);
+    Ok(level(&mut Engine::new(1)?, &mut rng))
+}
+
 /// Plays `plies` moves from `start`, each drawn from those that a short search finds nearly best.
 pub fn plausible(
     start: &ThreeCheck,

@@ -6,18 +6,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use parking_lot::Mutex;
+use shakmaty::ByColor;
 
 use super::opening;
+use super::playout::{self, Until};
 use super::shard::{Header, Record, Writer};
+use crate::engine::Engine;
 use crate::engine::net::Net;
-use crate::engine::score::is_decisive;
-use crate::engine::{Control, Engine, Limits};
 
 /// Openings further than this from level teach little.
 const MAX_OPENING_SCORE: i32 = 700;
-/// A game still level after this many plies is called a draw.
-const LONG_GAME: usize = 140;
-const MAX_PLIES: usize = 300;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,16 +47,12 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         .as_deref()
         .map_or_else(|| Ok(Net::embedded()), Net::load)?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u64(..));
-    let header = Header {
-        seed,
-        nodes: args.nodes,
-        net_checksum: crc32fast::hash(&net.encode()),
-    };
+    let header = Header::new(seed, args.nodes, &net);
     let writer = Mutex::new(Writer::create(&args.out, header)?);
     let bar = super::progress_bar(args.games, "games");
     let (started, next_game, positions) = (Instant::now(), AtomicU64::new(0), AtomicU64::new(0));
     super::in_parallel(args.threads.into(), || {
-        let mut engine = Engine::with_net(2, net.clone())?;
+        let mut engine = Engine::with_net(1, net.clone())?;
         loop {
             let number = next_game.fetch_add(1, Relaxed);
             if args.games.is_some_and(|games| number >= games)
@@ -66,11 +60,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             {
                 return Ok(());
             }
-            // Each game has its own stream, so neither threads nor nearby seeds make games repeat.
-            let mut rng = fastrand::Rng::with_seed(
-                fastrand::Rng::with_seed(seed).u64(..) ^ fastrand::Rng::with_seed(!number).u64(..),
-            );
-            let record = play(&mut engine, args.nodes.into(), &mut rng)?;
+            let record = play(
+                &mut engine,
+                args.nodes.into(),
+                &mut playout::dice(seed, number),
+            )?;
             writer.lock().append(&record)?;
             let scored = record
                 .moves
@@ -105,38 +99,22 @@ fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Res
     let start = opening::start_needing(needed[0], needed[1])
         .context("the check counts are out of range")?;
     // Random openings give breadth, and plausible ones the positions that real games reach.
-    let mut game = if rng.bool() {
+    let game = if rng.bool() {
         opening::random(&start, 3..=9, MAX_OPENING_SCORE, engine, rng)
     } else {
         opening::plausible(&start, rng.usize(6..=12), engine, rng)
     };
-    let mut moves: Vec<_> = game.moves().iter().map(|&mv| (mv.into(), None)).collect();
-    let limits = Limits {
-        soft_nodes: Some(nodes),
-        nodes: Some(nodes * 10),
-        ..Limits::default()
+    // Decided positions teach little, but the net must see some to finish games off.
+    let until = if rng.u8(..6) == 0 {
+        Until::ProvenWin
+    } else {
+        Until::ClearLead
     };
-    let winner = loop {
-        if let Some(outcome) = game.outcome() {
-            break outcome.winner;
-        }
-        let analysis = engine.search(&game, &limits, &Control::untimed(), &mut |_| ());
-        let line = analysis
-            .lines
-            .first()
-            .context("the search found no move in a running game")?;
-        let (mv, score) = (line.moves[0], line.score.0);
-        moves.push((mv, Some(score as i16)));
-        if is_decisive(score) {
-            break Some(if score > 0 { game.turn() } else { !game.turn() });
-        } else if game.ply() >= MAX_PLIES || game.ply() >= LONG_GAME && score.abs() < 30 {
-            break None;
-        }
-        game.play(mv.to_uci().to_move(game.position())?);
-    };
-    Ok(Record {
-        needed,
-        winner,
-        moves,
-    })
+    playout::play(
+        std::slice::from_mut(engine),
+        ByColor::default(),
+        game,
+        nodes,
+        until,
+    )
 }

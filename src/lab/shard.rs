@@ -9,6 +9,7 @@ use anyhow::{Context, bail, ensure};
 use shakmaty::Color;
 
 use crate::engine::moves::Move;
+use crate::engine::net::Net;
 
 const MAGIC: &[u8; 8] = b"THRICESP";
 const VERSION: u32 = 1;
@@ -23,6 +24,16 @@ pub struct Header {
     pub seed: u64,
     pub nodes: u32,
     pub net_checksum: u32,
+}
+
+impl Header {
+    pub fn new(seed: u64, nodes: u32, net: &Net) -> Self {
+        Self {
+            seed,
+            nodes,
+            net_checksum: crc32fast::hash(&net.encode()),
+        }
+    }
 }
 
 /// A game from the start position.

@@ -1,12 +1,13 @@
 //! `thrice lab soak`: runs `thrice run` as a child process against the stand-in, and watches it.
 
 use std::collections::BTreeMap;
-use std::process::{Child, Stdio};
+
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::child::Bot;
 use super::duel::Pace;
 use crate::standin::http::Server;
 use crate::standin::{Setup, random_rules};
@@ -54,72 +55,6 @@ pub struct Args {
     seed: u64,
 }
 
-/// The child, which must not outlive the run.
-struct Bot(Child);
-
-impl Drop for Bot {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
-    }
-}
-
-impl Bot {
-    fn start(args: &Args, url: &str, folder: &std::path::Path) -> anyhow::Result<Self> {
-        // An empty environment and folder keep the user's own token and settings out of it.
-        let child = std::process::Command::new(std::env::current_exe()?)
-            .arg("run")
-            .env_clear()
-            .current_dir(folder)
-            .env("LICHESS_URL", url)
-            .env("LICHESS_BOT_TOKEN", Setup::default().token)
-            .env("THRICE_STATUS__LISTEN", "127.0.0.1:0")
-            .env(
-                "THRICE_CHALLENGE__CONCURRENCY",
-                args.concurrency.to_string(),
-            )
-            .env(
-                "THRICE_ENGINE__MAX_MOVE_TIME",
-                humantime::format_duration(args.move_time).to_string(),
-            )
-            .stdin(Stdio::null())
-            .stderr(std::fs::File::create(folder.join("thrice.log"))?)
-            .spawn()?;
-        Ok(Self(child))
-    }
-
-    /// Resident and peak memory in MiB, threads and open files.
-    fn usage(&self) -> Option<[f64; 4]> {
-        let folder = format!("/proc/{}", self.0.id());
-        let status = std::fs::read_to_string(format!("{folder}/status")).ok()?;
-        let field = |name: &str| {
-            status.lines().find_map(|line| {
-                line.strip_prefix(name)?
-                    .split_whitespace()
-                    .next()?
-                    .parse::<f64>()
-                    .ok()
-            })
-        };
-        Some([
-            field("VmRSS:")? / 1024.0,
-            field("VmHWM:")? / 1024.0,
-            field("Threads:")?,
-            std::fs::read_dir(format!("{folder}/fd")).ok()?.count() as f64,
-        ])
-    }
-
-    fn usage_line(&self, label: &str) -> String {
-        let line = |[resident, peak, threads, files]: [f64; 4]| {
-            format!("{label:>12} {resident:8.1} {peak:8.1} {threads:8} {files:6}")
-        };
-        self.usage().map_or(
-            format!("{label:>12}  (resources can be read only on Linux)"),
-            line,
-        )
-    }
-}
-
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let server = Server::start(
         Setup {
@@ -129,7 +64,21 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         0,
     )?;
     let folder = tempfile::Builder::new().prefix("thrice-soak-").tempdir()?;
-    let outcome = soak(args, &server, Bot::start(args, &server.url, folder.path())?);
+    let settings = [
+        (
+            "THRICE_CHALLENGE__CONCURRENCY",
+            args.concurrency.to_string(),
+        ),
+        (
+            "THRICE_ENGINE__MAX_MOVE_TIME",
+            humantime::format_duration(args.move_time).to_string(),
+        ),
+    ];
+    let outcome = soak(
+        args,
+        &server,
+        Bot::start(&server.url, folder.path(), &settings)?,
+    );
     outcome.with_context(|| {
         format!(
             "the soak failed; the bot's log and history are in {}",
@@ -183,9 +132,7 @@ fn play_until(
     let (mut progress_at, mut sent) = (Instant::now(), BTreeMap::new());
     while (bar.position() as usize) < target {
         std::thread::sleep(POLL);
-        if let Some(status) = bot.0.try_wait()? {
-            bail!("the bot exited ({status})");
-        }
+        bot.ensure_running()?;
         let (running, open, over) = server.with(|standin, _| standin.load());
         for _ in running + open..usize::from(args.concurrency).min(target.saturating_sub(over)) {
             sent.insert(
@@ -211,12 +158,7 @@ fn play_until(
 }
 
 fn terms(args: &Args, rng: &mut fastrand::Rng) -> Value {
-    let (initial, increment) = match args.clock {
-        Pace::Clock { initial, increment } => {
-            (initial.as_millis() as u64, increment.as_millis() as u64)
-        }
-        Pace::Nodes(_) => (60_000, 0),
-    };
+    let [initial, increment] = args.clock.millis();
     let script = match args.play {
         Play::Normal => None,
         Play::Long => Some(long_line()),

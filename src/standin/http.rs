@@ -13,7 +13,7 @@ use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use axum::{Json, Router, routing};
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
@@ -30,6 +30,8 @@ struct Shared {
 pub struct Server {
     shared: Mutex<Shared>,
     changed: Notify,
+    /// Wakes those who watch the stand-in from other threads.
+    advanced: Condvar,
     pub url: String,
 }
 
@@ -43,6 +45,7 @@ impl Server {
                 clients: HashMap::new(),
             }),
             changed: Notify::new(),
+            advanced: Condvar::new(),
             url: format!("http://{}", listener.local_addr()?),
         });
         let app = Router::new()
@@ -68,7 +71,24 @@ impl Server {
         let result = work(&mut shared.standin, crate::status::now());
         shared.deliver();
         self.changed.notify_one();
+        self.advanced.notify_all();
         result
+    }
+
+    /// Looks at the stand-in whenever it changes, until `look` finds something or `patience` runs out.
+    #[cfg(feature = "lab")]
+    pub fn wait_for<T>(
+        &self,
+        patience: Duration,
+        look: impl Fn(&Standin, Duration) -> Option<T>,
+    ) -> Option<T> {
+        let (mut shared, end) = (self.shared.lock(), std::time::Instant::now() + patience);
+        loop {
+            let found = look(&shared.standin, crate::status::now());
+            if found.is_some() || self.advanced.wait_until(&mut shared, end).timed_out() {
+                return found;
+            }
+        }
     }
 
     pub fn command(&self, command: Value) -> anyhow::Result<Value> {
@@ -78,6 +98,7 @@ impl Server {
     async fn keep_time(&self) {
         loop {
             let next = self.shared.lock().deliver();
+            self.advanced.notify_all();
             let nap = next.map_or(Duration::from_secs(3600), |next| {
                 next.saturating_sub(crate::status::now())
             });

@@ -317,6 +317,25 @@ impl Standin {
         )
     }
 
+    /// Whether the bot has its event stream open.
+    pub fn is_online(&self) -> bool {
+        self.world
+            .streams
+            .values()
+            .any(|stream| stream.topic == Topic::Events)
+    }
+
+    /// How a game stands.
+    #[cfg(feature = "lab")]
+    pub fn watch(&self, id: &str, now: Duration) -> Option<super::table::View> {
+        let table = self
+            .world
+            .running
+            .get(id)
+            .or_else(|| self.world.over.get(id))?;
+        Some(table.view(now.as_millis() as Millis))
+    }
+
     /// What has happened so far.
     pub fn report(&self) -> Value {
         let world = &self.world;
@@ -330,7 +349,7 @@ impl Standin {
             "challenges": world.challenges.keys().collect::<Vec<_>>(),
             "calls": self.calls,
             "call_counts": self.call_counts,
-            "online": world.streams.values().any(|stream| stream.topic == Topic::Events),
+            "online": self.is_online(),
             "violations": world.limits.violations,
             "most_at_once": world.most_at_once,
             "faults": self.faults.struck,

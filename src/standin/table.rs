@@ -81,6 +81,15 @@ pub struct Table {
     pub stray_moves: u32,
 }
 
+/// A game as a spectator sees it.
+#[cfg(feature = "lab")]
+pub struct View {
+    pub game: Game,
+    pub clocks: ByColor<Millis>,
+    pub status: String,
+    pub winner: Option<Color>,
+}
+
 impl Table {
     pub fn new(id: String, terms: Terms, rating: i32, now: Millis) -> anyhow::Result<Self> {
         // A game with no initial time starts with its increment, and at least three seconds.
@@ -135,6 +144,16 @@ impl Table {
                 0
             })
         .max(0)
+    }
+
+    #[cfg(feature = "lab")]
+    pub fn view(&self, now: Millis) -> View {
+        View {
+            game: self.game.clone(),
+            clocks: ByColor::new_with(|color| self.clock(color, now) as Millis),
+            status: self.status.clone(),
+            winner: self.winner,
+        }
     }
 
     pub fn rating_change(&self) -> Option<i32> {

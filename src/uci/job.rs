@@ -8,6 +8,7 @@ use shakmaty::Position;
 use super::command::Go;
 use super::options::Options;
 use crate::engine::board::Board;
+use crate::engine::book::{Book, Choice};
 use crate::engine::time::{Budget, Clock};
 use crate::engine::{Analysis, Control, Engine, Limits, movegen};
 use crate::rules::{Game, parse_move};
@@ -16,6 +17,8 @@ pub struct Job {
     game: Game,
     limits: Limits,
     timed: bool,
+    /// A book move may stand in for the search.
+    may_use_book: bool,
     pub control: Arc<Control>,
 }
 
@@ -57,6 +60,11 @@ impl Job {
             game,
             limits,
             timed: budget.is_some(),
+            may_use_book: options.own_book
+                && !go.infinite
+                && !go.ponder
+                && go.mate.is_none()
+                && go.search_moves.is_empty(),
             control: Arc::new(if go.ponder {
                 control.pondering()
             } else {
@@ -72,6 +80,16 @@ impl Job {
     }
 
     pub fn run(self, engine: &mut Engine) {
+        let from_book = || {
+            Book::embedded().choose(
+                &Board::from(self.game.position()),
+                &|_, _| false,
+                &mut fastrand::Rng::new(),
+            )
+        };
+        if let Some(Choice { mv, score }) = self.may_use_book.then(from_book).flatten() {
+            return say!("info depth 0 score cp {score} pv {mv}\nbestmove {mv}");
+        }
         let analysis = engine.search(&self.game, &self.limits, &self.control, &mut report);
         report(&analysis);
         match analysis.lines.first().map_or(&[][..], |line| &line.moves) {

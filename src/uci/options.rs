@@ -15,11 +15,12 @@ const THREADS: RangeInclusive<usize> = 1..=256;
 const HASH: RangeInclusive<usize> = 1..=65_536;
 const MULTI_PV: RangeInclusive<usize> = 1..=256;
 const OVERHEAD: RangeInclusive<usize> = 0..=5000;
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 9] = [
     "Threads",
     "Hash",
     "Clear Hash",
     "Ponder",
+    "OwnBook",
     "MultiPV",
     "Move Overhead",
     "UCI_Variant",
@@ -28,6 +29,7 @@ const NAMES: [&str; 8] = [
 
 /// The options that the engine itself does not hold.
 pub struct Options {
+    pub own_book: bool,
     pub multi_pv: usize,
     pub overhead: Duration,
 }
@@ -35,6 +37,7 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            own_book: false,
             multi_pv: 1,
             overhead: Duration::from_millis(DEFAULT_OVERHEAD as u64),
         }
@@ -56,6 +59,7 @@ pub fn announce() {
     }
     say!("option name Clear Hash type button");
     say!("option name Ponder type check default false");
+    say!("option name OwnBook type check default false");
     say!("option name UCI_Variant type combo default 3check var 3check var threecheck");
     say!("option name EvalFile type string default <empty>");
 }
@@ -77,6 +81,13 @@ impl Options {
                 .iter()
                 .any(|choice| choice.eq_ignore_ascii_case(value))
         };
+        let check = |name: &str| {
+            ensure!(
+                one_of(["true", "false"]),
+                "{name} is true or false, not {value:?}"
+            );
+            Ok(value.eq_ignore_ascii_case("true"))
+        };
         match name.to_ascii_lowercase().as_str() {
             "threads" => engine.set_threads(spin(THREADS)?),
             "hash" => engine
@@ -86,10 +97,8 @@ impl Options {
             "multipv" => self.multi_pv = spin(MULTI_PV)?,
             "move overhead" => self.overhead = Duration::from_millis(spin(OVERHEAD)? as u64),
             // Pondering is the GUI's to start, with `go ponder`.
-            "ponder" => ensure!(
-                one_of(["true", "false"]),
-                "Ponder is true or false, not {value:?}"
-            ),
+            "ponder" => drop(check("Ponder")?),
+            "ownbook" => self.own_book = check("OwnBook")?,
             "uci_variant" => ensure!(
                 one_of(["3check", "threecheck"]),
                 "unsupported variant {value:?}: thrice plays only 3check"

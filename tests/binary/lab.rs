@@ -181,3 +181,85 @@ fn a_short_soak_reports_its_games() {
         "{text}"
     );
 }
+
+#[test]
+fn a_book_is_built_and_extended() {
+    let home = Home::empty();
+    let positions = |flags: &str| {
+        lab(&home, &format!("book --out b.txt --nodes 300 {flags}")).stdout();
+        let text = std::fs::read_to_string(home.path("b.txt")).unwrap();
+        text.lines()
+            .skip(1)
+            .map(|line| line.split(':').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let (small, large) = (
+        positions("--positions 5"),
+        positions("--positions 30 --threads 2"),
+    );
+    assert_eq!((small.len(), large.len()), (5, 30));
+    assert!(
+        small
+            .iter()
+            .filter(|line| !line.contains(' '))
+            .all(|line| large.contains(line))
+    );
+    home.write("notes.txt", "my notes");
+    lab(&home, "book --out notes.txt").fails_with("not a thrice book");
+    assert_eq!(std::fs::read(home.path("notes.txt")).unwrap(), b"my notes");
+}
+
+#[test]
+fn tuning_finds_a_ruinous_value_and_keeps_its_games() {
+    let home = Home::empty();
+    let text = lab(
+        &home,
+        "tune late_move_base=7,7 futile_above_3=-3000,75 --games 60 --nodes 300 --out games",
+    )
+    .stdout();
+    let low_end: i32 = text
+        .rsplit('[')
+        .next()
+        .unwrap()
+        .split(',')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
+    assert!(
+        text.starts_with("late_move_base 7 against 7: 60 games") && low_end > 0,
+        "{text}"
+    );
+    assert!(
+        lab(&home, "train games --out 1.net --epochs 1")
+            .stdout()
+            .starts_with("60 games")
+    );
+    lab(&home, "tune luck=1,2").fails_with("no such parameter");
+}
+
+#[test]
+#[cfg(unix)]
+fn the_whole_bot_spars_with_an_engine() {
+    let home = Home::empty();
+    home.write(
+        "weak.sh",
+        format!("sed -u 's/^go .*/go depth 1/' | '{BINARY}' uci"),
+    );
+    let text = home
+        .thrice(&[
+            "lab",
+            "spar",
+            "/bin/sh weak.sh",
+            "--games",
+            "2",
+            "--clock",
+            "2+0.05",
+            "--ponder",
+        ])
+        .stdout();
+    assert!(
+        text.contains("2 games: +") && text.contains("Flags: "),
+        "{text}"
+    );
+}

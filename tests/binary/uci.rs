@@ -97,6 +97,19 @@ fn reads_both_dialects_and_reports_wins() {
 }
 
 #[test]
+fn the_book_is_used_only_when_asked_for() {
+    let go = |options: &str, limits: &str| {
+        uci(&format!(
+            "{options}position startpos moves e2e4\ngo {limits}\n"
+        ))
+    };
+    let own_book = "setoption name OwnBook value true\n";
+    assert!(go(own_book, "depth 2").starts_with("info depth 0 "));
+    assert!(go("", "depth 2").starts_with("info depth 1 "));
+    assert!(go(own_book, "depth 2 searchmoves h7h5").contains("bestmove h7h5"));
+}
+
+#[test]
 fn a_bad_line_gets_an_info_string() {
     let long = "x".repeat(3 << 20);
     for line in [
@@ -106,6 +119,7 @@ fn a_bad_line_gets_an_info_string() {
         b"setoption name Hash value 99999999999",
         b"setoption name Thread value 1",
         b"setoption name EvalFile value .",
+        b"setoption name OwnBook value maybe",
         b"\xff\xfe",
         long.as_bytes(),
     ] {

@@ -402,6 +402,7 @@ impl Seat {
             outcome: info.outcome,
             ending,
         });
+        cx.lessons.learn(&record);
         cx.act(Action::Save(Change::Game(Box::new(record))));
     }
 

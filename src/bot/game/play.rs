@@ -8,7 +8,7 @@ use super::conduct::Conduct;
 use super::feed::{Feed, Stakes};
 use super::lag::{AI_DELAY, Lag};
 use super::sheet::Sheet;
-use super::turn::{Delivery, Search, fallback_move, obvious_move};
+use super::turn::{Delivery, Search, book_move, fallback_move, obvious_move};
 use crate::bot::context::Context;
 use crate::bot::message::{Action, Serial, Thought};
 use crate::engine::score::win_in;
@@ -238,6 +238,8 @@ impl Play {
         });
         if let Some(mv) = instant {
             self.send(mv, None, cx);
+        } else if let Some((mv, thought)) = book_move(game, cx) {
+            self.send(mv, Some(thought), cx);
         } else if self
             .search
             .as_ref()
@@ -359,7 +361,10 @@ impl Play {
         turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, cx.now));
         cx.measure(Measurement::Move {
             time,
-            nodes_per_second: thought.as_ref().map(|thought| thought.nodes_per_second),
+            nodes_per_second: thought
+                .as_ref()
+                .map(|thought| thought.nodes_per_second)
+                .filter(|&speed| speed > 0),
         });
         self.thought = thought.or(self.thought.take());
     }

@@ -7,6 +7,9 @@ use shakmaty::{Move, Position};
 use super::feed::{Feed, Stakes, refusal_wait};
 use crate::bot::context::Context;
 use crate::bot::message::{Action, Job, Serial, Thought};
+use crate::engine::Score;
+use crate::engine::board::Board;
+use crate::engine::book::Book;
 use crate::engine::time::Budget;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Call, Failure, Id, Moment, Reply};
@@ -30,6 +33,7 @@ impl Search {
             id.clone(),
             Box::new(Job {
                 serial,
+                only: cx.lessons.untried(game.position()),
                 game,
                 budget,
                 ponder,
@@ -56,6 +60,23 @@ pub fn obvious_move(game: &Game) -> Option<Move> {
         [only] => Some(only),
         _ => game.winning_move(),
     }
+}
+
+/// A move from the opening book, with the reply that the book expects.
+pub fn book_move(game: &Game, cx: &mut Context) -> Option<(Move, Thought)> {
+    let book = cx.settings.engine.book.then(Book::embedded)?;
+    let board = Board::from(game.position());
+    let choice = book.choose(&board, &|key, mv| cx.lessons.doubts(key, mv), &mut cx.rng)?;
+    let reply = book.choose(&board.after(choice.mv), &|_, _| false, &mut cx.rng);
+    let thought = Thought {
+        best: choice.mv.to_string(),
+        reply: reply.map(|reply| reply.mv.to_string()),
+        score: Score(choice.score),
+        depth: 0,
+        nodes: 0,
+        nodes_per_second: 0,
+    };
+    Some((parse_move(game.position(), &thought.best).ok()?, thought))
 }
 
 /// For when the search gives nothing: the biggest capture that does not lose on the spot.

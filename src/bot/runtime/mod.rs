@@ -12,13 +12,14 @@ use tokio::task::AbortHandle;
 use super::account::{self, Account, AccountError};
 use super::brain::Brain;
 use super::context::Context;
+use super::lessons::{Lessons, MAX_LOSSES};
 use super::memory::Memory;
 use super::message::{Action, Exit, Input, Serial};
 use crate::config::Settings;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Client, Failure, Id, Moment};
 use crate::status::{self, Status};
-use crate::store::{GameRecord, Location, Reader, Writer};
+use crate::store::{Filter, GameRecord, Location, Outcome, Reader, Writer};
 use thinker::Thinkers;
 
 /// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
@@ -86,6 +87,7 @@ impl Bot {
             Arc::clone(&self.settings),
             account,
             memory,
+            self.lessons(),
             status::now(),
             fastrand::u64(..),
         )
@@ -142,6 +144,27 @@ impl Bot {
         read()
             .inspect_err(|error| tracing::warn!("starting without the remembered limits: {error}"))
             .unwrap_or_default()
+    }
+
+    fn lessons(&self) -> Lessons {
+        let mut lessons = Lessons::default();
+        let losses = Filter {
+            outcome: Some(Outcome::Loss),
+            ..Filter::default()
+        };
+        let learn = |record: GameRecord| {
+            lessons.learn(&record);
+            Ok(())
+        };
+        let read = Reader::open(&self.history).and_then(|reader| {
+            reader.map_or(Ok(()), |reader| {
+                reader.each_game(&losses, Some(MAX_LOSSES), learn)
+            })
+        });
+        if let Err(error) = read {
+            tracing::warn!("starting without the lessons of lost games: {error}");
+        }
+        lessons
     }
 
     async fn drive(&self, mut brain: Brain, stop: impl Future<Output = ()>) -> anyhow::Result<()> {

@@ -50,7 +50,11 @@ pub struct Thinkers {
 impl Thinkers {
     pub fn new(settings: Arc<Settings>, inbox: Inbox) -> Self {
         let search: Search = |engine, job, control, report| {
-            engine.search(&job.game, &Limits::default(), control, report)
+            let limits = Limits {
+                only: job.only.clone(),
+                ..Limits::default()
+            };
+            engine.search(&job.game, &limits, control, report)
         };
         Self {
             settings,
@@ -218,6 +222,7 @@ mod tests {
             let job = Job {
                 serial: Serial(serial),
                 game: Game::default(),
+                only: Vec::new(),
                 budget: Budget::exactly(Duration::from_secs(600)),
                 ponder: false,
             };

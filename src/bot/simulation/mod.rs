@@ -3,6 +3,7 @@
 mod challenges;
 mod games;
 mod matchmaking;
+mod openings;
 mod random;
 mod streams;
 
@@ -16,6 +17,7 @@ use shakmaty::Position;
 use super::account::Account;
 use super::brain::Brain;
 use super::context::Context;
+use super::lessons::Lessons;
 use super::memory::Memory;
 use super::message::{Action, Exit, Input, Job, Serial, Thought};
 use crate::config::Settings;
@@ -132,11 +134,16 @@ impl Sim {
             .filter(|record| record.info.outcome == Outcome::Playing)
             .cloned()
             .collect();
+        let mut lessons = Lessons::default();
+        self.records
+            .values()
+            .for_each(|record| lessons.learn(record));
         self.brain = Some(Brain::new(
             Context::new(
                 self.settings.clone(),
                 account,
                 memory,
+                lessons,
                 self.now,
                 self.rng.u64(..),
             ),

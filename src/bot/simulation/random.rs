@@ -24,7 +24,10 @@ fn ten_thousand_games_keep_every_invariant() {
 fn run(seed: u64) {
     let mut rng = fastrand::Rng::with_seed(seed);
     let concurrency = rng.usize(1..=6);
-    let mut sim = Sim::stopped(&format!("challenge.concurrency = {concurrency}"), seed);
+    let mut sim = Sim::stopped(
+        &format!("challenge.concurrency = {concurrency}\nengine.book = true"),
+        seed,
+    );
     sim.engine = Engine::Erratic;
     sim.order(json!({"latency": rng.u64(0..300)}));
     random_rules()

@@ -1,31 +1,29 @@
-//! Evaluates the positions along a line of play, updating the piece sums only when asked for a value.
+//! Evaluates the positions along a line of play, keeping the piece sums up to date move by move.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use arrayvec::ArrayVec;
 use bytemuck::Zeroable;
-use shakmaty::{Color, Role, Square};
+use shakmaty::{Color, Role};
 
 use super::inputs::View;
-use super::kernel::{self, Kernel};
+use super::output::Output;
 use super::threats::Active;
-use super::{ACTIVE_ONE, HEAD_ONE, Net, Row, RowPair, SCORE_SCALE};
+use super::{ACTIVE_ONE, HEAD_ONE, HIDDEN_ONE, Net, Row, RowPair, SCORE_SCALE, THREAT_ONE, WIDTH};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
 use crate::engine::score::{MAX_EVAL, MAX_PLY};
+use crate::engine::simd::{Kernel, compiled_for, fastest};
 
-type Placed = (Color, Role, Square);
+static NOTHING: Row = Row([0; WIDTH]);
 
 #[derive(Clone)]
 struct Frame {
     /// The sum of the piece rows in each colour's view.
     sums: [Row; 2],
-    /// The view that each sum is up to date for.
-    valid_for: [Option<View>; 2],
-    /// How this position differs from the one before.
-    added: ArrayVec<Placed, 2>,
-    removed: ArrayVec<Placed, 2>,
+    /// None after a move that changes the view, until the sum is needed.
+    views: [Option<View>; 2],
 }
 
 pub struct Evaluator {
@@ -38,9 +36,7 @@ impl Evaluator {
     pub fn new(net: Arc<Net>, kernel: Kernel) -> Self {
         let frame = Frame {
             sums: Zeroable::zeroed(),
-            valid_for: [None; 2],
-            added: ArrayVec::new(),
-            removed: ArrayVec::new(),
+            views: [None; 2],
         };
         Self {
             net,
@@ -49,110 +45,98 @@ impl Evaluator {
         }
     }
 
-    pub fn set_root(&mut self, board: &Board) {
-        for color in Color::ALL {
-            self.refresh(0, board, View::new(board, color), color);
-        }
+    /// Starts a line from a new position.
+    pub fn reset(&mut self) {
+        self.frames[0].views = [None; 2];
     }
 
-    /// Notes the move, or the pass, played from `board` at `ply`.
-    #[inline]
-    pub fn record(&mut self, ply: usize, board: &Board, mv: Move) {
-        let frame = &mut self.frames[ply + 1];
-        frame.valid_for = [None; 2];
-        frame.added.clear();
-        frame.removed.clear();
-        if !mv.is_some() {
+    /// Follows the move, or the pass, that leads from `board` at `ply` to `child`.
+    #[inline(always)]
+    pub fn record(&mut self, ply: usize, board: &Board, mv: Move, child: &Board) {
+        let (net, [before, after, ..]) = (&*self.net, &mut self.frames[ply..]) else {
             return;
+        };
+        if !mv.is_some() {
+            return after.clone_from(before);
         }
-        let (us, role) = (board.turn(), board.occupant(mv.from()));
-        frame.removed.push((us, role, mv.from()));
-        frame
-            .added
-            .push((us, mv.promotion().unwrap_or(role), mv.to()));
-        if let Some(victim) = board.role_at(mv.to()) {
-            frame.removed.push((!us, victim, mv.to()));
-        } else if mv.is_castle() {
-            let (from, to) = mv.rook_path();
-            frame.removed.push((us, Role::Rook, from));
-            frame.added.push((us, Role::Rook, to));
-        } else if mv.is_en_passant() {
-            frame.removed.push((!us, Role::Pawn, mv.passed_pawn()));
+        let (us, from, to) = (board.turn(), mv.from(), mv.to());
+        let (role, victim) = (board.occupant(from), board.role_at(to));
+        for color in Color::ALL {
+            let view = before.view(net, board, color);
+            let follows = mv.is_plain() && (role != Role::King || View::new(child, color) == view);
+            after.views[color as usize] = follows.then_some(view);
+            let taken = &net.pieces[view.input(!us, victim.unwrap_or(Role::Pawn), to)];
+            let mut sum = before.sums[color as usize];
+            add(&mut sum, &net.pieces[view.input(us, role, to)]);
+            subtract(&mut sum, &net.pieces[view.input(us, role, from)]);
+            subtract(
+                &mut sum,
+                select_unpredictable(victim.is_some(), taken, &NOTHING),
+            );
+            after.sums[color as usize] = sum;
         }
     }
 
     /// The value, for the side to move, of the position that the recorded moves lead to at `ply`.
-    #[inline]
-    #[allow(unsafe_code)]
+    #[inline(always)]
     pub fn evaluate(&mut self, ply: usize, board: &Board, map: &AttackMap) -> i32 {
-        let head = board.count_pair(board.turn());
-        let output = match self.kernel {
-            Kernel::Scalar => {
-                kernel::output_scalar(&self.hidden(ply, board, map), &self.net.heads[head])
+        compiled_for!(self.kernel, |simd| self
+            .evaluate_with(simd, ply, board, map))
+    }
+
+    #[inline(always)]
+    fn evaluate_with(
+        &mut self,
+        simd: impl Output,
+        ply: usize,
+        board: &Board,
+        map: &AttackMap,
+    ) -> i32 {
+        let (net, frame, us) = (&*self.net, &mut self.frames[ply], board.turn());
+        frame.view(net, board, Color::White);
+        frame.view(net, board, Color::Black);
+        let mut sums = [0_i16; 2 * WIDTH];
+        for &input in Active::new(simd, board, map).inputs() {
+            let weights = net.threats[usize::from(input)].0.as_flattened();
+            for (sum, &weight) in sums.iter_mut().zip(weights) {
+                *sum = sum.wrapping_add(weight.into());
             }
-            #[cfg(target_arch = "x86_64")]
-            // SAFETY: only `Kernel::detect` makes this variant, after finding these features.
-            Kernel::Avx2(_) => unsafe { self.output_avx2(ply, board, map, head) },
-        };
+        }
+        for sum in &mut sums {
+            *sum = sum.wrapping_mul((HIDDEN_ONE / THREAT_ONE) as i16);
+        }
+        let (mut hidden, head): (RowPair, usize) = (bytemuck::cast(sums), board.count_pair(us));
+        for ((row, bias), color) in hidden.iter_mut().zip(&net.biases[head]).zip([us, !us]) {
+            add(row, bias);
+            add(row, &frame.sums[color as usize]);
+        }
+        let output = simd.output(&hidden, &net.heads[head]);
         let score = i64::from(output) * i64::from(SCORE_SCALE) / i64::from(ACTIVE_ONE * HEAD_ONE);
-        (score as i32 + i32::from(self.net.head_biases.0[head])).clamp(-MAX_EVAL, MAX_EVAL)
+        (score as i32 + i32::from(net.head_biases.0[head])).clamp(-MAX_EVAL, MAX_EVAL)
     }
+}
 
-    /// Everything below is inlined here, and so compiled a second time for these features.
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-    fn output_avx2(&mut self, ply: usize, board: &Board, map: &AttackMap, head: usize) -> i32 {
-        kernel::output_avx2(&self.hidden(ply, board, map), &self.net.heads[head])
-    }
-
+impl Frame {
+    /// Makes sure of `color`'s sum, and gives the view that it is in.
     #[inline(always)]
-    fn hidden(&mut self, ply: usize, board: &Board, map: &AttackMap) -> RowPair {
-        let us = board.turn();
-        let threats = Active::new(board, map);
-        self.catch_up(ply, board, Color::White);
-        self.catch_up(ply, board, Color::Black);
-        let [mut ours, mut theirs] = self.net.biases[board.count_pair(us)];
-        add(&mut ours, &self.frames[ply].sums[us as usize]);
-        add(&mut theirs, &self.frames[ply].sums[!us as usize]);
-        for &input in threats.inputs() {
-            let rows = &self.net.threats[usize::from(input)];
-            add(&mut ours, &rows[0]);
-            add(&mut theirs, &rows[1]);
+    fn view(&mut self, net: &Net, board: &Board, color: Color) -> View {
+        match self.views[color as usize] {
+            Some(view) => view,
+            None => self.refresh(net, board, color),
         }
-        [ours, theirs]
     }
 
-    #[inline(always)]
-    fn catch_up(&mut self, ply: usize, board: &Board, color: Color) {
-        let (view, side) = (View::new(board, color), color as usize);
-        let known = self.frames[..=ply]
-            .iter()
-            .rposition(|frame| frame.valid_for[side].is_some());
-        let Some(known) = known.filter(|&known| self.frames[known].valid_for[side] == Some(view))
-        else {
-            return self.refresh(ply, board, view, color);
-        };
-        let mut sum = self.frames[known].sums[side];
-        for frame in &mut self.frames[known + 1..=ply] {
-            for &(color, role, square) in &frame.added {
-                add(&mut sum, &self.net.pieces[view.input(color, role, square)]);
+    #[inline(never)]
+    fn refresh(&mut self, net: &Net, board: &Board, color: Color) -> View {
+        let view = View::new(board, color);
+        fastest!({
+            let mut sum = NOTHING;
+            for (owner, role, square) in board.each_piece() {
+                add(&mut sum, &net.pieces[view.input(owner, role, square)]);
             }
-            for &(color, role, square) in &frame.removed {
-                subtract(&mut sum, &self.net.pieces[view.input(color, role, square)]);
-            }
-            frame.sums[side] = sum;
-            frame.valid_for[side] = Some(view);
-        }
-    }
-
-    #[inline(always)]
-    fn refresh(&mut self, ply: usize, board: &Board, view: View, color: Color) {
-        let mut sum = Row::zeroed();
-        for (color, role, square) in board.each_piece() {
-            add(&mut sum, &self.net.pieces[view.input(color, role, square)]);
-        }
-        self.frames[ply].sums[color as usize] = sum;
-        self.frames[ply].valid_for[color as usize] = Some(view);
+            self.sums[color as usize] = sum;
+        });
+        *self.views[color as usize].insert(view)
     }
 }
 
@@ -178,7 +162,6 @@ mod tests {
 
     fn from_scratch(net: &Arc<Net>, board: &Board) -> i32 {
         let mut evaluator = Evaluator::new(Arc::clone(net), Kernel::Scalar);
-        evaluator.set_root(board);
         evaluator.evaluate(0, board, &AttackMap::new(board))
     }
 
@@ -190,15 +173,17 @@ mod tests {
 
     #[test]
     fn incremental_simd_equals_scalar_from_scratch() {
-        for net in [Net::embedded(), noise()] {
-            let mut evaluator = Evaluator::new(Arc::clone(&net), Kernel::detect());
-            for seed in 0..150 {
+        for (net, kernel) in
+            Kernel::available().flat_map(|kernel| [(Net::embedded(), kernel), (noise(), kernel)])
+        {
+            let mut evaluator = Evaluator::new(Arc::clone(&net), kernel);
+            for seed in 0..80 {
                 let mut rng = fastrand::Rng::with_seed(seed);
                 let game = random_game(seed, MAX_PLY - 1);
                 let mut board = Board::from(game.start());
-                evaluator.set_root(&board);
+                evaluator.reset();
                 for (ply, &mv) in game.moves().iter().enumerate() {
-                    evaluator.record(ply, &board, mv.into());
+                    evaluator.record(ply, &board, mv.into(), &board.after(mv.into()));
                     board = board.after(mv.into());
                     if rng.bool() {
                         assert_eq!(

@@ -3,7 +3,8 @@
 
 mod evaluator;
 pub mod inputs;
-mod kernel;
+mod output;
+mod reach;
 pub mod threats;
 
 use std::sync::{Arc, LazyLock};
@@ -11,13 +12,14 @@ use std::sync::{Arc, LazyLock};
 use bytemuck::{Pod, Zeroable};
 
 pub use evaluator::Evaluator;
-pub use kernel::Kernel;
 
 /// Hidden neurons in one side's view.
 pub const WIDTH: usize = 64;
 pub const HEADS: usize = 9;
 /// A hidden neuron's input is stored times this, and clipped to between 0 and this.
 pub const HIDDEN_ONE: i32 = 1024;
+/// Threat weights are stored times this, in a byte each so that more of them stay in the cache.
+pub const THREAT_ONE: i32 = 256;
 /// A squared activation of 1 is stored as this.
 pub const ACTIVE_ONE: i32 = 4096;
 /// Head weights are stored times this.
@@ -26,7 +28,7 @@ pub const HEAD_ONE: i32 = 512;
 pub const SCORE_SCALE: i32 = 400;
 
 const MAGIC: &[u8; 8] = b"THRICENN";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const SHAPE: [usize; 4] = [WIDTH, inputs::COUNT, threats::COUNT, HEADS];
 /// The magic, the version, the shape and the checksum.
 const HEADER_LEN: usize = MAGIC.len() + 4 * (1 + SHAPE.len() + 1);
@@ -39,11 +41,16 @@ pub struct Row(pub [i16; WIDTH]);
 /// A row for the view of the side to move, then one for the other side's.
 pub type RowPair = [Row; 2];
 
+/// A threat input's weights, in the order of a [`RowPair`].
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct ThreatRows(pub [[i8; WIDTH]; 2]);
+
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Net {
+    pub threats: [ThreatRows; threats::COUNT],
     pub pieces: [Row; inputs::COUNT],
-    pub threats: [RowPair; threats::COUNT],
     /// The hidden bias, which is how the check counts enter: one for each pair.
     pub biases: [RowPair; HEADS],
     pub heads: [RowPair; HEADS],
@@ -56,7 +63,7 @@ pub enum NetError {
     #[error("it is not a thrice net")]
     NotANet,
     #[error(
-        "it has format version {0}, and this thrice reads version {VERSION}; use the release that wrote it"
+        "it has format version {0}, and this thrice reads version {VERSION}; train a new net from the shards"
     )]
     Version(u32),
     #[error("its shape is {0:?}, and this thrice needs {SHAPE:?}; train a new net from the shards")]
@@ -92,10 +99,8 @@ impl Net {
             return Err(NetError::Damaged);
         }
         let mut net: Box<Self> = bytemuck::zeroed_box();
-        let weights: &mut [i16] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut *net));
-        for (weight, pair) in weights.iter_mut().zip(body.as_chunks().0) {
-            *weight = i16::from_le_bytes(*pair);
-        }
+        bytemuck::bytes_of_mut(&mut *net).copy_from_slice(body);
+        swap_if_big_endian(bytemuck::bytes_of_mut(&mut *net));
         Ok(net)
     }
 
@@ -117,11 +122,8 @@ impl Net {
 
     #[cfg(any(test, feature = "lab"))]
     pub fn encode(&self) -> Vec<u8> {
-        let weights: &[i16] = bytemuck::cast_slice(std::slice::from_ref(self));
-        let body: Vec<u8> = weights
-            .iter()
-            .flat_map(|weight| weight.to_le_bytes())
-            .collect();
+        let mut body = bytemuck::bytes_of(self).to_vec();
+        swap_if_big_endian(&mut body);
         let header = [VERSION]
             .into_iter()
             .chain(SHAPE.map(|size| size as u32))
@@ -132,6 +134,17 @@ impl Net {
             .chain(header.flat_map(u32::to_le_bytes))
             .chain(body)
             .collect()
+    }
+}
+
+/// Everything after the threat weights has sixteen bits.
+fn swap_if_big_endian(net: &mut [u8]) {
+    if cfg!(target_endian = "big") {
+        net[std::mem::offset_of!(Net, pieces)..]
+            .as_chunks_mut::<2>()
+            .0
+            .iter_mut()
+            .for_each(|pair| pair.reverse());
     }
 }
 
@@ -153,7 +166,7 @@ mod tests {
             Net::decode(&bytes).err()
         };
         assert_eq!(with(0, 1), Some(NetError::NotANet));
-        assert_eq!(with(8, 2), Some(NetError::Version(3)));
+        assert_eq!(with(8, 1), Some(NetError::Version(3)));
         assert!(matches!(with(12, 1), Some(NetError::Shape(_))));
         assert_eq!(with(5000, 1), Some(NetError::Damaged));
         assert_eq!(

@@ -5,67 +5,79 @@ use shakmaty::attacks::king_attacks;
 use shakmaty::{Bitboard, Color, Role};
 
 use super::inputs::View;
-use crate::engine::attacks::{AttackMap, Attacks, CHECKERS};
+use super::reach::Reach;
+use crate::engine::attacks::{AttackMap, Attacks, forward};
 use crate::engine::board::{Board, role_index};
+use crate::engine::lanes::{Lanes, Simd};
 
 // The groups of one side's inputs. A leading 3 is the checks that the side still needs.
 /// 3 × role × safe checks (0-2) × unsafe checks (0-2) × whether one captures.
 pub const CHECKS: usize = 0;
-/// An attacked square beside the king: direction × attacked twice × defended × occupant.
-pub const RING: usize = CHECKS + 3 * 5 * 18;
-/// 3 × the roles that attack squares beside the king.
-pub const RING_ROLES: usize = RING + 9 * 16;
-/// 3 × which of the squares around the king its own pieces or the edge close.
+/// Checks two moves away: 3 × role × safe ones (0-3) × all of them (0-3) × whether one captures.
+pub const LATER_CHECKS: usize = CHECKS + 3 * 5 * 18;
+/// 3 × the roles with a check × whether one is safe × roles with a check two moves away (0-3).
+pub const ALL_CHECKS: usize = LATER_CHECKS + 3 * 5 * 32;
+/// Which squares around the king are attacked.
+const RING_ATTACKED: usize = ALL_CHECKS + 3 * 32 * 8;
+/// Which of them are attacked more often than they are defended.
+const RING_WEAK: usize = RING_ATTACKED + 512;
+/// 3 × the roles that attack them.
+const RING_ROLES: usize = RING_WEAK + 512;
+/// 3 × which of them the king's own pieces or the edge close.
 const SHELTER: usize = RING_ROLES + 3 * 32;
-/// An attacked piece: role × cheapest attacker × defended.
-const VICTIMS: usize = SHELTER + 3 * 512;
-/// 3 × pinned or ready to discover a check × role.
-const BLOCKERS: usize = VICTIMS + 5 * 6 * 2;
-/// 3 × has a queen × open diagonal squares to the king (0-5) × open straight ones (0-5).
-const LINES: usize = BLOCKERS + 3 * 2 * 6;
-/// Role × safe squares (0-19).
-const MOBILITY: usize = LINES + 3 * 2 * 36;
-/// A piece within three squares of the king: role × offset.
-const NEAR: usize = MOBILITY + 4 * 20;
 /// 3 × the king's flight squares (0-3) × its castling rights.
-const FLIGHT: usize = NEAR + 6 * 49;
-pub const PER_SIDE: usize = FLIGHT + 3 * 4 * 4;
+const FLIGHT: usize = SHELTER + 3 * 512;
+/// 3 × has a queen × open diagonal squares to the king (0-5) × open straight ones (0-5).
+const LINES: usize = FLIGHT + 3 * 4 * 4;
+/// 3 × pinned or ready to discover a check × role.
+const BLOCKERS: usize = LINES + 3 * 2 * 36;
+/// An attacked piece: role × cheapest attacker × its defence (0-3) × attacked twice.
+const VICTIMS: usize = BLOCKERS + 3 * 2 * 6;
+/// Role × safe moves (0-11) × squares by the king (0-3) and pieces (0-2) that one could attack.
+const ACTIVITY: usize = VICTIMS + 5 * 6 * 8;
+/// The best passed pawn's rank × blocked × whether a pawn could attack a piece, or beside the king.
+const PAWNS: usize = ACTIVITY + 4 * 12 * 12;
+/// 3 × queens (0-1) × rooks, bishops and knights (0-2 each).
+const ARMY: usize = PAWNS + 8 * 8;
+pub const PER_SIDE: usize = ARMY + 3 * 54;
 
 /// The side to move's inputs come first.
 pub const COUNT: usize = 2 * PER_SIDE;
 
 /// The active inputs of a position.
 pub struct Active {
-    /// A side has at most 5 checks, 8 ring squares, 15 victims, 8 blockers, 4 mobilities,
-    /// 16 near pieces and 4 others.
+    /// A side has at most 15 victims, 8 blockers and 23 others.
     inputs: [u16; 128],
     len: usize,
 }
 
 impl Active {
     #[inline(always)]
-    pub fn new(board: &Board, map: &AttackMap) -> Self {
-        let mut active = Self {
-            inputs: [0; 128],
-            len: 0,
-        };
-        for (base, color) in [(0, board.turn()), (PER_SIDE, !board.turn())] {
-            let needed = usize::from(board.needed(color).clamp(1, 3) - 1);
+    pub fn new(simd: impl Simd, board: &Board, map: &AttackMap) -> Self {
+        let (mut inputs, mut len) = ([0; 128], 0);
+        for (index, reach) in Reach::both(simd, board, map).iter().enumerate() {
+            let color = board.turn() ^ (index == 1);
             let mut side = Side {
                 board,
                 map,
+                reach,
                 color,
-                needed,
-                base,
-                active: &mut active,
+                needed: usize::from(board.needed(color).wrapping_sub(1).min(2)),
+                base: index * PER_SIDE,
+                inputs: &mut inputs,
+                len,
+                simd,
             };
             side.checks();
             side.king_ring();
+            side.activity();
+            side.pawns();
+            side.army();
             side.king_lines();
             side.victims();
-            side.activity();
+            len = side.len;
         }
-        active
+        Self { inputs, len }
     }
 
     #[inline(always)]
@@ -75,21 +87,24 @@ impl Active {
 }
 
 /// Collects the inputs of one side as the attacker.
-struct Side<'a> {
+struct Side<'a, S: Simd> {
     board: &'a Board,
     map: &'a AttackMap,
+    reach: &'a Reach<S::Lanes>,
     color: Color,
     needed: usize,
     base: usize,
-    active: &'a mut Active,
+    inputs: &'a mut [u16; 128],
+    len: usize,
+    simd: S,
 }
 
-impl<'a> Side<'a> {
+impl<'a, S: Simd> Side<'a, S> {
     /// Writes regardless and then counts or not, which spares a hard-to-predict branch.
     #[inline(always)]
     fn push_if(&mut self, wanted: bool, input: usize) {
-        self.active.inputs[self.active.len & 127] = (self.base + input) as u16;
-        self.active.len += usize::from(wanted);
+        self.inputs[self.len & 127] = (self.base + input) as u16;
+        self.len += usize::from(wanted);
     }
 
     #[inline(always)]
@@ -97,144 +112,207 @@ impl<'a> Side<'a> {
         self.push_if(true, input);
     }
 
+    /// Pushes `first` plus a lane's state for each lane in `wanted`. Each lane's states follow the last's.
+    #[inline(always)]
+    fn push_lanes(&mut self, wanted: usize, first: usize, stride: u64, states: S::Lanes) {
+        let starts = self
+            .simd
+            .splat((self.base + first) as u64)
+            .plus(self.simd.load([0, stride, 2 * stride, 3 * stride]));
+        for (lane, input) in starts.plus(states).store().into_iter().enumerate() {
+            self.inputs[self.len & 127] = input as u16;
+            self.len += wanted >> lane & 1;
+        }
+    }
+
     #[inline(always)]
     fn attacks(&self) -> (&'a Attacks, &'a Attacks) {
         (self.map.of(self.color), self.map.of(!self.color))
     }
 
-    /// Squares that the defender covers with something other than the king.
     #[inline(always)]
-    fn defended(&self) -> Bitboard {
-        let theirs = self.attacks().1;
-        theirs.twice | theirs.all & !theirs.by(Role::King)
+    fn ring(&self) -> Bitboard {
+        king_attacks(self.board.king(!self.color))
     }
 
     #[inline(always)]
     fn checks(&mut self) {
-        let (ours, theirs) = self.attacks();
-        let safe = !theirs.all | !self.defended() & ours.twice;
-        for role in CHECKERS {
-            let checks = self.map.direct_checks(self.board, self.color, role);
-            let state = (checks & safe).count().min(2) * 6
-                + (checks & !safe).count().min(2) * 2
-                + usize::from(checks.intersects(self.board.occupied()));
-            self.push_if(
-                checks.any(),
-                CHECKS + (self.needed * 5 + role_index(role)) * 18 + state,
-            );
+        let (simd, board, color, (ours, theirs)) =
+            (self.simd, self.board, self.color, self.attacks());
+        let enemies = board.side(!color);
+        let safe = !theirs.all | !theirs.defended() & ours.twice;
+        let safe_later = !theirs.defended() & (!self.ring() | ours.all);
+        let (first, first_later) = (
+            CHECKS + self.needed * 5 * 18,
+            LATER_CHECKS + self.needed * 5 * 32,
+        );
+
+        let by_pawn = self.map.direct_checks(board, color, Role::Pawn);
+        let ends = self.reach.pawn_beyond & enemies
+            | forward(color, self.reach.pawn_steps) & !board.occupied();
+        let later_by_pawn = ends & ours.checks_from(Role::Pawn) & !by_pawn;
+        // Rare, so a branch costs less than the sums.
+        if (by_pawn | later_by_pawn).any() {
+            let state = count(by_pawn & safe, 2) * 6
+                + count(by_pawn & !safe, 2) * 2
+                + count(by_pawn & enemies, 1);
+            self.push_if(by_pawn.any(), first + state);
+            let state = count(later_by_pawn & safe_later, 3) * 8
+                + count(later_by_pawn, 3) * 2
+                + count(later_by_pawn & enemies, 1);
+            self.push_if(later_by_pawn.any(), first_later + state);
         }
+
+        let targets = simd
+            .load(ours.piece_checks_from())
+            .without(simd.splat(board.side(color)));
+        let checks = targets.and(simd.load(ours.by_pieces()));
+        let safe_checks = checks.and(simd.splat(safe));
+        let states = simd
+            .count(safe_checks, 2)
+            .times(6)
+            .plus(simd.count(checks.without(safe_checks), 2).times(2))
+            .plus(simd.count(checks.and(simd.splat(enemies)), 1));
+        self.push_lanes(checks.filled(), first + 18, 18, states);
+
+        let later = targets.and(self.reach.beyond).without(checks);
+        let states = simd
+            .count(later.and(simd.splat(safe_later)), 3)
+            .times(8)
+            .plus(simd.count(later, 3).times(2))
+            .plus(simd.count(later.and(simd.splat(enemies)), 1));
+        self.push_lanes(later.filled(), first_later + 32, 32, states);
+
+        let roles = checks.filled() << 1 | count(by_pawn, 1);
+        let any_safe = usize::from(safe_checks.filled() != 0) | count(by_pawn & safe, 1);
+        let later_roles = later.filled().count_ones() as usize + count(later_by_pawn, 1);
+        self.push(ALL_CHECKS + (self.needed * 32 + roles) * 8 + any_safe * 4 + later_roles.min(3));
     }
 
     #[inline(always)]
     fn king_ring(&mut self) {
-        let (board, them, ours) = (self.board, !self.color, self.attacks().0);
-        let (king, view) = (board.king(them), View::new(board, them));
-        let (ring, centre, defended) = (king_attacks(king), view.square(king), self.defended());
-
-        for square in ring & ours.all {
-            let occupant = usize::from(board.side(them).contains(square))
-                * (1 + usize::from(!board.role(Role::Pawn).contains(square)))
-                + 3 * usize::from(board.side(self.color).contains(square));
-            let state = usize::from(ours.twice.contains(square)) * 8
-                + usize::from(defended.contains(square)) * 4
-                + occupant;
-            self.push(RING + offset(view.square(square), centre, 1) * 16 + state);
-        }
-
-        let mut roles = 0;
-        for role in CHECKERS {
-            roles |= usize::from(ours.by(role).intersects(ring)) << role_index(role);
-        }
-        self.push_if(roles != 0, RING_ROLES + self.needed * 32 + roles);
-
-        // The view keeps the king off the a-file, so the three rows never wrap into one another.
+        let (board, them, (ours, theirs)) = (self.board, !self.color, self.attacks());
+        let (king, view, ring) = (board.king(them), View::new(board, them), self.ring());
+        let attacked = ring & ours.all;
+        let weak = attacked & (!theirs.defended() | ours.twice & !theirs.by(Role::Pawn));
         let open = ring & !board.side(them);
-        let rows = view
-            .squares(open)
-            .rotate_right((centre as u32 + 64 - 9) % 64);
-        let shelter = (rows & 7 | rows >> 5 & 0o70 | rows >> 10 & 0o700) as usize;
-        // The middle bit is the king's own square, so it is free to say "on the back rank".
-        self.push(SHELTER + self.needed * 512 + (shelter | usize::from(centre < 8) << 4));
-
+        let pieces = self.simd.load(ours.by_pieces()).and(self.simd.splat(ring));
+        let roles = pieces.filled() << 1 | count(ours.by(Role::Pawn) & ring, 1);
+        self.push_if(attacked.any(), RING_ATTACKED + view.pattern(attacked, king));
+        self.push_if(weak.any(), RING_WEAK + view.pattern(weak, king));
+        self.push_if(roles != 0, RING_ROLES + self.needed * 32 + roles);
+        self.push(SHELTER + self.needed * 512 + view.pattern(open, king));
         let rights = usize::from(board.castling() >> (them as u8 * 2) & 3);
-        self.push(FLIGHT + (self.needed * 4 + (open & !ours.all).count().min(3)) * 4 + rights);
-
-        for square in NEIGHBOURHOOD[king as usize] & board.side(self.color) {
-            self.push(
-                NEAR + role_index(board.occupant(square)) * 49
-                    + offset(view.square(square), centre, 3),
-            );
-        }
+        self.push(FLIGHT + (self.needed * 4 + count(open & !ours.all, 3)) * 4 + rights);
     }
 
     #[inline(always)]
     fn king_lines(&mut self) {
+        const BANDS: [u8; 8] = [0, 1, 2, 3, 4, 4, 5, 5];
         let (board, ours) = (self.board, self.attacks().0);
+        let open = |role: Role| {
+            usize::from(BANDS[count(ours.checks_from(role) & !board.side(!self.color), 7)])
+        };
+        let queens = count(board.pieces(self.color, Role::Queen), 1);
+        self.push(
+            LINES + (self.needed * 2 + queens) * 36 + open(Role::Bishop) * 6 + open(Role::Rook),
+        );
         for square in ours.blockers {
             let discovers = usize::from(board.side(self.color).contains(square));
             self.push(
                 BLOCKERS + (self.needed * 2 + discovers) * 6 + role_index(board.occupant(square)),
             );
         }
-        let open = |role: Role| {
-            let squares = (ours.checks_from(role) & !board.side(!self.color)).count();
-            if squares < 3 {
-                squares
-            } else {
-                (squares / 2 + 2).min(5)
-            }
-        };
-        let has_queen = usize::from(board.pieces(self.color, Role::Queen).any());
-        self.push(
-            LINES + (self.needed * 2 + has_queen) * 36 + open(Role::Bishop) * 6 + open(Role::Rook),
-        );
     }
 
     #[inline(always)]
     fn victims(&mut self) {
         let (board, (ours, theirs)) = (self.board, self.attacks());
         for square in ours.all & board.side(!self.color) & !board.role(Role::King) {
-            let mut attackers = 1_u32 << role_index(Role::King);
-            for role in CHECKERS {
-                attackers |= u32::from(ours.by(role).contains(square)) << role_index(role);
-            }
+            let has = |squares: Bitboard| usize::from(squares.contains(square));
+            let pieces = self
+                .simd
+                .load(ours.by_pieces())
+                .and(self.simd.splat(Bitboard::from(square)));
+            let attackers =
+                1 << role_index(Role::King) | pieces.filled() << 1 | has(ours.by(Role::Pawn));
             let pair = role_index(board.occupant(square)) * 6 + attackers.trailing_zeros() as usize;
-            self.push(VICTIMS + pair * 2 + usize::from(theirs.all.contains(square)));
+            let defence = (has(theirs.all) + has(theirs.twice)) | (3 * has(theirs.by(Role::Pawn)));
+            self.push(VICTIMS + pair * 8 + defence * 2 + has(ours.twice));
         }
     }
 
     #[inline(always)]
     fn activity(&mut self) {
-        let (board, (ours, theirs)) = (self.board, self.attacks());
-        let free = !board.side(self.color) & (!theirs.all | ours.twice);
-        for role in [Role::Knight, Role::Bishop, Role::Rook, Role::Queen] {
-            let squares = (ours.by(role) & free & !theirs.by_less_than(role))
-                .count()
-                .min(19);
+        const BANDS: [u8; 65] = {
+            let mut bands = [11; 65];
+            bands
+                .split_at_mut(15)
+                .0
+                .copy_from_slice(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 8, 9, 9, 10, 10, 10]);
+            bands
+        };
+        let (simd, board, theirs, beyond) =
+            (self.simd, self.board, self.attacks().1, self.reach.beyond);
+        let pieces = board.side(!self.color) & !board.role(Role::Pawn) & !board.role(Role::King);
+        let (majors, queens) = (board.straight_sliders().0, board.role(Role::Queen).0);
+        let prey = simd
+            .load([majors, majors, queens, 0])
+            .or(simd.splat(!theirs.all))
+            .and(simd.splat(pieces));
+        let prospects = simd
+            .count(beyond.and(simd.splat(self.ring())), 3)
+            .times(3)
+            .plus(simd.count(beyond.and(prey), 2));
+        let roles = [Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
+        let (steps, prospects) = (self.reach.steps.store(), prospects.store());
+        for (lane, role) in roles.into_iter().enumerate() {
+            let moves = usize::from(BANDS[steps[lane].count_ones() as usize]);
             self.push_if(
                 board.pieces(self.color, role).any(),
-                MOBILITY + (role_index(role) - 1) * 20 + squares,
+                ACTIVITY + (lane * 12 + moves) * 12 + prospects[lane] as usize,
             );
         }
     }
-}
 
-/// Numbers the squares within `radius` of `centre`, row by row.
-#[inline(always)]
-fn offset(square: usize, centre: usize, radius: usize) -> usize {
-    (square / 8 + radius - centre / 8) * (2 * radius + 1) + square % 8 + radius - centre % 8
-}
-
-/// The squares within three king steps of each square.
-static NEIGHBOURHOOD: [Bitboard; 64] = {
-    let mut near = [Bitboard::EMPTY; 64];
-    let mut pair = 0_usize;
-    while pair < 64 * 64 {
-        let (a, b) = (pair / 64, pair % 64);
-        if (a / 8).abs_diff(b / 8) <= 3 && (a % 8).abs_diff(b % 8) <= 3 {
-            near[a].0 |= 1 << b;
+    #[inline(always)]
+    fn pawns(&mut self) {
+        let (board, them, theirs) = (self.board, !self.color, self.attacks().1);
+        let upright = |squares: Bitboard| self.color.fold_wb(squares.0, squares.0.swap_bytes());
+        let mut stopped = upright(board.pieces(them, Role::Pawn) | theirs.by(Role::Pawn));
+        for ranks in [1, 2, 4] {
+            stopped |= stopped >> (8 * ranks);
         }
-        pair += 1;
+        let passed = upright(board.pieces(self.color, Role::Pawn)) & !stopped;
+        let best = (passed | 1).ilog2();
+        let blocked = usize::from((passed & upright(board.occupied()) >> 8) >> best != 0);
+        let beyond = self.reach.pawn_beyond;
+        let pieces = board.side(them) & !board.role(Role::Pawn) & !board.role(Role::King);
+        self.push(
+            PAWNS
+                + best as usize / 8 * 8
+                + blocked * 4
+                + count(beyond & pieces, 1) * 2
+                + count(beyond & self.ring(), 1),
+        );
     }
-    near
-};
+
+    #[inline(always)]
+    fn army(&mut self) {
+        let has = |role: Role, most: usize| count(self.board.pieces(self.color, role), most);
+        let army = has(Role::Queen, 1) * 27
+            + has(Role::Rook, 2) * 9
+            + has(Role::Bishop, 2) * 3
+            + has(Role::Knight, 2);
+        self.push(ARMY + self.needed * 54 + army);
+    }
+}
+
+#[inline(always)]
+fn count(squares: Bitboard, most: usize) -> usize {
+    if most == 1 {
+        usize::from(squares.any())
+    } else {
+        squares.count().min(most)
+    }
+}

@@ -6,6 +6,7 @@ use shakmaty::Color;
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
 use crate::engine::moves::Move;
+use crate::engine::simd::prefetch;
 
 const MOVE_LIMIT: i32 = 16_384;
 const CORRECTION_LIMIT: i32 = 1024;
@@ -17,7 +18,7 @@ const PIECE_SQUARES: usize = 2 * 6 * 64;
 pub struct Arrival(u16);
 
 impl Arrival {
-    #[inline]
+    #[inline(always)]
     pub fn new(board: &Board, mv: Move) -> Self {
         Self(
             ((board.turn() as usize * 6 + role_index(board.occupant(mv.from()))) * 64
@@ -25,7 +26,7 @@ impl Arrival {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(self) -> usize {
         usize::from(self.0)
     }
@@ -45,12 +46,12 @@ pub struct History {
     noisy: [[[i16; 2]; 7]; PIECE_SQUARES],
     /// By an earlier arrival and this one.
     continuation: [[i16; PIECE_SQUARES]; PIECE_SQUARES],
-    /// By kind of key, side to move and key.
-    corrections: [[[i16; CORRECTION_SLOTS]; 2]; 4],
+    /// By kind of key, then as [`Slots`] says.
+    corrections: [[i16; CORRECTION_SLOTS]; 4],
 }
 
 impl History {
-    #[inline]
+    #[inline(always)]
     pub fn quiet(&self, board: &Board, map: &AttackMap, preceding: Preceding, mv: Move) -> i32 {
         let arrival = Arrival::new(board, mv).index();
         i32::from(
@@ -59,14 +60,14 @@ impl History {
             + i32::from(self.continuation[preceding[1].index()][arrival])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn quiet_check(&self, board: &Board, preceding: Preceding, mv: Move) -> i32 {
         let arrival = Arrival::new(board, mv).index();
         2 * i32::from(self.checks[usize::from(board.needed(board.turn()))][arrival])
             + i32::from(self.continuation[preceding[0].index()][arrival])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn noisy(&self, board: &Board, map: &AttackMap, mv: Move) -> i32 {
         i32::from(
             self.noisy[Arrival::new(board, mv).index()][victim(board, mv)]
@@ -116,59 +117,78 @@ impl History {
     }
 
     /// How far searches of similar positions have ended from the net's value, in eighths.
-    #[inline]
-    pub fn correction(&self, board: &Board, preceding: Preceding) -> i32 {
-        let slots = correction_slots(board, preceding);
-        self.corrections
-            .iter()
-            .zip(slots)
-            .map(|(table, slot)| i32::from(table[board.turn() as usize][slot]))
+    #[inline(always)]
+    pub fn correction(&self, slots: Slots) -> i32 {
+        (0..4)
+            .map(|kind| i32::from(self.corrections[kind][slots.of(kind)]))
             .sum()
     }
 
-    pub fn correct(&mut self, board: &Board, preceding: Preceding, error: i32, depth: i32) {
+    pub fn correct(&mut self, slots: Slots, error: i32, depth: i32) {
         let bonus = (error * depth / 8).clamp(-CORRECTION_LIMIT / 4, CORRECTION_LIMIT / 4);
-        for (table, slot) in self
-            .corrections
-            .iter_mut()
-            .zip(correction_slots(board, preceding))
-        {
-            nudge(
-                &mut table[board.turn() as usize][slot],
-                bonus,
-                CORRECTION_LIMIT,
-            );
+        for (kind, table) in self.corrections.iter_mut().enumerate() {
+            nudge(&mut table[slots.of(kind)], bonus, CORRECTION_LIMIT);
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_correction(&self, slots: Slots) {
+        for (kind, table) in self.corrections.iter().enumerate() {
+            prefetch(&table[slots.of(kind)]);
+        }
+    }
+
+    /// Starts fetching what `color`'s moves have been worth after `last`.
+    #[inline(always)]
+    pub fn prefetch_replies(&self, color: Color, last: Arrival) {
+        let replies = &self.continuation[last.index()]
+            .as_chunks::<{ PIECE_SQUARES / 2 }>()
+            .0[color as usize];
+        for line in replies.as_chunks::<32>().0 {
+            prefetch(line);
         }
     }
 }
 
-/// The check counts are part of every key, since they change what a structure is worth.
-#[inline]
-fn correction_slots(board: &Board, preceding: Preceding) -> [usize; 4] {
-    let counts = board.count_pair(Color::White) * 907;
-    let moves = preceding[0].index() * 769 + preceding[1].index() * 31;
-    [
-        board.pawn_key() as usize,
-        board.piece_key(Color::White) as usize,
-        board.piece_key(Color::Black) as usize,
-        moves,
-    ]
-    .map(|key| (key ^ counts) % CORRECTION_SLOTS)
+/// Where a position's corrections are: by its pawns, each side's pieces, and the last two moves.
+#[derive(Clone, Copy, Default)]
+pub struct Slots([u16; 4]);
+
+impl Slots {
+    /// The check counts are part of every key, since they change what a structure is worth.
+    #[inline(always)]
+    pub fn new(board: &Board, preceding: Preceding) -> Self {
+        let counts = u16::from(board.needed(Color::White) * 4 + board.needed(Color::Black));
+        let state = (counts * 2 + board.turn() as u16) * 907;
+        let moves = preceding[0].index() * 769 + preceding[1].index() * 31;
+        let keys = [
+            board.pawn_key(),
+            board.piece_key(Color::White),
+            board.piece_key(Color::Black),
+            moves as u64,
+        ];
+        Self(keys.map(|key| key as u16 ^ state))
+    }
+
+    #[inline(always)]
+    fn of(self, kind: usize) -> usize {
+        usize::from(self.0[kind]) % CORRECTION_SLOTS
+    }
 }
 
-#[inline]
+#[inline(always)]
 fn danger(board: &Board, map: &AttackMap, mv: Move) -> usize {
     let attacked = map.of(!board.turn()).all;
     usize::from(attacked.contains(mv.from())) * 2 + usize::from(attacked.contains(mv.to()))
 }
 
-#[inline]
+#[inline(always)]
 fn victim(board: &Board, mv: Move) -> usize {
     board.role_at(mv.to()).map_or(0, |role| role as usize)
 }
 
 /// Moves a value by `bonus`, less the nearer it already is to `limit`.
-#[inline]
+#[inline(always)]
 fn nudge(value: &mut i16, bonus: i32, limit: i32) {
     let (old, bonus) = (i32::from(*value), bonus.clamp(-limit, limit));
     *value = (old + bonus - old * bonus.abs() / limit) as i16;

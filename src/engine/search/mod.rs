@@ -1,10 +1,12 @@
 //! Alpha-beta search for three-check. This file holds one thread's state; `root` deepens,
-//! `node` and `prune` search, and `quiescence` settles the leaves.
+//! `node` and `prune` search, `learn` keeps the results, and `quiescence` settles the leaves.
 
 mod history;
+mod learn;
 mod node;
 mod params;
 mod picker;
+mod preparations;
 mod prune;
 mod quiescence;
 mod root;
@@ -25,11 +27,12 @@ use super::board::Board;
 use super::control::Control;
 use super::movegen::{Generator, legal_moves};
 use super::moves::Move;
-use super::net::{Evaluator, Kernel, Net};
+use super::net::{Evaluator, Net};
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
+use super::simd::Kernel;
 use super::table::Table;
 use crate::rules::Game;
-use history::{Arrival, History, Preceding};
+use history::{Arrival, History, Preceding, Slots};
 use picker::Picked;
 
 /// Nodes between looks at the clock: well under a millisecond.
@@ -118,11 +121,15 @@ struct Frame {
     /// The move being searched; none for a pass.
     played: Move,
     played_quiet: bool,
-    arrival: Arrival,
+    /// The two moves that led here.
+    preceding: Preceding,
+    corrections: Slots,
     /// A move to leave out, while testing whether it is singular.
     excluded: Move,
     /// Beta cutoffs at this ply under the current grandparent.
     cutoffs: u32,
+    /// The plies by which this node's depth was reduced.
+    reduced: i32,
     pv: ArrayVec<Move, MAX_PLY>,
 }
 
@@ -154,7 +161,7 @@ impl<'a> Searcher<'a> {
             keys.push(board.key());
             board = board.after(mv.into());
         }
-        worker.evaluator.set_root(&board);
+        worker.evaluator.reset();
         Self {
             root,
             params: root.params,
@@ -181,25 +188,29 @@ impl<'a> Searcher<'a> {
             .prefetch(board.likely_key_after(picked.mv, picked.checks));
     }
 
-    /// Steps into a move, or a pass. Pair it with [`Self::leave`].
+    /// Steps into a move, or a pass. Pair it with [`Self::leave`]. `may_check` must be true for a check.
     #[inline(always)]
-    fn enter(&mut self, board: &Board, ply: usize, mv: Move) -> Board {
+    fn enter(&mut self, board: &Board, ply: usize, mv: Move, may_check: bool) -> Board {
         let child = if mv.is_some() {
-            board.after(mv)
+            board.after_move(mv, may_check)
         } else {
             board.after_pass()
         };
-        self.root.table.prefetch(child.key());
-        self.evaluator.record(ply, board, mv);
+
+        self.evaluator.record(ply, board, mv, &child);
         self.keys.push(board.key());
         let frame = &mut self.stack[ply];
         frame.played = mv;
         frame.played_quiet = mv.is_some() && !board.is_noisy(mv);
-        frame.arrival = if mv.is_some() {
+        let arrival = if mv.is_some() {
             Arrival::new(board, mv)
         } else {
             Arrival::default()
         };
+        let preceding = [arrival, frame.preceding[0]];
+        let next = &mut self.stack[ply + 1];
+        (next.preceding, next.corrections) = (preceding, Slots::new(&child, preceding));
+        self.history.prefetch_correction(next.corrections);
         self.nodes += 1;
         if self.nodes >= self.next_poll {
             self.poll();
@@ -207,7 +218,7 @@ impl<'a> Searcher<'a> {
         child
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&mut self) {
         self.keys.pop();
     }
@@ -233,12 +244,9 @@ impl<'a> Searcher<'a> {
         self.root.control.add_nodes(new)
     }
 
-    #[inline]
+    #[inline(always)]
     fn preceding(&self, ply: usize) -> Preceding {
-        [1, 2].map(|back| {
-            ply.checked_sub(back)
-                .map_or_else(Arrival::default, |at| self.stack[at].arrival)
-        })
+        self.stack[ply].preceding
     }
 
     /// The score of a position in which the game is over, other than by a lack of moves.
@@ -258,7 +266,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// A third occurrence, or a second of a position first reached inside the search.
-    #[inline]
+    #[inline(always)]
     fn repeats(&self, board: &Board, ply: usize) -> bool {
         let mut seen_in_game = false;
         for back in (4..=usize::from(board.halfmoves()).min(self.keys.len())).step_by(2) {
@@ -272,7 +280,7 @@ impl<'a> Searcher<'a> {
     }
 
     /// With one check left to give, any legal check wins.
-    #[inline]
+    #[inline(always)]
     fn wins_at_once<const PV: bool>(&mut self, board: &Board, map: &AttackMap, ply: usize) -> bool {
         let winner = (board.needed(board.turn()) == 1)
             .then(|| Generator::new(board, map).any_check())
@@ -286,7 +294,7 @@ impl<'a> Searcher<'a> {
     /// The net's value with the learned correction, fading as the fifty-move rule nears.
     #[inline(always)]
     fn corrected(&self, board: &Board, ply: usize, raw: i32) -> i32 {
-        let correction = self.history.correction(board, self.preceding(ply))
+        let correction = self.history.correction(self.stack[ply].corrections)
             * self.params.correction_weight
             / 512;
         (raw * (200 - i32::from(board.halfmoves())) / 200 + correction).clamp(-MAX_EVAL, MAX_EVAL)

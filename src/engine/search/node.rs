@@ -8,7 +8,8 @@ use super::picker::{Picked, Picker, Scope};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
-use crate::engine::score::{INFINITE, MAX_PLY, is_decisive, is_loss, loss_in, win_in};
+use crate::engine::score::{INFINITE, MAX_PLY, is_loss, loss_in, win_in};
+use crate::engine::simd::fastest;
 use crate::engine::table::{Bound, Entry};
 
 /// What is known about a node before its moves are searched.
@@ -29,10 +30,12 @@ pub struct Node<'a> {
     pub eval: Option<i32>,
     /// The evaluation is better than on our last move.
     pub improving: bool,
+    /// The size of the correction, which says how far the net can be trusted here.
+    pub doubt: i32,
 }
 
 impl Node<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn hash_move(&self) -> Move {
         self.entry.map_or(Move::NONE, |entry| entry.mv)
     }
@@ -46,11 +49,13 @@ pub struct Candidate {
     pub number: usize,
     pub noisy: bool,
     pub checks: bool,
+    /// See [`Picked`].
     pub sound: bool,
     pub history: i32,
 }
 
 impl Searcher<'_> {
+    #[inline(always)]
     pub(super) fn search<const PV: bool>(
         &mut self,
         board: &Board,
@@ -60,9 +65,23 @@ impl Searcher<'_> {
         beta: i32,
         cut: bool,
     ) -> i32 {
+        let reduced = std::mem::take(&mut self.stack[ply].reduced);
         if depth <= 0 || ply >= MAX_PLY - 1 {
             return self.quiesce::<PV>(board, ply, 0, alpha, beta);
         }
+        fastest!(self.search_node::<PV>(board, ply, depth, reduced, (alpha, beta), cut))
+    }
+
+    #[inline(always)]
+    fn search_node<const PV: bool>(
+        &mut self,
+        board: &Board,
+        ply: usize,
+        mut depth: i32,
+        reduced: i32,
+        (alpha, beta): (i32, i32),
+        cut: bool,
+    ) -> i32 {
         if PV {
             self.stack[ply].pv.clear();
             self.selective_depth = self.selective_depth.max(ply);
@@ -93,6 +112,8 @@ impl Searcher<'_> {
             return entry.score;
         }
 
+        self.history
+            .prefetch_replies(board.turn(), self.preceding(ply)[0]);
         let raw_eval = self.raw_eval(board, &map, ply, entry);
         let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw_eval));
         let earlier = [2, 4]
@@ -100,6 +121,13 @@ impl Searcher<'_> {
             .find_map(|back| self.stack[ply.checked_sub(back)?].eval);
         self.stack[ply].eval = eval;
         self.stack[ply + 2].cutoffs = 0;
+        if whole && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
+            // What the move that led here threw away shows whether it was reduced too much or too little.
+            let swing = now + before;
+            depth += i32::from(reduced >= 3 && swing < 0)
+                - i32::from(reduced >= 1 && depth >= 2 && swing > self.params.hindsight_margin);
+            self.learn_swing(ply, swing);
+        }
         let mut node = Node {
             board,
             map: &map,
@@ -112,6 +140,7 @@ impl Searcher<'_> {
             preceding: self.preceding(ply),
             raw_eval,
             eval,
+            doubt: eval.map_or(0, |eval| (eval - raw_eval).abs()),
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
         };
         if !PV
@@ -124,11 +153,11 @@ impl Searcher<'_> {
         if (PV || cut) && depth >= 4 && !node.hash_move().is_some() {
             node.depth -= 1;
         }
-        self.search_moves::<PV>(&node, alpha)
+        fastest!(self.search_moves::<PV>(&node, alpha))
     }
 
     /// The net's value, from the table if it is there. Unused, and zero, when in check.
-    #[inline]
+    #[inline(always)]
     pub(super) fn raw_eval(
         &mut self,
         board: &Board,
@@ -155,6 +184,7 @@ impl Searcher<'_> {
         }
     }
 
+    #[inline(always)]
     fn search_moves<const PV: bool>(&mut self, node: &Node, mut alpha: i32) -> i32 {
         let Node {
             board,
@@ -175,6 +205,8 @@ impl Searcher<'_> {
             check_worth,
         );
         let (mut best, mut best_move, mut number) = (-INFINITE, Move::NONE, 0);
+        // Moves that lose on the spot do not make the others late.
+        let mut lost = 0;
         let mut failed: ArrayVec<Move, 32> = ArrayVec::new();
 
         while let Some(picked) = picker.next(self.history) {
@@ -184,7 +216,7 @@ impl Searcher<'_> {
             }
             self.prefetch(board, picked);
             number += 1;
-            let candidate = self.candidate(node, picked, number);
+            let candidate = self.candidate(node, picked, number - lost);
             if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.scope) {
                 continue;
             }
@@ -193,7 +225,7 @@ impl Searcher<'_> {
                 Err(cutoff) => return cutoff,
             };
             let reduction = self.reduction::<PV>(node, candidate);
-            let child = self.enter(board, ply, mv);
+            let child = self.enter(board, ply, mv, picked.checks);
             let score = self.search_child::<PV>(
                 &child,
                 ply + 1,
@@ -208,6 +240,7 @@ impl Searcher<'_> {
             if self.stopped {
                 return 0;
             }
+            lost += usize::from(score == loss_in(ply + 2));
             best = best.max(score);
             if score > alpha {
                 (alpha, best_move) = (score, mv);
@@ -216,6 +249,7 @@ impl Searcher<'_> {
                 }
                 if score >= beta {
                     self.stack[ply].cutoffs += 1;
+
                     break;
                 }
             } else {
@@ -237,7 +271,7 @@ impl Searcher<'_> {
         best
     }
 
-    #[inline]
+    #[inline(always)]
     fn candidate(&self, node: &Node, picked: Picked, number: usize) -> Candidate {
         let Node {
             board,
@@ -268,7 +302,7 @@ impl Searcher<'_> {
 
     /// Searches a child reduced and with a null window, then more fully for as long as it
     /// looks better than `alpha`. `best` is the parent's best score so far.
-    #[inline]
+    #[inline(always)]
     #[allow(clippy::too_many_arguments)]
     pub(super) fn search_child<const PV: bool>(
         &mut self,
@@ -282,7 +316,12 @@ impl Searcher<'_> {
         best: i32,
     ) -> i32 {
         if !(PV && first) {
-            let reduced = (depth - reduction.max(0) / 1024).max(1).min(depth);
+            let reduced = if reduction <= -1024 && depth > 0 && (ply as i32) < 2 * self.root_depth {
+                depth + 1
+            } else {
+                (depth - reduction.max(0) / 1024).max(1).min(depth)
+            };
+            self.stack[ply].reduced = depth - reduced;
             let mut score = -self.search::<false>(
                 child,
                 ply,
@@ -302,63 +341,5 @@ impl Searcher<'_> {
             }
         }
         -self.search::<true>(child, ply, depth, -beta, -alpha, false)
-    }
-
-    fn learn_moves(&mut self, node: &Node, best_move: Move, failed: &[Move]) {
-        let Node {
-            board,
-            map,
-            preceding,
-            ..
-        } = *node;
-        let bonus = (self.params.history_bonus_per_ply * node.depth - 80)
-            .min(self.params.history_bonus_most);
-        if !best_move.is_some() {
-            if self.stack[node.ply - 1].played_quiet {
-                self.history.reward_reply(preceding, bonus / 2);
-            }
-            return;
-        }
-        self.history.reward(board, map, preceding, best_move, bonus);
-        // A good capture says nothing against the quiet moves.
-        for &mv in failed
-            .iter()
-            .filter(|&&mv| board.is_noisy(mv) || !board.is_noisy(best_move))
-        {
-            self.history.reward(board, map, preceding, mv, -bonus);
-        }
-    }
-
-    /// Stores a node's result and learns from the evaluation's error.
-    fn conclude(&mut self, node: &Node, score: i32, mv: Move) {
-        let Node {
-            board,
-            ply,
-            depth,
-            was_pv,
-            ..
-        } = *node;
-        let bound = match mv.is_some() {
-            true if score >= node.beta => Bound::Lower,
-            true => Bound::Exact,
-            false => Bound::Upper,
-        };
-        let entry = Entry {
-            mv,
-            score,
-            eval: node.raw_eval,
-            depth,
-            bound,
-            was_pv,
-        };
-        self.root.table.store(board.key(), ply, entry);
-        if let Some(eval) = node.eval
-            && !(mv.is_some() && board.is_noisy(mv))
-            && !is_decisive(score)
-            && entry.settles(eval)
-        {
-            self.history
-                .correct(board, node.preceding, score - eval, depth);
-        }
     }
 }

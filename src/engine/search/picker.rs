@@ -4,11 +4,13 @@ use arrayvec::ArrayVec;
 use shakmaty::Role;
 
 use super::history::{History, Preceding};
+use super::preparations;
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
 use crate::engine::movegen::Generator;
 use crate::engine::moves::{MAX_MOVES, Move};
 use crate::engine::see;
+use crate::engine::simd::{Kernel, compiled_for, fastest};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -41,10 +43,13 @@ pub struct Picked {
     pub sound: bool,
 }
 
+/// Entries that are compared at once.
+const CHUNK: usize = 8;
+
 /// Moves to be taken in order of score. Most are never reached, so they are not sorted.
 struct Ranking {
     /// A score above a move.
-    entries: ArrayVec<u32, MAX_MOVES>,
+    entries: ArrayVec<u32, { MAX_MOVES + CHUNK }>,
     last: u32,
     left: usize,
 }
@@ -62,17 +67,20 @@ impl Ranking {
             *entry |= (((score(Move(*entry as u16)) >> 2) + 0x8000) as u32) << 16;
         }
         (self.last, self.left) = (0, self.entries.len());
+        // Zeros rank last, and fill up the last chunk.
+        let _ = self.entries.try_extend_from_slice(&[0; CHUNK - 1]);
     }
 
     #[inline(always)]
     fn next(&mut self) -> Option<Move> {
         self.left = self.left.checked_sub(1)?;
         // Entries below the last one wrap around, and the nearest comes out largest.
-        let step = self
-            .entries
-            .iter()
-            .fold(0, |most, entry| entry.wrapping_sub(self.last).max(most));
-        self.last = self.last.wrapping_add(step);
+        let mut steps = [0; CHUNK];
+        for chunk in self.entries.as_chunks::<CHUNK>().0 {
+            steps =
+                std::array::from_fn(|lane| chunk[lane].wrapping_sub(self.last).max(steps[lane]));
+        }
+        self.last = self.last.wrapping_add(steps.into_iter().fold(0, u32::max));
         Some(Move(self.last as u16))
     }
 }
@@ -137,13 +145,13 @@ impl<'a> Picker<'a> {
                         }
                     }
                 }
-                Stage::GenerateNoisy => self.rank_noisy(history),
+                Stage::GenerateNoisy => fastest!(self.rank_noisy(history)),
                 Stage::Noisy => match self.best_sound() {
-                    None if self.scope >= Scope::SoundChecks => self.rank_checks(history),
+                    None if self.scope >= Scope::SoundChecks => fastest!(self.rank_checks(history)),
                     found => return found,
                 },
                 Stage::Checks => match self.best_sound() {
-                    None if self.scope == Scope::All => self.rank_quiets(history),
+                    None if self.scope == Scope::All => fastest!(self.rank_quiets(history)),
                     None if self.scope == Scope::Forcing => self.stage = Stage::Losing,
                     found => return found,
                 },
@@ -182,16 +190,21 @@ impl<'a> Picker<'a> {
         self.ranking.entries.clear();
     }
 
+    #[inline(always)]
     fn rank_noisy(&mut self, history: &History) {
         self.begin(Stage::Noisy);
         let (board, map, check_worth) = (self.board, self.map, self.check_worth.clamp(0, 3000));
         self.generator.noisy(|mv| self.ranking.add(mv));
-        self.ranking.rank(|mv| {
-            let bonus = check_worth * i32::from(map.gives_check(board, mv));
-            16 * (see::gain(board, mv) + bonus) + history.noisy(board, map, mv)
-        });
+        self.ranking.rank(
+            #[inline(always)]
+            |mv| {
+                let bonus = check_worth * i32::from(map.gives_check(board, mv));
+                16 * (see::gain(board, mv) + bonus) + history.noisy(board, map, mv)
+            },
+        );
     }
 
+    #[inline(always)]
     fn rank_checks(&mut self, history: &History) {
         self.begin(Stage::Checks);
         let (board, preceding) = (self.board, self.preceding);
@@ -202,17 +215,26 @@ impl<'a> Picker<'a> {
         });
     }
 
+    #[inline(always)]
     fn rank_quiets(&mut self, history: &History) {
         self.begin(Stage::Quiets);
         let (board, map, preceding) = (self.board, self.map, self.preceding);
         let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_less_than(role));
+        let preparing = compiled_for!(Kernel::detect(), |simd| preparations::squares(
+            simd, board, map
+        ));
         self.generator.quiet_others(|mv| self.ranking.add(mv));
-        self.ranking.rank(|mv| {
-            let unsafe_squares = unsafe_for[role_index(board.occupant(mv.from()))];
-            let escapes = i32::from(unsafe_squares.contains(mv.from()))
-                - i32::from(unsafe_squares.contains(mv.to()));
-            history.quiet(board, map, preceding, mv) + 10_000 * escapes
-        });
+        self.ranking.rank(
+            #[inline(always)]
+            |mv| {
+                let role = role_index(board.occupant(mv.from()));
+                let escapes = i32::from(unsafe_for[role].contains(mv.from()))
+                    - i32::from(unsafe_for[role].contains(mv.to()));
+                history.quiet(board, map, preceding, mv)
+                    + 10_000 * escapes
+                    + 6000 * i32::from(preparing[role].contains(mv.to()))
+            },
+        );
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use shakmaty::Role;
+use shakmaty::{Color, Role};
 
 use super::Searcher;
 use super::node::{Candidate, Node};
@@ -18,7 +18,7 @@ static LOGS: LazyLock<[i32; 64]> =
 
 impl Searcher<'_> {
     /// A score for a null-window node that is not worth searching move by move.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prune_node(&mut self, node: &Node) -> Option<i32> {
         let Node {
             board,
@@ -43,12 +43,19 @@ impl Searcher<'_> {
         };
         if depth <= params.futile_above_depth
             && !is_win(estimate)
-            && estimate - margin * (2 * depth - i32::from(node.improving)) / 2 >= beta
+            && estimate
+                - margin * (2 * depth - i32::from(node.improving)) / 2
+                - node.doubt * params.futile_above_doubt / 16
+                >= beta
         {
             return Some((estimate + beta) / 2);
         }
 
-        if depth <= 3 && estimate + params.razor_base + params.razor_per_ply * depth < beta {
+        // Quiescence hands a position that must be parried back to this search.
+        if depth <= 3
+            && estimate + params.razor_base + params.razor_per_ply * depth < beta
+            && !node.map.must_parry(board)
+        {
             let score = self.quiesce::<false>(board, ply, 0, beta - 1, beta);
             if score < beta {
                 return Some(score);
@@ -64,7 +71,8 @@ impl Searcher<'_> {
             let reduction = params.null_base
                 + depth / 4
                 + ((estimate - beta) / params.null_eval_per_ply.max(1)).min(3);
-            let child = self.enter(board, ply, Move::NONE);
+            let child = self.enter(board, ply, Move::NONE, false);
+            self.root.table.prefetch(child.key());
             let score =
                 -self.search::<false>(&child, ply + 1, depth - reduction, -beta, 1 - beta, false);
             self.leave();
@@ -105,7 +113,7 @@ impl Searcher<'_> {
             if !checks && !see::at_least(board, map, mv, (raised - eval) / 2) {
                 continue;
             }
-            let child = self.enter(board, ply, mv);
+            let child = self.enter(board, ply, mv, checks);
             let mut score = -self.quiesce::<false>(&child, ply + 1, 0, -raised, 1 - raised);
             if score >= raised {
                 score = -self.search::<false>(
@@ -137,7 +145,7 @@ impl Searcher<'_> {
     }
 
     /// Whether to skip a move. Narrows `scope` when no later quiet move is worth a look either.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prune_move(
         &self,
         node: &Node,
@@ -186,7 +194,7 @@ impl Searcher<'_> {
     }
 
     /// Extra plies for a move, or as the error a score that ends the node.
-    #[inline]
+    #[inline(always)]
     pub(super) fn extension<const PV: bool>(
         &mut self,
         node: &Node,
@@ -217,11 +225,14 @@ impl Searcher<'_> {
                 self.search::<false>(board, ply, (depth - 1) / 2, lowered - 1, lowered, node.cut);
             self.stack[ply].excluded = Move::NONE;
             if others < lowered {
-                return Ok(1 + i32::from(!PV && others < lowered - params.double_extension_margin));
+                let beyond = |margin: i32| !PV && others < lowered - margin;
+                return Ok(1
+                    + i32::from(beyond(params.double_extension_margin))
+                    + i32::from(!candidate.noisy && beyond(params.triple_extension_margin)));
             } else if others >= beta && !PV && !is_decisive(others) {
                 return Err(others);
             } else if entry.score >= beta || node.cut {
-                return Ok(-1);
+                return Ok(-2);
             }
         }
         let second = || params.check_extension & 2 != 0 && board.needed(board.turn()) == 2;
@@ -229,32 +240,36 @@ impl Searcher<'_> {
         Ok(i32::from(candidate.checks && (second() || safe())))
     }
 
-    /// How much less deeply to search a move at first, in 1024ths of a ply.
-    #[inline]
+    /// How much less deeply to search a move at first, in 1024ths of a ply. Below zero it is an extension.
+    #[inline(always)]
     pub(super) fn reduction<const PV: bool>(&self, node: &Node, candidate: Candidate) -> i32 {
         if node.depth < 2 || candidate.number == 1 {
             return 0;
         }
         let params = self.params;
+        let checks_given =
+            6 - i32::from(node.board.needed(Color::White) + node.board.needed(Color::Black));
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
         self.late_reduction(node.depth, candidate.number) - self.history_credit(candidate.history)
             + params.reduction_cut_node * i32::from(node.cut)
             + params.reduction_not_improving * i32::from(!node.improving)
             + params.reduction_noisy_hash_move * i32::from(noisy_hash_move && !candidate.noisy)
+            - params.reduction_doubt * node.doubt
+            - params.reduction_danger * checks_given
             + 800 * i32::from(self.stack[node.ply + 1].cutoffs > 3)
             - params.reduction_pv * (i32::from(PV) + i32::from(node.was_pv)) / 2
             - params.reduction_noisy * i32::from(candidate.noisy)
             - params.reduction_check * i32::from(candidate.checks)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn late_reduction(&self, depth: i32, number: usize) -> i32 {
         self.params.reduction_base
             + LOGS[depth.min(63) as usize] * LOGS[number.min(63)] * self.params.reduction_scale
                 / 1024
     }
 
-    #[inline]
+    #[inline(always)]
     fn history_credit(&self, history: i32) -> i32 {
         history * 1024 / self.params.history_per_ply.max(1)
     }

@@ -7,11 +7,25 @@ use crate::engine::board::Board;
 use crate::engine::moves::Move;
 use crate::engine::score::{MAX_PLY, is_decisive, is_loss, loss_in, win_in};
 use crate::engine::see;
+use crate::engine::simd::fastest;
 use crate::engine::table::{Bound, Entry};
 
 impl Searcher<'_> {
     /// `past` counts the plies since the main search ran out of depth.
+    #[inline(always)]
     pub(super) fn quiesce<const PV: bool>(
+        &mut self,
+        board: &Board,
+        ply: usize,
+        past: i32,
+        alpha: i32,
+        beta: i32,
+    ) -> i32 {
+        fastest!(self.quiesce_node::<PV>(board, ply, past, alpha, beta))
+    }
+
+    #[inline(always)]
+    fn quiesce_node<const PV: bool>(
         &mut self,
         board: &Board,
         ply: usize,
@@ -40,6 +54,14 @@ impl Searcher<'_> {
         let (params, needed, in_check) =
             (self.params, board.needed(board.turn()), board.in_check());
         let raw_eval = self.raw_eval(board, &map, ply, entry);
+        // Standing pat would be a guess that the last check can be stopped.
+        if past == 0
+            && map.must_parry(board)
+            && (ply as i32) < 2 * self.root_depth + 2
+            && raw_eval + params.parry_margin >= alpha
+        {
+            return self.search::<PV>(board, ply, 1, alpha, beta, false);
+        }
         let mut best = loss_in(ply);
         if !in_check {
             let eval = self.corrected(board, ply, raw_eval);
@@ -71,14 +93,20 @@ impl Searcher<'_> {
             self.preceding(ply),
             params.check_worth(needed),
         );
+        let mut captures = 0;
         let (hopeful, mut best_move) = (best + params.quiescence_futility, Move::NONE);
         while let Some(picked) = picker.next(self.history) {
             let mv = picked.mv;
-            if !in_check && !picked.checks && hopeful + 2 * see::gain(board, mv) <= alpha {
-                continue;
+            if !in_check && !picked.checks {
+                if captures >= params.quiescence_captures
+                    || hopeful + 2 * see::gain(board, mv) <= alpha
+                {
+                    continue;
+                }
+                captures += 1;
             }
             self.prefetch(board, picked);
-            let child = self.enter(board, ply, mv);
+            let child = self.enter(board, ply, mv, picked.checks);
             let score = -self.quiesce::<PV>(&child, ply + 1, past + 1, -beta, -alpha);
             self.leave();
             if self.stopped {

@@ -149,7 +149,7 @@ impl Searcher<'_> {
         moves.iter_mut().for_each(|mv| mv.rank = -INFINITE);
         for (index, root_move) in moves.iter_mut().enumerate() {
             let (mv, nodes_before) = (root_move.line.moves[0], self.nodes);
-            let child = self.enter(&board, 0, mv);
+            let child = self.enter(&board, 0, mv, true);
             let forcing = child.in_check() || board.is_noisy(mv);
             let reduction = if index < 3 {
                 0

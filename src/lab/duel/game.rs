@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use shakmaty::{ByColor, CastlingMode, Color};
 
-use super::player::{Fault, Player};
+use crate::lab::player::{Fault, Player};
 use crate::rules::{Game, parse_move, write_fen};
 
 /// Lichess calls a game of this length a draw.
@@ -20,6 +20,17 @@ pub enum Pace {
         increment: Duration,
     },
     Nodes(u64),
+}
+
+impl Pace {
+    /// The initial time and the increment.
+    pub fn millis(self) -> [u64; 2] {
+        match self {
+            Self::Clock { initial, increment } => [initial, increment],
+            Self::Nodes(_) => [NODES_TIMEOUT, Duration::ZERO],
+        }
+        .map(|time| time.as_millis() as u64)
+    }
 }
 
 /// Reads a clock in seconds, such as `10+0.1`.

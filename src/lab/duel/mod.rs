@@ -1,8 +1,6 @@
 //! `thrice lab match`: two UCI engines play each opening once with each colour.
 
 mod game;
-mod player;
-mod stats;
 
 use std::fs::File;
 use std::io::Write;
@@ -10,15 +8,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use parking_lot::Mutex;
-use shakmaty::variant::ThreeCheck;
+
 use shakmaty::{ByColor, Color};
 
-use crate::engine::Engine;
+use super::player::{Fault, Player, option};
+use super::stats::Tally;
 use crate::rules::{Game, parse_fen, pgn};
 pub use game::Pace;
 use game::Played;
-use player::{Fault, Player};
-use stats::Tally;
 
 const MAX_OPENINGS_FILE: u64 = 256 << 20;
 
@@ -58,12 +55,6 @@ pub struct Args {
     /// Chooses the openings
     #[arg(long, default_value_t = 1)]
     seed: u64,
-}
-
-fn option(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
-        .ok_or("expected NAME=VALUE")
 }
 
 fn bounds(text: &str) -> Result<[f64; 2], &'static str> {
@@ -125,7 +116,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         board.lock().name_players(&players);
         while let Some(pair) = { board.lock().take_pair(pairs) } {
             let opening = if book.is_empty() {
-                random_opening(args.seed, pair)?
+                super::opening::for_pair(args.seed, pair)?
             } else {
                 book[pair % book.len()].clone()
             };
@@ -255,17 +246,6 @@ impl Scoreboard {
             );
         }
     }
-}
-
-fn random_opening(seed: u64, pair: usize) -> anyhow::Result<Game> {
-    let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ pair as u64);
-    Ok(super::opening::random(
-        &ThreeCheck::default(),
-        4..=7,
-        200,
-        &mut Engine::new(1)?,
-        &mut rng,
-    ))
 }
 
 fn read_openings(path: &Path) -> anyhow::Result<Vec<Game>> {

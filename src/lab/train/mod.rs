@@ -2,15 +2,19 @@
 
 mod data;
 mod model;
+mod optimiser;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use multiversion::multiversion;
 
-use crate::engine::net::Net;
-use data::{Dataset, Sample};
-use model::{Model, WEIGHT_LIMIT};
+use crate::engine::net::{Net, SCORE_SCALE};
+use data::{Dataset, Labels, Sample};
+use model::Model;
+use optimiser::Optimiser;
+
+/// The share of the steps over which the learning rate rises to its height.
+const WARM_UP: f32 = 0.03;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,19 +30,22 @@ pub struct Args {
     /// Write the untrained net that the first generation plays with, and stop
     #[arg(long, conflicts_with_all = ["data", "from"])]
     starter: bool,
-    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
     epochs: u16,
-    #[arg(long, default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 8192, value_parser = clap::value_parser!(u32).range(1..))]
     batch: u32,
-    /// The first learning rate, which falls linearly to zero
-    #[arg(long, default_value_t = 0.002, value_parser = fraction)]
+    /// The highest learning rate, which falls linearly to zero
+    #[arg(long, default_value_t = 0.0025, value_parser = fraction)]
     rate: f32,
     /// Weight decay, as a share of the learning rate
-    #[arg(long, default_value_t = 0.3, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.1, value_parser = fraction)]
     decay: f32,
     /// The share of a label that is the game's result rather than the search's score
     #[arg(long, default_value_t = 0.1, value_parser = fraction)]
     result_weight: f32,
+    /// The score that a label takes for odds of e to 1. A lower one stresses level positions
+    #[arg(long, default_value_t = 280, value_parser = clap::value_parser!(u16).range(50..=2000))]
+    scale: u16,
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }
@@ -59,7 +66,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Some(path) => Model::from_net(&*Net::load(path)?),
         None => Model::random(&mut rng),
     };
-    let mut data = Dataset::load(&args.data, args.result_weight)?;
+    let labels = Labels {
+        scale: args.scale.into(),
+        result_weight: args.result_weight,
+    };
+    let mut data = Dataset::load(&args.data, labels)?;
     ensure!(
         !data.training.is_empty(),
         "found no positions to train on; make some with `thrice lab selfplay`"
@@ -74,26 +85,26 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let batch = args.batch as usize;
     let steps = data.training.len().div_ceil(batch) * usize::from(args.epochs);
     let bar = super::progress_bar(Some(steps as u64), "batches");
-    let mut adam = Adam {
-        gradient: bytemuck::zeroed_box(),
-        mean: bytemuck::zeroed_box(),
-        square: bytemuck::zeroed_box(),
-        steps: 0,
-    };
+    let (mut optimiser, mut done) = (Optimiser::new(&model), 0.0);
+    let sharpness = SCORE_SCALE as f32 / labels.scale;
     for epoch in 1..=args.epochs {
         rng.shuffle(&mut data.training);
         let mut loss = 0.0;
         for samples in data.training.chunks(batch) {
-            loss += samples
-                .iter()
-                .map(|sample| f64::from(model::pass(&model, sample, Some(&mut adam.gradient))))
-                .sum::<f64>();
-            let rate = args.rate * (1.0 - adam.steps as f32 / steps as f32);
-            step(&mut adam, &mut model, samples.len(), rate, args.decay);
+            for sample in samples {
+                loss += squared_error(
+                    model::pass(&model, sample, sharpness, Some(&mut optimiser.gradient)),
+                    sample,
+                );
+            }
+            let warmth = ((done + 1.0) / (steps as f32 * WARM_UP)).min(1.0);
+            let rate = args.rate * warmth * (1.0 - done / steps as f32);
+            optimiser::step(&mut optimiser, &mut model, samples.len(), rate, args.decay);
+            done += 1.0;
             bar.inc(1);
         }
         save(&model, &args.out)?;
-        let held_out = mean_loss(&model, &data.held_out)
+        let held_out = mean_loss(&model, &data.held_out, sharpness)
             .map_or("none".to_owned(), |loss| format!("{loss:.6}"));
         bar.suspend(|| {
             say!(
@@ -106,54 +117,20 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
+/// The loss that is reported, as unlike the cross-entropy it is zero for a perfect fit.
+fn squared_error(predicted: f32, sample: &Sample) -> f64 {
+    f64::from(predicted - sample.target).powi(2)
+}
+
+fn mean_loss(model: &Model, samples: &[Sample], sharpness: f32) -> Option<f64> {
     let total: f64 = samples
         .iter()
-        .map(|sample| f64::from(model::pass(model, sample, None)))
+        .map(|sample| squared_error(model::pass(model, sample, sharpness, None), sample))
         .sum();
     (!samples.is_empty()).then(|| total / samples.len() as f64)
 }
 
-/// Replaces the file in one step, so that a kill leaves a whole net.
 fn save(model: &Model, path: &Path) -> anyhow::Result<()> {
-    let partial = path.with_added_extension("partial");
-    std::fs::write(&partial, model.quantise().encode())
-        .and_then(|()| std::fs::rename(&partial, path))
+    super::replace_file(path, &model.quantise().encode())
         .with_context(|| format!("cannot write the net to {}", path.display()))
-}
-
-struct Adam {
-    gradient: Box<Model>,
-    mean: Box<Model>,
-    square: Box<Model>,
-    steps: i32,
-}
-
-/// Applies the summed gradient of a batch, and clears it.
-#[multiversion(targets("x86_64+avx2+fma"))]
-fn step(adam: &mut Adam, model: &mut Model, batch: usize, rate: f32, decay: f32) {
-    const MEAN_KEPT: f32 = 0.9;
-    const SQUARE_KEPT: f32 = 0.999;
-    // Keeps the moments of unused inputs from decaying into slow subnormal numbers.
-    const FLOOR: f32 = 1e-15;
-    adam.steps = adam.steps.saturating_add(1);
-    let stride =
-        rate * (1.0 - SQUARE_KEPT.powi(adam.steps)).sqrt() / (1.0 - MEAN_KEPT.powi(adam.steps));
-    let moments = adam
-        .mean
-        .values_mut()
-        .iter_mut()
-        .zip(adam.square.values_mut());
-    for ((weight, sum), (mean, square)) in model
-        .values_mut()
-        .iter_mut()
-        .zip(adam.gradient.values_mut())
-        .zip(moments)
-    {
-        let gradient = std::mem::take(sum) * (1.0 / batch as f32) + FLOOR;
-        *mean += (gradient - *mean) * (1.0 - MEAN_KEPT);
-        *square += (gradient * gradient - *square) * (1.0 - SQUARE_KEPT);
-        *weight = (*weight * (1.0 - rate * decay) - stride * *mean / (square.sqrt() + 1e-7))
-            .clamp(-WEIGHT_LIMIT, WEIGHT_LIMIT);
-    }
 }

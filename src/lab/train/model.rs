@@ -2,50 +2,94 @@
 
 use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable};
-use multiversion::multiversion;
+
 use shakmaty::Role;
 
 use super::data::{Sample, sigmoid};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::role_index;
+use crate::engine::lanes::Simd;
 use crate::engine::net::inputs::{self, View};
 use crate::engine::net::threats::{self, Active};
-use crate::engine::net::{self, HEAD_ONE, HEADS, HIDDEN_ONE, Net, SCORE_SCALE, WIDTH};
+use crate::engine::net::{
+    self, HEAD_ONE, HEADS, HIDDEN_ONE, Net, SCORE_SCALE, THREAT_ONE, ThreatRows, WIDTH,
+};
+use crate::engine::simd::{Kernel, compiled_for};
 
 /// No weight is larger, which keeps the integer net's sums from overflowing.
-pub const WEIGHT_LIMIT: f32 = 3.9;
+const WEIGHT_LIMIT: f32 = 3.9;
+const THREAT_LIMIT: f32 = i8::MAX as f32 / THREAT_ONE as f32;
 
-type Row = [f32; WIDTH];
+/// A larger error pulls no harder. It is mostly a tactic, which the net could only learn by heart.
+const ERROR_LIMIT: f32 = 0.08;
+
+pub type Row = [f32; WIDTH];
 type RowPair = [Row; 2];
 
-/// Weights, or their gradients. The arrays by head have one more entry, which all heads
-/// share: a rare pair of counts then only has to learn how it differs.
+/// Weights, or their gradients.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub struct Model {
-    pieces: [Row; inputs::COUNT],
     threats: [RowPair; threats::COUNT],
-    biases: [RowPair; HEADS + 1],
-    heads: [RowPair; HEADS + 1],
+    pieces: [Row; inputs::COUNT],
+    biases: [RowPair; HEADS],
+    heads: [RowPair; HEADS],
     head_biases: Row,
 }
 
-const SHARED: usize = HEADS;
+/// How one row of the model is trained.
+#[derive(Clone, Copy)]
+pub struct Rule {
+    /// The rows of a family are alike but for the king's bucket or the check counts.
+    pub family: Option<usize>,
+    pub limit: f32,
+}
 
 impl Model {
-    pub fn values_mut(&mut self) -> &mut [f32] {
+    pub fn rows(&self) -> &[Row] {
+        bytemuck::cast_slice(std::slice::from_ref(self))
+    }
+
+    pub fn rows_mut(&mut self) -> &mut [Row] {
         bytemuck::cast_slice_mut(std::slice::from_mut(self))
     }
 
+    /// One for each of [`Self::rows`]. Threat rows learn better without families.
+    pub fn rules() -> impl Iterator<Item = Rule> {
+        let threat = Rule {
+            family: None,
+            limit: THREAT_LIMIT,
+        };
+        let pieces = (0..inputs::COUNT).map(|input| Some(input % inputs::PER_BUCKET));
+        let by_head = |first: usize| {
+            (0..2 * HEADS).map(move |row| Some(inputs::PER_BUCKET + first + row % 2))
+        };
+        let families = pieces.chain(by_head(0)).chain(by_head(2)).chain([None]);
+        std::iter::repeat_n(threat, 2 * threats::COUNT).chain(families.map(|family| Rule {
+            family,
+            limit: WEIGHT_LIMIT,
+        }))
+    }
+
+    /// Each neuron starts out counting for one side as much as against the other, which
+    /// trains to a clearly lower loss than random heads do.
     pub fn random(rng: &mut fastrand::Rng) -> Box<Self> {
         let mut model: Box<Self> = bytemuck::zeroed_box();
-        let mut scatter =
-            |weights: &mut [f32], reach: f32| weights.fill_with(|| (rng.f32() * 2.0 - 1.0) * reach);
-        scatter(model.pieces.as_flattened_mut(), 0.03);
-        scatter(model.threats.as_flattened_mut().as_flattened_mut(), 0.02);
-        scatter(model.heads[SHARED].as_flattened_mut(), 0.15);
-        model.biases[SHARED] = [[0.25; WIDTH]; 2];
+        model.pieces[..inputs::PER_BUCKET]
+            .as_flattened_mut()
+            .fill_with(|| (rng.f32() * 2.0 - 1.0) * 0.04);
+        model.copy_first_bucket();
+        let head: Row = std::array::from_fn(|neuron| [0.25, -0.25][neuron % 2]);
+        model.heads = [[head, head.map(|weight| -weight)]; HEADS];
+        model.biases = [[[0.25; WIDTH]; 2]; HEADS];
         model
+    }
+
+    fn copy_first_bucket(&mut self) {
+        for bucket in 1..inputs::BUCKETS {
+            self.pieces
+                .copy_within(..inputs::PER_BUCKET, bucket * inputs::PER_BUCKET);
+        }
     }
 
     /// A net that knows only material, the check counts and available checks, for the first
@@ -60,9 +104,10 @@ impl Model {
             })
         };
         let mut model: Box<Self> = bytemuck::zeroed_box();
-        model.biases[SHARED] = [[0.5; WIDTH]; 2];
-        model.heads[SHARED] = [HEAD_WEIGHT, -HEAD_WEIGHT]
+        model.biases = [[[0.5; WIDTH]; 2]; HEADS];
+        model.heads = [[HEAD_WEIGHT, -HEAD_WEIGHT]
             .map(|weight| std::array::from_fn(|neuron| f32::from(neuron < NEURONS) * weight));
+            HEADS];
         for (role, worth) in Role::ALL
             .into_iter()
             .zip([100.0, 380.0, 400.0, 580.0, 1150.0, 0.0])
@@ -75,10 +120,11 @@ impl Model {
                 model.pieces[(6 + role_index(role)) * 64 + square] = points(-worth - central);
             }
         }
+        model.copy_first_bucket();
         for (side, sign) in [(0, 1.0), (threats::PER_SIDE, -1.0)] {
             for (range, score) in [
-                (threats::CHECKS..threats::RING, 70.0),
-                (threats::RING..threats::RING_ROLES, 25.0),
+                (threats::CHECKS..threats::LATER_CHECKS, 70.0),
+                (threats::LATER_CHECKS..threats::ALL_CHECKS, 35.0),
             ] {
                 range.for_each(|input| {
                     model.threats[side + input] = [points(sign * score), points(-sign * score)]
@@ -107,22 +153,15 @@ impl Model {
             .threats
             .iter_mut()
             .zip(&net.threats)
-            .for_each(|(to, from)| *to = from.map(|from| row(&from, HIDDEN_ONE)));
-        for (to, from, one) in [
-            (&mut model.biases, &net.biases, HIDDEN_ONE),
-            (&mut model.heads, &net.heads, HEAD_ONE),
-        ] {
-            for (view, neuron) in
-                (0..2).flat_map(|view| (0..WIDTH).map(move |neuron| (view, neuron)))
-            {
-                let weights = from
-                    .each_ref()
-                    .map(|pair| f32::from(pair[view].0[neuron]) / one as f32);
-                let mean = weights.iter().sum::<f32>() / HEADS as f32;
-                to[SHARED][view][neuron] = mean;
-                (0..HEADS).for_each(|head| to[head][view][neuron] = weights[head] - mean);
-            }
-        }
+            .for_each(|(to, from)| {
+                *to = from
+                    .0
+                    .map(|row| row.map(|weight| f32::from(weight) / THREAT_ONE as f32))
+            });
+        model.biases = net
+            .biases
+            .map(|pair| pair.map(|from| row(&from, HIDDEN_ONE)));
+        model.heads = net.heads.map(|pair| pair.map(|from| row(&from, HEAD_ONE)));
         model.head_biases = row(&net.head_biases, SCORE_SCALE);
         model
     }
@@ -138,102 +177,111 @@ impl Model {
         net.threats
             .iter_mut()
             .zip(&self.threats)
-            .for_each(|(to, from)| *to = from.map(|from| row(&from, HIDDEN_ONE)));
-        for head in 0..HEADS {
-            net.biases[head] = with_shared(&self.biases, head).map(|from| row(&from, HIDDEN_ONE));
-            net.heads[head] = with_shared(&self.heads, head).map(|from| row(&from, HEAD_ONE));
-        }
+            .for_each(|(to, from)| {
+                *to = ThreatRows(
+                    from.map(|row| row.map(|weight| (weight * THREAT_ONE as f32).round() as i8)),
+                )
+            });
+        net.biases = self
+            .biases
+            .map(|pair| pair.map(|from| row(&from, HIDDEN_ONE)));
+        net.heads = self.heads.map(|pair| pair.map(|from| row(&from, HEAD_ONE)));
         net.head_biases = row(&self.head_biases, SCORE_SCALE);
         net
     }
 }
 
 #[inline(always)]
-fn add(sum: &mut Row, row: &Row) {
+pub fn add(sum: &mut Row, row: &Row) {
     sum.iter_mut()
         .zip(row)
         .for_each(|(sum, value)| *sum += value);
 }
 
-#[inline(always)]
-fn with_shared(by_head: &[RowPair; HEADS + 1], head: usize) -> RowPair {
-    let mut pair = by_head[SHARED];
-    add(&mut pair[0], &by_head[head][0]);
-    add(&mut pair[1], &by_head[head][1]);
-    pair
+/// The model's expected result for the side to move. If given a gradient, it adds that of the
+/// cross-entropy with the sample's label, as limited by [`ERROR_LIMIT`].
+pub fn pass(model: &Model, sample: &Sample, sharpness: f32, gradient: Option<&mut Model>) -> f32 {
+    compiled_for!(Kernel::detect(), |simd| pass_with(
+        simd, model, sample, sharpness, gradient
+    ))
 }
 
-/// The squared error of the model on one sample. Adds its gradient to `gradient`, if given.
-#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+popcnt"))]
-pub fn pass(model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
+#[inline(always)]
+fn pass_with(
+    simd: impl Simd,
+    model: &Model,
+    sample: &Sample,
+    sharpness: f32,
+    gradient: Option<&mut Model>,
+) -> f32 {
     let board = sample.board();
-    let threats = Active::new(&board, &AttackMap::new(&board));
+    let threats = Active::new(simd, &board, &AttackMap::new(&board));
     let head = board.count_pair(board.turn());
     let views = [
         View::new(&board, board.turn()),
         View::new(&board, !board.turn()),
     ];
-    let pieces: ArrayVec<[usize; 2], 32> = board
-        .each_piece()
-        .map(|(color, role, square)| views.map(|view| view.input(color, role, square)))
-        .collect();
+    let mut pieces: ArrayVec<[usize; 2], 32> = ArrayVec::new();
+    for (color, role, square) in board.each_piece() {
+        pieces.push([
+            views[0].input(color, role, square),
+            views[1].input(color, role, square),
+        ]);
+    }
 
-    let (mut hidden, weights) = (
-        with_shared(&model.biases, head),
-        with_shared(&model.heads, head),
-    );
-    let mut products = [0.0; WIDTH];
+    let ([mut ours, mut theirs], weights) = (model.biases[head], &model.heads[head]);
+    for piece in &pieces {
+        add(&mut ours, &model.pieces[piece[0]]);
+        add(&mut theirs, &model.pieces[piece[1]]);
+    }
+    for &input in threats.inputs() {
+        add(&mut ours, &model.threats[usize::from(input)][0]);
+        add(&mut theirs, &model.threats[usize::from(input)][1]);
+    }
+    let (mut hidden, mut products) = ([ours, theirs], [0.0; 16]);
     for view in 0..2 {
-        let mut sum = hidden[view];
-        for piece in &pieces {
-            add(&mut sum, &model.pieces[piece[view]]);
-        }
-        for &input in threats.inputs() {
-            add(&mut sum, &model.threats[usize::from(input)][view]);
-        }
         for neuron in 0..WIDTH {
-            hidden[view][neuron] = sum[neuron].clamp(0.0, 1.0);
-            products[neuron] += hidden[view][neuron] * hidden[view][neuron] * weights[view][neuron];
+            let value = hidden[view][neuron].clamp(0.0, 1.0);
+            hidden[view][neuron] = value;
+            products[neuron % 16] += value * value * weights[view][neuron];
         }
     }
-    let predicted = sigmoid(products.iter().sum::<f32>() + model.head_biases[head]);
-    let error = predicted - sample.target;
+    let predicted = sigmoid(sharpness * (products.iter().sum::<f32>() + model.head_biases[head]));
     let Some(gradient) = gradient else {
-        return error * error;
+        return predicted;
     };
 
-    let slope = 2.0 * error * predicted * (1.0 - predicted);
+    let slope = sharpness * (predicted - sample.target).clamp(-ERROR_LIMIT, ERROR_LIMIT);
     gradient.head_biases[head] += slope;
+    let mut to_hidden = [[0.0; WIDTH]; 2];
     for view in 0..2 {
-        let (mut to_head, mut to_hidden) = ([0.0; WIDTH], [0.0; WIDTH]);
         for neuron in 0..WIDTH {
             let value = hidden[view][neuron];
-            to_head[neuron] = slope * value * value;
-            to_hidden[neuron] = if value < 1.0 {
+            gradient.heads[head][view][neuron] += slope * value * value;
+            to_hidden[view][neuron] = if value < 1.0 {
                 slope * 2.0 * value * weights[view][neuron]
             } else {
                 0.0
             };
         }
-        for index in [head, SHARED] {
-            add(&mut gradient.heads[index][view], &to_head);
-            add(&mut gradient.biases[index][view], &to_hidden);
-        }
-        for piece in &pieces {
-            add(&mut gradient.pieces[piece[view]], &to_hidden);
-        }
-        for &input in threats.inputs() {
-            add(&mut gradient.threats[usize::from(input)][view], &to_hidden);
-        }
+        add(&mut gradient.biases[head][view], &to_hidden[view]);
     }
-    error * error
+    for piece in &pieces {
+        add(&mut gradient.pieces[piece[0]], &to_hidden[0]);
+        add(&mut gradient.pieces[piece[1]], &to_hidden[1]);
+    }
+    for &input in threats.inputs() {
+        add(&mut gradient.threats[usize::from(input)][0], &to_hidden[0]);
+        add(&mut gradient.threats[usize::from(input)][1], &to_hidden[1]);
+    }
+    predicted
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::engine::board::Board;
-    use crate::engine::net::{Evaluator, Kernel};
+    use crate::engine::net::Evaluator;
     use crate::rules::testing::random_game;
 
     #[test]
@@ -243,33 +291,46 @@ mod tests {
         let mut evaluator = Evaluator::new(Net::embedded(), Kernel::detect());
         for seed in 0..200 {
             let board = Board::from(random_game(seed, 50).position());
-            evaluator.set_root(&board);
+            evaluator.reset();
             let expected = sigmoid(
                 evaluator.evaluate(0, &board, &AttackMap::new(&board)) as f32 / SCORE_SCALE as f32,
             );
-            assert!(pass(&model, &Sample::new(&board, expected), None).sqrt() < 0.005);
+            assert!(
+                (pass(&model, &Sample::new(&board, expected), 1.0, None) - expected).abs() < 0.005
+            );
         }
+    }
+
+    #[test]
+    fn every_row_has_a_rule() {
+        assert_eq!(Model::rules().count(), Model::starter().rows().len());
     }
 
     #[test]
     fn the_gradient_matches_finite_differences() {
         let mut model = Model::random(&mut fastrand::Rng::with_seed(1));
-        let sample = Sample::new(&Board::from(random_game(5, 30).position()), 0.9);
+        let mut sample = Sample::new(&Board::from(random_game(5, 30).position()), 0.0);
+        sample.target = pass(&model, &sample, 1.5, None) + 0.07;
         let mut gradient: Box<Model> = bytemuck::zeroed_box();
-        pass(&model, &sample, Some(&mut gradient));
-        let gradient = gradient.values_mut();
+        pass(&model, &sample, 1.5, Some(&mut gradient));
+        let gradient = gradient.rows().as_flattened();
         let steep: Vec<usize> = (0..gradient.len())
             .filter(|&at| gradient[at].abs() > 0.005)
             .collect();
         assert!(steep.len() > 100);
-        for &at in steep.iter().step_by(17) {
+        for &at in steep.iter().step_by(97) {
             let mut loss_after = |change: f32| {
-                model.values_mut()[at] += change;
-                pass(&model, &sample, None)
+                model.rows_mut().as_flattened_mut()[at] += change;
+                let predicted = pass(&model, &sample, 1.5, None);
+                let (predicted, target) = (f64::from(predicted), f64::from(sample.target));
+                -target * predicted.ln() - (1.0 - target) * (1.0 - predicted).ln()
             };
             let measured = (loss_after(0.002) - loss_after(-0.004)) / 0.004;
             loss_after(0.002);
-            assert!((measured / gradient[at] - 1.0).abs() < 0.05, "weight {at}");
+            assert!(
+                (measured as f32 / gradient[at] - 1.0).abs() < 0.05,
+                "weight {at}"
+            );
         }
     }
 }

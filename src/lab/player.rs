@@ -156,3 +156,10 @@ impl Drop for Player {
         let _ = self.child.wait();
     }
 }
+
+/// Reads a UCI option from the command line.
+pub fn option(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned()))
+        .ok_or("expected NAME=VALUE")
+}

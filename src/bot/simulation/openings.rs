@@ -1,0 +1,107 @@
+//! The book, and what losses teach.
+
+use std::collections::BTreeSet;
+
+use super::*;
+use crate::engine::board::Board;
+use crate::engine::book::Book;
+use crate::rules::Game;
+
+/// A game in which we are Black, and have had time to answer `moves`.
+fn answer(sim: &mut Sim, moves: &str) -> String {
+    let game = sim
+        .order(json!({"start": {"opponent": {"style": "manual"}, "white": false, "moves": moves}}));
+    sim.run(1.0);
+    game
+}
+
+fn finish(sim: &mut Sim, game: &str, status: &str, bot_wins: bool) {
+    sim.deed(
+        game,
+        json!({"end": {"status": status, "bot_wins": bot_wins}}),
+    );
+    sim.run(3.0);
+}
+
+#[test]
+fn the_book_answers_every_first_move_without_a_search_unless_it_is_off() {
+    for (settings, nodes) in [("engine.book = true", 0), ("engine.book = false", 1)] {
+        let mut sim = Sim::new(settings);
+        for mv in Game::default().position().legal_moves() {
+            let game = answer(&mut sim, &uci(mv));
+            finish(&mut sim, &game, "resign", true);
+            assert_eq!(sim.records[&game].stats[0].nodes, nodes, "{mv}");
+        }
+    }
+}
+
+#[test]
+fn a_book_move_that_lost_gives_way_to_its_equal() {
+    let (book, mut rng) = (Book::embedded(), fastrand::Rng::with_seed(1));
+    let mut replies = |moves: &str| {
+        let board = Board::from(Game::default().continued(moves).unwrap().position());
+        (0..40)
+            .map(|_| book.choose(&board, &|_, _| false, &mut rng).unwrap().mv.0)
+            .collect::<BTreeSet<_>>()
+            .len()
+    };
+    let first = Game::default()
+        .position()
+        .legal_moves()
+        .into_iter()
+        .map(uci)
+        .find(|first| replies(first) > 1)
+        .unwrap();
+    let mut sim = Sim::new("engine.book = true");
+    let lost = answer(&mut sim, &first);
+    finish(&mut sim, &lost, "variantEnd", false);
+    for _ in 0..20 {
+        let game = answer(&mut sim, &first);
+        finish(&mut sim, &game, "resign", true);
+        assert_ne!(sim.sent[&game], sim.sent[&lost]);
+    }
+}
+
+#[test]
+fn the_move_that_lost_a_game_is_not_searched_again_even_after_a_restart() {
+    const LINE: &str = "a2a3 h7h6 a1a2 h8h7 a2a1";
+    for (status, shunned) in [("variantEnd", true), ("outoftime", false)] {
+        let mut sim = Sim::new("");
+        sim.score = 50;
+        let lost = answer(&mut sim, LINE);
+        sim.score = -900;
+        sim.deed(&lost, json!({"move": "b2b3"}));
+        sim.run(1.0);
+        finish(&mut sim, &lost, status, false);
+        assert_eq!(sim.sent[&lost].len(), 2);
+        let (culprit, legal) = (
+            sim.sent[&lost][0].clone(),
+            Game::default()
+                .continued(LINE)
+                .unwrap()
+                .position()
+                .legal_moves()
+                .len(),
+        );
+        sim.engine = Engine::Stuck;
+        for _ in 0..2 {
+            let game = answer(&mut sim, LINE);
+            let only: Vec<String> = sim
+                .jobs
+                .values()
+                .next()
+                .unwrap()
+                .only
+                .iter()
+                .map(ToString::to_string)
+                .collect();
+            assert_eq!(
+                (only.len(), only.contains(&culprit)),
+                (if shunned { legal - 1 } else { 0 }, false)
+            );
+            finish(&mut sim, &game, "resign", true);
+            sim.restart();
+            sim.run(70.0);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What each side could attack after one more move, which shows the net threats that are
+//! still being prepared.
+
+use shakmaty::{Bitboard, Color, Role};
+
+use crate::engine::attacks::{AttackMap, forward, pawn_pushes};
+use crate::engine::board::Board;
+use crate::engine::lanes::{Lanes, Simd};
+use crate::engine::slides::{Rays, jumps, sideways};
+
+/// One side's prospects. The lanes are for its knights, bishops, rooks and queens.
+pub struct Reach<L> {
+    /// Where they can go without giving check or plainly losing material.
+    pub steps: L,
+    /// What they would attack from there.
+    pub beyond: L,
+    pub pawn_steps: Bitboard,
+    pub pawn_beyond: Bitboard,
+}
+
+impl<L: Lanes> Reach<L> {
+    /// For the side to move, then for the other.
+    #[inline(always)]
+    pub fn both<S: Simd<Lanes = L>>(simd: S, board: &Board, map: &AttackMap) -> [Self; 2] {
+        let us = board.turn();
+        let steps = [steps(simd, board, map, us), steps(simd, board, map, !us)];
+        let (ours, theirs) = (steps[0].store(), steps[1].store());
+        let rays = Rays::new(
+            simd,
+            simd.load([ours[1], ours[3], theirs[1], theirs[3]]),
+            simd.load([ours[2], ours[3], theirs[2], theirs[3]]),
+            !board.occupied().0,
+        );
+        let (diagonal, straight) = (rays.diagonal().store(), rays.straight().store());
+        let beyond = [
+            simd.load([
+                jumps(ours[0]),
+                diagonal[0],
+                straight[0],
+                diagonal[1] | straight[1],
+            ]),
+            simd.load([
+                jumps(theirs[0]),
+                diagonal[2],
+                straight[2],
+                diagonal[3] | straight[3],
+            ]),
+        ];
+        [
+            Self::new(board, map, us, steps[0], beyond[0]),
+            Self::new(board, map, !us, steps[1], beyond[1]),
+        ]
+    }
+
+    #[inline(always)]
+    fn new(board: &Board, map: &AttackMap, color: Color, steps: L, beyond: L) -> Self {
+        let (ours, theirs) = (map.of(color), map.of(!color));
+        let (single, double) = pawn_pushes(board, color, board.pieces(color, Role::Pawn));
+        let moves =
+            (single | double) & (!theirs.all | ours.all) | ours.by(Role::Pawn) & board.side(!color);
+        let pawn_steps = moves & !ours.checks_from(Role::Pawn);
+        Self {
+            steps,
+            beyond,
+            pawn_steps,
+            pawn_beyond: Bitboard(sideways(forward(color, pawn_steps).0)),
+        }
+    }
+}
+
+#[inline(always)]
+fn steps<S: Simd>(simd: S, board: &Board, map: &AttackMap, color: Color) -> S::Lanes {
+    let (ours, theirs) = (map.of(color), map.of(!color));
+    let pawns = theirs.by(Role::Pawn).0;
+    let cheaper = simd.load([
+        pawns,
+        pawns,
+        theirs.by_less_than(Role::Rook).0,
+        theirs.by_less_than(Role::Queen).0,
+    ]);
+    let lost = theirs.all & (theirs.twice | !ours.twice);
+    let barred = simd
+        .splat(lost | board.side(color))
+        .or(cheaper)
+        .or(simd.load(ours.piece_checks_from()));
+    simd.load(ours.by_pieces()).without(barred)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::attacks::CHECKERS;
+    use crate::engine::simd::Scalar;
+    use crate::rules::testing::random_game;
+
+    #[test]
+    fn the_fills_agree_with_attacks_square_by_square() {
+        for seed in 0..300 {
+            let board = Board::from(random_game(seed, 40).position());
+            let sides = Reach::both(Scalar, &board, &AttackMap::new(&board));
+            for (reach, color) in sides.iter().zip([board.turn(), !board.turn()]) {
+                let pieces = reach.steps.into_iter().zip(reach.beyond);
+                for (role, (steps, beyond)) in CHECKERS.into_iter().zip(
+                    [(reach.pawn_steps.0, reach.pawn_beyond.0)]
+                        .into_iter()
+                        .chain(pieces),
+                ) {
+                    let expected =
+                        Bitboard(steps)
+                            .into_iter()
+                            .fold(Bitboard::EMPTY, |all, square| {
+                                all | shakmaty::attacks::attacks(
+                                    square,
+                                    role.of(color),
+                                    board.occupied(),
+                                )
+                            });
+                    assert_eq!(beyond, expected.0);
+                }
+            }
+        }
+    }
+}

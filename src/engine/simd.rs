@@ -1,0 +1,188 @@
+//! The instruction sets that hot code is compiled for, chosen at run time. All give the
+//! scalar twin's results exactly.
+
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kernel {
+    Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
+}
+
+/// Runs anywhere.
+#[derive(Clone, Copy)]
+pub struct Scalar;
+
+/// Proof that the processor has AVX2 and the bit instructions that came with it.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Avx2(());
+
+/// Proof that it has AVX-512 BW and VL as well.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Avx512(());
+
+/// Proof that it has NEON.
+#[cfg(target_arch = "aarch64")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Neon(());
+
+/// Evaluates `$body` in a function compiled for `$kernel`, with `$simd` as the proof of it.
+/// Only what is inlined into that function gains, so mark what it calls `#[inline(always)]`.
+macro_rules! compiled_for {
+    ($kernel:expr, |$simd:pat_param| $body:expr) => {{
+        match $kernel {
+            $crate::engine::simd::Kernel::Scalar => $crate::engine::simd::Scalar.run(
+                #[inline(always)]
+                |$simd| $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::engine::simd::Kernel::Avx2(proof) => proof.run(
+                #[inline(always)]
+                |$simd| $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::engine::simd::Kernel::Avx512(proof) => proof.run(
+                #[inline(always)]
+                |$simd| $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::engine::simd::Kernel::Neon(proof) => proof.run(
+                #[inline(always)]
+                |$simd| $body,
+            ),
+        }
+    }};
+}
+pub(crate) use compiled_for;
+
+impl Kernel {
+    /// The fastest kernel this processor can run.
+    #[inline(always)]
+    pub fn detect() -> Self {
+        static FASTEST: LazyLock<Kernel> =
+            LazyLock::new(|| Kernel::available().last().unwrap_or(Kernel::Scalar));
+        *FASTEST
+    }
+
+    /// Slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        #[cfg(target_arch = "x86_64")]
+        let avx2 = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+            && is_x86_feature_detected!("popcnt");
+        // VBMI2 marks the processors that no longer slow down for 512-bit work.
+        #[cfg(target_arch = "x86_64")]
+        let avx512 = avx2
+            && is_x86_feature_detected!("avx512bw")
+            && is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512vbmi2");
+        [
+            Some(Self::Scalar),
+            #[cfg(target_arch = "x86_64")]
+            avx2.then_some(Self::Avx2(Avx2(()))),
+            #[cfg(target_arch = "x86_64")]
+            avx512.then_some(Self::Avx512(Avx512(()))),
+            #[cfg(target_arch = "aarch64")]
+            std::arch::is_aarch64_feature_detected!("neon").then_some(Self::Neon(Neon(()))),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scalar => "scalar",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+        }
+    }
+}
+
+impl Scalar {
+    #[inline(never)]
+    pub fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
+        work(self)
+    }
+}
+
+macro_rules! run_with {
+    ($proof:ty, $features:literal) => {
+        impl $proof {
+            #[inline(always)]
+            #[allow(unsafe_code)]
+            pub fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
+                #[target_feature(enable = $features)]
+                #[inline(never)]
+                fn enabled<R>(proof: $proof, work: impl FnOnce($proof) -> R) -> R {
+                    work(proof)
+                }
+                // SAFETY: only `Kernel::available` makes a proof, after finding these features.
+                unsafe { enabled(self, work) }
+            }
+        }
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+run_with!(Avx2, "avx2,fma,bmi1,bmi2,lzcnt,popcnt");
+#[cfg(target_arch = "x86_64")]
+run_with!(Avx512, "avx512bw,avx512vl,bmi1,bmi2,lzcnt,popcnt");
+#[cfg(target_arch = "aarch64")]
+run_with!(Neon, "neon");
+
+/// Like [`compiled_for`], for large functions with few vectors, which AVX-512 would not repay compiling again.
+macro_rules! fastest {
+    ($body:expr) => {
+        $crate::engine::simd::run_fastest(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use fastest;
+
+#[inline(always)]
+pub fn run_fastest<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if Kernel::detect() != Kernel::Scalar {
+        return Avx2(()).run(
+            #[inline(always)]
+            |_| work(),
+        );
+    }
+    Scalar.run(
+        #[inline(always)]
+        |_| work(),
+    )
+}
+
+/// Starts fetching `value` into the cache.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(value: &T) {
+    let _address: *const T = value;
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch only hints, and every x86-64 processor has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch only hints.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+    }
+}

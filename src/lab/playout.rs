@@ -1,0 +1,77 @@
+//! One game between engines in this process, kept with the search's scores.
+
+use anyhow::Context;
+use shakmaty::{ByColor, Color};
+
+use super::shard::Record;
+use crate::engine::score::is_decisive;
+use crate::engine::{Control, Engine, Limits};
+use crate::rules::Game;
+
+/// Two searches in a row that see this lead are right more than 98 times in 100.
+const CLEAR_LEAD: i32 = 1000;
+/// A game still level after this many plies is called a draw.
+const LONG_GAME: usize = 140;
+const MAX_PLIES: usize = 300;
+
+/// When a game is won.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Until {
+    ProvenWin,
+    ClearLead,
+}
+
+/// Plays on from an opening that began with the usual pieces. `seats` says which of `engines` has each colour.
+pub fn play(
+    engines: &mut [Engine],
+    seats: ByColor<usize>,
+    mut game: Game,
+    nodes: u64,
+    until: Until,
+) -> anyhow::Result<Record> {
+    let given = Game::new(game.start().clone()).checks_given();
+    let mut moves: Vec<_> = game.moves().iter().map(|&mv| (mv.into(), None)).collect();
+    let limits = Limits {
+        soft_nodes: Some(nodes),
+        nodes: Some(nodes * 10),
+        ..Limits::default()
+    };
+    let mut leader: Option<Color> = None;
+    let winner = loop {
+        if let Some(outcome) = game.outcome() {
+            break outcome.winner;
+        }
+        let analysis =
+            engines[seats[game.turn()]].search(&game, &limits, &Control::untimed(), &mut |_| ());
+        let line = analysis
+            .lines
+            .first()
+            .context("the search found no move in a running game")?;
+        let (mv, score) = (line.moves[0], line.score.0);
+        moves.push((mv, Some(score as i16)));
+        let ahead = (score.abs() >= CLEAR_LEAD).then_some(if score > 0 {
+            game.turn()
+        } else {
+            !game.turn()
+        });
+        if is_decisive(score) || until == Until::ClearLead && ahead.is_some() && ahead == leader {
+            break ahead;
+        } else if game.ply() >= MAX_PLIES || game.ply() >= LONG_GAME && score.abs() < 30 {
+            break None;
+        }
+        leader = ahead;
+        game.play(mv.to_uci().to_move(game.position())?);
+    };
+    Ok(Record {
+        needed: [given.white, given.black].map(|given| 3 - given as u8),
+        winner,
+        moves,
+    })
+}
+
+/// The random numbers of one game, so that neither threads nor nearby seeds make games repeat.
+pub fn dice(seed: u64, number: u64) -> fastrand::Rng {
+    fastrand::Rng::with_seed(
+        fastrand::Rng::with_seed(seed).u64(..) ^ fastrand::Rng::with_seed(!number).u64(..),
+    )
+}

@@ -1,0 +1,157 @@
+//! AdamW over factorised rows. A row of the model is the sum of its own parameters and of
+//! those it shares with its family, so a rare row only has to learn how it differs.
+
+use super::model::{Model, Row, Rule, add};
+use crate::engine::net::WIDTH;
+use crate::engine::simd::{Kernel, compiled_for};
+
+const MEAN_KEPT: f32 = 0.9;
+const SQUARE_KEPT: f32 = 0.999;
+
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+struct Parameter {
+    value: Row,
+    mean: Row,
+    square: Row,
+    /// `SQUARE_KEPT` to the power of the steps taken, which unbiases `square`.
+    unfilled: f32,
+}
+
+pub struct Optimiser {
+    rules: Vec<Rule>,
+    own: Vec<Parameter>,
+    shared: Vec<Parameter>,
+    shared_gradient: Vec<Row>,
+    /// The sum of the gradients since the last step.
+    pub gradient: Box<Model>,
+}
+
+impl Optimiser {
+    /// A family's shared row starts as the mean of its members.
+    pub fn new(model: &Model) -> Self {
+        let rules: Vec<Rule> = Model::rules().collect();
+        let members = || {
+            rules
+                .iter()
+                .enumerate()
+                .filter_map(|(row, rule)| Some((row, rule.family?)))
+        };
+        let families = members().map(|(_, family)| family + 1).max().unwrap_or(0);
+        let (mut own, mut shared, mut sizes) = (
+            model.rows().to_vec(),
+            vec![[0.0; WIDTH]; families],
+            vec![0.0; families],
+        );
+        members().for_each(|(_, family)| sizes[family] += 1.0);
+        members().for_each(|(row, family)| {
+            add(
+                &mut shared[family],
+                &own[row].map(|value| value / sizes[family]),
+            )
+        });
+        members().for_each(|(row, family)| add(&mut own[row], &shared[family].map(|value| -value)));
+        let parameter = |value: Row| Parameter {
+            value,
+            mean: [0.0; WIDTH],
+            square: [0.0; WIDTH],
+            unfilled: 1.0,
+        };
+        Self {
+            own: own.into_iter().map(parameter).collect(),
+            shared: shared.into_iter().map(parameter).collect(),
+            shared_gradient: vec![[0.0; WIDTH]; families],
+            gradient: bytemuck::zeroed_box(),
+            rules,
+        }
+    }
+}
+
+/// Applies the summed gradient of a batch to the model, and clears it.
+pub fn step(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f32, decay: f32) {
+    compiled_for!(Kernel::detect(), |_| step_rows(
+        optimiser, model, batch, rate, decay
+    ));
+}
+
+#[inline(always)]
+fn step_rows(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f32, decay: f32) {
+    let Optimiser {
+        rules,
+        own,
+        shared,
+        shared_gradient,
+        gradient,
+    } = optimiser;
+    let scale = 1.0 / batch as f32;
+    let rows = own
+        .iter_mut()
+        .zip(gradient.rows_mut())
+        .zip(model.rows_mut())
+        .zip(&*rules);
+    for (((parameter, gradient), row), rule) in
+        rows.filter(|(((_, gradient), _), _)| is_used(gradient))
+    {
+        if let Some(family) = rule.family {
+            add(&mut shared_gradient[family], gradient);
+        }
+        update(parameter, gradient, scale, rate, decay, rule.limit);
+        *row = parameter.value;
+    }
+    for (parameter, gradient) in shared
+        .iter_mut()
+        .zip(shared_gradient)
+        .filter(|(_, gradient)| is_used(gradient))
+    {
+        update(parameter, gradient, scale, rate, decay, f32::MAX);
+    }
+    for ((row, parameter), rule) in model.rows_mut().iter_mut().zip(&*own).zip(&*rules) {
+        if let Some(family) = rule.family {
+            for ((weight, own), shared) in row
+                .iter_mut()
+                .zip(&parameter.value)
+                .zip(&shared[family].value)
+            {
+                *weight = (own + shared).max(-rule.limit).min(rule.limit);
+            }
+        }
+    }
+}
+
+/// A row that no sample of the batch used is left alone, so a rare input takes no outsized steps.
+#[inline(always)]
+fn is_used(gradient: &Row) -> bool {
+    gradient
+        .iter()
+        .fold(0, |bits, value| bits | value.to_bits())
+        != 0
+}
+
+#[inline(always)]
+fn update(
+    parameter: &mut Parameter,
+    gradient: &mut Row,
+    scale: f32,
+    rate: f32,
+    decay: f32,
+    limit: f32,
+) {
+    // Keeps the moments of a dead neuron from decaying into slow subnormal numbers.
+    const FLOOR: f32 = 1e-15;
+    parameter.unfilled = (parameter.unfilled * SQUARE_KEPT).max(FLOOR);
+    let stride = rate * (1.0 - parameter.unfilled).sqrt();
+    let Parameter {
+        value,
+        mean,
+        square,
+        ..
+    } = parameter;
+    for neuron in 0..WIDTH {
+        let gradient = std::mem::take(&mut gradient[neuron]) * scale + FLOOR;
+        mean[neuron] += (gradient - mean[neuron]) * (1.0 - MEAN_KEPT);
+        square[neuron] += (gradient * gradient - square[neuron]) * (1.0 - SQUARE_KEPT);
+        let moved = value[neuron] * (1.0 - rate * decay)
+            - stride * mean[neuron] / (square[neuron].sqrt() + 1e-7);
+        value[neuron] = moved.max(-limit).min(limit);
+    }
+}
