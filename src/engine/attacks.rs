@@ -141,6 +141,11 @@ impl Attacks {
         std::array::from_fn(|lane| self.checks_from[lane + 1].0)
     }
 
+    #[inline(always)]
+    pub fn by_sliders(&self) -> Bitboard {
+        self.by(Role::Bishop) | self.by(Role::Rook) | self.by(Role::Queen)
+    }
+
     /// Squares attacked by something other than the king.
     #[inline(always)]
     pub fn defended(&self) -> Bitboard {
@@ -196,9 +201,11 @@ impl AttackMap {
     /// [`Self::direct_checks`] for every role.
     #[inline(always)]
     pub fn all_direct_checks(&self, board: &Board, color: Color) -> Bitboard {
-        CHECKERS.into_iter().fold(Bitboard::EMPTY, |all, role| {
-            all | self.direct_checks(board, color, role)
-        })
+        let mut all = Bitboard::EMPTY;
+        for role in CHECKERS {
+            all |= self.direct_checks(board, color, role);
+        }
+        all
     }
 
     /// Whether the side to move, though not in check, faces the last one next move.

@@ -1,13 +1,12 @@
 //! Legal move generation, in the stages that the search asks for.
 
-use shakmaty::attacks::{
-    between, bishop_attacks, king_attacks, knight_attacks, pawn_attacks, ray, rook_attacks,
-};
+use shakmaty::attacks::{between, king_attacks, knight_attacks, pawn_attacks, ray, rook_attacks};
 use shakmaty::{Bitboard, CastlingSide, Rank, Role, Square};
 
 use super::attacks::{AttackMap, forward, pawn_pushes};
 use super::board::{Board, castling_bit};
 use super::moves::{Move, MoveList};
+use super::simd::fastest;
 
 const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Knight, Role::Rook, Role::Bishop];
 
@@ -112,11 +111,17 @@ impl<'a> Generator<'a> {
     }
 
     /// Any legal move that gives check.
-    #[inline]
+    #[inline(always)]
     pub fn any_check(&self) -> Option<Move> {
-        if !self.map.may_check(self.board) {
-            return None;
+        if self.map.may_check(self.board) {
+            fastest!(self.find_check())
+        } else {
+            None
         }
+    }
+
+    #[inline(always)]
+    fn find_check(&self) -> Option<Move> {
         let mut found = None;
         self.quiet_checks(|mv| found = Some(mv));
         if found.is_none() {
@@ -164,9 +169,22 @@ impl<'a> Generator<'a> {
                 single | double | pawn_attacks(us, from) & board.side(!us)
             }
             Role::Knight => knight_attacks(from),
-            Role::Bishop => bishop_attacks(from, occupied),
             Role::Rook => rook_attacks(from, occupied),
-            Role::Queen => bishop_attacks(from, occupied) | rook_attacks(from, occupied),
+            Role::Bishop | Role::Queen => {
+                // The map has the attacks of a lone queen or bishop on its colour, which spares a large table.
+                let shade =
+                    Bitboard(u64::from(from.is_light()).wrapping_neg()) ^ Bitboard::DARK_SQUARES;
+                let field = if role == Role::Queen {
+                    Bitboard::FULL
+                } else {
+                    shade
+                };
+                if (board.pieces(us, role) & field).more_than_one() {
+                    shakmaty::attacks::attacks(from, role.of(us), occupied)
+                } else {
+                    self.map.of(us).by(role) & field
+                }
+            }
         };
         reach & !board.side(us) & self.answers & self.unpinned(from)
     }

@@ -1,10 +1,13 @@
 //! Static exchange evaluation: what a move wins once all captures on its square are played out.
 
+use std::hint::select_unpredictable;
+
 use shakmaty::Role;
 
 use super::attacks::AttackMap;
 use super::board::{Board, role_index};
 use super::moves::Move;
+use super::simd::fastest;
 
 /// Pieces count for more against pawns than in plain chess, because they give the checks.
 const VALUES: [i32; 6] = [100, 380, 400, 580, 1150, 0];
@@ -23,25 +26,33 @@ pub fn gain(board: &Board, mv: Move) -> i32 {
 }
 
 /// Whether the exchange that `mv` starts wins at least `threshold`. Pins are ignored.
-#[inline]
+#[inline(always)]
 pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> bool {
     let (us, from, to) = (board.turn(), mv.from(), mv.to());
-    // How far ahead of the threshold the side that captured last is.
-    let mut lead = gain(board, mv) - threshold;
-    let mut exposed = value(mv.promotion().unwrap_or(board.occupant(from)));
-    if lead < 0 {
-        return false;
+    let (ours, theirs, role) = (map.of(us), map.of(!us), board.occupant(from));
+    let lead = gain(board, mv) - threshold;
+    let exposed = value(mv.promotion().unwrap_or(role));
+
+    // The map settles most exchanges. A slider waiting behind the mover attacks the square that it leaves.
+    let plain = mv.is_plain();
+    let pushes = (role == Role::Pawn) & board.role_at(to).is_none();
+    let backed = select_unpredictable(pushes, ours.all, ours.twice).contains(to);
+    let unopposed = !theirs.defended().contains(to)
+        & !theirs.by_sliders().contains(from)
+        & (backed | !theirs.all.contains(to));
+    let alone = theirs.all.contains(to) & !backed & !ours.by_sliders().contains(from);
+    let outbid = theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0);
+    let holds = (lead >= exposed) | plain & unopposed & (lead >= 0);
+    if holds | (lead < 0) | plain & (alone | outbid) {
+        return holds;
     }
-    let theirs = map.of(!us);
-    // A slider waiting behind the mover attacks the square that it leaves.
-    let sliders = theirs.by(Role::Bishop) | theirs.by(Role::Rook) | theirs.by(Role::Queen);
-    if (lead >= exposed) | !(theirs.all.contains(to) | sliders.contains(from) | mv.is_en_passant())
-    {
-        return true;
-    }
-    if theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0) {
-        return false;
-    }
+    fastest!(play_out(board, mv, lead, exposed))
+}
+
+/// `lead` is how far ahead of the threshold the side that captured last is, and `exposed` what it may lose.
+#[inline(always)]
+fn play_out(board: &Board, mv: Move, mut lead: i32, mut exposed: i32) -> bool {
+    let (us, from, to) = (board.turn(), mv.from(), mv.to());
     let mut occupied = board.occupied().without(from).without(to);
     if mv.is_en_passant() {
         occupied ^= mv.passed_pawn();
@@ -76,6 +87,27 @@ pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> boo
 mod tests {
     use super::*;
     use crate::rules::{parse_fen, parse_move};
+
+    #[test]
+    fn the_shortcuts_agree_with_playing_the_exchange_out() {
+        for seed in 0..1000 {
+            let board = Board::from(crate::rules::testing::random_game(seed, 50).position());
+            let map = AttackMap::new(&board);
+            for mv in crate::engine::movegen::legal_moves(&board) {
+                for threshold in [-1000, -300, -30, 0, 100] {
+                    let (lead, exposed) = (
+                        gain(&board, mv) - threshold,
+                        value(mv.promotion().unwrap_or(board.occupant(mv.from()))),
+                    );
+                    assert_eq!(
+                        at_least(&board, &map, mv, threshold),
+                        lead >= 0 && play_out(&board, mv, lead, exposed),
+                        "{seed} {mv} {threshold}"
+                    );
+                }
+            }
+        }
+    }
 
     #[test]
     fn exchanges_have_exact_values() {

@@ -80,6 +80,13 @@ struct Cluster {
 }
 
 impl Cluster {
+    /// An entry's depth, less for each search since it was stored.
+    #[inline(always)]
+    fn worth(&self, way: usize, age: u8) -> i32 {
+        let data = self.data[way].load(Relaxed);
+        Entry::unpack(data).depth - 4 * i32::from(age.wrapping_sub((data >> 59) as u8) % AGES)
+    }
+
     /// Compares all the keys at once.
     #[inline(always)]
     fn find(&self, key: u64) -> Option<usize> {
@@ -98,10 +105,7 @@ pub struct Table {
 
 impl Table {
     pub fn new(mebibytes: usize) -> io::Result<Self> {
-        let memory = MmapMut::map_anon(mebibytes.max(1).saturating_mul(1 << 20))?;
-        // Huge pages only make it faster, so a refusal is no error.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
+        let memory = huge_pages(mebibytes.max(1).saturating_mul(1 << 20))?;
         Ok(Self {
             memory: memory.into(),
             age: AtomicU8::new(0),
@@ -160,14 +164,11 @@ impl Table {
     #[inline(always)]
     pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
         let (cluster, age) = (self.cluster(key), self.age.load(Relaxed));
-        let worth = |way: &usize| {
-            let data = cluster.data[*way].load(Relaxed);
-            Entry::unpack(data).depth - 4 * i32::from(age.wrapping_sub((data >> 59) as u8) % AGES)
-        };
+
         let same = cluster.find(key);
         if let Some(way) = same {
             if entry.bound != Bound::Exact
-                && entry.depth + 4 + 2 * i32::from(entry.was_pv) <= worth(&way)
+                && entry.depth + 4 + 2 * i32::from(entry.was_pv) <= cluster.worth(way, age)
             {
                 return;
             }
@@ -175,9 +176,10 @@ impl Table {
                 entry.mv = Entry::unpack(cluster.data[way].load(Relaxed)).mv;
             }
         }
-        let weakest = (0..WAYS).fold(i32::MAX, |least, way| {
-            least.min(worth(&way) << 2 | way as i32)
-        });
+        let mut weakest = i32::MAX;
+        for way in 0..WAYS {
+            weakest = weakest.min(cluster.worth(way, age) << 2 | way as i32);
+        }
         let way = same.unwrap_or(weakest as usize & 3);
         entry.score = rebase(entry.score, ply as i32);
         let others = cluster.keys.load(Relaxed) & !(0xffff << (16 * way));
@@ -200,6 +202,15 @@ impl Table {
             .filter(|&data| data != 0 && (data >> 59) as u8 == age)
             .count()
     }
+}
+
+/// Zeroed memory that goes back to the system when dropped, in huge pages where it allows them.
+pub fn huge_pages(bytes: usize) -> io::Result<MmapMut> {
+    let memory = MmapMut::map_anon(bytes)?;
+    // They only make it faster, so a refusal is no error.
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    Ok(memory)
 }
 
 /// The table counts a forced win from the position, the search from the root.

@@ -30,7 +30,7 @@ use super::moves::Move;
 use super::net::{Evaluator, Net};
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
 use super::simd::Kernel;
-use super::table::Table;
+use super::table::{Table, huge_pages};
 use crate::rules::Game;
 use history::{Arrival, History, Preceding, Slots};
 use picker::Picked;
@@ -92,13 +92,13 @@ pub struct Worker {
 impl Worker {
     pub fn new(net: &Arc<Net>) -> std::io::Result<Self> {
         Ok(Self {
-            history: MmapMut::map_anon(size_of::<History>())?,
+            history: huge_pages(size_of::<History>().next_multiple_of(2 << 20))?,
             evaluator: Evaluator::new(Arc::clone(net), Kernel::detect()),
         })
     }
 
     pub fn reset(&mut self, net: &Arc<Net>) {
-        self.history.fill(0);
+        self.history[..size_of::<History>()].fill(0);
         self.evaluator = Evaluator::new(Arc::clone(net), Kernel::detect());
     }
 }
@@ -165,7 +165,7 @@ impl<'a> Searcher<'a> {
         Self {
             root,
             params: root.params,
-            history: bytemuck::from_bytes_mut(&mut worker.history),
+            history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
             evaluator: &mut worker.evaluator,
             thread,
             board,
