@@ -161,7 +161,7 @@ impl Table {
         })
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
         let (cluster, age) = (self.cluster(key), self.age.load(Relaxed));
 

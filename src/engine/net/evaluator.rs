@@ -53,6 +53,11 @@ impl Evaluator {
     /// Follows the move, or the pass, that leads from `board` at `ply` to `child`.
     #[inline(always)]
     pub fn record(&mut self, ply: usize, board: &Board, mv: Move, child: &Board) {
+        compiled_for!(self.kernel, |_| self.update(ply, board, mv, child));
+    }
+
+    #[inline(always)]
+    fn update(&mut self, ply: usize, board: &Board, mv: Move, child: &Board) {
         let (net, [before, after, ..]) = (&*self.net, &mut self.frames[ply..]) else {
             return;
         };

@@ -131,6 +131,11 @@ impl<'a> Picker<'a> {
 
     #[inline(always)]
     pub fn next(&mut self, history: &History) -> Option<Picked> {
+        fastest!(self.find_next(history))
+    }
+
+    #[inline(always)]
+    fn find_next(&mut self, history: &History) -> Option<Picked> {
         loop {
             match self.stage {
                 Stage::Hash => {
@@ -146,14 +151,13 @@ impl<'a> Picker<'a> {
                     }
                 }
                 Stage::GenerateNoisy => fastest!(self.rank_noisy(history)),
-                Stage::Noisy => match self.best_sound() {
-                    None if self.scope >= Scope::SoundChecks => fastest!(self.rank_checks(history)),
-                    found => return found,
-                },
-                Stage::Checks => match self.best_sound() {
-                    None if self.scope == Scope::All => fastest!(self.rank_quiets(history)),
-                    None if self.scope == Scope::Forcing => self.stage = Stage::Losing,
-                    found => return found,
+                Stage::Noisy | Stage::Checks => match (self.best_sound(), self.stage, self.scope) {
+                    (None, Stage::Noisy, Scope::SoundChecks | Scope::Forcing | Scope::All) => {
+                        fastest!(self.rank_checks(history))
+                    }
+                    (None, _, Scope::All) => fastest!(self.rank_quiets(history)),
+                    (None, _, Scope::Forcing) => self.stage = Stage::Losing,
+                    (found, ..) => return found,
                 },
                 Stage::Quiets => match (self.scope == Scope::All).then(|| self.best()).flatten() {
                     None => self.stage = Stage::Losing,
