@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use shakmaty::Role;
+use shakmaty::{Bitboard, Role, Square};
 
 use super::attacks::AttackMap;
 use super::board::{Board, role_index};
@@ -11,6 +11,17 @@ use super::simd::fastest;
 
 /// Pieces count for more against pawns than in plain chess, because they give the checks.
 const VALUES: [i32; 6] = [100, 380, 400, 580, 1150, 0];
+
+/// The squares in line with each square.
+static LINES: [Bitboard; 64] = {
+    let mut lines = [Bitboard::EMPTY; 64];
+    let mut square = 0;
+    while square < 64 {
+        lines[square] = shakmaty::attacks::queen_attacks(Square::ALL[square], Bitboard::EMPTY);
+        square += 1;
+    }
+    lines
+};
 
 #[inline]
 pub fn value(role: Role) -> i32 {
@@ -33,14 +44,15 @@ pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> boo
     let lead = gain(board, mv) - threshold;
     let exposed = value(mv.promotion().unwrap_or(role));
 
-    // The map settles most exchanges. A slider waiting behind the mover attacks the square that it leaves.
+    // The map settles most exchanges. A slider waiting behind a piece attacks that piece.
     let plain = mv.is_plain();
     let pushes = (role == Role::Pawn) & board.role_at(to).is_none();
     let backed = select_unpredictable(pushes, ours.all, ours.twice).contains(to);
     let unopposed = !theirs.defended().contains(to)
         & !theirs.by_sliders().contains(from)
         & (backed | !theirs.all.contains(to));
-    let alone = theirs.all.contains(to) & !backed & !ours.by_sliders().contains(from);
+    let screens = (board.side(!us) & LINES[to as usize]).with(from);
+    let alone = theirs.all.contains(to) & !backed & ours.by_sliders().is_disjoint(screens);
     let outbid = theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0);
     let holds = (lead >= exposed) | plain & unopposed & (lead >= 0);
     if holds | (lead < 0) | plain & (alone | outbid) {

@@ -110,7 +110,14 @@ fn load(path: &Path) -> anyhow::Result<Book> {
     if !path.exists() {
         return Ok(Book::default());
     }
-    let read = || Book::parse(&crate::text::read_file(path, MAX_FILE)?);
+    let read = || {
+        let book = Book::parse(&crate::text::read_file(path, MAX_FILE)?)?;
+        anyhow::ensure!(
+            Book::parse(&book.text())? == book,
+            "some positions are not reached by the book's own moves, and would be lost; add those moves or remove the lines"
+        );
+        Ok(book)
+    };
     read().with_context(|| format!("cannot extend the book {}", path.display()))
 }
 

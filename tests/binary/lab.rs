@@ -204,6 +204,8 @@ fn a_book_is_built_and_extended() {
             .filter(|line| !line.contains(' '))
             .all(|line| large.contains(line))
     );
+    home.write("cut.txt", "thrice book 1\n: e2e4 10\nd2d4: d7d5 0\n");
+    lab(&home, "book --out cut.txt").fails_with("would be lost");
     home.write("notes.txt", "my notes");
     lab(&home, "book --out notes.txt").fails_with("not a thrice book");
     assert_eq!(std::fs::read(home.path("notes.txt")).unwrap(), b"my notes");
