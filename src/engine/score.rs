@@ -42,7 +42,7 @@ impl Score {
         is_decisive(self.0).then(|| (WIN - self.0.abs() + 1) / 2 * self.0.signum())
     }
 
-    /// Roughly the expected result, from 0 to 1.
+    /// The expected result, from 0 to 1, on the scale that the net is trained to.
     pub fn expectation(self) -> f32 {
         1.0 / (1.0 + (-self.0 as f32 / super::net::SCORE_SCALE as f32).exp())
     }

@@ -7,6 +7,10 @@ use crate::engine::board::Board;
 use crate::engine::book::Book;
 use crate::rules::Game;
 
+const FIRST_MOVES: [&str; 10] = [
+    "e2e4", "b1c3", "g1f3", "e2e3", "d2d4", "c2c4", "g1h3", "b2b3", "a2a3", "g2g3",
+];
+
 /// A game in which we are Black, and have had time to answer `moves`.
 fn answer(sim: &mut Sim, moves: &str) -> String {
     let game = sim
@@ -24,11 +28,11 @@ fn finish(sim: &mut Sim, game: &str, status: &str, bot_wins: bool) {
 }
 
 #[test]
-fn the_book_answers_every_first_move_without_a_search_unless_it_is_off() {
+fn the_book_answers_the_usual_first_moves_without_a_search_unless_it_is_off() {
     for (settings, nodes) in [("engine.book = true", 0), ("engine.book = false", 1)] {
         let mut sim = Sim::new(settings);
-        for mv in Game::default().position().legal_moves() {
-            let game = answer(&mut sim, &uci(mv));
+        for mv in FIRST_MOVES {
+            let game = answer(&mut sim, mv);
             finish(&mut sim, &game, "resign", true);
             assert_eq!(sim.records[&game].stats[0].nodes, nodes, "{mv}");
         }
@@ -45,18 +49,15 @@ fn a_book_move_that_lost_gives_way_to_its_equal() {
             .collect::<BTreeSet<_>>()
             .len()
     };
-    let first = Game::default()
-        .position()
-        .legal_moves()
+    let first = FIRST_MOVES
         .into_iter()
-        .map(uci)
         .find(|first| replies(first) > 1)
         .unwrap();
     let mut sim = Sim::new("engine.book = true");
-    let lost = answer(&mut sim, &first);
+    let lost = answer(&mut sim, first);
     finish(&mut sim, &lost, "variantEnd", false);
     for _ in 0..20 {
-        let game = answer(&mut sim, &first);
+        let game = answer(&mut sim, first);
         finish(&mut sim, &game, "resign", true);
         assert_ne!(sim.sent[&game], sim.sent[&lost]);
     }

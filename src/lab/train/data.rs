@@ -9,7 +9,7 @@ use shakmaty::{Bitboard, Color, Role};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, Counters, role_index};
 use crate::engine::movegen::Generator;
-use crate::engine::score::is_decisive;
+use crate::engine::score::{Score, is_decisive};
 use crate::lab::opening::start_needing;
 use crate::lab::shard::{self, Record, Shard};
 
@@ -63,14 +63,6 @@ impl Sample {
     }
 }
 
-/// How a search's score and the game's result make a label.
-#[derive(Clone, Copy)]
-pub struct Labels {
-    /// The score that means odds of e to 1.
-    pub scale: f32,
-    pub result_weight: f32,
-}
-
 #[derive(Default)]
 pub struct Dataset {
     pub training: Vec<Sample>,
@@ -80,7 +72,7 @@ pub struct Dataset {
 
 impl Dataset {
     /// Reads shards, and folders of them at any depth. A shard that is there twice counts once.
-    pub fn load(paths: &[PathBuf], labels: Labels) -> anyhow::Result<Self> {
+    pub fn load(paths: &[PathBuf], result_weight: f32) -> anyhow::Result<Self> {
         let mut files = Vec::new();
         paths
             .iter()
@@ -103,7 +95,7 @@ impl Dataset {
                 continue;
             }
             while let Some(record) = shard.next_record() {
-                data.add(&record, labels).with_context(|| {
+                data.add(&record, result_weight).with_context(|| {
                     format!("{} holds an illegal game; remove the file", path.display())
                 })?;
             }
@@ -118,7 +110,7 @@ impl Dataset {
         Ok(data)
     }
 
-    fn add(&mut self, record: &Record, labels: Labels) -> Option<()> {
+    fn add(&mut self, record: &Record, result_weight: f32) -> Option<()> {
         // Chosen by content, so that a game stays held out as more shards arrive.
         let moves: Vec<u8> = record
             .moves
@@ -142,10 +134,10 @@ impl Dataset {
                 let result = record
                     .winner
                     .map_or(0.5, |winner| f32::from(winner == board.turn()));
-                let expected = sigmoid(f32::from(score) / labels.scale);
+                let expected = Score(score.into()).expectation();
                 samples.push(Sample::new(
                     &board,
-                    expected + (result - expected) * labels.result_weight,
+                    expected + (result - expected) * result_weight,
                 ));
             }
             board = board.after(mv);

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::engine::net::{Net, SCORE_SCALE};
-use data::{Dataset, Labels, Sample};
+use crate::engine::net::Net;
+use data::{Dataset, Sample};
 use model::Model;
 use optimiser::Optimiser;
 
@@ -30,22 +30,19 @@ pub struct Args {
     /// Write the untrained net that the first generation plays with, and stop
     #[arg(long, conflicts_with_all = ["data", "from"])]
     starter: bool,
-    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u16).range(1..))]
     epochs: u16,
     #[arg(long, default_value_t = 8192, value_parser = clap::value_parser!(u32).range(1..))]
     batch: u32,
     /// The highest learning rate, which falls linearly to zero
-    #[arg(long, default_value_t = 0.0025, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.002, value_parser = fraction)]
     rate: f32,
     /// Weight decay, as a share of the learning rate
-    #[arg(long, default_value_t = 0.1, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.5, value_parser = fraction)]
     decay: f32,
     /// The share of a label that is the game's result rather than the search's score
     #[arg(long, default_value_t = 0.1, value_parser = fraction)]
     result_weight: f32,
-    /// The score that a label takes for odds of e to 1. A lower one stresses level positions
-    #[arg(long, default_value_t = 280, value_parser = clap::value_parser!(u16).range(50..=2000))]
-    scale: u16,
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }
@@ -66,11 +63,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Some(path) => Model::from_net(&*Net::load(path)?),
         None => Model::random(&mut rng),
     };
-    let labels = Labels {
-        scale: args.scale.into(),
-        result_weight: args.result_weight,
-    };
-    let mut data = Dataset::load(&args.data, labels)?;
+
+    let mut data = Dataset::load(&args.data, args.result_weight)?;
     ensure!(
         !data.training.is_empty(),
         "found no positions to train on; make some with `thrice lab selfplay`"
@@ -86,14 +80,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let steps = data.training.len().div_ceil(batch) * usize::from(args.epochs);
     let bar = super::progress_bar(Some(steps as u64), "batches");
     let (mut optimiser, mut done) = (Optimiser::new(&model), 0.0);
-    let sharpness = SCORE_SCALE as f32 / labels.scale;
+
     for epoch in 1..=args.epochs {
         rng.shuffle(&mut data.training);
         let mut loss = 0.0;
         for samples in data.training.chunks(batch) {
             for sample in samples {
                 loss += squared_error(
-                    model::pass(&model, sample, sharpness, Some(&mut optimiser.gradient)),
+                    model::pass(&model, sample, Some(&mut optimiser.gradient)),
                     sample,
                 );
             }
@@ -104,7 +98,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             bar.inc(1);
         }
         save(&model, &args.out)?;
-        let held_out = mean_loss(&model, &data.held_out, sharpness)
+        let held_out = mean_loss(&model, &data.held_out)
             .map_or("none".to_owned(), |loss| format!("{loss:.6}"));
         bar.suspend(|| {
             say!(
@@ -122,10 +116,10 @@ fn squared_error(predicted: f32, sample: &Sample) -> f64 {
     f64::from(predicted - sample.target).powi(2)
 }
 
-fn mean_loss(model: &Model, samples: &[Sample], sharpness: f32) -> Option<f64> {
+fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
     let total: f64 = samples
         .iter()
-        .map(|sample| squared_error(model::pass(model, sample, sharpness, None), sample))
+        .map(|sample| squared_error(model::pass(model, sample, None), sample))
         .sum();
     (!samples.is_empty()).then(|| total / samples.len() as f64)
 }

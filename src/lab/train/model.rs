@@ -200,20 +200,14 @@ pub fn add(sum: &mut Row, row: &Row) {
 
 /// The model's expected result for the side to move. If given a gradient, it adds that of the
 /// cross-entropy with the sample's label, as limited by [`ERROR_LIMIT`].
-pub fn pass(model: &Model, sample: &Sample, sharpness: f32, gradient: Option<&mut Model>) -> f32 {
+pub fn pass(model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
     compiled_for!(Kernel::detect(), |simd| pass_with(
-        simd, model, sample, sharpness, gradient
+        simd, model, sample, gradient
     ))
 }
 
 #[inline(always)]
-fn pass_with(
-    simd: impl Simd,
-    model: &Model,
-    sample: &Sample,
-    sharpness: f32,
-    gradient: Option<&mut Model>,
-) -> f32 {
+fn pass_with(simd: impl Simd, model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
     let board = sample.board();
     let threats = Active::new(simd, &board, &AttackMap::new(&board));
     let head = board.count_pair(board.turn());
@@ -246,12 +240,12 @@ fn pass_with(
             products[neuron % 16] += value * value * weights[view][neuron];
         }
     }
-    let predicted = sigmoid(sharpness * (products.iter().sum::<f32>() + model.head_biases[head]));
+    let predicted = sigmoid(products.iter().sum::<f32>() + model.head_biases[head]);
     let Some(gradient) = gradient else {
         return predicted;
     };
 
-    let slope = sharpness * (predicted - sample.target).clamp(-ERROR_LIMIT, ERROR_LIMIT);
+    let slope = (predicted - sample.target).clamp(-ERROR_LIMIT, ERROR_LIMIT);
     gradient.head_biases[head] += slope;
     let mut to_hidden = [[0.0; WIDTH]; 2];
     for view in 0..2 {
@@ -295,9 +289,7 @@ mod tests {
             let expected = sigmoid(
                 evaluator.evaluate(0, &board, &AttackMap::new(&board)) as f32 / SCORE_SCALE as f32,
             );
-            assert!(
-                (pass(&model, &Sample::new(&board, expected), 1.0, None) - expected).abs() < 0.005
-            );
+            assert!((pass(&model, &Sample::new(&board, expected), None) - expected).abs() < 0.005);
         }
     }
 
@@ -310,9 +302,9 @@ mod tests {
     fn the_gradient_matches_finite_differences() {
         let mut model = Model::random(&mut fastrand::Rng::with_seed(1));
         let mut sample = Sample::new(&Board::from(random_game(5, 30).position()), 0.0);
-        sample.target = pass(&model, &sample, 1.5, None) + 0.07;
+        sample.target = pass(&model, &sample, None) + 0.07;
         let mut gradient: Box<Model> = bytemuck::zeroed_box();
-        pass(&model, &sample, 1.5, Some(&mut gradient));
+        pass(&model, &sample, Some(&mut gradient));
         let gradient = gradient.rows().as_flattened();
         let steep: Vec<usize> = (0..gradient.len())
             .filter(|&at| gradient[at].abs() > 0.005)
@@ -321,7 +313,7 @@ mod tests {
         for &at in steep.iter().step_by(97) {
             let mut loss_after = |change: f32| {
                 model.rows_mut().as_flattened_mut()[at] += change;
-                let predicted = pass(&model, &sample, 1.5, None);
+                let predicted = pass(&model, &sample, None);
                 let (predicted, target) = (f64::from(predicted), f64::from(sample.target));
                 -target * predicted.ln() - (1.0 - target) * (1.0 - predicted).ln()
             };
