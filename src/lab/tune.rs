@@ -30,6 +30,9 @@ pub struct Args {
     nodes: u32,
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
+    /// Chooses the openings and the deals [default: random]
+    #[arg(long)]
+    seed: Option<u64>,
     /// Also keep the games for training, as a shard in this folder
     #[arg(long)]
     out: Option<PathBuf>,
@@ -70,7 +73,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         .net
         .as_deref()
         .map_or_else(|| Ok(Net::embedded()), Net::load)?;
-    let header = Header::new(fastrand::u64(..), args.nodes, &net);
+    let header = Header::new(
+        args.seed.unwrap_or_else(|| fastrand::u64(..)),
+        args.nodes,
+        &net,
+    );
     let writer = args
         .out
         .as_deref()

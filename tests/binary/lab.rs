@@ -216,7 +216,7 @@ fn tuning_finds_a_ruinous_value_and_keeps_its_games() {
     let home = Home::empty();
     let text = lab(
         &home,
-        "tune late_move_base=7,7 futile_above_3=-3000,75 --games 60 --nodes 300 --out games",
+        "tune late_move_base=7,7 correction_weight=-30000,52 --seed 1 --games 60 --nodes 300 --out games",
     )
     .stdout();
     let low_end: i32 = text
