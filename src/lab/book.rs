@@ -12,7 +12,7 @@ use shakmaty::Color;
 use crate::engine::board::Board;
 use crate::engine::book::{Book, Choice, Entry, MARGIN};
 use crate::engine::moves::Move;
-use crate::engine::net::Net;
+
 use crate::engine::{Control, Engine, Limits};
 use crate::rules::Game;
 
@@ -55,10 +55,7 @@ struct Work {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let net = args
-        .net
-        .as_deref()
-        .map_or_else(|| Ok(Net::embedded()), Net::load)?;
+    let net = super::chosen_net(args.net.as_deref())?;
     let book = load(&args.out)?;
     save(&book, &args.out)?;
     let bar = super::progress_bar(Some(args.positions as u64), "positions");

@@ -16,6 +16,8 @@ mod tune;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::engine::net::Net;
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Play games against itself and write them to a shard for training
@@ -61,6 +63,11 @@ fn progress_bar(length: Option<u64>, unit: &str) -> ProgressBar {
     bar.with_style(
         ProgressStyle::with_template(&shape).unwrap_or_else(|_| ProgressStyle::default_bar()),
     )
+}
+
+/// The net that `--net` names, or else the embedded one.
+fn chosen_net(path: Option<&std::path::Path>) -> anyhow::Result<std::sync::Arc<Net>> {
+    path.map_or_else(|| Ok(Net::embedded()), Net::load)
 }
 
 /// Writes a file in one step, so that a kill leaves a whole one.

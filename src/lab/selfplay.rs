@@ -12,7 +12,6 @@ use super::opening;
 use super::playout::{self, Until};
 use super::shard::{Header, Record, Writer};
 use crate::engine::Engine;
-use crate::engine::net::Net;
 
 /// Openings further than this from level teach little.
 const MAX_OPENING_SCORE: i32 = 700;
@@ -42,10 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let net = args
-        .net
-        .as_deref()
-        .map_or_else(|| Ok(Net::embedded()), Net::load)?;
+    let net = super::chosen_net(args.net.as_deref())?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u64(..));
     let header = Header::new(seed, args.nodes, &net);
     let writer = Mutex::new(Writer::create(&args.out, header)?);

@@ -10,7 +10,7 @@ use shakmaty::{CastlingMode, Color};
 use super::child::Bot;
 use super::duel::Pace;
 use super::player::{self, Player};
-use super::stats::Tally;
+use super::stats::{Tally, half_points_of};
 use crate::rules::Game;
 use crate::standin::Setup;
 use crate::standin::http::Server;
@@ -82,7 +82,7 @@ fn spar(args: &Args, server: &Server, bot: &mut Bot, opponent: &mut Player) -> a
         let mut half_points = [0; 2];
         for (points, color) in half_points.iter_mut().zip(Color::ALL) {
             let (winner, flagged) = play(args, server, bot, opponent, &opening, color)?;
-            *points = winner.map_or(1, |winner| 2 * usize::from(winner == color));
+            *points = half_points_of(color, winner);
             if let Some(side) = flagged {
                 flags[usize::from(side != color)] += 1;
             }

@@ -13,8 +13,8 @@ use shakmaty::{ByColor, Color};
 use super::opening;
 use super::playout::{self, Until};
 use super::shard::{Header, Writer};
-use super::stats::Tally;
-use crate::engine::net::Net;
+use super::stats::{Tally, half_points_of};
+
 use crate::engine::{Engine, Params};
 
 #[derive(clap::Args)]
@@ -69,10 +69,7 @@ impl FromStr for Trial {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let net = args
-        .net
-        .as_deref()
-        .map_or_else(|| Ok(Net::embedded()), Net::load)?;
+    let net = super::chosen_net(args.net.as_deref())?;
     let header = Header::new(
         args.seed.unwrap_or_else(|| fastrand::u64(..)),
         args.nodes,
@@ -109,9 +106,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                     args.nodes.into(),
                     Until::ClearLead,
                 )?;
-                *points = record
-                    .winner
-                    .map_or(1, |winner| 2 * usize::from(winner == first));
+                *points = half_points_of(first, record.winner);
                 writer
                     .iter()
                     .try_for_each(|writer| writer.lock().append(&record))?;

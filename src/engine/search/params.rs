@@ -34,10 +34,10 @@ params! {
     futile_above_2 = 150,
     futile_above_1 = 200,
     futile_above_depth = 8,
-/// Sixteenths of the correction's size that the margin grows by.
-futile_above_doubt = 12,
-/// A reduced node loses another ply if the move to it threw away this much.
-hindsight_margin = 150,
+    /// Sixteenths of the correction's size that the margin grows by.
+    futile_above_doubt = 12,
+    /// A reduced node loses another ply if the move to it threw away this much.
+    hindsight_margin = 150,
     razor_base = 400,
     razor_per_ply = 350,
     null_base = 4,
@@ -47,7 +47,8 @@ hindsight_margin = 150,
     singular_depth = 6,
     /// Sixteenths of a point for each ply of depth.
     singular_margin = 34,
-    double_extension_margin = 40, triple_extension_margin = 120,
+    double_extension_margin = 40,
+    triple_extension_margin = 120,
     /// Extend checks that win their exchange (1), second checks (2), or both (3).
     check_extension = 3,
     late_move_base = 7,
@@ -69,21 +70,22 @@ hindsight_margin = 150,
     reduction_noisy = 1400,
     reduction_check = 1000,
     reduction_noisy_hash_move = 700,
-/// For each point of the correction's size, and for each check given so far.
-reduction_doubt = 7, reduction_danger = 200,
+    /// For each point of the correction's size, and for each check given so far.
+    reduction_doubt = 7,
+    reduction_danger = 200,
     /// The history that is worth one ply.
     history_per_ply = 9000,
     history_bonus_per_ply = 220,
     history_bonus_most = 1900,
-/// For each point that a quiet move changes the evaluation by.
-history_per_swing = 5,
+    /// For each point that a quiet move changes the evaluation by.
+    history_per_swing = 5,
     /// Sixty-fourths.
     correction_weight = 52,
     quiescence_futility = 250,
-/// Captures without check that a quiescence node tries.
-quiescence_captures = 2,
-/// A leaf that faces the last check is searched for a parry, unless it is this far below alpha.
-parry_margin = 200,
+    /// Captures without check that a quiescence node tries.
+    quiescence_captures = 2,
+    /// A leaf that faces the last check is searched for a parry, unless it is this far below alpha.
+    parry_margin = 200,
     /// Quiescence plies with quiet checks, when three checks are needed and when two are.
     quiet_check_plies_3 = 2,
     quiet_check_plies_2 = 5,

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use shakmaty::{ByColor, Color};
 
 use super::player::{Fault, Player, option};
-use super::stats::Tally;
+use super::stats::{Tally, half_points_of};
 use crate::rules::{Game, parse_fen, pgn};
 pub use game::Pace;
 use game::Played;
@@ -129,9 +129,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                     (second, first)
                 };
                 let played = game::play(&opening, ByColor { white, black }, pace);
-                *points = played
-                    .winner
-                    .map_or(1, |winner| 2 * usize::from(winner == color));
+                *points = half_points_of(color, played.winner);
                 board.lock().record(&played, color, pair, pace)?;
                 bar.inc(1);
                 if played.fault.is_some() {
