@@ -6,8 +6,8 @@ use shakmaty::{Bitboard, Color, Piece, Rank, Role, Square};
 use super::board::{Board, role_index};
 use super::lanes::{Lanes, Sets, Simd};
 use super::moves::Move;
-use super::simd::{Kernel, compiled_for};
-use super::slides::{FILE_A, FILE_H, Rays};
+use super::simd::{Kernel, apart, compiled_for};
+use super::slides::{FILE_A, FILE_H, Fan, Paths, Spread, by_role, folded, paired, unpaired};
 
 /// Every role that can give check.
 pub const CHECKERS: [Role; 5] = [
@@ -19,7 +19,7 @@ pub const CHECKERS: [Role; 5] = [
 ];
 
 /// One side's attacks.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attacks {
     by_role: [Bitboard; 6],
     pub all: Bitboard,
@@ -30,95 +30,56 @@ pub struct Attacks {
     pub blockers: Bitboard,
 }
 
-/// What the sliders do. Black's bishops and rooks have the first lane, its queens the second, and White's the others.
-struct Sliders {
-    diagonal: Sets,
-    straight: Sets,
-    twice: Sets,
-    diagonal_checks: Sets,
-    straight_checks: Sets,
-    blockers: Sets,
+/// The squares attacked at all, and those attacked twice.
+#[derive(Clone, Copy)]
+struct Cover<L> {
+    once: L,
+    twice: L,
 }
 
-impl Sliders {
+impl<L: Lanes> Cover<L> {
     #[inline(always)]
-    fn new(simd: impl Simd, board: &Board) -> Self {
-        let (black, white, empty) = (
-            board.side(Color::Black).0,
-            board.side(Color::White).0,
-            !board.occupied().0,
-        );
-        let (bishops, rooks, queens) = (
-            board.role(Role::Bishop).0,
-            board.role(Role::Rook).0,
-            board.role(Role::Queen).0,
-        );
-        let sides = simd.load([black, black, white, white]);
-        let (diagonal, straight) = (
-            simd.load([bishops, queens, bishops, queens]),
-            simd.load([rooks, queens, rooks, queens]),
-        );
-        let attacks = Rays::new(simd, diagonal.and(sides), straight.and(sides), empty);
-        let targets = simd.splat(board.role(Role::King)).without(sides);
-        let checks = Rays::new(simd, targets, targets, empty);
+    fn of(spread: Spread<L>) -> Self {
+        let (sliders, knights) = (spread.sliders(), spread.knights);
+        let twice = sliders.both_ways().or(knights.both_ways());
         Self {
-            diagonal: attacks.diagonal().store(),
-            straight: attacks.straight().store(),
-            twice: attacks.twice().store(),
-            diagonal_checks: checks.diagonal().store(),
-            straight_checks: checks.straight().store(),
-            blockers: attacks.meeting(&checks).without(simd.splat(empty)).store(),
+            once: sliders.either_way(),
+            twice,
         }
+        .add(knights.either_way())
+    }
+
+    #[inline(always)]
+    fn add(self, attacks: L) -> Self {
+        Self {
+            once: self.once.or(attacks),
+            twice: self.twice.or(self.once.and(attacks)),
+        }
+    }
+
+    /// As [`paired`].
+    #[inline(always)]
+    fn paired(self, other: Self) -> Self {
+        let twice = paired(self.twice, other.twice);
+        Self {
+            once: self.once.evens(other.once),
+            twice,
+        }
+        .add(self.once.odds(other.once))
+    }
+
+    /// As [`folded`].
+    #[inline(always)]
+    fn folded(self) -> Self {
+        Self {
+            twice: folded(self.twice),
+            ..self
+        }
+        .add(self.once.swapped())
     }
 }
 
 impl Attacks {
-    #[inline(always)]
-    fn new(board: &Board, color: Color, sliders: &Sliders) -> Self {
-        let (target, lane) = (board.king(!color), 2 * color as usize);
-
-        let pawns = board.pieces(color, Role::Pawn).0;
-        let west = forward(color, Bitboard((pawns & !FILE_A) >> 1));
-        let east = forward(color, Bitboard((pawns & !FILE_H) << 1));
-        let (diagonal, straight) = (
-            Bitboard(sliders.diagonal_checks[lane]),
-            Bitboard(sliders.straight_checks[lane]),
-        );
-        let mut this = Self {
-            by_role: [Bitboard::EMPTY; 6],
-            all: west | east,
-            twice: west & east | Bitboard(sliders.twice[lane] | sliders.twice[lane + 1]),
-            checks_from: [
-                pawn_attacks(!color, target),
-                knight_attacks(target),
-                diagonal,
-                straight,
-                diagonal | straight,
-                Bitboard::EMPTY,
-            ],
-            blockers: Bitboard(sliders.blockers[lane] | sliders.blockers[lane + 1]),
-        };
-        this.by_role[role_index(Role::Pawn)] = west | east;
-        this.add(Role::King, king_attacks(board.king(color)));
-        for from in board.pieces(color, Role::Knight) {
-            this.add(Role::Knight, knight_attacks(from));
-        }
-        this.add(Role::Bishop, Bitboard(sliders.diagonal[lane]));
-        this.add(Role::Rook, Bitboard(sliders.straight[lane]));
-        this.add(
-            Role::Queen,
-            Bitboard(sliders.diagonal[lane + 1] | sliders.straight[lane + 1]),
-        );
-        this
-    }
-
-    #[inline(always)]
-    fn add(&mut self, role: Role, attacks: Bitboard) {
-        self.by_role[role_index(role)] |= attacks;
-        self.twice |= self.all & attacks;
-        self.all |= attacks;
-    }
-
     #[inline]
     pub fn by(&self, role: Role) -> Bitboard {
         self.by_role[role_index(role)]
@@ -169,15 +130,73 @@ impl Attacks {
 pub struct AttackMap([Attacks; 2]);
 
 impl AttackMap {
-    #[inline(always)]
     pub fn new(board: &Board) -> Self {
-        compiled_for!(Kernel::detect(), |simd| {
-            let sliders = Sliders::new(simd, board);
-            Self([
-                Attacks::new(board, Color::Black, &sliders),
-                Attacks::new(board, Color::White, &sliders),
-            ])
-        })
+        compiled_for!(Kernel::detect(), |simd| Self::with(simd, board))
+    }
+
+    #[inline(always)]
+    pub fn with(simd: impl Simd, board: &Board) -> Self {
+        apart!(simd, Self::compute(simd, board))
+    }
+
+    /// Once directions are joined, Black has the even lanes and White the odd ones.
+    #[inline(always)]
+    fn compute(simd: impl Simd, board: &Board) -> Self {
+        let (occupied, paths) = (board.occupied().0, Paths::new(simd, !board.occupied().0));
+        let (black_king, white_king) = (board.king(Color::Black), board.king(Color::White));
+        let both = |black: Bitboard, white: Bitboard| [black.0, white.0, black.0, white.0];
+
+        let officers = simd.load(board.officers());
+        let black = paths.spread(officers.and(simd.splat(board.side(Color::Black))));
+        let white = paths.spread(officers.and(simd.splat(board.side(Color::White))));
+        let pieces = by_role([black, white]);
+        let pawns = simd
+            .load(both(board.side(Color::Black), board.side(Color::White)))
+            .and(simd.splat(board.role(Role::Pawn)))
+            .and(simd.load([!FILE_A, !FILE_A, !FILE_H, !FILE_H]))
+            .up(simd.load([0, 7, 0, 9]))
+            .down(simd.load([9, 0, 7, 0]));
+        let kings = both(king_attacks(black_king), king_attacks(white_king));
+        let cover = Cover::of(black)
+            .paired(Cover::of(white))
+            .add(pawns)
+            .folded()
+            .add(simd.load(kings));
+
+        let to_white = Fan::from_square(simd, white_king, occupied);
+        let to_black = Fan::from_square(simd, black_king, occupied);
+        let lines = paired(to_white.either_way(), to_black.either_way());
+        let jumps = both(knight_attacks(white_king), knight_attacks(black_king));
+        let checks = unpaired(simd.load(jumps), lines, lines);
+        let meeting = paired(
+            black.sliders().meeting(to_white),
+            white.sliders().meeting(to_black),
+        );
+        let blockers = folded(meeting).and(simd.splat(occupied)).store();
+
+        let (pawns, all, twice) = (
+            folded(pawns).store(),
+            cover.once.store(),
+            cover.twice.store(),
+        );
+        let side = |color: Color| {
+            let lane = color as usize;
+            let roles = |pawn: u64, [knight, bishop, rook, queen]: Sets, king: u64| {
+                [pawn, knight, bishop, rook, queen, king].map(Bitboard)
+            };
+            Attacks {
+                by_role: roles(pawns[lane], pieces[lane].store(), kings[lane]),
+                all: Bitboard(all[lane]),
+                twice: Bitboard(twice[lane]),
+                checks_from: roles(
+                    pawn_attacks(!color, board.king(!color)).0,
+                    checks[lane].store(),
+                    0,
+                ),
+                blockers: Bitboard(blockers[lane]),
+            }
+        };
+        Self([side(Color::Black), side(Color::White)])
     }
 
     #[inline]
@@ -249,6 +268,14 @@ impl AttackMap {
         }
     }
 
+    /// The pieces that give check after a legal move, unless it is special or may discover one.
+    #[inline(always)]
+    pub fn checkers_after(&self, board: &Board, mv: Move) -> Option<Bitboard> {
+        let ours = self.of(board.turn());
+        (mv.is_plain() & !ours.blockers.contains(mv.from()))
+            .then(|| ours.checks_from(board.occupant(mv.from())) & mv.to())
+    }
+
     #[inline(never)]
     fn special_gives_check(&self, board: &Board, mv: Move) -> bool {
         let (us, from, to) = (board.turn(), mv.from(), mv.to());
@@ -275,4 +302,44 @@ pub fn pawn_pushes(board: &Board, color: Color, pawns: Bitboard) -> (Bitboard, B
     let single = forward(color, pawns) & !board.occupied();
     let double = forward(color, single & color.relative_rank(Rank::Third)) & !board.occupied();
     (single, double)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::testing::random_game;
+    use shakmaty::attacks::{attacks, between};
+
+    #[test]
+    fn every_kernel_agrees_with_attacks_piece_by_piece() {
+        for (kernel, seed) in
+            Kernel::available().flat_map(|kernel| (0..600).map(move |seed| (kernel, seed)))
+        {
+            let board = Board::from(random_game(seed, 120).position());
+            let (map, occupied) = (
+                compiled_for!(kernel, |simd| AttackMap::with(simd, &board)),
+                board.occupied(),
+            );
+            for color in Color::ALL {
+                let (mut expected, king) = (Attacks::default(), board.king(!color));
+                for from in board.side(color) {
+                    let piece = board.occupant(from).of(color);
+                    let reach = attacks(from, piece, occupied);
+                    expected.by_role[role_index(piece.role)] |= reach;
+                    expected.twice |= expected.all & reach;
+                    expected.all |= reach;
+                    let screens = between(from, king) & occupied;
+                    if attacks(from, piece, Bitboard::EMPTY).contains(king) && screens.count() == 1
+                    {
+                        expected.blockers |= screens;
+                    }
+                }
+                for role in CHECKERS {
+                    expected.checks_from[role_index(role)] =
+                        attacks(king, role.of(!color), occupied);
+                }
+                assert_eq!(*map.of(color), expected, "{kernel:?} {seed}");
+            }
+        }
+    }
 }

@@ -1,10 +1,14 @@
 //! The search's own position: bitboards, a mailbox and incremental hashes. It is copied, never unmade.
 
-use shakmaty::attacks::{bishop_attacks, king_attacks, knight_attacks, pawn_attacks, rook_attacks};
+use std::hint::select_unpredictable;
+
+use shakmaty::attacks::{king_attacks, knight_attacks, pawn_attacks};
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Bitboard, CastlingSide, Color, Position, Role, Square};
 
+use super::lines::{bishop_attacks, rook_attacks};
 use super::moves::Move;
+use super::slides::sideways;
 use super::zobrist;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,9 +17,8 @@ pub struct Board {
     colors: [Bitboard; 2],
     mailbox: [Option<Role>; 64],
     key: u64,
-    pawn_key: u64,
-    /// For each colour, a hash of everything but its pawns.
-    piece_keys: [u64; 2],
+    /// See [`Self::structure`].
+    structure: u64,
     checkers: Bitboard,
     kings: [Square; 2],
     needed: [u8; 2],
@@ -103,8 +106,7 @@ impl Board {
             colors: [Bitboard::EMPTY; 2],
             mailbox: [None; 64],
             key,
-            pawn_key: 0,
-            piece_keys: [0; 2],
+            structure: 0,
             checkers: Bitboard::EMPTY,
             kings: [Square::A1; 2],
             needed,
@@ -114,7 +116,7 @@ impl Board {
             halfmoves: 0,
         };
         pieces.for_each(|(color, role, square)| board.put(color, role, square));
-        board.checkers = board.attackers(board.king(turn), board.occupied()) & board.side(!turn);
+        board.checkers = board.find_checkers();
         board
     }
 
@@ -128,14 +130,10 @@ impl Board {
         self.key
     }
 
+    /// Sixteen bits of hash each for the pawns, White's other pieces and Black's.
     #[inline]
-    pub fn pawn_key(&self) -> u64 {
-        self.pawn_key
-    }
-
-    #[inline]
-    pub fn piece_key(&self, color: Color) -> u64 {
-        self.piece_keys[color as usize]
+    pub fn structure(&self) -> u64 {
+        self.structure
     }
 
     /// How many more checks `color` needs to win.
@@ -201,6 +199,12 @@ impl Board {
         self.side(color) & self.role(role)
     }
 
+    /// The knights, bishops, rooks and queens of both colours.
+    #[inline(always)]
+    pub fn officers(&self) -> [u64; 4] {
+        std::array::from_fn(|lane| self.roles[lane + 1].0)
+    }
+
     #[inline]
     pub fn role_at(&self, square: Square) -> Option<Role> {
         self.mailbox[square as usize]
@@ -236,7 +240,7 @@ impl Board {
         self.role(Role::Rook) | self.role(Role::Queen)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn captured(&self, mv: Move) -> Option<Role> {
         if mv.is_en_passant() {
             Some(Role::Pawn)
@@ -246,23 +250,23 @@ impl Board {
     }
 
     /// A capture or a promotion.
-    #[inline]
+    #[inline(always)]
     pub fn is_noisy(&self, mv: Move) -> bool {
-        self.captured(mv).is_some() || mv.promotion().is_some()
-    }
-
-    /// Sliders of both colours that reach `square` through `occupied`.
-    #[inline]
-    pub fn sliders_to(&self, square: Square, occupied: Bitboard) -> Bitboard {
-        bishop_attacks(square, occupied) & self.diagonal_sliders()
-            | rook_attacks(square, occupied) & self.straight_sliders()
+        self.role_at(mv.to()).is_some() | mv.is_en_passant_or_promotion()
     }
 
     /// Pieces of both colours that attack `square` through `occupied`.
-    #[inline]
-    pub fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {
-        self.sliders_to(square, occupied)
-            | knight_attacks(square) & self.role(Role::Knight)
+    #[inline(always)]
+    fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {
+        bishop_attacks(square, occupied) & self.diagonal_sliders()
+            | rook_attacks(square, occupied) & self.straight_sliders()
+            | self.steppers_to(square)
+    }
+
+    /// Those that are pawns, knights or kings.
+    #[inline(always)]
+    pub fn steppers_to(&self, square: Square) -> Bitboard {
+        knight_attacks(square) & self.role(Role::Knight)
             | king_attacks(square) & self.role(Role::King)
             | pawn_attacks(Color::White, square) & self.pieces(Color::Black, Role::Pawn)
             | pawn_attacks(Color::Black, square) & self.pieces(Color::White, Role::Pawn)
@@ -281,20 +285,20 @@ impl Board {
     }
 
     /// The position after a legal move.
-    #[inline(always)]
     pub fn after(&self, mv: Move) -> Self {
-        self.after_move(mv, true)
+        let mut next = *self;
+        next.play(mv, None);
+        next
     }
 
-    /// The same, and quicker if it is known that the move gives no check.
+    /// Makes a legal move, quicker if the pieces that will give check are known.
     #[inline(always)]
-    pub fn after_move(&self, mv: Move, may_check: bool) -> Self {
-        let mut next = *self;
-        next.play(mv);
-        if may_check {
-            next.count_check();
-        }
-        next
+    pub fn play(&mut self, mv: Move, checkers: Option<Bitboard>) {
+        self.move_pieces(mv);
+        self.count_check(checkers.unwrap_or_else(
+            #[inline(always)]
+            || self.find_checkers(),
+        ));
     }
 
     /// The hash after a move, unless that promotes or changes the castling or en passant rights.
@@ -311,36 +315,37 @@ impl Board {
             ^ zobrist::checks_needed(us, needed.wrapping_sub(checks.into()))
     }
 
-    /// The position after passing, which is only meaningful out of check.
-    pub fn after_pass(&self) -> Self {
-        let mut next = *self;
-        next.hand_over();
+    /// Passes, which is only meaningful out of check.
+    #[inline(always)]
+    pub fn pass(&mut self) {
+        self.hand_over();
         // No repetition reaches back across a pass.
-        next.halfmoves = 0;
-        next
+        self.halfmoves = 0;
     }
 
     #[inline(always)]
-    fn play(&mut self, mv: Move) {
+    fn move_pieces(&mut self, mv: Move) {
         let (us, from, to) = (self.turn, mv.from(), mv.to());
-        let role = self.occupant(from);
-        self.halfmoves = if role == Role::Pawn {
-            0
-        } else {
-            self.halfmoves.saturating_add(1)
-        };
-        if let Some(victim) = self.role_at(to) {
-            self.take(!us, victim, to);
-            self.halfmoves = 0;
-        }
-        self.take(us, role, from);
-        self.put(us, mv.promotion().unwrap_or(role), to);
-        if mv.is_castle() {
-            let (rook_from, rook_to) = mv.rook_path();
-            self.take(us, Role::Rook, rook_from);
-            self.put(us, Role::Rook, rook_to);
-        } else if mv.is_en_passant() {
-            self.take(!us, Role::Pawn, mv.passed_pawn());
+        let (role, victim) = (self.occupant(from), self.role_at(to));
+        let (path, taken) = (Bitboard::from(from) ^ to, self.side(!us) & to);
+        let lost = victim.unwrap_or(Role::Pawn);
+        self.roles[role_index(lost)] ^= taken;
+        self.colors[!us as usize] ^= taken;
+        self.roles[role_index(role)] ^= path;
+        self.colors[us as usize] ^= path;
+        (self.mailbox[from as usize], self.mailbox[to as usize]) = (None, Some(role));
+        self.kings[us as usize] = select_unpredictable(role == Role::King, to, self.king(us));
+        let moved_key = zobrist::piece(us, role, from) ^ zobrist::piece(us, role, to);
+        let lost_key = zobrist::occupant(!us, victim, to);
+        self.key ^= moved_key ^ lost_key;
+        self.structure ^= structure_part(us, role, moved_key) ^ structure_part(!us, lost, lost_key);
+        self.halfmoves = select_unpredictable(
+            (role == Role::Pawn) | taken.any(),
+            0,
+            self.halfmoves.saturating_add(1),
+        );
+        if !mv.is_plain() {
+            self.finish_special(mv);
         }
 
         let castling = self.castling & RIGHTS_KEPT[from as usize] & RIGHTS_KEPT[to as usize];
@@ -348,29 +353,52 @@ impl Board {
         self.castling = castling;
 
         self.hand_over();
-        if role == Role::Pawn && from as u8 ^ to as u8 == 16 {
+        let beside = Bitboard(sideways(Bitboard::from(to).0)) & self.pieces(!us, Role::Pawn);
+        let leaps = (role == Role::Pawn) & (from as u8 ^ to as u8 == 16);
+        if (beside.0 & u64::from(leaps).wrapping_neg()) != 0 {
+            std::hint::cold_path();
             let target = Square::new((from as u32 + to as u32) / 2);
             self.set_en_passant(self.en_passant_takers(target).any().then_some(target));
         }
+    }
 
-        self.checkers = Bitboard::EMPTY;
+    /// What is left of castling, en passant or a promotion once the piece has moved.
+    #[inline(always)]
+    fn finish_special(&mut self, mv: Move) {
+        std::hint::cold_path();
+        let us = self.turn;
+        if let Some(role) = mv.promotion() {
+            self.take(us, Role::Pawn, mv.to());
+            self.put(us, role, mv.to());
+        } else if mv.is_castle() {
+            let (rook_from, rook_to) = mv.rook_path();
+            self.take(us, Role::Rook, rook_from);
+            self.put(us, Role::Rook, rook_to);
+        } else {
+            self.take(!us, Role::Pawn, mv.passed_pawn());
+        }
     }
 
     #[inline(always)]
-    fn count_check(&mut self) {
+    fn find_checkers(&self) -> Bitboard {
+        self.attackers(self.king(self.turn), self.occupied()) & self.side(!self.turn)
+    }
+
+    #[inline(always)]
+    fn count_check(&mut self, checkers: Bitboard) {
         let us = !self.turn;
-        self.checkers = self.attackers(self.king(!us), self.occupied()) & self.side(us);
-        if self.checkers.any() {
-            let needed = self.needed(us);
-            self.needed[us as usize] = needed.saturating_sub(1);
-            self.key ^=
-                zobrist::checks_needed(us, needed) ^ zobrist::checks_needed(us, self.needed(us));
-        }
+        let needed = self.needed(us);
+        self.checkers = checkers;
+        self.needed[us as usize] = needed.saturating_sub(checkers.any().into());
+        self.key ^=
+            zobrist::checks_needed(us, needed) ^ zobrist::checks_needed(us, self.needed(us));
     }
 
     #[inline]
     fn hand_over(&mut self) {
-        self.set_en_passant(None);
+        if self.en_passant.is_some() {
+            self.set_en_passant(None);
+        }
         self.turn = !self.turn;
         self.key ^= zobrist::turn();
     }
@@ -401,11 +429,15 @@ impl Board {
         self.roles[role_index(role)] ^= square;
         self.colors[color as usize] ^= square;
         let key = zobrist::piece(color, role, square);
-        let pawn_part = if role == Role::Pawn { key } else { 0 };
         self.key ^= key;
-        self.pawn_key ^= pawn_part;
-        self.piece_keys[color as usize] ^= key ^ pawn_part;
+        self.structure ^= structure_part(color, role, key);
     }
+}
+
+/// What the `key` of a piece adds to [`Board::structure`].
+#[inline(always)]
+fn structure_part(color: Color, role: Role, key: u64) -> u64 {
+    u64::from(key as u16) << select_unpredictable(role == Role::Pawn, 0, color.fold_wb(16, 32))
 }
 
 /// Pawn is 0 and king is 5.

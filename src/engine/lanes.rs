@@ -7,7 +7,7 @@ use super::simd;
 pub type Sets = [u64; 4];
 
 /// An instruction set, which makes lanes in its own registers.
-pub trait Simd: Copy {
+pub trait Simd: simd::Proof {
     type Lanes: Lanes;
 
     fn load(self, sets: Sets) -> Self::Lanes;
@@ -34,17 +34,60 @@ pub trait Lanes: Copy {
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn without(self, other: Self) -> Self;
-    /// Towards h8 if `by` is positive.
-    fn shift(self, by: i32) -> Self;
+    fn xor(self, other: Self) -> Self;
+    /// Shifts each lane towards h8, by less than 64.
+    fn up(self, by: Self) -> Self;
+    fn down(self, by: Self) -> Self;
     /// Wraps on overflow.
     fn plus(self, other: Self) -> Self;
     /// For numbers of at most 32 bits.
     fn times(self, factor: u32) -> Self;
     /// All ones in the lanes that are empty, and zero in the others.
     fn if_empty(self) -> Self;
+    /// Each lane's highest bit.
+    fn signs(self) -> usize;
+    /// These lanes, in this order.
+    fn pick(self, lanes: [usize; 4]) -> Self;
+    /// Lane 0 of each, then lane 2 of each.
+    fn evens(self, other: Self) -> Self;
+    /// Lane 1 of each, then lane 3 of each.
+    fn odds(self, other: Self) -> Self;
+    /// The first half of `self` and the second of `other`.
+    fn spliced(self, other: Self) -> Self;
+
+    /// The numbers in the `wanted` lanes, which must have sixteen bits, and then anything.
+    #[inline(always)]
+    fn compact(self, wanted: usize) -> [u16; 4] {
+        let numbers = self.store();
+        WANTED[wanted & 15].map(|lane| numbers[usize::from(lane) / 2 % 4] as u16)
+    }
+
+    /// Exchanges the halves.
+    #[inline(always)]
+    fn swapped(self) -> Self {
+        self.pick([2, 3, 0, 1])
+    }
+
     /// A bit for each lane that is not empty.
-    fn filled(self) -> usize;
+    #[inline(always)]
+    fn filled(self) -> usize {
+        self.if_empty().signs() ^ 15
+    }
 }
+
+/// For each set of lanes, twice the number of each lane in it.
+static WANTED: [[u8; 4]; 16] = {
+    let mut wanted = [[0; 4]; 16];
+    let mut index = 0_usize;
+    while index < 64 {
+        let (set, lane) = (index / 4, index % 4);
+        if set >> lane & 1 == 1 {
+            wanted[set][(set & ((1 << lane) - 1)).count_ones() as usize] = 2 * lane as u8;
+        }
+        index += 1;
+    }
+    wanted
+};
 
 impl Simd for simd::Scalar {
     type Lanes = Sets;
@@ -77,14 +120,18 @@ impl Lanes for Sets {
     }
 
     #[inline(always)]
-    fn shift(self, by: i32) -> Self {
-        from_fn(|lane| {
-            if by > 0 {
-                self[lane] << by
-            } else {
-                self[lane] >> -by
-            }
-        })
+    fn xor(self, other: Self) -> Self {
+        from_fn(|lane| self[lane] ^ other[lane])
+    }
+
+    #[inline(always)]
+    fn up(self, by: Self) -> Self {
+        from_fn(|lane| self[lane] << by[lane])
+    }
+
+    #[inline(always)]
+    fn down(self, by: Self) -> Self {
+        from_fn(|lane| self[lane] >> by[lane])
     }
 
     #[inline(always)]
@@ -103,10 +150,28 @@ impl Lanes for Sets {
     }
 
     #[inline(always)]
-    fn filled(self) -> usize {
-        (0..4)
-            .map(|lane| usize::from(self[lane] != 0) << lane)
-            .sum()
+    fn signs(self) -> usize {
+        (0..4).map(|lane| (self[lane] >> 63 << lane) as usize).sum()
+    }
+
+    #[inline(always)]
+    fn pick(self, lanes: [usize; 4]) -> Self {
+        lanes.map(|lane| self[lane])
+    }
+
+    #[inline(always)]
+    fn evens(self, other: Self) -> Self {
+        [self[0], other[0], self[2], other[2]]
+    }
+
+    #[inline(always)]
+    fn odds(self, other: Self) -> Self {
+        [self[1], other[1], self[3], other[3]]
+    }
+
+    #[inline(always)]
+    fn spliced(self, other: Self) -> Self {
+        [self[0], self[1], other[2], other[3]]
     }
 }
 
@@ -115,7 +180,7 @@ impl Lanes for Sets {
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::{Lanes, Sets, Simd, simd};
+    use super::{Lanes, Sets, Simd, WANTED, simd};
 
     #[derive(Clone, Copy)]
     pub struct Wide(__m256i);
@@ -168,13 +233,18 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn shift(self, by: i32) -> Self {
-            let count = avx2!(_mm_cvtsi32_si128(by.abs()));
-            Self(if by > 0 {
-                avx2!(_mm256_sll_epi64(self.0, count))
-            } else {
-                avx2!(_mm256_srl_epi64(self.0, count))
-            })
+        fn xor(self, other: Self) -> Self {
+            Self(avx2!(_mm256_xor_si256(self.0, other.0)))
+        }
+
+        #[inline(always)]
+        fn up(self, by: Self) -> Self {
+            Self(avx2!(_mm256_sllv_epi64(self.0, by.0)))
+        }
+
+        #[inline(always)]
+        fn down(self, by: Self) -> Self {
+            Self(avx2!(_mm256_srlv_epi64(self.0, by.0)))
         }
 
         #[inline(always)]
@@ -196,8 +266,44 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn filled(self) -> usize {
-            avx2!(_mm256_movemask_pd(_mm256_castsi256_pd(self.if_empty().0))) as usize ^ 15
+        fn signs(self) -> usize {
+            avx2!(_mm256_movemask_pd(_mm256_castsi256_pd(self.0))) as usize
+        }
+
+        #[inline(always)]
+        fn pick(self, lanes: [usize; 4]) -> Self {
+            let halves = lanes.map(|lane| [2 * lane as u32, 2 * lane as u32 + 1]);
+            Self(avx2!(_mm256_permutevar8x32_epi32(
+                self.0,
+                bytemuck::cast(halves)
+            )))
+        }
+
+        #[inline(always)]
+        fn evens(self, other: Self) -> Self {
+            Self(avx2!(_mm256_unpacklo_epi64(self.0, other.0)))
+        }
+
+        #[inline(always)]
+        fn odds(self, other: Self) -> Self {
+            Self(avx2!(_mm256_unpackhi_epi64(self.0, other.0)))
+        }
+
+        #[inline(always)]
+        fn spliced(self, other: Self) -> Self {
+            Self(avx2!(_mm256_blend_epi32::<0xf0>(self.0, other.0)))
+        }
+
+        #[inline(always)]
+        fn compact(self, wanted: usize) -> [u16; 4] {
+            let order = avx2!(_mm_cvtepu8_epi32(_mm_cvtsi32_si128(bytemuck::cast(
+                WANTED[wanted & 15]
+            ))));
+            let numbers = avx2!(_mm256_castsi256_si128(_mm256_permutevar8x32_epi32(
+                self.0,
+                _mm256_zextsi128_si256(order)
+            )));
+            bytemuck::cast(avx2!(_mm_cvtsi128_si64(_mm_packus_epi32(numbers, numbers))))
         }
     }
 }
@@ -251,8 +357,18 @@ mod arm {
         }
 
         #[inline(always)]
-        fn shift(self, by: i32) -> Self {
-            neon!(|half| vshlq_u64(self.0[half], vdupq_n_s64(by.into())))
+        fn xor(self, other: Self) -> Self {
+            neon!(|half| veorq_u64(self.0[half], other.0[half]))
+        }
+
+        #[inline(always)]
+        fn up(self, by: Self) -> Self {
+            neon!(|half| vshlq_u64(self.0[half], vreinterpretq_s64_u64(by.0[half])))
+        }
+
+        #[inline(always)]
+        fn down(self, by: Self) -> Self {
+            neon!(|half| vshlq_u64(self.0[half], vnegq_s64(vreinterpretq_s64_u64(by.0[half]))))
         }
 
         #[inline(always)]
@@ -271,8 +387,28 @@ mod arm {
         }
 
         #[inline(always)]
-        fn filled(self) -> usize {
-            self.store().filled()
+        fn signs(self) -> usize {
+            self.store().signs()
+        }
+
+        #[inline(always)]
+        fn pick(self, lanes: [usize; 4]) -> Self {
+            Self(bytemuck::cast(self.store().pick(lanes)))
+        }
+
+        #[inline(always)]
+        fn evens(self, other: Self) -> Self {
+            neon!(|half| vzip1q_u64(self.0[half], other.0[half]))
+        }
+
+        #[inline(always)]
+        fn odds(self, other: Self) -> Self {
+            neon!(|half| vzip2q_u64(self.0[half], other.0[half]))
+        }
+
+        #[inline(always)]
+        fn spliced(self, other: Self) -> Self {
+            Self([self.0[0], other.0[1]])
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod board;
 pub mod book;
 mod control;
 pub mod lanes;
+mod lines;
 pub mod movegen;
 pub mod moves;
 pub mod net;
@@ -29,7 +30,7 @@ pub use search::{Analysis, Limits, Params};
 
 use crate::rules::Game;
 use net::Net;
-use search::{Root, Searcher, Worker};
+use search::{Root, Worker};
 use table::Table;
 
 pub struct Engine {
@@ -102,13 +103,13 @@ impl Engine {
             // The scope waits for the helpers, so they must stop even if this thread panics.
             let _stop = StopOnDrop(control);
             for (index, worker) in helpers.iter_mut().enumerate() {
-                let help = move || Searcher::new(root, worker, index + 1).deepen(&mut |_| ());
+                let help = move || worker.search(root, index + 1, &mut |_| ());
                 // A helper that the system refuses only makes the search slower.
                 let _ = std::thread::Builder::new()
                     .name("search".into())
                     .spawn_scoped(scope, help);
             }
-            let analysis = Searcher::new(root, &mut main[0], 0).deepen(report);
+            let analysis = main[0].search(root, 0, report);
             if limits.infinite {
                 control.wait_for_stop();
             }

@@ -1,17 +1,19 @@
 //! Legal move generation, in the stages that the search asks for.
 
-use shakmaty::attacks::{between, king_attacks, knight_attacks, pawn_attacks, ray, rook_attacks};
+use shakmaty::attacks::{between, king_attacks, knight_attacks, pawn_attacks, ray};
 use shakmaty::{Bitboard, CastlingSide, Rank, Role, Square};
 
 use super::attacks::{AttackMap, forward, pawn_pushes};
 use super::board::{Board, castling_bit};
+use super::lines::{bishop_attacks, rook_attacks};
 use super::moves::{Move, MoveList};
-use super::simd::fastest;
+use super::simd::{Proof, apart};
 
 const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Knight, Role::Rook, Role::Bishop];
 
 /// Generates the legal moves of a position. The three stages together give each move once.
 /// It does not know that the game is over after a third check.
+#[derive(Clone, Copy)]
 pub struct Generator<'a> {
     board: &'a Board,
     map: &'a AttackMap,
@@ -41,7 +43,7 @@ impl<'a> Generator<'a> {
         let mut moves = MoveList::new();
         self.noisy(|mv| moves.push(mv));
         self.quiet_checks(|mv| moves.push(mv));
-        self.quiet_others(|mv| moves.push(mv));
+        self.quiet_others(|_, mv| moves.push(mv));
         moves
     }
 
@@ -74,17 +76,14 @@ impl<'a> Generator<'a> {
         self.piece_moves(
             |role| ours.by(role).intersects(enemies),
             |_, _| enemies,
-            &mut emit,
+            &mut |_, mv| emit(mv),
         );
     }
 
-    /// Checks that neither capture nor promote.
+    /// Checks that neither capture nor promote. [`AttackMap::may_check`] is a quick way to rule them out.
     #[inline(always)]
     pub fn quiet_checks(&self, mut emit: impl FnMut(Move)) {
         let (board, us) = (self.board, self.board.turn());
-        if !self.map.may_check(board) {
-            return;
-        }
         let (ours, empty) = (self.map.of(us), !board.occupied());
         let may_check = |role: Role| {
             ours.blockers.intersects(board.pieces(us, role))
@@ -95,26 +94,34 @@ impl<'a> Generator<'a> {
         if may_check(Role::Pawn) {
             self.pushes(checking, &mut emit);
         }
-        self.piece_moves(may_check, checking, &mut emit);
+        self.piece_moves(may_check, checking, &mut |_, mv| emit(mv));
         self.castles(true, &mut emit);
     }
 
-    /// Moves that neither capture, promote nor check.
+    /// Moves that neither capture, promote nor check, each with the role that makes it.
     #[inline(always)]
-    pub fn quiet_others(&self, mut emit: impl FnMut(Move)) {
+    pub fn quiet_others(&self, mut emit: impl FnMut(Role, Move)) {
         let empty = !self.board.occupied();
         let harmless =
             |role: Role, from: Square| !self.map.checking_targets(self.board, role, from) & empty;
-        self.pushes(harmless, &mut emit);
+        self.pushes(
+            harmless,
+            #[inline(always)]
+            |mv| emit(Role::Pawn, mv),
+        );
         self.piece_moves(|_| true, harmless, &mut emit);
-        self.castles(false, &mut emit);
+        self.castles(
+            false,
+            #[inline(always)]
+            |mv| emit(Role::King, mv),
+        );
     }
 
     /// Any legal move that gives check.
     #[inline(always)]
-    pub fn any_check(&self) -> Option<Move> {
+    pub fn any_check(&self, simd: impl Proof) -> Option<Move> {
         if self.map.may_check(self.board) {
-            fastest!(self.find_check())
+            apart!(simd, self.find_check())
         } else {
             None
         }
@@ -180,7 +187,13 @@ impl<'a> Generator<'a> {
                     shade
                 };
                 if (board.pieces(us, role) & field).more_than_one() {
-                    shakmaty::attacks::attacks(from, role.of(us), occupied)
+                    std::hint::cold_path();
+                    let straight = if role == Role::Queen {
+                        rook_attacks(from, occupied)
+                    } else {
+                        Bitboard::EMPTY
+                    };
+                    bishop_attacks(from, occupied) | straight
                 } else {
                     self.map.of(us).by(role) & field
                 }
@@ -214,7 +227,7 @@ impl<'a> Generator<'a> {
         &self,
         wanted: impl Fn(Role) -> bool,
         targets: impl Fn(Role, Square) -> Bitboard,
-        emit: &mut impl FnMut(Move),
+        emit: &mut impl FnMut(Role, Move),
     ) {
         // Spelled out role by role, so that each is compiled without a dispatch on the role.
         macro_rules! moves_of {
@@ -222,7 +235,7 @@ impl<'a> Generator<'a> {
                 if wanted($role) {
                     for from in self.board.pieces(self.board.turn(), $role) {
                         for to in self.destinations($role, from) & targets($role, from) {
-                            emit(Move::new(from, to));
+                            emit($role, Move::new(from, to));
                         }
                     }
                 }
@@ -239,7 +252,7 @@ impl<'a> Generator<'a> {
 
     /// Pawn pushes short of promotion.
     #[inline(always)]
-    fn pushes(&self, targets: impl Fn(Role, Square) -> Bitboard, emit: &mut impl FnMut(Move)) {
+    fn pushes(&self, targets: impl Fn(Role, Square) -> Bitboard, mut emit: impl FnMut(Move)) {
         let (board, us) = (self.board, self.board.turn());
         let (single, double) = pawn_pushes(board, us, board.pieces(us, Role::Pawn));
         let (single, double) = (
@@ -259,7 +272,7 @@ impl<'a> Generator<'a> {
     }
 
     #[inline(always)]
-    fn castles(&self, checking: bool, emit: &mut impl FnMut(Move)) {
+    fn castles(&self, checking: bool, mut emit: impl FnMut(Move)) {
         let (board, us) = (self.board, self.board.turn());
         for side in CastlingSide::ALL {
             if board.castling() & castling_bit(us, side) == 0 {

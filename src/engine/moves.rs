@@ -71,6 +71,11 @@ impl Move {
     }
 
     #[inline]
+    pub fn is_en_passant_or_promotion(self) -> bool {
+        self.0 >> 12 >= EN_PASSANT
+    }
+
+    #[inline]
     pub fn promotion(self) -> Option<Role> {
         (self.0 >> 12 >= PROMOTION).then(|| PROMOTED[usize::from(self.0 >> 12 & 3)])
     }

@@ -9,6 +9,7 @@ use super::attacks::AttackMap;
 use super::board::Board;
 use super::movegen::{Generator, legal_moves, perft};
 use super::moves::Move;
+use super::simd::Scalar;
 use crate::rules::{parse_fen, write_fen};
 
 /// Rich in castling, en passant, promotion and discovered checks.
@@ -54,7 +55,9 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
         assert_eq!(map.gives_check(board, mv.into()), checks, "{fen} {mv}");
         assert!(generator.is_legal(mv.into()), "{fen} {mv}");
         let child = board.after(mv.into());
-        assert_eq!(board.after_move(mv.into(), checks), child, "{fen} {mv}");
+        let mut quickly = *board;
+        quickly.play(mv.into(), map.checkers_after(board, mv.into()));
+        assert_eq!(quickly, child, "{fen} {mv}");
         if mv.promotion().is_none()
             && (child.castling(), child.en_passant(), board.en_passant())
                 == (board.castling(), None, None)
@@ -67,10 +70,13 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
         }
         any_check |= checks;
     }
-    assert_eq!(generator.any_check().is_some(), any_check, "{fen}");
+    assert_eq!(generator.any_check(Scalar).is_some(), any_check, "{fen}");
     generator.noisy(|mv| assert!(board.is_noisy(mv)));
     generator.quiet_checks(|mv| assert!(!board.is_noisy(mv) && board.after(mv).in_check()));
-    generator.quiet_others(|mv| assert!(!board.is_noisy(mv) && !board.after(mv).in_check()));
+    generator.quiet_others(|role, mv| {
+        assert_eq!(role, board.occupant(mv.from()));
+        assert!(!board.is_noisy(mv) && !board.after(mv).in_check());
+    });
     for _ in 0..100 {
         let bits = rng.u16(..) >> rng.choice([0, 4]).unwrap();
         assert_eq!(

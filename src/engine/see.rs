@@ -6,8 +6,10 @@ use shakmaty::{Bitboard, Role, Square};
 
 use super::attacks::AttackMap;
 use super::board::{Board, role_index};
+use super::lanes::{Lanes, Simd};
 use super::moves::Move;
-use super::simd::fastest;
+use super::simd::apart;
+use super::slides::{Fan, folded};
 
 /// Pieces count for more against pawns than in plain chess, because they give the checks.
 const VALUES: [i32; 6] = [100, 380, 400, 580, 1150, 0];
@@ -29,8 +31,15 @@ pub fn value(role: Role) -> i32 {
 }
 
 /// The material that a move takes or promotes to at once.
-#[inline]
+#[inline(always)]
 pub fn gain(board: &Board, mv: Move) -> i32 {
+    const BY_OCCUPANT: [i32; 7] = [
+        0, VALUES[0], VALUES[1], VALUES[2], VALUES[3], VALUES[4], VALUES[5],
+    ];
+    if mv.is_plain() {
+        return BY_OCCUPANT[board.role_at(mv.to()).map_or(0, |role| role as usize)];
+    }
+    std::hint::cold_path();
     board.captured(mv).map_or(0, value)
         + mv.promotion()
             .map_or(0, |role| value(role) - value(Role::Pawn))
@@ -38,44 +47,56 @@ pub fn gain(board: &Board, mv: Move) -> i32 {
 
 /// Whether the exchange that `mv` starts wins at least `threshold`. Pins are ignored.
 #[inline(always)]
-pub fn at_least(board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> bool {
+pub fn at_least(simd: impl Simd, board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> bool {
     let (us, from, to) = (board.turn(), mv.from(), mv.to());
     let (ours, theirs, role) = (map.of(us), map.of(!us), board.occupant(from));
     let lead = gain(board, mv) - threshold;
-    let exposed = value(mv.promotion().unwrap_or(role));
+    if !mv.is_plain() {
+        let exposed = value(mv.promotion().unwrap_or(role));
+        return lead >= 0 && apart!(simd, play_out(simd, board, mv, lead, exposed));
+    }
 
     // The map settles most exchanges. A slider waiting behind a piece attacks that piece.
-    let plain = mv.is_plain();
+    let exposed = value(role);
     let pushes = (role == Role::Pawn) & board.role_at(to).is_none();
-    let backed = select_unpredictable(pushes, ours.all, ours.twice).contains(to);
-    let unopposed = !theirs.defended().contains(to)
-        & !theirs.by_sliders().contains(from)
-        & (backed | !theirs.all.contains(to));
-    let screens = (board.side(!us) & LINES[to as usize]).with(from);
-    let alone = theirs.all.contains(to) & !backed & ours.by_sliders().is_disjoint(screens);
-    let outbid = theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0);
-    let holds = (lead >= exposed) | plain & unopposed & (lead >= 0);
-    if holds | (lead < 0) | plain & (alone | outbid) {
-        return holds;
+    let backed = select_unpredictable(pushes, ours.all, ours.twice);
+    let opposed = (theirs.defended() | theirs.all & !backed).contains(to)
+        | theirs.by_sliders().contains(from);
+    if lead >= select_unpredictable(opposed, exposed, 0) {
+        return true;
     }
-    fastest!(play_out(board, mv, lead, exposed))
+    let screens = (board.side(!us) & LINES[to as usize]).with(from);
+    let alone = (theirs.all & !backed).contains(to) & ours.by_sliders().is_disjoint(screens);
+    let outbid = theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0);
+    !((lead < 0) | alone | outbid) && apart!(simd, play_out(simd, board, mv, lead, exposed))
 }
 
 /// `lead` is how far ahead of the threshold the side that captured last is, and `exposed` what it may lose.
 #[inline(always)]
-fn play_out(board: &Board, mv: Move, mut lead: i32, mut exposed: i32) -> bool {
+fn play_out(simd: impl Simd, board: &Board, mv: Move, mut lead: i32, mut exposed: i32) -> bool {
     let (us, from, to) = (board.turn(), mv.from(), mv.to());
     let mut occupied = board.occupied().without(from).without(to);
     if mv.is_en_passant() {
         occupied ^= mv.passed_pawn();
     }
-    let mut attackers = board.attackers(to, occupied) & occupied;
+    let (diagonal, straight) = (board.diagonal_sliders().0, board.straight_sliders().0);
+    let (sliders, steppers) = (
+        simd.load([diagonal, diagonal, straight, straight]),
+        board.steppers_to(to),
+    );
     let mut side = !us;
     loop {
+        let lines = Fan::from_square(simd, to, occupied.0).either_way();
+        let [first, second, ..] = folded(lines.and(sliders)).store();
+        let attackers = (steppers | Bitboard(first | second)) & occupied;
         let candidates = attackers & board.side(side);
-        let roles = Role::ALL.into_iter().fold(0_u32, |roles, role| {
-            roles | u32::from(candidates.intersects(board.role(role))) << role_index(role)
-        });
+        let roles = usize::from(candidates.intersects(board.role(Role::Pawn)))
+            | simd
+                .load(board.officers())
+                .and(simd.splat(candidates))
+                .filled()
+                << 1
+            | usize::from(candidates.any()) << role_index(Role::King);
         let Some(&role) = Role::ALL.get(roles.trailing_zeros() as usize) else {
             break;
         };
@@ -89,7 +110,7 @@ fn play_out(board: &Board, mv: Move, mut lead: i32, mut exposed: i32) -> bool {
         }
         exposed = value(role);
         occupied ^= (candidates & board.role(role)).isolate_first();
-        attackers = (attackers | board.sliders_to(to, occupied)) & occupied;
+
         side = !side;
     }
     side != us
@@ -98,6 +119,7 @@ fn play_out(board: &Board, mv: Move, mut lead: i32, mut exposed: i32) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::simd::Scalar;
     use crate::rules::{parse_fen, parse_move};
 
     #[test]
@@ -112,8 +134,8 @@ mod tests {
                         value(mv.promotion().unwrap_or(board.occupant(mv.from()))),
                     );
                     assert_eq!(
-                        at_least(&board, &map, mv, threshold),
-                        lead >= 0 && play_out(&board, mv, lead, exposed),
+                        at_least(Scalar, &board, &map, mv, threshold),
+                        lead >= 0 && play_out(Scalar, &board, mv, lead, exposed),
                         "{seed} {mv} {threshold}"
                     );
                 }
@@ -138,8 +160,8 @@ mod tests {
                 parse_move(&position, text).unwrap().into(),
             );
             let map = AttackMap::new(&board);
-            assert!(at_least(&board, &map, mv, worth), "{fen}");
-            assert!(!at_least(&board, &map, mv, worth + 1), "{fen}");
+            assert!(at_least(Scalar, &board, &map, mv, worth), "{fen}");
+            assert!(!at_least(Scalar, &board, &map, mv, worth + 1), "{fen}");
         }
     }
 }

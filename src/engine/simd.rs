@@ -37,6 +37,7 @@ pub struct Neon(());
 /// Only what is inlined into that function gains, so mark what it calls `#[inline(always)]`.
 macro_rules! compiled_for {
     ($kernel:expr, |$simd:pat_param| $body:expr) => {{
+        use $crate::engine::simd::Proof as _;
         match $kernel {
             $crate::engine::simd::Kernel::Scalar => $crate::engine::simd::Scalar.run(
                 #[inline(always)]
@@ -112,21 +113,27 @@ impl Kernel {
     }
 }
 
-impl Scalar {
+/// The proof of an instruction set.
+pub trait Proof: Copy {
+    /// Calls `work` in a function of its own, compiled for the instruction set.
+    fn run<R>(self, work: impl FnOnce(Self) -> R) -> R;
+}
+
+impl Proof for Scalar {
     #[inline(never)]
-    pub fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
+    fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
         work(self)
     }
 }
 
 macro_rules! run_with {
     ($proof:ty, $features:literal) => {
-        impl $proof {
-            #[inline(always)]
+        impl Proof for $proof {
+            // On the inner function alone this is not honoured.
+            #[inline(never)]
             #[allow(unsafe_code)]
-            pub fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
+            fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
                 #[target_feature(enable = $features)]
-                #[inline(never)]
                 fn enabled<R>(proof: $proof, work: impl FnOnce($proof) -> R) -> R {
                     work(proof)
                 }
@@ -144,31 +151,17 @@ run_with!(Avx512, "avx512bw,avx512vl,bmi1,bmi2,lzcnt,popcnt");
 #[cfg(target_arch = "aarch64")]
 run_with!(Neon, "neon");
 
-/// Like [`compiled_for`], for large functions with few vectors, which AVX-512 would not repay compiling again.
-macro_rules! fastest {
-    ($body:expr) => {
-        $crate::engine::simd::run_fastest(
+/// [`compiled_for`] where the proof is at hand. `$body` takes what it uses by value.
+macro_rules! apart {
+    ($simd:expr, $body:expr) => {
+        $crate::engine::simd::Proof::run(
+            $simd,
             #[inline(always)]
-            || $body,
+            move |_| $body,
         )
     };
 }
-pub(crate) use fastest;
-
-#[inline(always)]
-pub fn run_fastest<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if Kernel::detect() != Kernel::Scalar {
-        return Avx2(()).run(
-            #[inline(always)]
-            |_| work(),
-        );
-    }
-    Scalar.run(
-        #[inline(always)]
-        |_| work(),
-    )
-}
+pub(crate) use apart;
 
 /// Starts fetching `value` into the cache.
 #[inline(always)]

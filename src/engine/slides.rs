@@ -1,132 +1,195 @@
-//! The attacks of whole sets of pieces, with no tables and no branches. Sliders go four sets
-//! at a time, by Kogge-Stone fills.
+//! The attacks of whole sets of pieces, with no branches. A lane holds one direction, and
+//! sliders move by Kogge-Stone fills.
 
-use super::lanes::{Lanes, Simd};
+use shakmaty::Square;
+
+use super::lanes::{Lanes, Sets, Simd};
+use super::lines::halves;
 
 pub const FILE_A: u64 = 0x0101_0101_0101_0101;
 pub const FILE_H: u64 = FILE_A << 7;
 
-/// Attacks up and down each of the two diagonals, the ranks and the files.
+/// The shift of one step along each diagonal, the rank and the file.
+const STEPS: Sets = [9, 7, 1, 8];
+/// Where a step up the board can land, and where a step down can.
+const LANDINGS: [Sets; 2] = [
+    [!FILE_A, !FILE_H, !FILE_A, !0],
+    [!FILE_H, !FILE_A, !FILE_H, !0],
+];
+
+/// Attacks in eight directions: four towards h8, and their opposites. A square is attacked at
+/// most once from each.
 #[derive(Clone, Copy)]
-pub struct Rays<L>([[L; 2]; 4]);
+pub struct Fan<L> {
+    up: L,
+    down: L,
+}
 
-impl<L: Lanes> Rays<L> {
+impl<L: Lanes> Fan<L> {
+    /// The attacks of knights, which must be the same in every lane.
     #[inline(always)]
-    pub fn new<S: Simd<Lanes = L>>(simd: S, diagonal: L, straight: L, empty: u64) -> Self {
-        Self([
-            [
-                ray(simd, diagonal, empty, 9, !FILE_A),
-                ray(simd, diagonal, empty, -9, !FILE_H),
-            ],
-            [
-                ray(simd, diagonal, empty, 7, !FILE_H),
-                ray(simd, diagonal, empty, -7, !FILE_A),
-            ],
-            [
-                ray(simd, straight, empty, 1, !FILE_A),
-                ray(simd, straight, empty, -1, !FILE_H),
-            ],
-            [
-                ray(simd, straight, empty, 8, !0),
-                ray(simd, straight, empty, -8, !0),
-            ],
-        ])
-    }
-
-    #[inline(always)]
-    pub fn diagonal(&self) -> L {
-        let [first, second, ..] = self.0;
-        first[0].or(first[1]).or(second[0].or(second[1]))
-    }
-
-    #[inline(always)]
-    pub fn straight(&self) -> L {
-        let [.., ranks, files] = self.0;
-        ranks[0].or(ranks[1]).or(files[0].or(files[1]))
-    }
-
-    /// Squares that two sliders of a set attack. They can only do so from different sides.
-    #[inline(always)]
-    pub fn twice(&self) -> L {
-        let [up, down] = self.0[0];
-        let (mut once, mut twice) = (up.or(down), up.and(down));
-        for line in 1..4 {
-            let [up, down] = self.0[line];
-            twice = twice.or(up.and(down)).or(once.and(up.or(down)));
-            once = once.or(up.or(down));
+    fn of_knights<S: Simd<Lanes = L>>(simd: S, knights: L) -> Self {
+        const AB: u64 = FILE_A | FILE_A << 1;
+        const GH: u64 = FILE_H | FILE_H >> 1;
+        let jumps = simd.load([6, 10, 15, 17]);
+        Self {
+            up: knights
+                .up(jumps)
+                .and(simd.load([!GH, !AB, !FILE_H, !FILE_A])),
+            down: knights
+                .down(jumps)
+                .and(simd.load([!AB, !GH, !FILE_A, !FILE_H])),
         }
-        twice
     }
 
-    /// Squares that these and `others` reach from opposite sides.
+    /// The attacks of one queen.
     #[inline(always)]
-    pub fn meeting(&self, others: &Self) -> L {
-        let mut meeting = self.0[0][0].and(others.0[0][1]);
-        for ray in 1..8 {
-            meeting = meeting.or(self.0[ray / 2][ray % 2].and(others.0[ray / 2][1 - ray % 2]));
+    pub fn from_square<S: Simd<Lanes = L>>(simd: S, from: Square, occupied: u64) -> Self {
+        let [below, above] = halves(from);
+        let (below, above, occupied) = (simd.load(*below), simd.load(*above), simd.splat(occupied));
+        // Subtracting one changes the first piece and every square before it.
+        let pieces = occupied.and(above);
+        let before = pieces.plus(simd.splat(u64::MAX));
+        let mut shadow = occupied.and(below).down(strides(simd, 0));
+        for doubling in 0..3 {
+            shadow = shadow.or(shadow.down(strides(simd, doubling)));
         }
-        meeting
+        Self {
+            up: above.and(before.xor(pieces)),
+            down: below.without(shadow),
+        }
+    }
+
+    #[inline(always)]
+    pub fn either_way(self) -> L {
+        self.up.or(self.down)
+    }
+
+    #[inline(always)]
+    pub fn both_ways(self) -> L {
+        self.up.and(self.down)
+    }
+
+    /// Squares that these attacks and `other` reach from opposite sides.
+    #[inline(always)]
+    pub fn meeting(self, other: Self) -> L {
+        self.up.and(other.down).or(self.down.and(other.up))
     }
 }
 
-/// The attacks in the direction where a step is a shift by `step`, and can land only on `landing`.
-#[inline(always)]
-fn ray<S: Simd>(simd: S, mut from: S::Lanes, empty: u64, step: i32, landing: u64) -> S::Lanes {
-    let mut open = simd.splat(empty).and(simd.splat(landing));
-    for steps in [1, 2, 4] {
-        from = from.or(open.and(from.shift(step * steps)));
-        open = open.and(open.shift(step * steps));
+/// For each direction, the squares that a slider can enter after 1, 2 and 4 free steps.
+pub struct Paths<S: Simd> {
+    simd: S,
+    open: [Fan<S::Lanes>; 3],
+}
+
+/// The attacks of one side's pieces.
+#[derive(Clone, Copy)]
+pub struct Spread<L> {
+    pub knights: Fan<L>,
+    bishops_and_rooks: Fan<L>,
+    queens: Fan<L>,
+}
+
+impl<L: Lanes> Spread<L> {
+    #[inline(always)]
+    pub fn sliders(self) -> Fan<L> {
+        let (first, second) = (self.bishops_and_rooks, self.queens);
+        Fan {
+            up: first.up.or(second.up),
+            down: first.down.or(second.down),
+        }
     }
-    from.shift(step).and(simd.splat(landing))
+}
+
+impl<S: Simd> Paths<S> {
+    #[inline(always)]
+    pub fn new(simd: S, empty: u64) -> Self {
+        let mut open = [Fan {
+            up: simd.splat(empty).and(simd.load(LANDINGS[0])),
+            down: simd.splat(empty).and(simd.load(LANDINGS[1])),
+        }; 3];
+        for doubling in 0..2 {
+            let (Fan { up, down }, by) = (open[doubling], strides(simd, doubling));
+            open[doubling + 1] = Fan {
+                up: up.and(up.up(by)),
+                down: down.and(down.down(by)),
+            };
+        }
+        Self { simd, open }
+    }
+
+    /// The attacks from `pieces`, whose lanes hold knights, bishops, rooks and queens.
+    #[inline(always)]
+    pub fn spread(&self, pieces: S::Lanes) -> Spread<S::Lanes> {
+        Spread {
+            knights: Fan::of_knights(self.simd, pieces.pick([0; 4])),
+            bishops_and_rooks: self.slide(pieces.pick([1, 1, 2, 2])),
+            queens: self.slide(pieces.pick([3; 4])),
+        }
+    }
+
+    #[inline(always)]
+    fn slide(&self, from: S::Lanes) -> Fan<S::Lanes> {
+        let (simd, mut up, mut down) = (self.simd, from, from);
+        for (doubling, open) in self.open.iter().enumerate() {
+            up = up.or(open.up.and(up.up(strides(simd, doubling))));
+            down = down.or(open.down.and(down.down(strides(simd, doubling))));
+        }
+        Fan {
+            up: up.up(strides(simd, 0)).and(simd.load(LANDINGS[0])),
+            down: down.down(strides(simd, 0)).and(simd.load(LANDINGS[1])),
+        }
+    }
+}
+
+#[inline(always)]
+fn strides<S: Simd>(simd: S, doubling: usize) -> S::Lanes {
+    simd.load(STEPS.map(|step| step << doubling))
+}
+
+/// Joins neighbouring lanes. For sliders that gives the diagonal attacks of `first` and of
+/// `second`, and then their straight ones.
+#[inline(always)]
+pub fn paired<L: Lanes>(first: L, second: L) -> L {
+    first.evens(second).or(first.odds(second))
+}
+
+/// Joins the two halves, and has the result in both.
+#[inline(always)]
+pub fn folded<L: Lanes>(lanes: L) -> L {
+    lanes.or(lanes.swapped())
+}
+
+/// Turns two sides' [`paired`] attacks into each side's by knights, bishops, rooks and queens.
+#[inline(always)]
+pub fn unpaired<L: Lanes>(knights: L, bishops_and_rooks: L, queens: L) -> [L; 2] {
+    let knights_and_rooks = knights.spliced(bishops_and_rooks);
+    let bishops_and_queens = bishops_and_rooks.spliced(folded(queens));
+    [
+        knights_and_rooks.evens(bishops_and_queens),
+        knights_and_rooks.odds(bishops_and_queens),
+    ]
+}
+
+/// Each side's attacks by knights, bishops, rooks and queens.
+#[inline(always)]
+pub fn by_role<L: Lanes>([first, second]: [Spread<L>; 2]) -> [L; 2] {
+    unpaired(
+        folded(paired(
+            first.knights.either_way(),
+            second.knights.either_way(),
+        )),
+        paired(
+            first.bishops_and_rooks.either_way(),
+            second.bishops_and_rooks.either_way(),
+        ),
+        paired(first.queens.either_way(), second.queens.either_way()),
+    )
 }
 
 /// The squares one file to either side.
 #[inline(always)]
 pub fn sideways(squares: u64) -> u64 {
     squares << 1 & !FILE_A | squares >> 1 & !FILE_H
-}
-
-/// The attacks of knights on all these squares.
-#[inline(always)]
-pub fn jumps(squares: u64) -> u64 {
-    let one = sideways(squares);
-    let two = squares << 2 & !(FILE_A | FILE_A << 1) | squares >> 2 & !(FILE_H | FILE_H >> 1);
-    one << 16 | one >> 16 | two << 8 | two >> 8
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::simd::{Kernel, compiled_for};
-    use shakmaty::Bitboard;
-    use shakmaty::attacks::{bishop_attacks, rook_attacks};
-
-    #[test]
-    fn every_kernel_agrees_with_attacks_square_by_square() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        for kernel in Kernel::available().flat_map(|kernel| [kernel; 1000]) {
-            let occupied = rng.u64(..) & rng.u64(..);
-            let [bishops, rooks] =
-                [(); 2].map(|()| [(); 4].map(|()| occupied & rng.u64(..) & rng.u64(..)));
-            let (all, twice) = compiled_for!(kernel, |simd| {
-                let rays = Rays::new(simd, simd.load(bishops), simd.load(rooks), !occupied);
-                (
-                    rays.diagonal().or(rays.straight()).store(),
-                    rays.twice().store(),
-                )
-            });
-            for lane in 0..4 {
-                let bishops = Bitboard(bishops[lane])
-                    .into_iter()
-                    .map(|from| bishop_attacks(from, Bitboard(occupied)));
-                let rooks = Bitboard(rooks[lane])
-                    .into_iter()
-                    .map(|from| rook_attacks(from, Bitboard(occupied)));
-                let expected = bishops.chain(rooks).fold((0, 0), |(once, twice), attacks| {
-                    (once | attacks.0, twice | once & attacks.0)
-                });
-                assert_eq!((all[lane], twice[lane]), expected);
-            }
-        }
-    }
 }

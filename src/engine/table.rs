@@ -65,8 +65,12 @@ impl Entry {
             score: i32::from((data >> 16) as i16),
             eval: i32::from((data >> 32) as i16),
             depth: i32::from((data >> 48) as u8) - DEPTH_OFFSET,
-            bound: [Bound::None, Bound::Lower, Bound::Upper, Bound::Exact]
-                [(data >> 56) as usize & 3],
+            bound: match data >> 56 & 3 {
+                0 => Bound::None,
+                1 => Bound::Lower,
+                2 => Bound::Upper,
+                _ => Bound::Exact,
+            },
             was_pv: data >> 58 & 1 == 1,
         }
     }
@@ -161,12 +165,11 @@ impl Table {
         })
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
         let (cluster, age) = (self.cluster(key), self.age.load(Relaxed));
 
-        let same = cluster.find(key);
-        if let Some(way) = same {
+        let way = if let Some(way) = cluster.find(key) {
             if entry.bound != Bound::Exact
                 && entry.depth + 4 + 2 * i32::from(entry.was_pv) <= cluster.worth(way, age)
             {
@@ -175,12 +178,14 @@ impl Table {
             if !entry.mv.is_some() {
                 entry.mv = Entry::unpack(cluster.data[way].load(Relaxed)).mv;
             }
-        }
-        let mut weakest = i32::MAX;
-        for way in 0..WAYS {
-            weakest = weakest.min(cluster.worth(way, age) << 2 | way as i32);
-        }
-        let way = same.unwrap_or(weakest as usize & 3);
+            way
+        } else {
+            let mut weakest = i32::MAX;
+            for way in 0..WAYS {
+                weakest = weakest.min(cluster.worth(way, age) << 2 | way as i32);
+            }
+            weakest as usize & 3
+        };
         entry.score = rebase(entry.score, ply as i32);
         let others = cluster.keys.load(Relaxed) & !(0xffff << (16 * way));
         cluster
@@ -217,6 +222,7 @@ pub fn huge_pages(bytes: usize) -> io::Result<MmapMut> {
 #[inline(always)]
 fn rebase(score: i32, plies: i32) -> i32 {
     if is_decisive(score) {
+        std::hint::cold_path();
         score + plies * score.signum()
     } else {
         score

@@ -8,7 +8,7 @@ use crate::engine::score::is_decisive;
 use crate::engine::{Control, Engine, Limits};
 use crate::rules::Game;
 
-/// Two searches in a row that see this lead are right more than 98 times in 100.
+/// A lead that wins about 96 games in 100, even when a search of only 250 nodes sees it.
 const CLEAR_LEAD: i32 = 1000;
 /// A game still level after this many plies is called a draw.
 const LONG_GAME: usize = 140;

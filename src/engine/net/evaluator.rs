@@ -14,7 +14,7 @@ use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
 use crate::engine::score::{MAX_EVAL, MAX_PLY};
-use crate::engine::simd::{Kernel, compiled_for, fastest};
+use crate::engine::simd::{Proof, apart};
 
 static NOTHING: Row = Row([0; WIDTH]);
 
@@ -28,19 +28,17 @@ struct Frame {
 
 pub struct Evaluator {
     net: Arc<Net>,
-    kernel: Kernel,
     frames: Vec<Frame>,
 }
 
 impl Evaluator {
-    pub fn new(net: Arc<Net>, kernel: Kernel) -> Self {
+    pub fn new(net: Arc<Net>) -> Self {
         let frame = Frame {
             sums: Zeroable::zeroed(),
             views: [None; 2],
         };
         Self {
             net,
-            kernel,
             frames: vec![frame; MAX_PLY + 1],
         }
     }
@@ -52,12 +50,7 @@ impl Evaluator {
 
     /// Follows the move, or the pass, that leads from `board` at `ply` to `child`.
     #[inline(always)]
-    pub fn record(&mut self, ply: usize, board: &Board, mv: Move, child: &Board) {
-        compiled_for!(self.kernel, |_| self.update(ply, board, mv, child));
-    }
-
-    #[inline(always)]
-    fn update(&mut self, ply: usize, board: &Board, mv: Move, child: &Board) {
+    pub fn record(&mut self, simd: impl Proof, ply: usize, board: &Board, mv: Move, child: &Board) {
         let (net, [before, after, ..]) = (&*self.net, &mut self.frames[ply..]) else {
             return;
         };
@@ -66,14 +59,16 @@ impl Evaluator {
         }
         let (us, from, to) = (board.turn(), mv.from(), mv.to());
         let (role, victim) = (board.occupant(from), board.role_at(to));
-        for color in Color::ALL {
-            let view = before.view(net, board, color);
-            let follows = mv.is_plain() && (role != Role::King || View::new(child, color) == view);
+        for (color, enemy) in [(us, false), (!us, true)] {
+            let view = before.view(simd, net, board, color);
+            let follows =
+                mv.is_plain() && (enemy || role != Role::King || View::new(child, color) == view);
             after.views[color as usize] = follows.then_some(view);
-            let taken = &net.pieces[view.input(!us, victim.unwrap_or(Role::Pawn), to)];
+            let rows = view.rows(&net.pieces);
+            let taken = &rows[view.row(!enemy, victim.unwrap_or(Role::Pawn), to)];
             let mut sum = before.sums[color as usize];
-            add(&mut sum, &net.pieces[view.input(us, role, to)]);
-            subtract(&mut sum, &net.pieces[view.input(us, role, from)]);
+            add(&mut sum, &rows[view.row(enemy, role, to)]);
+            subtract(&mut sum, &rows[view.row(enemy, role, from)]);
             subtract(
                 &mut sum,
                 select_unpredictable(victim.is_some(), taken, &NOTHING),
@@ -84,9 +79,14 @@ impl Evaluator {
 
     /// The value, for the side to move, of the position that the recorded moves lead to at `ply`.
     #[inline(always)]
-    pub fn evaluate(&mut self, ply: usize, board: &Board, map: &AttackMap) -> i32 {
-        compiled_for!(self.kernel, |simd| self
-            .evaluate_with(simd, ply, board, map))
+    pub fn evaluate(
+        &mut self,
+        simd: impl Output,
+        ply: usize,
+        board: &Board,
+        map: &AttackMap,
+    ) -> i32 {
+        apart!(simd, self.evaluate_with(simd, ply, board, map))
     }
 
     #[inline(always)]
@@ -98,8 +98,8 @@ impl Evaluator {
         map: &AttackMap,
     ) -> i32 {
         let (net, frame, us) = (&*self.net, &mut self.frames[ply], board.turn());
-        frame.view(net, board, Color::White);
-        frame.view(net, board, Color::Black);
+        frame.view(simd, net, board, Color::White);
+        frame.view(simd, net, board, Color::Black);
         let mut sums = [0_i16; 2 * WIDTH];
         for &input in Active::new(simd, board, map).inputs() {
             let weights = net.threats[usize::from(input)].0.as_flattened();
@@ -124,23 +124,26 @@ impl Evaluator {
 impl Frame {
     /// Makes sure of `color`'s sum, and gives the view that it is in.
     #[inline(always)]
-    fn view(&mut self, net: &Net, board: &Board, color: Color) -> View {
+    fn view(&mut self, simd: impl Proof, net: &Net, board: &Board, color: Color) -> View {
         match self.views[color as usize] {
             Some(view) => view,
-            None => self.refresh(net, board, color),
+            None => apart!(simd, self.refresh(net, board, color)),
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn refresh(&mut self, net: &Net, board: &Board, color: Color) -> View {
         let view = View::new(board, color);
-        fastest!({
-            let mut sum = NOTHING;
-            for (owner, role, square) in board.each_piece() {
-                add(&mut sum, &net.pieces[view.input(owner, role, square)]);
+        let (rows, mut sum) = (view.rows(&net.pieces), NOTHING);
+        for (owner, enemy) in [(color, false), (!color, true)] {
+            for square in board.side(owner) {
+                add(
+                    &mut sum,
+                    &rows[view.row(enemy, board.occupant(square), square)],
+                );
             }
-            self.sums[color as usize] = sum;
-        });
+        }
+        self.sums[color as usize] = sum;
         *self.views[color as usize].insert(view)
     }
 }
@@ -162,12 +165,13 @@ fn subtract(sum: &mut Row, row: &Row) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::simd::{Kernel, Scalar, compiled_for};
     use crate::rules::testing::random_game;
     use shakmaty::{CastlingMode, EnPassantMode, Position, variant::ThreeCheck};
 
     fn from_scratch(net: &Arc<Net>, board: &Board) -> i32 {
-        let mut evaluator = Evaluator::new(Arc::clone(net), Kernel::Scalar);
-        evaluator.evaluate(0, board, &AttackMap::new(board))
+        let mut evaluator = Evaluator::new(Arc::clone(net));
+        evaluator.evaluate(Scalar, 0, board, &AttackMap::new(board))
     }
 
     fn noise() -> Arc<Net> {
@@ -181,18 +185,29 @@ mod tests {
         for (net, kernel) in
             Kernel::available().flat_map(|kernel| [(Net::embedded(), kernel), (noise(), kernel)])
         {
-            let mut evaluator = Evaluator::new(Arc::clone(&net), kernel);
+            let mut evaluator = Evaluator::new(Arc::clone(&net));
             for seed in 0..80 {
                 let mut rng = fastrand::Rng::with_seed(seed);
                 let game = random_game(seed, MAX_PLY - 1);
                 let mut board = Board::from(game.start());
                 evaluator.reset();
                 for (ply, &mv) in game.moves().iter().enumerate() {
-                    evaluator.record(ply, &board, mv.into(), &board.after(mv.into()));
+                    compiled_for!(kernel, |simd| evaluator.record(
+                        simd,
+                        ply,
+                        &board,
+                        mv.into(),
+                        &board.after(mv.into())
+                    ));
                     board = board.after(mv.into());
                     if rng.bool() {
                         assert_eq!(
-                            evaluator.evaluate(ply + 1, &board, &AttackMap::new(&board)),
+                            compiled_for!(kernel, |simd| evaluator.evaluate(
+                                simd,
+                                ply + 1,
+                                &board,
+                                &AttackMap::with(simd, &board)
+                            )),
                             from_scratch(&net, &board)
                         );
                     }

@@ -11,12 +11,10 @@ pub const COUNT: usize = BUCKETS * PER_BUCKET;
 
 /// The board as one side sees it: its own pieces at the bottom, its king on the right half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct View {
-    color: Color,
-    flip: u8,
-    /// The first input of the king's bucket.
-    first: u16,
-}
+pub struct View(
+    /// The king's bucket, above the six bits that turn a square.
+    u8,
+);
 
 impl View {
     #[inline(always)]
@@ -24,17 +22,23 @@ impl View {
         let mirror = 7 * u8::from(board.king(color).file() < File::E);
         let flip = color.fold_wb(0, 56) | mirror;
         let king = board.king(color) as u8 ^ flip;
-        let bucket = u16::from(king > 4) + u16::from(king > 7) + u16::from(king > 15);
-        Self {
-            color,
-            flip,
-            first: bucket * PER_BUCKET as u16,
-        }
+        let bucket = u8::from(king > 4) + u8::from(king > 7) + u8::from(king > 15);
+        Self(bucket << 6 | flip)
     }
 
     #[inline(always)]
     pub fn square(self, square: Square) -> usize {
-        usize::from(square as u8 ^ self.flip) & 63
+        usize::from(square as u8 ^ self.0) & 63
+    }
+
+    #[inline(always)]
+    fn color(self) -> Color {
+        Color::from_white(self.0 & 8 == 0)
+    }
+
+    #[inline(always)]
+    fn bucket(self) -> usize {
+        usize::from(self.0 >> 6)
     }
 
     /// Some of the squares around `king` as nine bits, row by row. The middle one, which
@@ -42,16 +46,28 @@ impl View {
     #[inline(always)]
     pub fn pattern(self, squares: Bitboard, king: Square) -> usize {
         let rows = squares.0.rotate_right((king as u32 + 64 - 9) % 64);
-        let bits = (rows & 7 | rows >> 5 & 0o70 | rows >> 10 & 0o700) as usize;
-        let flips = usize::from(self.flip & 1 | self.flip >> 2 & 2);
-        usize::from(FLIPPED[flips][bits]) | usize::from(self.square(king) < 8) << 4
+        // The product lays the three rows side by side, the highest first.
+        let bits =
+            ((rows as u32 & 0x07_0707).wrapping_mul(1 << 22 | 1 << 11 | 1) >> 16 & 511) as usize;
+        let flips = usize::from(self.0 & 1) | usize::from(self.color().is_white()) << 1;
+        usize::from(FLIPPED[flips][bits]) + 16 * usize::from(self.square(king) < 8)
+    }
+
+    /// This view's rows among all the `rows`: for its own pieces and then the enemy's, by role and [`Self::square`].
+    #[inline(always)]
+    pub fn rows<T>(self, rows: &[T; COUNT]) -> &[T; PER_BUCKET] {
+        &rows.as_chunks().0[self.bucket()]
+    }
+
+    /// The index of a piece in [`Self::rows`].
+    #[inline(always)]
+    pub fn row(self, enemy: bool, role: Role, square: Square) -> usize {
+        (usize::from(enemy) * 6 + role_index(role)) * 64 + self.square(square)
     }
 
     #[inline(always)]
     pub fn input(self, color: Color, role: Role, square: Square) -> usize {
-        usize::from(self.first)
-            + (usize::from(color != self.color) * 6 + role_index(role)) * 64
-            + self.square(square)
+        self.bucket() * PER_BUCKET + self.row(color != self.color(), role, square)
     }
 }
 

@@ -12,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 use bytemuck::{Pod, Zeroable};
 
 pub use evaluator::Evaluator;
+pub use output::Output;
 
 /// Hidden neurons in one side's view.
 pub const WIDTH: usize = 64;

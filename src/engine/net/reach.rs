@@ -6,7 +6,7 @@ use shakmaty::{Bitboard, Color, Role};
 use crate::engine::attacks::{AttackMap, forward, pawn_pushes};
 use crate::engine::board::Board;
 use crate::engine::lanes::{Lanes, Simd};
-use crate::engine::slides::{Rays, jumps, sideways};
+use crate::engine::slides::{Paths, by_role, sideways};
 
 /// One side's prospects. The lanes are for its knights, bishops, rooks and queens.
 pub struct Reach<L> {
@@ -19,36 +19,18 @@ pub struct Reach<L> {
 }
 
 impl<L: Lanes> Reach<L> {
-    /// For the side to move, then for the other.
+    /// For Black, then for White.
     #[inline(always)]
     pub fn both<S: Simd<Lanes = L>>(simd: S, board: &Board, map: &AttackMap) -> [Self; 2] {
-        let us = board.turn();
-        let steps = [steps(simd, board, map, us), steps(simd, board, map, !us)];
-        let (ours, theirs) = (steps[0].store(), steps[1].store());
-        let rays = Rays::new(
-            simd,
-            simd.load([ours[1], ours[3], theirs[1], theirs[3]]),
-            simd.load([ours[2], ours[3], theirs[2], theirs[3]]),
-            !board.occupied().0,
-        );
-        let (diagonal, straight) = (rays.diagonal().store(), rays.straight().store());
-        let beyond = [
-            simd.load([
-                jumps(ours[0]),
-                diagonal[0],
-                straight[0],
-                diagonal[1] | straight[1],
-            ]),
-            simd.load([
-                jumps(theirs[0]),
-                diagonal[2],
-                straight[2],
-                diagonal[3] | straight[3],
-            ]),
+        let steps = [
+            steps(simd, board, map, Color::Black),
+            steps(simd, board, map, Color::White),
         ];
+        let paths = Paths::new(simd, !board.occupied().0);
+        let beyond = by_role([paths.spread(steps[0]), paths.spread(steps[1])]);
         [
-            Self::new(board, map, us, steps[0], beyond[0]),
-            Self::new(board, map, !us, steps[1], beyond[1]),
+            Self::new(board, map, Color::Black, steps[0], beyond[0]),
+            Self::new(board, map, Color::White, steps[1], beyond[1]),
         ]
     }
 
@@ -98,7 +80,7 @@ mod tests {
         for seed in 0..300 {
             let board = Board::from(random_game(seed, 40).position());
             let sides = Reach::both(Scalar, &board, &AttackMap::new(&board));
-            for (reach, color) in sides.iter().zip([board.turn(), !board.turn()]) {
+            for (reach, color) in sides.iter().zip([Color::Black, Color::White]) {
                 let pieces = reach.steps.into_iter().zip(reach.beyond);
                 for (role, (steps, beyond)) in CHECKERS.into_iter().zip(
                     [(reach.pawn_steps.0, reach.pawn_beyond.0)]

@@ -54,30 +54,45 @@ pub struct Active {
 impl Active {
     #[inline(always)]
     pub fn new(simd: impl Simd, board: &Board, map: &AttackMap) -> Self {
-        let (mut inputs, mut len) = ([0; 128], 0);
-        for (index, reach) in Reach::both(simd, board, map).iter().enumerate() {
-            let color = board.turn() ^ (index == 1);
-            let mut side = Side {
-                board,
-                map,
-                reach,
-                color,
-                needed: usize::from(board.needed(color).wrapping_sub(1).min(2)),
-                base: index * PER_SIDE,
-                inputs: &mut inputs,
-                len,
-                simd,
-            };
-            side.checks();
-            side.king_ring();
-            side.activity();
-            side.pawns();
-            side.army();
-            side.king_lines();
-            side.victims();
-            len = side.len;
-        }
-        Self { inputs, len }
+        let mut this = Self {
+            inputs: [0; 128],
+            len: 0,
+        };
+        let [black, white] = &Reach::both(simd, board, map);
+        // Not a loop, so that each side is compiled knowing its colour.
+        this.add(simd, board, map, black, Color::Black);
+        this.add(simd, board, map, white, Color::White);
+        this
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(
+        &mut self,
+        simd: S,
+        board: &Board,
+        map: &AttackMap,
+        reach: &Reach<S::Lanes>,
+        color: Color,
+    ) {
+        let mut side = Side {
+            board,
+            map,
+            reach,
+            color,
+            needed: usize::from(board.needed(color).wrapping_sub(1).min(2)),
+            base: usize::from(board.turn() != color) * PER_SIDE,
+            inputs: &mut self.inputs,
+            len: self.len,
+            simd,
+        };
+        side.checks();
+        side.king_ring();
+        side.activity();
+        side.pawns();
+        side.army();
+        side.king_lines();
+        side.victims();
+        self.len = side.len;
     }
 
     #[inline(always)]
@@ -119,10 +134,8 @@ impl<'a, S: Simd> Side<'a, S> {
             .simd
             .splat((self.base + first) as u64)
             .plus(self.simd.load([0, stride, 2 * stride, 3 * stride]));
-        for (lane, input) in starts.plus(states).store().into_iter().enumerate() {
-            self.inputs[self.len & 127] = input as u16;
-            self.len += wanted >> lane & 1;
-        }
+        self.inputs[self.len & 63..][..4].copy_from_slice(&starts.plus(states).compact(wanted));
+        self.len += wanted.count_ones() as usize;
     }
 
     #[inline(always)]
@@ -227,18 +240,32 @@ impl<'a, S: Simd> Side<'a, S> {
 
     #[inline(always)]
     fn victims(&mut self) {
-        let (board, (ours, theirs)) = (self.board, self.attacks());
+        /// By the attacking pieces' roles, then a pawn's attack, the defence and a second attack.
+        const STATES: [u8; 256] = {
+            let mut states = [0; 256];
+            let mut bits = 0;
+            while bits < 256 {
+                let cheapest = (bits >> 3 | 1_usize << role_index(Role::King)).trailing_zeros();
+                states[bits] = cheapest as u8 * 8 + bits as u8 % 8;
+                bits += 1;
+            }
+            states
+        };
+        let (simd, board, (ours, theirs)) = (self.simd, self.board, self.attacks());
+        let guarded = theirs.by(Role::Pawn);
+        let pieces = simd.load(ours.by_pieces());
+        let others = simd.load([
+            ours.twice.0,
+            (theirs.all ^ theirs.twice | guarded).0,
+            (theirs.twice | guarded).0,
+            ours.by(Role::Pawn).0,
+        ]);
         for square in ours.all & board.side(!self.color) & !board.role(Role::King) {
-            let has = |squares: Bitboard| usize::from(squares.contains(square));
-            let pieces = self
-                .simd
-                .load(ours.by_pieces())
-                .and(self.simd.splat(Bitboard::from(square)));
-            let attackers =
-                1 << role_index(Role::King) | pieces.filled() << 1 | has(ours.by(Role::Pawn));
-            let pair = role_index(board.occupant(square)) * 6 + attackers.trailing_zeros() as usize;
-            let defence = (has(theirs.all) + has(theirs.twice)) | (3 * has(theirs.by(Role::Pawn)));
-            self.push(VICTIMS + pair * 8 + defence * 2 + has(ours.twice));
+            let to_top = simd.splat(63 - square as u64);
+            let bits = pieces.up(to_top).signs() << 4 | others.up(to_top).signs();
+            self.push(
+                VICTIMS + role_index(board.occupant(square)) * 48 + usize::from(STATES[bits]),
+            );
         }
     }
 
@@ -264,15 +291,21 @@ impl<'a, S: Simd> Side<'a, S> {
             .count(beyond.and(simd.splat(self.ring())), 3)
             .times(3)
             .plus(simd.count(beyond.and(prey), 2));
-        let roles = [Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
-        let (steps, prospects) = (self.reach.steps.store(), prospects.store());
-        for (lane, role) in roles.into_iter().enumerate() {
-            let moves = usize::from(BANDS[steps[lane].count_ones() as usize]);
-            self.push_if(
-                board.pieces(self.color, role).any(),
-                ACTIVITY + (lane * 12 + moves) * 12 + prospects[lane] as usize,
-            );
-        }
+        let moves = self
+            .reach
+            .steps
+            .store()
+            .map(|steps| BANDS[steps.count_ones() as usize].into());
+        let present = simd
+            .load(board.officers())
+            .and(simd.splat(board.side(self.color)))
+            .filled();
+        self.push_lanes(
+            present,
+            ACTIVITY,
+            12 * 12,
+            simd.load(moves).times(12).plus(prospects),
+        );
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! What the search has learned about moves, and about the net's errors.
 
 use bytemuck::{Pod, Zeroable};
-use shakmaty::Color;
+use shakmaty::{Bitboard, Color, Role};
 
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
@@ -28,7 +28,7 @@ impl Arrival {
 
     #[inline(always)]
     fn index(self) -> usize {
-        usize::from(self.0)
+        usize::from(self.0).min(PIECE_SQUARES - 1)
     }
 }
 
@@ -38,8 +38,8 @@ pub type Preceding = [Arrival; 2];
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct History {
-    /// By colour, whether the origin and destination are attacked, and the move's squares.
-    quiet: [[[i16; 4096]; 4]; 2],
+    /// By colour, the origin and whether it is attacked, and the destination and whether that is.
+    quiet: [[[[[i16; 2]; 64]; 2]; 64]; 2],
     /// By checks needed and arrival.
     checks: [[i16; PIECE_SQUARES]; 4],
     /// By arrival, victim and whether the square is defended.
@@ -53,11 +53,34 @@ pub struct History {
 impl History {
     #[inline(always)]
     pub fn quiet(&self, board: &Board, map: &AttackMap, preceding: Preceding, mv: Move) -> i32 {
-        let arrival = Arrival::new(board, mv).index();
-        i32::from(
-            self.quiet[board.turn() as usize][danger(board, map, mv)][usize::from(mv.0 & 4095)],
-        ) + i32::from(self.continuation[preceding[0].index()][arrival])
-            + i32::from(self.continuation[preceding[1].index()][arrival])
+        self.quiet_by(
+            board.turn(),
+            map.of(!board.turn()).all,
+            preceding,
+            board.occupant(mv.from()),
+            mv,
+        )
+    }
+
+    /// The same for a known `role` of `us`, given the squares that the other side has `attacked`.
+    #[inline(always)]
+    pub fn quiet_by(
+        &self,
+        us: Color,
+        attacked: Bitboard,
+        preceding: Preceding,
+        role: Role,
+        mv: Move,
+    ) -> i32 {
+        let (from, to) = (mv.from(), mv.to());
+        let own = &self.quiet[us as usize][from as usize][usize::from(attacked.contains(from))];
+        let [last, earlier] = preceding.map(|before| {
+            &self.continuation[before.index()].as_chunks::<64>().0
+                [us as usize * 6 + role_index(role)]
+        });
+        i32::from(own[to as usize][usize::from(attacked.contains(to))])
+            + i32::from(last[to as usize])
+            + i32::from(earlier[to as usize])
     }
 
     #[inline(always)]
@@ -76,6 +99,7 @@ impl History {
     }
 
     /// Rewards a move, or with a negative bonus blames it.
+    #[inline(always)]
     pub fn reward(
         &mut self,
         board: &Board,
@@ -95,7 +119,8 @@ impl History {
         let own = if map.gives_check(board, mv) {
             &mut self.checks[usize::from(board.needed(board.turn()))][arrival]
         } else {
-            &mut self.quiet[board.turn() as usize][danger][usize::from(mv.0 & 4095)]
+            &mut self.quiet[board.turn() as usize][mv.from() as usize][danger >> 1]
+                [mv.to() as usize][danger & 1]
         };
         nudge(own, bonus, MOVE_LIMIT);
         for earlier in preceding {
@@ -108,6 +133,7 @@ impl History {
     }
 
     /// Rewards the quiet move `last` as a reply to `earlier`.
+    #[inline(always)]
     pub fn reward_reply(&mut self, [last, earlier]: Preceding, bonus: i32) {
         nudge(
             &mut self.continuation[earlier.index()][last.index()],
@@ -124,6 +150,7 @@ impl History {
             .sum()
     }
 
+    #[inline(always)]
     pub fn correct(&mut self, slots: Slots, error: i32, depth: i32) {
         let bonus = (error * depth / 8).clamp(-CORRECTION_LIMIT / 4, CORRECTION_LIMIT / 4);
         for (kind, table) in self.corrections.iter_mut().enumerate() {
@@ -152,7 +179,7 @@ impl History {
 
 /// Where a position's corrections are: by its pawns, each side's pieces, and the last two moves.
 #[derive(Clone, Copy, Default)]
-pub struct Slots([u16; 4]);
+pub struct Slots(u64);
 
 impl Slots {
     /// The check counts are part of every key, since they change what a structure is worth.
@@ -161,18 +188,13 @@ impl Slots {
         let counts = u16::from(board.needed(Color::White) * 4 + board.needed(Color::Black));
         let state = (counts * 2 + board.turn() as u16) * 907;
         let moves = preceding[0].index() * 769 + preceding[1].index() * 31;
-        let keys = [
-            board.pawn_key(),
-            board.piece_key(Color::White),
-            board.piece_key(Color::Black),
-            moves as u64,
-        ];
-        Self(keys.map(|key| key as u16 ^ state))
+        let keys = board.structure() | u64::from(moves as u16) << 48;
+        Self(keys ^ (u64::from(state) * 0x0001_0001_0001_0001))
     }
 
     #[inline(always)]
     fn of(self, kind: usize) -> usize {
-        usize::from(self.0[kind]) % CORRECTION_SLOTS
+        (self.0 >> (16 * kind)) as usize % CORRECTION_SLOTS
     }
 }
 

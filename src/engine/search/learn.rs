@@ -3,10 +3,11 @@
 use super::Searcher;
 use super::node::Node;
 use crate::engine::moves::Move;
+use crate::engine::net::Output;
 use crate::engine::score::is_decisive;
 use crate::engine::table::{Bound, Entry};
 
-impl Searcher<'_> {
+impl<S: Output> Searcher<'_, S> {
     /// Blames the quiet move that led to `ply` for the evaluation that it threw away, or rewards it.
     #[inline(always)]
     pub(super) fn learn_swing(&mut self, ply: usize, swing: i32) {
@@ -16,6 +17,7 @@ impl Searcher<'_> {
         }
     }
 
+    #[inline(always)]
     pub(super) fn learn_moves(&mut self, node: &Node, best_move: Move, failed: &[Move]) {
         let Node {
             board,
@@ -42,6 +44,7 @@ impl Searcher<'_> {
     }
 
     /// Stores a node's result and learns from the evaluation's error.
+    #[inline(always)]
     pub(super) fn conclude(&mut self, node: &Node, score: i32, mv: Move) {
         let Node {
             board,

@@ -27,9 +27,9 @@ use super::board::Board;
 use super::control::Control;
 use super::movegen::{Generator, legal_moves};
 use super::moves::Move;
-use super::net::{Evaluator, Net};
+use super::net::{Evaluator, Net, Output};
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
-use super::simd::Kernel;
+use super::simd::{Kernel, apart, compiled_for};
 use super::table::{Table, huge_pages};
 use crate::rules::Game;
 use history::{Arrival, History, Preceding, Slots};
@@ -93,13 +93,26 @@ impl Worker {
     pub fn new(net: &Arc<Net>) -> std::io::Result<Self> {
         Ok(Self {
             history: huge_pages(size_of::<History>().next_multiple_of(2 << 20))?,
-            evaluator: Evaluator::new(Arc::clone(net), Kernel::detect()),
+            evaluator: Evaluator::new(Arc::clone(net)),
         })
     }
 
     pub fn reset(&mut self, net: &Arc<Net>) {
         self.history[..size_of::<History>()].fill(0);
-        self.evaluator = Evaluator::new(Arc::clone(net), Kernel::detect());
+        self.evaluator = Evaluator::new(Arc::clone(net));
+    }
+
+    /// Searches as thread number `thread`, with the fastest kernel.
+    pub fn search(
+        &mut self,
+        root: Root,
+        thread: usize,
+        report: &mut dyn FnMut(&Analysis),
+    ) -> Analysis {
+        compiled_for!(Kernel::detect(), |simd| Searcher::new(
+            simd, root, self, thread
+        )
+        .deepen(report))
     }
 }
 
@@ -114,7 +127,7 @@ pub struct Root<'a> {
 }
 
 /// The state of one ply of the line being searched.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Frame {
     /// None when in check.
     eval: Option<i32>,
@@ -130,10 +143,10 @@ struct Frame {
     cutoffs: u32,
     /// The plies by which this node's depth was reduced.
     reduced: i32,
-    pv: ArrayVec<Move, MAX_PLY>,
 }
 
-pub struct Searcher<'a> {
+struct Searcher<'a, S> {
+    simd: S,
     root: Root<'a>,
     params: &'a Params,
     history: &'a mut History,
@@ -141,7 +154,9 @@ pub struct Searcher<'a> {
     /// Thread 0 keeps the clock and gives the answer.
     thread: usize,
     board: Board,
-    stack: Vec<Frame>,
+    stack: [Frame; MAX_PLY + 2],
+    /// The best line from each ply.
+    pvs: Vec<ArrayVec<Move, MAX_PLY>>,
     /// The hashes of the game so far and of the line being searched, up to the parent node.
     keys: Vec<u64>,
     nodes: u64,
@@ -153,8 +168,8 @@ pub struct Searcher<'a> {
     stopped: bool,
 }
 
-impl<'a> Searcher<'a> {
-    pub fn new(root: Root<'a>, worker: &'a mut Worker, thread: usize) -> Self {
+impl<'a, S: Output> Searcher<'a, S> {
+    fn new(simd: S, root: Root<'a>, worker: &'a mut Worker, thread: usize) -> Self {
         let mut board = Board::from(root.game.start());
         let mut keys = Vec::with_capacity(root.game.ply() + MAX_PLY);
         for &mv in root.game.moves() {
@@ -163,13 +178,15 @@ impl<'a> Searcher<'a> {
         }
         worker.evaluator.reset();
         Self {
+            simd,
             root,
             params: root.params,
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
             evaluator: &mut worker.evaluator,
             thread,
             board,
-            stack: vec![Frame::default(); MAX_PLY + 2],
+            stack: [Frame::default(); MAX_PLY + 2],
+            pvs: vec![ArrayVec::new(); MAX_PLY + 2],
             keys,
             nodes: 0,
             nodes_reported: 0,
@@ -188,16 +205,24 @@ impl<'a> Searcher<'a> {
             .prefetch(board.likely_key_after(picked.mv, picked.checks));
     }
 
-    /// Steps into a move, or a pass. Pair it with [`Self::leave`]. `may_check` must be true for a check.
+    /// Steps into a move, or a pass. Pair it with [`Self::leave`].
     #[inline(always)]
-    fn enter(&mut self, board: &Board, ply: usize, mv: Move, may_check: bool) -> Board {
-        let child = if mv.is_some() {
-            board.after_move(mv, may_check)
-        } else {
-            board.after_pass()
-        };
+    fn enter(&mut self, board: &Board, map: &AttackMap, ply: usize, mv: Move) -> Board {
+        let mut child = *board;
+        let target = &mut child;
+        apart!(self.simd, self.step(board, map, ply, mv, target));
+        child
+    }
 
-        self.evaluator.record(ply, board, mv, &child);
+    /// Turns `child` from a copy of `board` into the next position.
+    #[inline(always)]
+    fn step(&mut self, board: &Board, map: &AttackMap, ply: usize, mv: Move, child: &mut Board) {
+        if mv.is_some() {
+            child.play(mv, map.checkers_after(board, mv));
+        } else {
+            child.pass();
+        }
+        self.evaluator.record(self.simd, ply, board, mv, child);
         self.keys.push(board.key());
         let frame = &mut self.stack[ply];
         frame.played = mv;
@@ -209,13 +234,12 @@ impl<'a> Searcher<'a> {
         };
         let preceding = [arrival, frame.preceding[0]];
         let next = &mut self.stack[ply + 1];
-        (next.preceding, next.corrections) = (preceding, Slots::new(&child, preceding));
+        (next.preceding, next.corrections) = (preceding, Slots::new(child, preceding));
         self.history.prefetch_correction(next.corrections);
         self.nodes += 1;
         if self.nodes >= self.next_poll {
             self.poll();
         }
-        child
     }
 
     #[inline(always)]
@@ -282,11 +306,12 @@ impl<'a> Searcher<'a> {
     /// With one check left to give, any legal check wins.
     #[inline(always)]
     fn wins_at_once<const PV: bool>(&mut self, board: &Board, map: &AttackMap, ply: usize) -> bool {
-        let winner = (board.needed(board.turn()) == 1)
-            .then(|| Generator::new(board, map).any_check())
-            .flatten();
+        if board.needed(board.turn()) > 1 {
+            return false;
+        }
+        let winner = Generator::new(board, map).any_check(self.simd);
         if PV {
-            self.stack[ply].pv.extend(winner);
+            self.pvs[ply].extend(winner);
         }
         winner.is_some()
     }
@@ -301,12 +326,12 @@ impl<'a> Searcher<'a> {
     }
 
     fn extend_pv(&mut self, ply: usize, mv: Move) {
-        let (here, deeper) = self.stack.split_at_mut(ply + 1);
-        let pv = &mut here[ply].pv;
+        let (here, deeper) = self.pvs.split_at_mut(ply + 1);
+        let pv = &mut here[ply];
         pv.clear();
         pv.extend(
             std::iter::once(mv)
-                .chain(deeper[0].pv.iter().copied())
+                .chain(deeper[0].iter().copied())
                 .take(MAX_PLY),
         );
     }

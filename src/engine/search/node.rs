@@ -8,8 +8,9 @@ use super::picker::{Picked, Picker, Scope};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
+use crate::engine::net::Output;
 use crate::engine::score::{INFINITE, MAX_PLY, is_loss, loss_in, win_in};
-use crate::engine::simd::fastest;
+use crate::engine::simd::apart;
 use crate::engine::table::{Bound, Entry};
 
 /// What is known about a node before its moves are searched.
@@ -44,17 +45,13 @@ impl Node<'_> {
 /// A move about to be searched.
 #[derive(Clone, Copy)]
 pub struct Candidate {
-    pub mv: Move,
+    pub picked: Picked,
     /// From 1.
     pub number: usize,
-    pub noisy: bool,
-    pub checks: bool,
-    /// See [`Picked`].
-    pub sound: bool,
     pub history: i32,
 }
 
-impl Searcher<'_> {
+impl<S: Output> Searcher<'_, S> {
     #[inline(always)]
     pub(super) fn search<const PV: bool>(
         &mut self,
@@ -69,7 +66,10 @@ impl Searcher<'_> {
         if depth <= 0 || ply >= MAX_PLY - 1 {
             return self.quiesce::<PV>(board, ply, 0, alpha, beta);
         }
-        fastest!(self.search_node::<PV>(board, ply, depth, reduced, (alpha, beta), cut))
+        apart!(
+            self.simd,
+            self.search_node::<PV>(board, ply, depth, reduced, (alpha, beta), cut)
+        )
     }
 
     #[inline(always)]
@@ -83,7 +83,7 @@ impl Searcher<'_> {
         cut: bool,
     ) -> i32 {
         if PV {
-            self.stack[ply].pv.clear();
+            self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
         }
         if let Some(score) = self.game_over(board, ply) {
@@ -95,7 +95,7 @@ impl Searcher<'_> {
         }
 
         // This comes before the table, whose entry is still on its way from memory.
-        let map = AttackMap::new(board);
+        let map = AttackMap::with(self.simd, board);
         if self.wins_at_once::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         }
@@ -112,8 +112,6 @@ impl Searcher<'_> {
             return entry.score;
         }
 
-        self.history
-            .prefetch_replies(board.turn(), self.preceding(ply)[0]);
         let raw_eval = self.raw_eval(board, &map, ply, entry);
         let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw_eval));
         let earlier = [2, 4]
@@ -153,7 +151,7 @@ impl Searcher<'_> {
         if (PV || cut) && depth >= 4 && !node.hash_move().is_some() {
             node.depth -= 1;
         }
-        fastest!(self.search_moves::<PV>(&node, alpha))
+        self.search_moves::<PV>(&node, alpha)
     }
 
     /// The net's value, from the table if it is there. Unused, and zero, when in check.
@@ -169,7 +167,7 @@ impl Searcher<'_> {
             _ if board.in_check() => 0,
             Some(entry) => entry.eval,
             None => {
-                let eval = self.evaluator.evaluate(ply, board, map);
+                let eval = self.evaluator.evaluate(self.simd, ply, board, map);
                 let entry = Entry {
                     mv: Move::NONE,
                     score: 0,
@@ -194,9 +192,12 @@ impl Searcher<'_> {
             beta,
             ..
         } = *node;
+        self.history
+            .prefetch_replies(board.turn(), node.preceding[0]);
         let excluded = self.stack[ply].excluded;
         let check_worth = self.params.check_worth(board.needed(board.turn()));
         let mut picker = Picker::new(
+            self.simd,
             board,
             map,
             Scope::All,
@@ -214,18 +215,20 @@ impl Searcher<'_> {
             if mv == excluded {
                 continue;
             }
-            self.prefetch(board, picked);
+
             number += 1;
             let candidate = self.candidate(node, picked, number - lost);
             if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.scope) {
                 continue;
             }
-            let extension = match self.extension::<PV>(node, candidate) {
+
+            self.prefetch(board, picked);
+            let extension = match self.extension::<PV>(node, picked) {
                 Ok(plies) => plies,
                 Err(cutoff) => return cutoff,
             };
             let reduction = self.reduction::<PV>(node, candidate);
-            let child = self.enter(board, ply, mv, picked.checks);
+            let child = self.enter(board, map, ply, mv);
             let score = self.search_child::<PV>(
                 &child,
                 ply + 1,
@@ -249,7 +252,6 @@ impl Searcher<'_> {
                 }
                 if score >= beta {
                     self.stack[ply].cutoffs += 1;
-
                     break;
                 }
             } else {
@@ -279,23 +281,15 @@ impl Searcher<'_> {
             preceding,
             ..
         } = *node;
-        let Picked {
-            mv,
-            noisy,
-            checks,
-            sound,
-        } = picked;
-        let history = match (noisy, checks) {
+        let mv = picked.mv;
+        let history = match (picked.noisy, picked.checks) {
             (true, _) => self.history.noisy(board, map, mv),
             (false, true) => self.history.quiet_check(board, preceding, mv),
             (false, false) => self.history.quiet(board, map, preceding, mv),
         };
         Candidate {
-            mv,
+            picked,
             number,
-            noisy,
-            checks,
-            sound,
             history,
         }
     }

@@ -7,10 +7,11 @@ use super::history::{History, Preceding};
 use super::preparations;
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
+use crate::engine::lanes::Simd;
 use crate::engine::movegen::Generator;
 use crate::engine::moves::{MAX_MOVES, Move};
 use crate::engine::see;
-use crate::engine::simd::{Kernel, compiled_for, fastest};
+use crate::engine::simd::apart;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -62,10 +63,20 @@ impl Ranking {
 
     /// Scores must be within 131,000 of zero.
     #[inline(always)]
+    fn add_scored(&mut self, mv: Move, score: i32) {
+        self.entries.push(scored(mv, score));
+    }
+
+    #[inline(always)]
     fn rank(&mut self, score: impl Fn(Move) -> i32) {
         for entry in &mut self.entries {
-            *entry |= (((score(Move(*entry as u16)) >> 2) + 0x8000) as u32) << 16;
+            *entry = scored(Move(*entry as u16), score(Move(*entry as u16)));
         }
+        self.close();
+    }
+
+    #[inline(always)]
+    fn close(&mut self) {
         (self.last, self.left) = (0, self.entries.len());
         // Zeros rank last, and fill up the last chunk.
         let _ = self.entries.try_extend_from_slice(&[0; CHUNK - 1]);
@@ -85,7 +96,13 @@ impl Ranking {
     }
 }
 
-pub struct Picker<'a> {
+#[inline(always)]
+fn scored(mv: Move, score: i32) -> u32 {
+    (((score >> 2) + 0x8000) as u32) << 16 | u32::from(mv.0)
+}
+
+pub struct Picker<'a, S> {
+    simd: S,
     board: &'a Board,
     map: &'a AttackMap,
     generator: Generator<'a>,
@@ -100,9 +117,10 @@ pub struct Picker<'a> {
     next_losing: usize,
 }
 
-impl<'a> Picker<'a> {
+impl<'a, S: Simd> Picker<'a, S> {
     #[inline(always)]
     pub fn new(
+        simd: S,
         board: &'a Board,
         map: &'a AttackMap,
         scope: Scope,
@@ -111,6 +129,7 @@ impl<'a> Picker<'a> {
         check_worth: i32,
     ) -> Self {
         Self {
+            simd,
             board,
             map,
             generator: Generator::new(board, map),
@@ -131,11 +150,6 @@ impl<'a> Picker<'a> {
 
     #[inline(always)]
     pub fn next(&mut self, history: &History) -> Option<Picked> {
-        fastest!(self.find_next(history))
-    }
-
-    #[inline(always)]
-    fn find_next(&mut self, history: &History) -> Option<Picked> {
         loop {
             match self.stage {
                 Stage::Hash => {
@@ -150,12 +164,12 @@ impl<'a> Picker<'a> {
                         }
                     }
                 }
-                Stage::GenerateNoisy => fastest!(self.rank_noisy(history)),
+                Stage::GenerateNoisy => self.apart(history, Self::rank_noisy),
                 Stage::Noisy | Stage::Checks => match (self.best_sound(), self.stage, self.scope) {
                     (None, Stage::Noisy, Scope::SoundChecks | Scope::Forcing | Scope::All) => {
-                        fastest!(self.rank_checks(history))
+                        self.apart(history, Self::rank_checks)
                     }
-                    (None, _, Scope::All) => fastest!(self.rank_quiets(history)),
+                    (None, _, Scope::All) => self.apart(history, Self::rank_quiets),
                     (None, _, Scope::Forcing) => self.stage = Stage::Losing,
                     (found, ..) => return found,
                 },
@@ -176,6 +190,12 @@ impl<'a> Picker<'a> {
                 }
             }
         }
+    }
+
+    /// Keeps the large stages out of the search's loops.
+    #[inline(always)]
+    fn apart(&mut self, history: &History, stage: impl FnOnce(&mut Self, &History)) {
+        apart!(self.simd, stage(self, history));
     }
 
     #[inline(always)]
@@ -213,7 +233,9 @@ impl<'a> Picker<'a> {
         self.begin(Stage::Checks);
         let (board, preceding) = (self.board, self.preceding);
         let attacked = self.map.of(!board.turn()).all;
-        self.generator.quiet_checks(|mv| self.ranking.add(mv));
+        if self.map.may_check(board) {
+            self.generator.quiet_checks(|mv| self.ranking.add(mv));
+        }
         self.ranking.rank(|mv| {
             history.quiet_check(board, preceding, mv) - 8000 * i32::from(attacked.contains(mv.to()))
         });
@@ -224,21 +246,22 @@ impl<'a> Picker<'a> {
         self.begin(Stage::Quiets);
         let (board, map, preceding) = (self.board, self.map, self.preceding);
         let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_less_than(role));
-        let preparing = compiled_for!(Kernel::detect(), |simd| preparations::squares(
-            simd, board, map
-        ));
-        self.generator.quiet_others(|mv| self.ranking.add(mv));
-        self.ranking.rank(
+        let preparing = preparations::squares(self.simd, board, map);
+        let (us, attacked, generator) = (board.turn(), map.of(!board.turn()).all, self.generator);
+        generator.quiet_others(
             #[inline(always)]
-            |mv| {
-                let role = role_index(board.occupant(mv.from()));
-                let escapes = i32::from(unsafe_for[role].contains(mv.from()))
-                    - i32::from(unsafe_for[role].contains(mv.to()));
-                history.quiet(board, map, preceding, mv)
+            |role, mv| {
+                let (unsafe_squares, preparing) =
+                    (unsafe_for[role_index(role)], preparing[role_index(role)]);
+                let escapes = i32::from(unsafe_squares.contains(mv.from()))
+                    - i32::from(unsafe_squares.contains(mv.to()));
+                let score = history.quiet_by(us, attacked, preceding, role, mv)
                     + 10_000 * escapes
-                    + 6000 * i32::from(preparing[role].contains(mv.to()))
+                    + 6000 * i32::from(preparing.contains(mv.to()));
+                self.ranking.add_scored(mv, score);
             },
         );
+        self.ranking.close();
     }
 
     #[inline(always)]
@@ -260,7 +283,7 @@ impl<'a> Picker<'a> {
             let pointless = !checks && mv.promotion().is_some_and(|role| role != Role::Queen);
             // A bishop for a knight is no loss.
             let allowance = if checks { self.check_worth } else { 30 };
-            if !pointless && see::at_least(self.board, self.map, mv, -allowance) {
+            if !pointless && see::at_least(self.simd, self.board, self.map, mv, -allowance) {
                 return Some(Picked {
                     mv,
                     noisy,

@@ -5,7 +5,7 @@ use shakmaty::{Bitboard, Role};
 use crate::engine::attacks::{AttackMap, forward};
 use crate::engine::board::Board;
 use crate::engine::lanes::{Lanes, Simd};
-use crate::engine::slides::{Rays, jumps};
+use crate::engine::slides::{Paths, by_role};
 
 /// For each role of the side to move, the safe squares from which it would threaten a check worth giving.
 #[inline(always)]
@@ -20,15 +20,14 @@ pub fn squares(simd: impl Simd, board: &Board, map: &AttackMap) -> [Bitboard; 6]
     let targets = simd
         .load(ours.piece_checks_from())
         .and(simd.splat(worthwhile));
-    let (diagonal, straight) = (simd.load([0, !0, 0, !0]), simd.load([0, 0, !0, !0]));
-    let rays = Rays::new(simd, targets.and(diagonal), targets.and(straight), empty.0);
-    let [_, bishops, rooks, queens] = rays.diagonal().or(rays.straight()).store();
+    let spread = Paths::new(simd, empty.0).spread(targets);
+    let [knights, bishops, rooks, queens] = by_role([spread; 2])[0].store();
     let safe = |role: Role, squares: u64| {
         Bitboard(squares) & (!theirs.all | ours.twice & !theirs.by_less_than(role))
     };
     [
         forward(!us, ours.checks_from(Role::Pawn) & worthwhile & empty),
-        safe(Role::Knight, jumps(targets.store()[0])),
+        safe(Role::Knight, knights),
         safe(Role::Bishop, bishops),
         safe(Role::Rook, rooks),
         safe(Role::Queen, queens),

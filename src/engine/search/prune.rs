@@ -1,22 +1,26 @@
 //! Selectivity: which nodes and moves to skip, and which to search less or more deeply.
 
-use std::sync::LazyLock;
-
 use shakmaty::{Color, Role};
 
 use super::Searcher;
 use super::node::{Candidate, Node};
 use super::picker::{Picked, Picker, Scope};
 use crate::engine::moves::Move;
+use crate::engine::net::Output;
 use crate::engine::score::{is_decisive, is_win};
 use crate::engine::see;
+use crate::engine::simd::apart;
 use crate::engine::table::{Bound, Entry};
 
 /// Natural logarithms, times 32.
-static LOGS: LazyLock<[i32; 64]> =
-    LazyLock::new(|| std::array::from_fn(|n| ((n.max(1) as f64).ln() * 32.0).round() as i32));
+const LOGS: [u8; 64] = [
+    0, 0, 22, 35, 44, 52, 57, 62, 67, 70, 74, 77, 80, 82, 84, 87, 89, 91, 92, 94, 96, 97, 99, 100,
+    102, 103, 104, 105, 107, 108, 109, 110, 111, 112, 113, 114, 115, 116, 116, 117, 118, 119, 120,
+    120, 121, 122, 123, 123, 124, 125, 125, 126, 126, 127, 128, 128, 129, 129, 130, 130, 131, 132,
+    132, 133,
+];
 
-impl Searcher<'_> {
+impl<S: Output> Searcher<'_, S> {
     /// A score for a null-window node that is not worth searching move by move.
     #[inline(always)]
     pub(super) fn prune_node(&mut self, node: &Node) -> Option<i32> {
@@ -71,7 +75,7 @@ impl Searcher<'_> {
             let reduction = params.null_base
                 + depth / 4
                 + ((estimate - beta) / params.null_eval_per_ply.max(1)).min(3);
-            let child = self.enter(board, ply, Move::NONE, false);
+            let child = self.enter(board, node.map, ply, Move::NONE);
             self.root.table.prefetch(child.key());
             let score =
                 -self.search::<false>(&child, ply + 1, depth - reduction, -beta, 1 - beta, false);
@@ -80,10 +84,11 @@ impl Searcher<'_> {
                 return Some(if is_win(score) { beta } else { score });
             }
         }
-        self.probcut(node, eval)
+        (depth >= 5).then(|| apart!(self.simd, self.probcut(node, eval)))?
     }
 
     /// A forcing move that beats beta by a wide margin in a shallow search will beat it in a deep one.
+    #[inline(always)]
     fn probcut(&mut self, node: &Node, eval: i32) -> Option<i32> {
         let Node {
             board,
@@ -93,15 +98,15 @@ impl Searcher<'_> {
             ..
         } = *node;
         let raised = node.beta + self.params.probcut_margin;
-        if depth < 5
-            || node
-                .entry
-                .is_some_and(|entry| entry.depth >= depth - 3 && entry.score < raised)
+        if node
+            .entry
+            .is_some_and(|entry| entry.depth >= depth - 3 && entry.score < raised)
         {
             return None;
         }
         let check_worth = self.params.check_worth(board.needed(board.turn()));
         let mut picker = Picker::new(
+            self.simd,
             board,
             map,
             Scope::SoundChecks,
@@ -110,10 +115,10 @@ impl Searcher<'_> {
             check_worth,
         );
         while let Some(Picked { mv, checks, .. }) = picker.next(self.history) {
-            if !checks && !see::at_least(board, map, mv, (raised - eval) / 2) {
+            if !checks && !see::at_least(self.simd, board, map, mv, (raised - eval) / 2) {
                 continue;
             }
-            let child = self.enter(board, ply, mv, checks);
+            let child = self.enter(board, map, ply, mv);
             let mut score = -self.quiesce::<false>(&child, ply + 1, 0, -raised, 1 - raised);
             if score >= raised {
                 score = -self.search::<false>(
@@ -157,20 +162,21 @@ impl Searcher<'_> {
             board, map, depth, ..
         } = *node;
         let Candidate {
-            mv,
+            picked,
             number,
             history,
-            ..
         } = candidate;
+        let mv = picked.mv;
         let params = self.params;
-        if candidate.sound {
+        if picked.sound {
             return false;
-        } else if candidate.checks {
+        } else if picked.checks {
             let allowance =
                 params.check_worth(board.needed(board.turn())) + params.see_check_per_ply * depth;
-            return !see::at_least(board, map, mv, -allowance);
-        } else if candidate.noisy {
+            return !see::at_least(self.simd, board, map, mv, -allowance);
+        } else if picked.noisy {
             return !see::at_least(
+                self.simd,
                 board,
                 map,
                 mv,
@@ -180,8 +186,8 @@ impl Searcher<'_> {
         let reduced = (depth
             - (self.late_reduction(depth, number) - self.history_credit(history)) / 1024)
             .max(0);
-        let late = number as i32
-            > (params.late_move_base + depth * depth) / (2 - i32::from(node.improving));
+        let late =
+            number as i32 > (params.late_move_base + depth * depth) >> i32::from(!node.improving);
         let futile = node.eval.is_some_and(|eval| {
             reduced <= 8 && eval + params.futility_base + params.futility_per_ply * reduced <= alpha
         });
@@ -190,7 +196,13 @@ impl Searcher<'_> {
             return true;
         }
         history < -params.history_prune_per_ply * depth
-            || !see::at_least(board, map, mv, -params.see_quiet_per_ply * reduced)
+            || !see::at_least(
+                self.simd,
+                board,
+                map,
+                mv,
+                -params.see_quiet_per_ply * reduced,
+            )
     }
 
     /// Extra plies for a move, or as the error a score that ends the node.
@@ -198,7 +210,7 @@ impl Searcher<'_> {
     pub(super) fn extension<const PV: bool>(
         &mut self,
         node: &Node,
-        candidate: Candidate,
+        picked: Picked,
     ) -> Result<i32, i32> {
         let Node {
             board,
@@ -208,7 +220,7 @@ impl Searcher<'_> {
             beta,
             ..
         } = *node;
-        let (params, mv) = (self.params, candidate.mv);
+        let (params, mv) = (self.params, picked.mv);
         if ply as i32 >= 2 * self.root_depth {
             return Ok(0);
         }
@@ -228,7 +240,7 @@ impl Searcher<'_> {
                 let beyond = |margin: i32| !PV && others < lowered - margin;
                 return Ok(1
                     + i32::from(beyond(params.double_extension_margin))
-                    + i32::from(!candidate.noisy && beyond(params.triple_extension_margin)));
+                    + i32::from(!picked.noisy && beyond(params.triple_extension_margin)));
             } else if others >= beta && !PV && !is_decisive(others) {
                 return Err(others);
             } else if entry.score >= beta || node.cut {
@@ -236,8 +248,9 @@ impl Searcher<'_> {
             }
         }
         let second = || params.check_extension & 2 != 0 && board.needed(board.turn()) == 2;
-        let safe = || params.check_extension & 1 != 0 && see::at_least(board, map, mv, 0);
-        Ok(i32::from(candidate.checks && (second() || safe())))
+        let safe =
+            || params.check_extension & 1 != 0 && see::at_least(self.simd, board, map, mv, 0);
+        Ok(i32::from(picked.checks && (second() || safe())))
     }
 
     /// How much less deeply to search a move at first, in 1024ths of a ply. Below zero it is an extension.
@@ -246,26 +259,28 @@ impl Searcher<'_> {
         if node.depth < 2 || candidate.number == 1 {
             return 0;
         }
-        let params = self.params;
+        let (params, picked) = (self.params, candidate.picked);
         let checks_given =
             6 - i32::from(node.board.needed(Color::White) + node.board.needed(Color::Black));
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
         self.late_reduction(node.depth, candidate.number) - self.history_credit(candidate.history)
             + params.reduction_cut_node * i32::from(node.cut)
             + params.reduction_not_improving * i32::from(!node.improving)
-            + params.reduction_noisy_hash_move * i32::from(noisy_hash_move && !candidate.noisy)
+            + params.reduction_noisy_hash_move * i32::from(noisy_hash_move && !picked.noisy)
             - params.reduction_doubt * node.doubt
             - params.reduction_danger * checks_given
             + 800 * i32::from(self.stack[node.ply + 1].cutoffs > 3)
             - params.reduction_pv * (i32::from(PV) + i32::from(node.was_pv)) / 2
-            - params.reduction_noisy * i32::from(candidate.noisy)
-            - params.reduction_check * i32::from(candidate.checks)
+            - params.reduction_noisy * i32::from(picked.noisy)
+            - params.reduction_check * i32::from(picked.checks)
     }
 
     #[inline(always)]
     pub(super) fn late_reduction(&self, depth: i32, number: usize) -> i32 {
         self.params.reduction_base
-            + LOGS[depth.min(63) as usize] * LOGS[number.min(63)] * self.params.reduction_scale
+            + i32::from(LOGS[(depth as usize).min(63)])
+                * i32::from(LOGS[number.min(63)])
+                * self.params.reduction_scale
                 / 1024
     }
 

@@ -5,12 +5,13 @@ use super::picker::{Picker, Scope};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
+use crate::engine::net::Output;
 use crate::engine::score::{MAX_PLY, is_decisive, is_loss, loss_in, win_in};
 use crate::engine::see;
-use crate::engine::simd::fastest;
+use crate::engine::simd::apart;
 use crate::engine::table::{Bound, Entry};
 
-impl Searcher<'_> {
+impl<S: Output> Searcher<'_, S> {
     /// `past` counts the plies since the main search ran out of depth.
     #[inline(always)]
     pub(super) fn quiesce<const PV: bool>(
@@ -21,7 +22,10 @@ impl Searcher<'_> {
         alpha: i32,
         beta: i32,
     ) -> i32 {
-        fastest!(self.quiesce_node::<PV>(board, ply, past, alpha, beta))
+        apart!(
+            self.simd,
+            self.quiesce_node::<PV>(board, ply, past, alpha, beta)
+        )
     }
 
     #[inline(always)]
@@ -34,13 +38,13 @@ impl Searcher<'_> {
         beta: i32,
     ) -> i32 {
         if PV {
-            self.stack[ply].pv.clear();
+            self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
         }
         if let Some(score) = self.game_over(board, ply) {
             return score;
         }
-        let map = AttackMap::new(board);
+        let map = AttackMap::with(self.simd, board);
         if self.wins_at_once::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         } else if ply >= MAX_PLY - 1 {
@@ -86,6 +90,7 @@ impl Searcher<'_> {
         };
         let hash_move = entry.map_or(Move::NONE, |entry| entry.mv);
         let mut picker = Picker::new(
+            self.simd,
             board,
             &map,
             scope,
@@ -106,7 +111,7 @@ impl Searcher<'_> {
                 captures += 1;
             }
             self.prefetch(board, picked);
-            let child = self.enter(board, ply, mv, picked.checks);
+            let child = self.enter(board, &map, ply, mv);
             let score = -self.quiesce::<PV>(&child, ply + 1, past + 1, -beta, -alpha);
             self.leave();
             if self.stopped {

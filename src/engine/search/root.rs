@@ -4,6 +4,7 @@ use super::picker::{Picker, Scope};
 use super::{Analysis, Line, Searcher};
 use crate::engine::attacks::AttackMap;
 use crate::engine::moves::Move;
+use crate::engine::net::Output;
 use crate::engine::score::{INFINITE, MAX_PLY, Score, WIN, is_decisive};
 
 struct RootMove {
@@ -14,7 +15,7 @@ struct RootMove {
     nodes: u64,
 }
 
-impl Searcher<'_> {
+impl<S: Output> Searcher<'_, S> {
     /// Searches ever deeper until a limit is reached.
     pub fn deepen(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
         let mut moves = self.root_moves();
@@ -69,7 +70,7 @@ impl Searcher<'_> {
             return Vec::new();
         }
         let map = AttackMap::new(&board);
-        let eval = self.evaluator.evaluate(0, &board, &map);
+        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map);
         self.stack[0].eval = (!board.in_check()).then_some(eval);
         let hash_move = self
             .root
@@ -78,6 +79,7 @@ impl Searcher<'_> {
             .map_or(Move::NONE, |entry| entry.mv);
         let check_worth = self.params.check_worth(board.needed(board.turn()));
         let mut picker = Picker::new(
+            self.simd,
             &board,
             &map,
             Scope::All,
@@ -145,11 +147,11 @@ impl Searcher<'_> {
         beta: i32,
     ) -> i32 {
         let board = self.board;
-        let mut best = -INFINITE;
+        let (map, mut best) = (AttackMap::new(&board), -INFINITE);
         moves.iter_mut().for_each(|mv| mv.rank = -INFINITE);
         for (index, root_move) in moves.iter_mut().enumerate() {
             let (mv, nodes_before) = (root_move.line.moves[0], self.nodes);
-            let child = self.enter(&board, 0, mv, true);
+            let child = self.enter(&board, &map, 0, mv);
             let forcing = child.in_check() || board.is_noisy(mv);
             let reduction = if index < 3 {
                 0
@@ -178,7 +180,7 @@ impl Searcher<'_> {
                 root_move.rank = score;
                 root_move.line = Line {
                     score: Score(score),
-                    moves: self.stack[0].pv.to_vec(),
+                    moves: self.pvs[0].to_vec(),
                 };
                 if score >= beta {
                     break;

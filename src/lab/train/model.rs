@@ -276,18 +276,20 @@ mod tests {
     use super::*;
     use crate::engine::board::Board;
     use crate::engine::net::Evaluator;
+    use crate::engine::simd::Scalar;
     use crate::rules::testing::random_game;
 
     #[test]
     fn the_float_model_agrees_with_the_engine() {
         let model = Model::from_net(&Net::embedded());
         assert!(model.quantise().encode() == Net::embedded().encode());
-        let mut evaluator = Evaluator::new(Net::embedded(), Kernel::detect());
+        let mut evaluator = Evaluator::new(Net::embedded());
         for seed in 0..200 {
             let board = Board::from(random_game(seed, 50).position());
             evaluator.reset();
             let expected = sigmoid(
-                evaluator.evaluate(0, &board, &AttackMap::new(&board)) as f32 / SCORE_SCALE as f32,
+                evaluator.evaluate(Scalar, 0, &board, &AttackMap::new(&board)) as f32
+                    / SCORE_SCALE as f32,
             );
             assert!((pass(&model, &Sample::new(&board, expected), None) - expected).abs() < 0.005);
         }

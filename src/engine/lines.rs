@@ -1,0 +1,72 @@
+//! The attacks of one slider, from 4 KB of masks. Magic tables take fewer instructions, but
+//! push the net out of the cache.
+
+use shakmaty::{Bitboard, Square};
+
+use super::lanes::Sets;
+
+/// For each square, the squares below it and those above it, on its diagonals, rank and file.
+static HALVES: [[Sets; 2]; 64] = {
+    const STEPS: [(i32, i32); 4] = [(1, 1), (-1, 1), (1, 0), (0, 1)];
+    let mut halves = [[[0; 4]; 2]; 64];
+    let mut index = 0;
+    while index < 64 * 8 {
+        let (square, line, half) = (index / 8, index / 2 % 4, index % 2);
+        let (sign, (across, up)) = (2 * half as i32 - 1, STEPS[line]);
+        let (mut file, mut rank) = (square as i32 % 8, square as i32 / 8);
+        loop {
+            (file, rank) = (file + sign * across, rank + sign * up);
+            if file < 0 || file > 7 || rank < 0 || rank > 7 {
+                break;
+            }
+            halves[square][half][line] |= 1 << (rank * 8 + file);
+        }
+        index += 1;
+    }
+    halves
+};
+
+#[inline(always)]
+pub fn halves(square: Square) -> &'static [Sets; 2] {
+    &HALVES[square as usize]
+}
+
+#[inline(always)]
+pub fn bishop_attacks(from: Square, occupied: Bitboard) -> Bitboard {
+    along(from, 0, occupied) | along(from, 1, occupied)
+}
+
+#[inline(always)]
+pub fn rook_attacks(from: Square, occupied: Bitboard) -> Bitboard {
+    along(from, 2, occupied) | along(from, 3, occupied)
+}
+
+/// Subtracting the nearest piece below from those above changes just the squares from one to the next.
+#[inline(always)]
+fn along(from: Square, line: usize, occupied: Bitboard) -> Bitboard {
+    let (below, above) = (halves(from)[0][line], halves(from)[1][line]);
+    let (nearest_below, pieces_above) = (1 << (occupied.0 & below | 1).ilog2(), occupied.0 & above);
+    Bitboard((pieces_above ^ pieces_above.wrapping_sub(nearest_below)) & (below | above))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use shakmaty::attacks;
+
+    #[test]
+    fn they_agree_with_the_magic_tables() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for from in Square::ALL.repeat(300) {
+            let occupied = Bitboard(rng.u64(..) & rng.u64(..));
+            assert_eq!(
+                bishop_attacks(from, occupied),
+                attacks::bishop_attacks(from, occupied)
+            );
+            assert_eq!(
+                rook_attacks(from, occupied),
+                attacks::rook_attacks(from, occupied)
+            );
+        }
+    }
+}
