@@ -7,7 +7,7 @@ use super::board::{Board, role_index};
 use super::lanes::{Lanes, Sets, Simd};
 use super::moves::Move;
 use super::simd::{Kernel, apart, compiled_for};
-use super::slides::{FILE_A, FILE_H, Fan, Paths, Spread, by_role, folded, paired, unpaired};
+use super::slides::{Cover, FILE_A, FILE_H, Fan, Paths, by_role, folded, paired, unpaired};
 
 /// Every role that can give check.
 pub const CHECKERS: [Role; 5] = [
@@ -28,55 +28,6 @@ pub struct Attacks {
     checks_from: [Bitboard; 6],
     /// Pieces of either colour that stand alone between one of this side's sliders and the enemy king.
     pub blockers: Bitboard,
-}
-
-/// The squares attacked at all, and those attacked twice.
-#[derive(Clone, Copy)]
-struct Cover<L> {
-    once: L,
-    twice: L,
-}
-
-impl<L: Lanes> Cover<L> {
-    #[inline(always)]
-    fn of(spread: Spread<L>) -> Self {
-        let (sliders, knights) = (spread.sliders(), spread.knights);
-        let twice = sliders.both_ways().or(knights.both_ways());
-        Self {
-            once: sliders.either_way(),
-            twice,
-        }
-        .add(knights.either_way())
-    }
-
-    #[inline(always)]
-    fn add(self, attacks: L) -> Self {
-        Self {
-            once: self.once.or(attacks),
-            twice: self.twice.or(self.once.and(attacks)),
-        }
-    }
-
-    /// As [`paired`].
-    #[inline(always)]
-    fn paired(self, other: Self) -> Self {
-        let twice = paired(self.twice, other.twice);
-        Self {
-            once: self.once.evens(other.once),
-            twice,
-        }
-        .add(self.once.odds(other.once))
-    }
-
-    /// As [`folded`].
-    #[inline(always)]
-    fn folded(self) -> Self {
-        Self {
-            twice: folded(self.twice),
-            ..self
-        }
-        .add(self.once.swapped())
-    }
 }
 
 impl Attacks {

@@ -217,6 +217,7 @@ impl Board {
         self.role_at(square).unwrap_or(Role::Pawn)
     }
 
+    #[cfg(feature = "lab")]
     #[inline]
     pub fn each_piece(&self) -> impl Iterator<Item = (Color, Role, Square)> {
         let white = self.side(Color::White);

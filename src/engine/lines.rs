@@ -5,7 +5,6 @@ use shakmaty::{Bitboard, Square};
 
 use super::lanes::Sets;
 
-/// For each square, the squares below it and those above it, on its diagonals, rank and file.
 static HALVES: [[Sets; 2]; 64] = {
     const STEPS: [(i32, i32); 4] = [(1, 1), (-1, 1), (1, 0), (0, 1)];
     let mut halves = [[[0; 4]; 2]; 64];
@@ -26,6 +25,7 @@ static HALVES: [[Sets; 2]; 64] = {
     halves
 };
 
+/// The squares below `square` and those above it, on its diagonals, rank and file.
 #[inline(always)]
 pub fn halves(square: Square) -> &'static [Sets; 2] {
     &HALVES[square as usize]

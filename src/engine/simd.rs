@@ -129,7 +129,7 @@ impl Proof for Scalar {
 macro_rules! run_with {
     ($proof:ty, $features:literal) => {
         impl Proof for $proof {
-            // On the inner function alone this is not honoured.
+            // A caller with the same features would inline `enabled`, whatever its own attributes said.
             #[inline(never)]
             #[allow(unsafe_code)]
             fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {

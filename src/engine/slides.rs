@@ -66,7 +66,7 @@ impl<L: Lanes> Fan<L> {
     }
 
     #[inline(always)]
-    pub fn both_ways(self) -> L {
+    fn both_ways(self) -> L {
         self.up.and(self.down)
     }
 
@@ -77,16 +77,10 @@ impl<L: Lanes> Fan<L> {
     }
 }
 
-/// For each direction, the squares that a slider can enter after 1, 2 and 4 free steps.
-pub struct Paths<S: Simd> {
-    simd: S,
-    open: [Fan<S::Lanes>; 3],
-}
-
 /// The attacks of one side's pieces.
 #[derive(Clone, Copy)]
 pub struct Spread<L> {
-    pub knights: Fan<L>,
+    knights: Fan<L>,
     bishops_and_rooks: Fan<L>,
     queens: Fan<L>,
 }
@@ -100,6 +94,12 @@ impl<L: Lanes> Spread<L> {
             down: first.down.or(second.down),
         }
     }
+}
+
+/// For each direction, the squares that end a run of 1, 2 and 4 empty ones.
+pub struct Paths<S: Simd> {
+    simd: S,
+    open: [Fan<S::Lanes>; 3],
 }
 
 impl<S: Simd> Paths<S> {
@@ -186,6 +186,55 @@ pub fn by_role<L: Lanes>([first, second]: [Spread<L>; 2]) -> [L; 2] {
         ),
         paired(first.queens.either_way(), second.queens.either_way()),
     )
+}
+
+/// The squares attacked at all, and those attacked twice.
+#[derive(Clone, Copy)]
+pub struct Cover<L> {
+    pub once: L,
+    pub twice: L,
+}
+
+impl<L: Lanes> Cover<L> {
+    #[inline(always)]
+    pub fn of(spread: Spread<L>) -> Self {
+        let (sliders, knights) = (spread.sliders(), spread.knights);
+        let twice = sliders.both_ways().or(knights.both_ways());
+        Self {
+            once: sliders.either_way(),
+            twice,
+        }
+        .add(knights.either_way())
+    }
+
+    #[inline(always)]
+    pub fn add(self, attacks: L) -> Self {
+        Self {
+            once: self.once.or(attacks),
+            twice: self.twice.or(self.once.and(attacks)),
+        }
+    }
+
+    /// As [`paired`].
+    #[inline(always)]
+    pub fn paired(self, other: Self) -> Self {
+        let twice = paired(self.twice, other.twice);
+        Self {
+            once: self.once.evens(other.once),
+            twice,
+        }
+        .add(self.once.odds(other.once))
+    }
+
+    /// As [`folded`].
+    #[inline(always)]
+    pub fn folded(self) -> Self {
+        Self {
+            twice: folded(self.twice),
+            ..self
+        }
+        .add(self.once.swapped())
+    }
 }
 
 /// The squares one file to either side.

@@ -4,6 +4,7 @@ use anyhow::Context;
 use shakmaty::{ByColor, Color};
 
 use super::shard::Record;
+use crate::engine::board::Board;
 use crate::engine::score::is_decisive;
 use crate::engine::{Control, Engine, Limits};
 use crate::rules::Game;
@@ -29,7 +30,7 @@ pub fn play(
     nodes: u64,
     until: Until,
 ) -> anyhow::Result<Record> {
-    let given = Game::new(game.start().clone()).checks_given();
+    let start = Board::from(game.start());
     let mut moves: Vec<_> = game.moves().iter().map(|&mv| (mv.into(), None)).collect();
     let limits = Limits {
         soft_nodes: Some(nodes),
@@ -63,7 +64,7 @@ pub fn play(
         game.play(mv.to_uci().to_move(game.position())?);
     };
     Ok(Record {
-        needed: [given.white, given.black].map(|given| 3 - given as u8),
+        needed: [Color::White, Color::Black].map(|color| start.needed(color)),
         winner,
         moves,
     })

@@ -65,6 +65,7 @@ impl View {
         (usize::from(enemy) * 6 + role_index(role)) * 64 + self.square(square)
     }
 
+    #[cfg(feature = "lab")]
     #[inline(always)]
     pub fn input(self, color: Color, role: Role, square: Square) -> usize {
         self.bucket() * PER_BUCKET + self.row(color != self.color(), role, square)

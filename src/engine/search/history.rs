@@ -26,6 +26,7 @@ impl Arrival {
         )
     }
 
+    /// The limit spares a bounds check.
     #[inline(always)]
     fn index(self) -> usize {
         usize::from(self.0).min(PIECE_SQUARES - 1)

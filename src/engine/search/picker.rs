@@ -61,7 +61,6 @@ impl Ranking {
         self.entries.push(mv.0.into());
     }
 
-    /// Scores must be within 131,000 of zero.
     #[inline(always)]
     fn add_scored(&mut self, mv: Move, score: i32) {
         self.entries.push(scored(mv, score));
@@ -75,6 +74,7 @@ impl Ranking {
         self.close();
     }
 
+    /// Call once every move has its score.
     #[inline(always)]
     fn close(&mut self) {
         (self.last, self.left) = (0, self.entries.len());
@@ -96,6 +96,7 @@ impl Ranking {
     }
 }
 
+/// `score` must be within 131,000 of zero.
 #[inline(always)]
 fn scored(mv: Move, score: i32) -> u32 {
     (((score >> 2) + 0x8000) as u32) << 16 | u32::from(mv.0)

@@ -17,7 +17,7 @@ struct RootMove {
 
 impl<S: Output> Searcher<'_, S> {
     /// Searches ever deeper until a limit is reached.
-    pub fn deepen(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
+    pub(super) fn deepen(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
         let mut moves = self.root_moves();
         let wanted = if self.thread == 0 {
             self.root.limits.extra_lines + 1
