@@ -65,6 +65,20 @@ fn lists_and_scores_games_while_the_bot_runs_without_a_token() {
 }
 
 #[test]
+fn the_move_that_lost_a_stored_game_is_not_played_after_a_restart() {
+    let server = Standin::new();
+    let home = server.home();
+    for games in 1..=2 {
+        let _bot = home.start().online();
+        let game = server.order(json!({"start": {"opponent": {"style": "manual"}, "white": false, "moves": "e2e4 g8f6 d1h5"}}));
+        server.await_game(&game, |game| game["plies"] == 4);
+        server.order(json!({"in": [game, {"end": {"status": "variantEnd", "bot_wins": false}}]}));
+        let pgn = home.stored_pgn(games);
+        assert_eq!(pgn.matches("Nxh5").count(), 1, "{pgn}");
+    }
+}
+
+#[test]
 #[ignore = "needs python-chess"]
 fn tools_python_chess_reads_the_export() {
     let server = Standin::new();

@@ -1,5 +1,6 @@
 //! The thin layer between the brain and the world: HTTP, search threads, storage and the clock.
 
+mod recall;
 mod thinker;
 
 use std::collections::HashMap;
@@ -12,14 +13,13 @@ use tokio::task::AbortHandle;
 use super::account::{self, Account, AccountError};
 use super::brain::Brain;
 use super::context::Context;
-use super::lessons::{Lessons, MAX_LOSSES};
-use super::memory::Memory;
 use super::message::{Action, Exit, Input, Serial};
 use crate::config::Settings;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Client, Failure, Id, Moment};
 use crate::status::{self, Status};
-use crate::store::{Filter, GameRecord, Location, Outcome, Reader, Writer};
+use crate::store::{GameRecord, Location, Writer};
+use recall::Recalled;
 use thinker::Thinkers;
 
 /// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
@@ -62,9 +62,8 @@ impl Bot {
             account = self.sign_in() => account?,
             () = &mut stop => return Ok(()),
         };
-        let (memory, unfinished) = self.recall(&account);
-        self.drive(Brain::new(self.context(account, memory), unfinished), stop)
-            .await
+        let (context, unfinished) = self.resume(account);
+        self.drive(Brain::new(context, unfinished), stop).await
     }
 
     /// Plays one game without opening the event stream.
@@ -74,23 +73,26 @@ impl Bot {
         game: Id,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<()> {
-        let (memory, _) = self.recall(&account);
-        self.drive(
-            Brain::for_one_game(self.context(account, memory), game),
-            stop,
-        )
-        .await
+        let (context, _) = self.resume(account);
+        self.drive(Brain::for_one_game(context, game), stop).await
     }
 
-    fn context(&self, account: Account, memory: Memory) -> Context {
-        Context::new(
+    /// Carries on from what the history holds, and gives the games that were left unfinished.
+    fn resume(&self, account: Account) -> (Context, Vec<GameRecord>) {
+        let Recalled {
+            memory,
+            lessons,
+            unfinished,
+        } = Recalled::read(&self.history, &account);
+        let context = Context::new(
             Arc::clone(&self.settings),
             account,
             memory,
-            self.lessons(),
+            lessons,
             status::now(),
             fastrand::u64(..),
-        )
+        );
+        (context, unfinished)
     }
 
     /// Waits out an outage, as a bot that starts with its machine may have no network yet.
@@ -123,48 +125,6 @@ impl Bot {
             });
             tokio::time::sleep(pause).await;
         }
-    }
-
-    fn recall(&self, account: &Account) -> (Memory, Vec<GameRecord>) {
-        let read = || {
-            let Some(reader) = Reader::open(&self.history)? else {
-                return anyhow::Ok(Default::default());
-            };
-            let memory = reader
-                .memory(account.id.as_str())?
-                .map(|json| Memory::from_json(&json, status::now()))
-                .transpose();
-            let memory = memory
-                .inspect_err(|error| tracing::warn!("cannot read the remembered limits: {error}"));
-            Ok((
-                memory.ok().flatten().unwrap_or_default(),
-                reader.unfinished(&account.name)?,
-            ))
-        };
-        read()
-            .inspect_err(|error| tracing::warn!("starting without the remembered limits: {error}"))
-            .unwrap_or_default()
-    }
-
-    fn lessons(&self) -> Lessons {
-        let mut lessons = Lessons::default();
-        let losses = Filter {
-            outcome: Some(Outcome::Loss),
-            ..Filter::default()
-        };
-        let learn = |record: GameRecord| {
-            lessons.learn(&record);
-            Ok(())
-        };
-        let read = Reader::open(&self.history).and_then(|reader| {
-            reader.map_or(Ok(()), |reader| {
-                reader.each_game(&losses, Some(MAX_LOSSES), learn)
-            })
-        });
-        if let Err(error) = read {
-            tracing::warn!("starting without the lessons of lost games: {error}");
-        }
-        lessons
     }
 
     async fn drive(&self, mut brain: Brain, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
