@@ -134,6 +134,7 @@ impl<'a, S: Simd> Side<'a, S> {
             .simd
             .splat((self.base + first) as u64)
             .plus(self.simd.load([0, stride, 2 * stride, 3 * stride]));
+        // At most 62 come first: all of one side's, and 16 of the other's. The mask spares a bounds check.
         self.inputs[self.len & 63..][..4].copy_from_slice(&starts.plus(states).compact(wanted));
         self.len += wanted.count_ones() as usize;
     }
