@@ -22,20 +22,19 @@ pub mod time;
 mod zobrist;
 
 use std::io;
-use std::sync::Arc;
 
 pub use control::Control;
 pub use score::Score;
 pub use search::{Analysis, Limits, Params};
 
 use crate::rules::Game;
-use net::Net;
+use net::SharedNet;
 use search::{Root, Worker};
 use table::Table;
 
 pub struct Engine {
     table: Table,
-    net: Arc<Net>,
+    net: SharedNet,
     /// One for each search thread, never empty.
     workers: Vec<Worker>,
     pub params: Params,
@@ -44,15 +43,15 @@ pub struct Engine {
 impl Engine {
     /// A one-thread engine with the embedded net. Fails if the memory cannot be had.
     pub fn new(hash_mebibytes: usize) -> io::Result<Self> {
-        Self::with_net(hash_mebibytes, Net::embedded())
+        Self::with_net(hash_mebibytes, SharedNet::embedded()?)
     }
 
-    pub fn with_net(hash_mebibytes: usize, net: Arc<Net>) -> io::Result<Self> {
+    pub fn with_net(hash_mebibytes: usize, net: SharedNet) -> io::Result<Self> {
         Ok(Self {
             table: Table::new(hash_mebibytes)?,
-            workers: vec![Worker::new(&net)?],
+            workers: vec![Worker::new()?],
             net,
-            params: Params::default(),
+            params: Params::DEFAULT,
         })
     }
 
@@ -65,10 +64,10 @@ impl Engine {
     pub fn set_threads(&mut self, threads: usize) {
         self.workers.truncate(threads.max(1));
         self.workers
-            .extend((self.workers.len()..threads).map_while(|_| Worker::new(&self.net).ok()));
+            .extend((self.workers.len()..threads).map_while(|_| Worker::new().ok()));
     }
 
-    pub fn set_net(&mut self, net: Arc<Net>) {
+    pub fn set_net(&mut self, net: SharedNet) {
         self.net = net;
         self.clear();
     }
@@ -76,9 +75,7 @@ impl Engine {
     /// Forgets everything learned in earlier searches.
     pub fn clear(&mut self) {
         self.table.clear();
-        self.workers
-            .iter_mut()
-            .for_each(|worker| worker.reset(&self.net));
+        self.workers.iter_mut().for_each(Worker::reset);
     }
 
     /// Searches the game's current position on every thread (Lazy SMP), calling `report`
@@ -96,6 +93,7 @@ impl Engine {
             limits,
             control,
             table: &self.table,
+            net: &self.net,
             params: &self.params,
         };
         let (main, helpers) = self.workers.split_at_mut(1);

@@ -10,6 +10,7 @@ use memmap2::MmapMut;
 use super::moves::Move;
 use super::score::is_decisive;
 
+pub const HUGE_PAGE: usize = 2 << 20;
 const WAYS: usize = 3;
 const AGES: u8 = 32;
 /// Stored depths start here, so that an empty slot is all zeros.

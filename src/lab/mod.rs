@@ -16,7 +16,7 @@ mod tune;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::engine::net::Net;
+use crate::engine::net::SharedNet;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -66,8 +66,8 @@ fn progress_bar(length: Option<u64>, unit: &str) -> ProgressBar {
 }
 
 /// The net that `--net` names, or else the embedded one.
-fn chosen_net(path: Option<&std::path::Path>) -> anyhow::Result<std::sync::Arc<Net>> {
-    path.map_or_else(|| Ok(Net::embedded()), Net::load)
+fn chosen_net(path: Option<&std::path::Path>) -> anyhow::Result<SharedNet> {
+    path.map_or_else(|| Ok(SharedNet::embedded()?), SharedNet::load)
 }
 
 /// Writes a file in one step, so that a kill leaves a whole one.

@@ -61,7 +61,8 @@ impl FromStr for Trial {
         };
         let trial =
             read().ok_or("expected a name and two whole numbers, such as late_move_base=5,9")?;
-        Params::default()
+        let mut params = Params::DEFAULT;
+        params
             .by_name(&trial.name)
             .ok_or("no such parameter; src/engine/search/params.rs lists them")?;
         Ok(trial)

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 
 use crate::engine::Engine;
-use crate::engine::net::Net;
+use crate::engine::net::SharedNet;
 
 pub const DEFAULT_HASH: usize = 16;
 const DEFAULT_OVERHEAD: usize = 10;
@@ -103,8 +103,8 @@ impl Options {
                 one_of(["3check", "threecheck"]),
                 "unsupported variant {value:?}: thrice plays only 3check"
             ),
-            "evalfile" if matches!(value, "" | "<empty>") => engine.set_net(Net::embedded()),
-            "evalfile" => engine.set_net(Net::load(Path::new(value))?),
+            "evalfile" if matches!(value, "" | "<empty>") => engine.set_net(SharedNet::embedded()?),
+            "evalfile" => engine.set_net(SharedNet::load(Path::new(value))?),
             _ => {
                 #[cfg(feature = "lab")]
                 if let Some(param) = engine.params.by_name(name) {

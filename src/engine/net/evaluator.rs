@@ -1,7 +1,6 @@
 //! Evaluates the positions along a line of play, keeping the piece sums up to date move by move.
 
 use std::hint::select_unpredictable;
-use std::sync::Arc;
 
 use bytemuck::Zeroable;
 use shakmaty::{Color, Role};
@@ -26,13 +25,14 @@ struct Frame {
     views: [Option<View>; 2],
 }
 
-pub struct Evaluator {
-    net: Arc<Net>,
+pub struct Evaluator<'a> {
+    net: &'a Net,
     frames: Vec<Frame>,
 }
 
-impl Evaluator {
-    pub fn new(net: Arc<Net>) -> Self {
+impl<'a> Evaluator<'a> {
+    /// Its line starts with the first position that it is given.
+    pub fn new(net: &'a Net) -> Self {
         let frame = Frame {
             sums: Zeroable::zeroed(),
             views: [None; 2],
@@ -43,15 +43,10 @@ impl Evaluator {
         }
     }
 
-    /// Starts a line from a new position.
-    pub fn reset(&mut self) {
-        self.frames[0].views = [None; 2];
-    }
-
     /// Follows the move, or the pass, that leads from `board` at `ply` to `child`.
     #[inline(always)]
     pub fn record(&mut self, simd: impl Proof, ply: usize, board: &Board, mv: Move, child: &Board) {
-        let (net, [before, after, ..]) = (&*self.net, &mut self.frames[ply..]) else {
+        let (net, [before, after, ..]) = (self.net, &mut self.frames[ply..]) else {
             return;
         };
         if !mv.is_some() {
@@ -97,7 +92,7 @@ impl Evaluator {
         board: &Board,
         map: &AttackMap,
     ) -> i32 {
-        let (net, frame, us) = (&*self.net, &mut self.frames[ply], board.turn());
+        let (net, frame, us) = (self.net, &mut self.frames[ply], board.turn());
         frame.view(simd, net, board, Color::White);
         frame.view(simd, net, board, Color::Black);
         let mut sums = [0_i16; 2 * WIDTH];
@@ -169,15 +164,15 @@ mod tests {
     use crate::rules::testing::random_game;
     use shakmaty::{CastlingMode, EnPassantMode, Position, variant::ThreeCheck};
 
-    fn from_scratch(net: &Arc<Net>, board: &Board) -> i32 {
-        let mut evaluator = Evaluator::new(Arc::clone(net));
+    fn from_scratch(net: &Net, board: &Board) -> i32 {
+        let mut evaluator = Evaluator::new(net);
         evaluator.evaluate(Scalar, 0, board, &AttackMap::new(board))
     }
 
-    fn noise() -> Arc<Net> {
+    fn noise() -> Box<Net> {
         let mut net: Box<Net> = bytemuck::zeroed_box();
         fastrand::Rng::with_seed(1).fill(bytemuck::bytes_of_mut(&mut *net));
-        net.into()
+        net
     }
 
     #[test]
@@ -185,12 +180,11 @@ mod tests {
         for (net, kernel) in
             Kernel::available().flat_map(|kernel| [(Net::embedded(), kernel), (noise(), kernel)])
         {
-            let mut evaluator = Evaluator::new(Arc::clone(&net));
             for seed in 0..80 {
                 let mut rng = fastrand::Rng::with_seed(seed);
                 let game = random_game(seed, MAX_PLY - 1);
                 let mut board = Board::from(game.start());
-                evaluator.reset();
+                let mut evaluator = Evaluator::new(&net);
                 for (ply, &mv) in game.moves().iter().enumerate() {
                     compiled_for!(kernel, |simd| evaluator.record(
                         simd,

@@ -5,14 +5,14 @@ mod evaluator;
 pub mod inputs;
 mod output;
 mod reach;
+mod shared;
 pub mod threats;
-
-use std::sync::{Arc, LazyLock};
 
 use bytemuck::{Pod, Zeroable};
 
 pub use evaluator::Evaluator;
 pub use output::Output;
+pub use shared::SharedNet;
 
 /// Hidden neurons in one side's view.
 pub const WIDTH: usize = 64;
@@ -75,13 +75,8 @@ pub enum NetError {
 
 impl Net {
     /// The net built into the binary.
-    pub fn embedded() -> Arc<Self> {
-        static NET: LazyLock<Arc<Net>> = LazyLock::new(|| {
-            Net::decode(include_bytes!("thrice.net"))
-                .expect("a test checks the embedded net")
-                .into()
-        });
-        Arc::clone(&NET)
+    pub fn embedded() -> Box<Self> {
+        Self::decode(include_bytes!("thrice.net")).expect("a test checks the embedded net")
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Box<Self>, NetError> {
@@ -103,22 +98,6 @@ impl Net {
         bytemuck::bytes_of_mut(&mut *net).copy_from_slice(body);
         swap_if_big_endian(bytemuck::bytes_of_mut(&mut *net));
         Ok(net)
-    }
-
-    pub fn load(path: &std::path::Path) -> anyhow::Result<Arc<Self>> {
-        use anyhow::Context;
-        use std::io::Read;
-        let read = || -> anyhow::Result<Box<Self>> {
-            let mut bytes = Vec::new();
-            let limit = HEADER_LEN + size_of::<Self>() + 1;
-            std::fs::File::open(path)?
-                .take(limit as u64)
-                .read_to_end(&mut bytes)?;
-            Ok(Self::decode(&bytes)?)
-        };
-        read()
-            .map(Arc::from)
-            .with_context(|| format!("cannot load the net {}", path.display()))
     }
 
     #[cfg(any(test, feature = "lab"))]

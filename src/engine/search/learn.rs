@@ -12,7 +12,7 @@ impl<S: Output> Searcher<'_, S> {
     #[inline(always)]
     pub(super) fn learn_swing(&mut self, ply: usize, swing: i32) {
         if self.stack[ply - 1].played_quiet {
-            let bonus = (-swing * self.params.history_per_swing).clamp(-600, 800);
+            let bonus = (-swing * self.params().history_per_swing).clamp(-600, 800);
             self.history.reward_reply(self.preceding(ply), bonus);
         }
     }
@@ -25,8 +25,8 @@ impl<S: Output> Searcher<'_, S> {
             preceding,
             ..
         } = *node;
-        let bonus = (self.params.history_bonus_per_ply * node.depth - 80)
-            .min(self.params.history_bonus_most);
+        let bonus = (self.params().history_bonus_per_ply * node.depth - 80)
+            .min(self.params().history_bonus_most);
         if !best_move.is_some() {
             if self.stack[node.ply - 1].played_quiet {
                 self.history.reward_reply(preceding, bonus / 2);

@@ -13,7 +13,6 @@ mod root;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
@@ -30,7 +29,7 @@ use super::moves::Move;
 use super::net::{Evaluator, Net, Output};
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
 use super::simd::{Kernel, apart, compiled_for};
-use super::table::{Table, huge_pages};
+use super::table::{HUGE_PAGE, Table, huge_pages};
 use crate::rules::Game;
 use history::{Arrival, History, Preceding, Slots};
 use picker::Picked;
@@ -86,20 +85,17 @@ impl Analysis {
 pub struct Worker {
     /// A [`History`]. The allocator would keep its memory after the game; a mapping goes back to the system.
     history: MmapMut,
-    evaluator: Evaluator,
 }
 
 impl Worker {
-    pub fn new(net: &Arc<Net>) -> std::io::Result<Self> {
+    pub fn new() -> std::io::Result<Self> {
         Ok(Self {
-            history: huge_pages(size_of::<History>().next_multiple_of(2 << 20))?,
-            evaluator: Evaluator::new(Arc::clone(net)),
+            history: huge_pages(size_of::<History>().next_multiple_of(HUGE_PAGE))?,
         })
     }
 
-    pub fn reset(&mut self, net: &Arc<Net>) {
+    pub fn reset(&mut self) {
         self.history[..size_of::<History>()].fill(0);
-        self.evaluator = Evaluator::new(Arc::clone(net));
     }
 
     /// Searches as thread number `thread`, with the fastest kernel.
@@ -123,6 +119,7 @@ pub struct Root<'a> {
     pub limits: &'a Limits,
     pub control: &'a Control,
     pub table: &'a Table,
+    pub net: &'a Net,
     pub params: &'a Params,
 }
 
@@ -148,9 +145,8 @@ struct Frame {
 struct Searcher<'a, S> {
     simd: S,
     root: Root<'a>,
-    params: &'a Params,
     history: &'a mut History,
-    evaluator: &'a mut Evaluator,
+    evaluator: Evaluator<'a>,
     /// Thread 0 keeps the clock and gives the answer.
     thread: usize,
     board: Board,
@@ -176,13 +172,13 @@ impl<'a, S: Output> Searcher<'a, S> {
             keys.push(board.key());
             board = board.after(mv.into());
         }
-        worker.evaluator.reset();
+
         Self {
             simd,
             root,
-            params: root.params,
+
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
-            evaluator: &mut worker.evaluator,
+            evaluator: Evaluator::new(root.net),
             thread,
             board,
             stack: [Frame::default(); MAX_PLY + 2],
@@ -194,6 +190,16 @@ impl<'a, S: Output> Searcher<'a, S> {
             root_depth: 0,
             selective_depth: 0,
             stopped: false,
+        }
+    }
+
+    /// Only the lab changes them. Elsewhere they are constants, which the compiler folds in.
+    #[inline(always)]
+    fn params(&self) -> &'a Params {
+        if cfg!(feature = "lab") {
+            self.root.params
+        } else {
+            &Params::DEFAULT
         }
     }
 
@@ -320,7 +326,7 @@ impl<'a, S: Output> Searcher<'a, S> {
     #[inline(always)]
     fn corrected(&self, board: &Board, ply: usize, raw: i32) -> i32 {
         let correction = self.history.correction(self.stack[ply].corrections)
-            * self.params.correction_weight
+            * self.params().correction_weight
             / 512;
         (raw * (200 - i32::from(board.halfmoves())) / 200 + correction).clamp(-MAX_EVAL, MAX_EVAL)
     }

@@ -123,7 +123,7 @@ impl<S: Output> Searcher<'_, S> {
             // What the move that led here threw away shows whether it was reduced too much or too little.
             let swing = now + before;
             depth += i32::from(reduced >= 3 && swing < 0)
-                - i32::from(reduced >= 1 && depth >= 2 && swing > self.params.hindsight_margin);
+                - i32::from(reduced >= 1 && depth >= 2 && swing > self.params().hindsight_margin);
             self.learn_swing(ply, swing);
         }
         let mut node = Node {
@@ -195,7 +195,7 @@ impl<S: Output> Searcher<'_, S> {
         self.history
             .prefetch_replies(board.turn(), node.preceding[0]);
         let excluded = self.stack[ply].excluded;
-        let check_worth = self.params.check_worth(board.needed(board.turn()));
+        let check_worth = self.params().check_worth(board.needed(board.turn()));
         let mut picker = Picker::new(
             self.simd,
             board,

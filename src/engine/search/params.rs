@@ -8,10 +8,8 @@ macro_rules! params {
             $($(#[$doc])* pub(super) $name: i32,)*
         }
 
-        impl Default for Params {
-            fn default() -> Self {
-                Self { $($name: $value,)* }
-            }
+        impl Params {
+            pub const DEFAULT: Self = Self { $($name: $value,)* };
         }
 
         #[cfg(feature = "lab")]

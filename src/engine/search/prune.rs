@@ -31,7 +31,7 @@ impl<S: Output> Searcher<'_, S> {
             beta,
             ..
         } = *node;
-        let (params, eval) = (self.params, node.eval?);
+        let (params, eval) = (self.params(), node.eval?);
         if is_decisive(beta) {
             return None;
         }
@@ -97,14 +97,14 @@ impl<S: Output> Searcher<'_, S> {
             depth,
             ..
         } = *node;
-        let raised = node.beta + self.params.probcut_margin;
+        let raised = node.beta + self.params().probcut_margin;
         if node
             .entry
             .is_some_and(|entry| entry.depth >= depth - 3 && entry.score < raised)
         {
             return None;
         }
-        let check_worth = self.params.check_worth(board.needed(board.turn()));
+        let check_worth = self.params().check_worth(board.needed(board.turn()));
         let mut picker = Picker::new(
             self.simd,
             board,
@@ -167,7 +167,7 @@ impl<S: Output> Searcher<'_, S> {
             history,
         } = candidate;
         let mv = picked.mv;
-        let params = self.params;
+        let params = self.params();
         if picked.sound {
             return false;
         } else if picked.checks {
@@ -220,7 +220,7 @@ impl<S: Output> Searcher<'_, S> {
             beta,
             ..
         } = *node;
-        let (params, mv) = (self.params, picked.mv);
+        let (params, mv) = (self.params(), picked.mv);
         if ply as i32 >= 2 * self.root_depth {
             return Ok(0);
         }
@@ -259,7 +259,7 @@ impl<S: Output> Searcher<'_, S> {
         if node.depth < 2 || candidate.number == 1 {
             return 0;
         }
-        let (params, picked) = (self.params, candidate.picked);
+        let (params, picked) = (self.params(), candidate.picked);
         let checks_given =
             6 - i32::from(node.board.needed(Color::White) + node.board.needed(Color::Black));
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
@@ -277,15 +277,15 @@ impl<S: Output> Searcher<'_, S> {
 
     #[inline(always)]
     pub(super) fn late_reduction(&self, depth: i32, number: usize) -> i32 {
-        self.params.reduction_base
+        self.params().reduction_base
             + i32::from(LOGS[(depth as usize).min(63)])
                 * i32::from(LOGS[number.min(63)])
-                * self.params.reduction_scale
+                * self.params().reduction_scale
                 / 1024
     }
 
     #[inline(always)]
     fn history_credit(&self, history: i32) -> i32 {
-        history * 1024 / self.params.history_per_ply.max(1)
+        history * 1024 / self.params().history_per_ply.max(1)
     }
 }

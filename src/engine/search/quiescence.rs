@@ -56,7 +56,7 @@ impl<S: Output> Searcher<'_, S> {
         }
 
         let (params, needed, in_check) =
-            (self.params, board.needed(board.turn()), board.in_check());
+            (self.params(), board.needed(board.turn()), board.in_check());
         let raw_eval = self.raw_eval(board, &map, ply, entry);
         // Standing pat would be a guess that the last check can be stopped.
         if past == 0

@@ -77,7 +77,7 @@ impl<S: Output> Searcher<'_, S> {
             .table
             .probe(board.key(), 0)
             .map_or(Move::NONE, |entry| entry.mv);
-        let check_worth = self.params.check_worth(board.needed(board.turn()));
+        let check_worth = self.params().check_worth(board.needed(board.turn()));
         let mut picker = Picker::new(
             self.simd,
             &board,
@@ -111,7 +111,7 @@ impl<S: Output> Searcher<'_, S> {
         let mut width = if self.root_depth < 4 {
             2 * INFINITE
         } else {
-            self.params.aspiration_window + guess.abs() / 16
+            self.params().aspiration_window + guess.abs() / 16
         };
         let (mut alpha, mut beta) = (
             (guess - width).max(-INFINITE),
@@ -210,7 +210,7 @@ impl<S: Output> Searcher<'_, S> {
         let unsettled = 1.35 - 0.08 * f64::from(stable_for.min(7));
         let worried = (1.0 + f64::from(drop) / 200.0).clamp(0.85, 1.5);
         control
-            .past_aim(contested * unsettled * worried * f64::from(self.params.time_scale) / 100.0)
+            .past_aim(contested * unsettled * worried * f64::from(self.params().time_scale) / 100.0)
     }
 
     fn analysis(&mut self, best: &[RootMove], depth: i32) -> Analysis {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::engine::net::Net;
+use crate::engine::net::SharedNet;
 use data::{Dataset, Sample};
 use model::Model;
 use optimiser::Optimiser;
@@ -60,7 +60,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     let mut rng = fastrand::Rng::with_seed(args.seed);
     let mut model = match &args.from {
-        Some(path) => Model::from_net(&*Net::load(path)?),
+        Some(path) => Model::from_net(&*SharedNet::load(path)?),
         None => Model::random(&mut rng),
     };
 

@@ -281,14 +281,14 @@ mod tests {
 
     #[test]
     fn the_float_model_agrees_with_the_engine() {
-        let model = Model::from_net(&Net::embedded());
-        assert!(model.quantise().encode() == Net::embedded().encode());
-        let mut evaluator = Evaluator::new(Net::embedded());
+        let net = Net::embedded();
+        let model = Model::from_net(&net);
+        assert!(model.quantise().encode() == net.encode());
         for seed in 0..200 {
             let board = Board::from(random_game(seed, 50).position());
-            evaluator.reset();
+
             let expected = sigmoid(
-                evaluator.evaluate(Scalar, 0, &board, &AttackMap::new(&board)) as f32
+                Evaluator::new(&net).evaluate(Scalar, 0, &board, &AttackMap::new(&board)) as f32
                     / SCORE_SCALE as f32,
             );
             assert!((pass(&model, &Sample::new(&board, expected), None) - expected).abs() < 0.005);
