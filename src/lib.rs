@@ -25,6 +25,7 @@ mod standin;
 mod status;
 mod store;
 mod text;
+mod time;
 mod uci;
 
 #[doc(hidden)]

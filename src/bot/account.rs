@@ -40,7 +40,7 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
         },
     };
     let not_lichess = || {
-        explain(Failure::Trouble(
+        explain(Failure::Indeterminate(
             "the reply is not what Lichess sends".to_owned(),
         ))
     };

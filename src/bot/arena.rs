@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::context::Context;
 use super::slots::Slots;
 use crate::lichess::wire::{self, Arena};
-use crate::lichess::{Call, Failure, Id, Moment, Reply, VARIANT};
+use crate::lichess::{Call, Failure, Id, Reply, VARIANT};
+use crate::time::Moment;
 
 /// How long Lichess remembers a request to be paired.
 const PAIRING_WINDOW: Duration = Duration::from_secs(60);
@@ -30,13 +31,13 @@ impl Arenas {
     pub fn new(ids: &[Id]) -> Self {
         let entry = |id: &Id| Entry {
             id: id.clone(),
-            known_until: Moment::ZERO,
-            due: Moment::ZERO,
+            known_until: Moment::EARLIEST,
+            due: Moment::EARLIEST,
             refusals: 0,
         };
         Self {
             entries: ids.iter().map(entry).collect(),
-            pairable_until: Moment::ZERO,
+            pairable_until: Moment::EARLIEST,
         }
     }
 
@@ -47,7 +48,7 @@ impl Arenas {
     /// `playing` says whether an arena game is running. One arena game is played at a time.
     pub fn poll(&mut self, slots: &Slots, playing: bool, cx: &mut Context) {
         if playing {
-            self.pairable_until = Moment::ZERO;
+            self.pairable_until = Moment::EARLIEST;
             self.entries
                 .iter_mut()
                 .filter(|entry| entry.due <= cx.now + REJOIN)

@@ -14,9 +14,10 @@ use super::message::{Action, Exit, Input, Serial};
 use super::slots::Slots;
 use crate::lichess::limits::{CHALLENGES_PER_DAY, DAY};
 use crate::lichess::wire::{self, Challenge, Event, GameSummary};
-use crate::lichess::{Call, Failure, Id, Kind, Moment, Reply, StreamEvent};
+use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Reply, StreamEvent};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord};
+use crate::time::Moment;
 
 /// Far more than Lichess lists or a bot could play.
 const MAX_GAMES: usize = 256;
@@ -100,7 +101,7 @@ impl Brain {
             desk: Desk::default(),
             matchmaker: Matchmaker::default(),
             arenas: Arenas::default(),
-            warmed_at: Moment::ZERO,
+            warmed_at: Moment::EARLIEST,
             token_in_doubt: false,
             exit_by: None,
             idle_since: None,
@@ -150,11 +151,8 @@ impl Brain {
             slots_used: self.slots.used(),
             queued: self.desk.waiting(),
             bot_games_left: memory.bot_games_left(now),
-            challenges_left: CHALLENGES_PER_DAY.saturating_sub(
-                memory
-                    .limiter
-                    .sent_since(Kind::Challenge, now.saturating_sub(DAY)),
-            ),
+            challenges_left: CHALLENGES_PER_DAY
+                .saturating_sub(memory.limiter.sent_since(CallKind::Challenge, now - DAY)),
         }
     }
 
@@ -212,7 +210,7 @@ impl Brain {
             Event::Challenge { challenge } => self.on_challenge(&challenge),
             Event::ChallengeCanceled { challenge } => self.on_challenge_closed(&challenge, None),
             Event::ChallengeDeclined { challenge } => {
-                self.on_challenge_closed(&challenge, Some(&challenge.decline_reason_key))
+                self.on_challenge_closed(&challenge, Some(challenge.decline_reason()))
             }
             Event::Unknown => {}
         }
@@ -233,7 +231,7 @@ impl Brain {
         }
     }
 
-    fn on_challenge_closed(&mut self, challenge: &Challenge, reason: Option<&str>) {
+    fn on_challenge_closed(&mut self, challenge: &Challenge, reason: Option<DeclineReason>) {
         if let Some(id) = &challenge.id {
             self.slots.release(id);
             self.desk.forget(id, &mut self.cx);
@@ -290,7 +288,9 @@ impl Brain {
             Call::Account if *reply == Err(Failure::Unauthorized) => {
                 cx.act(Action::Exit(Exit::TokenRevoked))
             }
-            Call::Account => self.token_in_doubt &= reply.as_ref().is_err_and(Failure::is_passing),
+            Call::Account => {
+                self.token_in_doubt &= reply.as_ref().is_err_and(Failure::is_transient)
+            }
             Call::Playing => self
                 .census
                 .replied(reply)
@@ -356,7 +356,7 @@ impl Brain {
         self.seats.iter_mut().for_each(|seat| seat.poll(cx));
         for seat in self.seats.extract_if(.., |seat| seat.is_done()) {
             let ignored_until = if seat.is_foreign() {
-                Moment::MAX
+                Moment::NEVER
             } else {
                 cx.now + LIST_DELAY
             };

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::context::Context;
 use crate::lichess::wire::{self, GameSummary, Playing};
-use crate::lichess::{Call, Moment, Reply};
+use crate::lichess::{Call, Reply};
+use crate::time::Moment;
 
 const LEAST_GAP: Duration = Duration::from_secs(1);
 
@@ -55,7 +56,7 @@ impl Census {
             .and_then(wire::parse)
             .and_then(Playing::games);
         let recovered = self.worked.replace(games.is_some()) == Some(false);
-        if reply.as_ref().is_err_and(|failure| failure.is_passing()) {
+        if reply.as_ref().is_err_and(|failure| failure.is_transient()) {
             // The limiter spaces out the retries.
             self.due = self.asked_at + LEAST_GAP;
         }

@@ -9,9 +9,10 @@ use super::lessons::Lessons;
 use super::memory::Memory;
 use super::message::{Action, Serial};
 use crate::config::Settings;
-use crate::lichess::{Call, Failure, Kind, Moment};
+use crate::lichess::{Call, CallKind, Failure};
 use crate::status::Measurement;
 use crate::store::Change;
+use crate::time::Moment;
 
 /// Calls of one kind that may wait their turn.
 const MAX_WAITING: usize = 64;
@@ -39,7 +40,7 @@ pub struct Context {
     wake_at: Moment,
     serials: u64,
     /// Lichess asks for one request at a time; moves and streams aside, thrice keeps to one of each kind.
-    in_flight: BTreeSet<Kind>,
+    in_flight: BTreeSet<CallKind>,
     outbox: VecDeque<Letter>,
 }
 
@@ -72,7 +73,7 @@ impl Context {
 
     pub fn begin(&mut self, now: Moment) {
         self.now = now;
-        self.wake_at = Moment::MAX;
+        self.wake_at = Moment::NEVER;
     }
 
     pub fn finish(&mut self) -> Vec<Action> {
@@ -125,7 +126,7 @@ impl Context {
         &mut self.memory
     }
 
-    pub fn may_call(&mut self, kind: Kind) -> bool {
+    pub fn may_call(&mut self, kind: CallKind) -> bool {
         !self.in_flight.contains(&kind) && self.reached(self.memory.limiter.ready_at(kind))
     }
 
@@ -140,10 +141,13 @@ impl Context {
         allowed
     }
 
-    fn note_sent(&mut self, kind: Kind) {
+    fn note_sent(&mut self, kind: CallKind) {
         self.memory.limiter.note_sent(kind, self.now);
         // The limits that a string of restarts could break.
-        self.memory_changed |= matches!(kind, Kind::EventStream | Kind::Challenge | Kind::Arena);
+        self.memory_changed |= matches!(
+            kind,
+            CallKind::EventStream | CallKind::Challenge | CallKind::Arena
+        );
     }
 
     /// Queues a call that is worth trying for `lifetime`. One that is already queued is not repeated.
@@ -203,7 +207,7 @@ impl Context {
             );
             self.memory.bots_paused_until = self.now + wait;
         }
-        if !matches!(kind, Kind::Move | Kind::GameStream) {
+        if !matches!(kind, CallKind::Move | CallKind::GameStream) {
             self.memory
                 .limiter
                 .note_outcome(kind, failure, self.now, &mut self.rng);
@@ -211,8 +215,8 @@ impl Context {
         if let Some(at) = self.outbox.iter().position(|letter| letter.sent && letter.call == *call)
             && let Some(letter) = self.outbox.remove(at)
             // A line of chat that may have arrived is not worth saying twice.
-            && failure.is_some_and(Failure::is_passing)
-            && kind != Kind::Chat
+            && failure.is_some_and(Failure::is_transient)
+            && kind != CallKind::Chat
         {
             self.outbox.push_back(Letter {
                 sent: false,

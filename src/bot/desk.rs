@@ -7,7 +7,8 @@ use super::context::Context;
 use super::policy;
 use super::slots::{Opponent, Slots};
 use crate::lichess::wire::Challenge;
-use crate::lichess::{Call, DeclineReason, Failure, Id, Kind, Moment, Reply};
+use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Reply};
+use crate::time::Moment;
 
 const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
 /// A repeat of an answered challenge is ignored for this long. One that comes later was
@@ -103,7 +104,7 @@ impl Desk {
                 self.decline(waiting.id, DeclineReason::Later, cx);
             } else if may_accept
                 && (has_slot || slots.free(cx) > 0 && !is_busy_with(&waiting.opponent, slots, cx))
-                && cx.may_call(Kind::Accept)
+                && cx.may_call(CallKind::Accept)
             {
                 room -= usize::from(!has_slot);
                 self.accept(waiting, slots, cx);
@@ -129,7 +130,8 @@ impl Desk {
         let Some(mut waiting) = self.accepting.take() else {
             return;
         };
-        let in_doubt = waiting.doubtful_attempts > 0 || matches!(reply, Err(Failure::Trouble(_)));
+        let in_doubt =
+            waiting.doubtful_attempts > 0 || matches!(reply, Err(Failure::Indeterminate(_)));
         if reply.is_ok() || in_doubt {
             slots.hold(
                 waiting.id.clone(),
@@ -147,7 +149,7 @@ impl Desk {
                     ..
                 },
             ) => self.decline(waiting.id, DeclineReason::Later, cx),
-            Err(failure) if failure.is_passing() && waiting.doubtful_attempts < MAX_ATTEMPTS => {
+            Err(failure) if failure.is_transient() && waiting.doubtful_attempts < MAX_ATTEMPTS => {
                 waiting.doubtful_attempts += u32::from(in_doubt);
                 self.enqueue(waiting);
             }
@@ -172,7 +174,7 @@ impl Desk {
     }
 
     fn decline(&mut self, id: Id, reason: DeclineReason, cx: &mut Context) {
-        tracing::info!(challenge = %id, reason = reason.key(), "challenge declined");
+        tracing::info!(challenge = %id, %reason, "challenge declined");
         cx.post(Call::Decline(id.clone(), reason), DECLINE_LIFETIME);
         self.note_answered(id, cx.now);
     }

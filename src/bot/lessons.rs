@@ -9,6 +9,7 @@ use crate::engine::Score;
 use crate::engine::board::Board;
 use crate::engine::book::Book;
 use crate::engine::moves::Move;
+use crate::lichess::Ending;
 use crate::store::{GameRecord, Outcome};
 
 /// The latest losses that are kept in mind.
@@ -33,7 +34,7 @@ impl Lessons {
     pub fn learn(&mut self, record: &GameRecord) {
         let info = &record.info;
         if info.outcome != Outcome::Loss
-            || !["mate", "variantEnd", "resign"].contains(&info.ending.as_str())
+            || !info.ending.as_ref().is_some_and(Ending::is_over_the_board)
         {
             return;
         }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use super::context::Context;
 use super::message::{Action, Serial};
 use crate::lichess::limits::back_off;
-use crate::lichess::{Call, Failure, Kind, Moment};
+use crate::lichess::{Call, CallKind, Failure};
 use crate::status::{Connection, Measurement};
+use crate::time::Moment;
 
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -47,9 +48,10 @@ impl Link {
         if self.owes_event_by.is_some_and(|by| cx.reached(by)) {
             self.abandon("it sends keep-alives but no events", cx);
         }
-        if self.stream.is_none() && cx.reached(self.next_open) && cx.may_call(Kind::EventStream) {
+        if self.stream.is_none() && cx.reached(self.next_open) && cx.may_call(CallKind::EventStream)
+        {
             if self.failures > 0 {
-                cx.measure(Measurement::Reconnect(Kind::EventStream));
+                cx.measure(Measurement::Reconnect(CallKind::EventStream));
             }
             self.stream = Some(cx.open(Call::EventStream));
             self.last_heard = cx.now;
@@ -155,7 +157,7 @@ impl Link {
         }
         let wait = self
             .next_open
-            .max(cx.memory.limiter.ready_at(Kind::EventStream))
+            .max(cx.memory.limiter.ready_at(CallKind::EventStream))
             - cx.now;
         tracing::warn!(
             "the event stream is down ({why}); reconnecting in {:.1} s",

@@ -7,7 +7,8 @@ use super::desk::is_over_daily_limit;
 use super::slots::{Opponent, Slots};
 use crate::lichess::limits::DAY;
 use crate::lichess::wire::{self, Challenge, User};
-use crate::lichess::{Call, Failure, Id, Kind, Moment, Offer, Reply, TimeControl};
+use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Reply, TimeControl};
+use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const HOUR: Duration = Duration::from_secs(3600);
@@ -91,7 +92,7 @@ impl Matchmaker {
             && cx.reached(self.idle_since + settings.idle_time)
             && cx.memory.bot_games_today(cx.now) + slots.promised_to_bots() < settings.games_per_day
             && cx.memory.bot_games_left(cx.now) > 0
-            && cx.may_call(Kind::Challenge)
+            && cx.may_call(CallKind::Challenge)
     }
 
     fn challenge(&mut self, slots: &Slots, cx: &mut Context) {
@@ -204,7 +205,7 @@ impl Matchmaker {
                 );
             }
             // It may have arrived; if so, its echo gives the id.
-            Err(Failure::Trouble(_)) => return,
+            Err(Failure::Indeterminate(_)) => return,
             Err(Failure::Refused {
                 opponent_capped_for: Some(wait),
                 ..
@@ -239,17 +240,17 @@ impl Matchmaker {
     }
 
     /// The challenge was declined for `reason`, or without one, cancelled.
-    pub fn answered(&mut self, id: &Id, reason: Option<&str>, cx: &mut Context) {
+    pub fn answered(&mut self, id: &Id, reason: Option<DeclineReason>, cx: &mut Context) {
         if let Some(sent) = self.take(id, cx)
             && let Some(reason) = reason
         {
-            tracing::info!(to = %sent.offer.user, reason = crate::text::printable(reason, 30), "our challenge was declined");
-            snub(&sent.offer, &reason.to_lowercase(), cx);
+            tracing::info!(to = %sent.offer.user, %reason, "our challenge was declined");
+            snub(&sent.offer, &reason.to_string().to_lowercase(), cx);
         }
     }
 
     pub fn cancel_replied(&mut self, id: &Id, reply: &Reply, slots: &mut Slots, cx: &mut Context) {
-        if reply.as_ref().is_err_and(Failure::is_passing) {
+        if reply.as_ref().is_err_and(Failure::is_transient) {
             return;
         }
         let opponent = self.challenged();

@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::lichess::limits::{DAY, Limiter};
-use crate::lichess::{BOT_GAMES_PER_DAY, Id, Moment, Offer, TimeControl};
+use crate::lichess::{BOT_GAMES_PER_DAY, Id, Offer, TimeControl};
+use crate::time::Moment;
 
 const VERSION: u32 = 1;
 const MAX_GAMES: usize = 4096;
@@ -73,7 +74,7 @@ impl Memory {
         self.games
             .drain(..self.games.len().saturating_sub(MAX_GAMES));
         self.rivals
-            .retain(|_, rival| rival.wait_until.saturating_add(RIVAL_MEMORY) > now);
+            .retain(|_, rival| rival.wait_until + RIVAL_MEMORY > now);
         while self.rivals.len() > MAX_RIVALS
             && let Some(soonest) = self
                 .rivals
@@ -125,7 +126,7 @@ impl Memory {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lichess::Kind;
+    use crate::lichess::CallKind;
 
     #[test]
     fn version_1_still_opens() {
@@ -133,14 +134,14 @@ mod tests {
             "games":[{"id":"g","opponent":"b","bot":true,"at":{"secs":95,"nanos":0}}],"bots_paused_until":{"secs":0,"nanos":0},
             "rivals":{"b":{"wait_until":{"secs":500,"nanos":0},"refusals":2,"refused_clocks":["1+1"]}},"open_challenge":"c",
             "return_game":{"user":"b","clock":"3+2","rated":true,"white":false}}"#;
-        let now = Duration::from_secs(100);
+        let now = Moment::after_epoch(Duration::from_secs(100));
         let mut memory = Memory::from_json(json, now).unwrap();
         assert_eq!(
             (
                 memory.bot_games_left(now),
-                memory.limiter.ready_at(Kind::Challenge).as_secs()
+                memory.limiter.ready_at(CallKind::Challenge).unix_millis()
             ),
-            (99, 150)
+            (99, 150_000)
         );
         assert_eq!(
             memory.pruned_json(now),

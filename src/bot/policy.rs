@@ -134,7 +134,7 @@ mod tests {
                 &settings.challenge,
             );
             assert_eq!(
-                reason.map(DeclineReason::key),
+                reason.map(|reason| reason.to_string()).as_deref(),
                 expected,
                 "{overrides} {changes}"
             );

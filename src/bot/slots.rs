@@ -1,7 +1,8 @@
 //! Counts the games that are running or promised.
 
 use super::context::Context;
-use crate::lichess::{Id, Moment};
+use crate::lichess::Id;
+use crate::time::Moment;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Opponent {

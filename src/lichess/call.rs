@@ -48,15 +48,19 @@ pub enum GameAction {
     Takeback(bool),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Room {
     Player,
     Spectator,
 }
 
-/// `Rated` and `Casual` name what we would play instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// `Rated`, `Casual` and `Standard` name what the one who declines would play instead.
+/// Lichess takes these words in camel case, and gives them back in lower case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "camelCase", ascii_case_insensitive)]
 pub enum DeclineReason {
+    #[default]
     Generic,
     Later,
     TooFast,
@@ -64,26 +68,10 @@ pub enum DeclineReason {
     TimeControl,
     Rated,
     Casual,
+    Standard,
     Variant,
     NoBot,
     OnlyBot,
-}
-
-impl DeclineReason {
-    pub fn key(self) -> &'static str {
-        match self {
-            Self::Generic => "generic",
-            Self::Later => "later",
-            Self::TooFast => "tooFast",
-            Self::TooSlow => "tooSlow",
-            Self::TimeControl => "timeControl",
-            Self::Rated => "rated",
-            Self::Casual => "casual",
-            Self::Variant => "variant",
-            Self::NoBot => "noBot",
-            Self::OnlyBot => "onlyBot",
-        }
-    }
 }
 
 /// A challenge of ours.
@@ -97,9 +85,12 @@ pub struct Offer {
 }
 
 /// Calls of one kind share a rate limit and a back-off, and never hold up another kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+#[strum(serialize_all = "snake_case")]
+pub enum CallKind {
     Account,
     Playing,
     EventStream,
@@ -116,29 +107,23 @@ pub enum Kind {
     Arena,
 }
 
-impl std::fmt::Display for Kind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
-
 impl Call {
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> CallKind {
         match self {
-            Self::TestToken | Self::Account | Self::Upgrade => Kind::Account,
-            Self::Playing => Kind::Playing,
-            Self::EventStream => Kind::EventStream,
-            Self::GameStream(_) => Kind::GameStream,
-            Self::Move { .. } => Kind::Move,
-            Self::UserStatus(_) => Kind::UserStatus,
-            Self::Game(..) => Kind::GameAction,
-            Self::Chat { .. } => Kind::Chat,
-            Self::Accept(_) => Kind::Accept,
-            Self::Decline(..) => Kind::Decline,
-            Self::Challenge { .. } => Kind::Challenge,
-            Self::Cancel(_) => Kind::Cancel,
-            Self::OnlineBots => Kind::OnlineBots,
-            Self::Arena(_) | Self::JoinArena(_) => Kind::Arena,
+            Self::TestToken | Self::Account | Self::Upgrade => CallKind::Account,
+            Self::Playing => CallKind::Playing,
+            Self::EventStream => CallKind::EventStream,
+            Self::GameStream(_) => CallKind::GameStream,
+            Self::Move { .. } => CallKind::Move,
+            Self::UserStatus(_) => CallKind::UserStatus,
+            Self::Game(..) => CallKind::GameAction,
+            Self::Chat { .. } => CallKind::Chat,
+            Self::Accept(_) => CallKind::Accept,
+            Self::Decline(..) => CallKind::Decline,
+            Self::Challenge { .. } => CallKind::Challenge,
+            Self::Cancel(_) => CallKind::Cancel,
+            Self::OnlineBots => CallKind::OnlineBots,
+            Self::Arena(_) | Self::JoinArena(_) => CallKind::Arena,
         }
     }
 
@@ -201,19 +186,10 @@ impl Call {
             | Self::UserStatus(_)
             | Self::OnlineBots
             | Self::Arena(_) => return None,
-            Self::Chat { room, text, .. } => vec![
-                (
-                    "room",
-                    if *room == Room::Player {
-                        "player"
-                    } else {
-                        "spectator"
-                    }
-                    .into(),
-                ),
-                ("text", text.clone()),
-            ],
-            Self::Decline(_, reason) => vec![("reason", reason.key().into())],
+            Self::Chat { room, text, .. } => {
+                vec![("room", room.to_string()), ("text", text.clone())]
+            }
+            Self::Decline(_, reason) => vec![("reason", reason.to_string())],
             Self::Challenge { offer, keep_alive } => vec![
                 ("variant", VARIANT.into()),
                 ("rated", offer.rated.to_string()),

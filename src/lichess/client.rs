@@ -7,7 +7,7 @@ use futures::Stream;
 use reqwest::{Response, header};
 
 use super::ndjson::{Framer, Line};
-use super::{Call, Failure, Kind, Reply, ServerUrl, Token};
+use super::{Call, CallKind, Failure, Reply, ServerUrl, Token};
 
 /// The largest reply read, in bytes. The list of online bots is about 500 KiB.
 const MAX_BODY: usize = 8 << 20;
@@ -72,7 +72,8 @@ impl Client {
 
     pub async fn call(&self, call: &Call) -> Reply {
         let reply = async { self.body(self.send(call).await?).await };
-        let silence = || Failure::Trouble(format!("no reply in {} s", call.timeout().as_secs()));
+        let silence =
+            || Failure::Indeterminate(format!("no reply in {} s", call.timeout().as_secs()));
         tokio::time::timeout(call.timeout(), reply)
             .await
             .map_err(|_| silence())?
@@ -94,7 +95,7 @@ impl Client {
                         yield scrubbed(line);
                     },
                     Ok(None) => break,
-                    Err(error) => return yield StreamEvent::Closed(Some(self.trouble(error))),
+                    Err(error) => return yield StreamEvent::Closed(Some(self.indeterminate(error))),
                 }
             }
             if let Some(line) = framer.finish() {
@@ -105,7 +106,7 @@ impl Client {
     }
 
     async fn send(&self, call: &Call) -> Result<Response, Failure> {
-        let http = if matches!(call.kind(), Kind::Move | Kind::UserStatus) {
+        let http = if matches!(call.kind(), CallKind::Move | CallKind::UserStatus) {
             &self.for_moves
         } else {
             &self.for_the_rest
@@ -123,7 +124,10 @@ impl Client {
             Some(form) => http.post(url).bearer_auth(self.token.expose()).form(&form),
             None => http.get(url).bearer_auth(self.token.expose()),
         };
-        let response = request.send().await.map_err(|error| self.trouble(error))?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| self.indeterminate(error))?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -144,10 +148,10 @@ impl Client {
         while let Some(chunk) = response
             .chunk()
             .await
-            .map_err(|error| self.trouble(error))?
+            .map_err(|error| self.indeterminate(error))?
         {
             if body.len() + chunk.len() > MAX_BODY {
-                return Err(Failure::Trouble(format!(
+                return Err(Failure::Indeterminate(format!(
                     "the reply is larger than the limit of {} MiB",
                     MAX_BODY >> 20
                 )));
@@ -157,8 +161,8 @@ impl Client {
         Ok(self.token.scrub(&String::from_utf8_lossy(&body)))
     }
 
-    fn trouble(&self, error: reqwest::Error) -> Failure {
+    fn indeterminate(&self, error: reqwest::Error) -> Failure {
         let causes = format!("{:#}", anyhow::Error::from(error.without_url()));
-        Failure::Trouble(crate::text::printable(&self.token.scrub(&causes), 300))
+        Failure::Indeterminate(crate::text::printable(&self.token.scrub(&causes), 300))
     }
 }

@@ -35,7 +35,7 @@ pub enum Failure {
     Redirected,
     /// The call may or may not have taken effect.
     #[error("{0}")]
-    Trouble(String),
+    Indeterminate(String),
 }
 
 impl Failure {
@@ -66,12 +66,12 @@ impl Failure {
                 message: printable(&message, 200),
                 opponent_capped_for: cap,
             },
-            _ => Self::Trouble(format!("server error ({status})")),
+            _ => Self::Indeterminate(format!("server error ({status})")),
         }
     }
 
     /// The same call may well work later.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         !matches!(
             self,
             Self::NotFound | Self::Refused { .. } | Self::Capped(_)

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Kind, Moment};
+use super::{CallKind, Failure};
+use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -14,15 +15,15 @@ pub const DAY: Duration = Duration::from_secs(24 * 3600);
 pub const CHALLENGES_PER_DAY: usize = 170;
 
 /// At most so many calls in so long, a little under what Lichess allows.
-fn windows(kind: Kind) -> &'static [(usize, Duration)] {
+fn windows(kind: CallKind) -> &'static [(usize, Duration)] {
     const FIVE_MINUTES: Duration = MINUTE.saturating_mul(5);
     const TEN_MINUTES: Duration = MINUTE.saturating_mul(10);
     match kind {
-        Kind::EventStream | Kind::Arena => &[(25, TEN_MINUTES)],
-        Kind::Account => &[(20, FIVE_MINUTES)],
-        Kind::Challenge => &[(15, MINUTE), (CHALLENGES_PER_DAY, DAY)],
+        CallKind::EventStream | CallKind::Arena => &[(25, TEN_MINUTES)],
+        CallKind::Account => &[(20, FIVE_MINUTES)],
+        CallKind::Challenge => &[(15, MINUTE), (CHALLENGES_PER_DAY, DAY)],
         // Lichess gives no figure for these. They keep a flood of events from becoming one of calls.
-        Kind::Chat | Kind::Decline => &[(60, MINUTE)],
+        CallKind::Chat | CallKind::Decline => &[(60, MINUTE)],
         _ => &[],
     }
 }
@@ -52,16 +53,16 @@ struct Usage {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limiter(BTreeMap<Kind, Usage>);
+pub struct Limiter(BTreeMap<CallKind, Usage>);
 
 impl Limiter {
     /// The earliest moment for the next call of this kind.
-    pub fn ready_at(&self, kind: Kind) -> Moment {
+    pub fn ready_at(&self, kind: CallKind) -> Moment {
         let Some(usage) = self.0.get(&kind) else {
-            return Moment::ZERO;
+            return Moment::EARLIEST;
         };
         let frees_up = |&(most, span): &(usize, Duration)| {
-            Some(usage.sent[usage.sent.len().checked_sub(most)?].saturating_add(span))
+            Some(usage.sent[usage.sent.len().checked_sub(most)?] + span)
         };
         windows(kind)
             .iter()
@@ -69,7 +70,7 @@ impl Limiter {
             .fold(usage.paused_until, Moment::max)
     }
 
-    pub fn note_sent(&mut self, kind: Kind, now: Moment) {
+    pub fn note_sent(&mut self, kind: CallKind, now: Moment) {
         if let Some(&(most, _)) = windows(kind).last() {
             let sent = &mut self.0.entry(kind).or_default().sent;
             sent.push_back(now);
@@ -79,7 +80,7 @@ impl Limiter {
 
     pub fn note_outcome(
         &mut self,
-        kind: Kind,
+        kind: CallKind,
         failure: Option<&Failure>,
         now: Moment,
         rng: &mut fastrand::Rng,
@@ -97,16 +98,20 @@ impl Limiter {
                 );
                 pause
             }
-            Some(failure) if failure.is_passing() => {
+            Some(failure) if failure.is_transient() => {
                 usage.failures += 1;
                 back_off(Duration::from_millis(500), MINUTE / 4, usage.failures, rng)
             }
-            _ => return (usage.failures, usage.refusals) = (0, 0),
+            _ => {
+                usage.failures = 0;
+                usage.refusals = 0;
+                return;
+            }
         };
         usage.paused_until = usage.paused_until.max(now + pause);
     }
 
-    pub fn sent_since(&self, kind: Kind, since: Moment) -> usize {
+    pub fn sent_since(&self, kind: CallKind, since: Moment) -> usize {
         self.0.get(&kind).map_or(0, |usage| {
             usage.sent.iter().filter(|&&at| at > since).count()
         })
@@ -115,7 +120,9 @@ impl Limiter {
     /// After the system clock was set back, what was remembered must not lie far in the future.
     pub fn clamp_to(&mut self, now: Moment) {
         for usage in self.0.values_mut() {
-            usage.sent.iter_mut().for_each(|at| *at = now.min(*at));
+            for at in &mut usage.sent {
+                *at = now.min(*at);
+            }
             usage.paused_until = usage.paused_until.min(now + MINUTE * 15);
         }
     }
@@ -125,12 +132,16 @@ impl Limiter {
 mod tests {
     use super::*;
 
+    const START: Moment = Moment::after_epoch(DAY);
+
     #[test]
     fn an_eager_caller_stays_inside_every_window() {
-        let (mut limiter, mut now, mut sent) = (Limiter::default(), DAY, Vec::new());
-        while now < DAY * 4 {
-            now = now.max(limiter.ready_at(Kind::Challenge));
-            limiter.note_sent(Kind::Challenge, now);
+        let mut limiter = Limiter::default();
+        let mut now = START;
+        let mut sent = Vec::new();
+        while now < START + DAY * 3 {
+            now = now.max(limiter.ready_at(CallKind::Challenge));
+            limiter.note_sent(CallKind::Challenge, now);
             sent.push(now);
         }
         assert!(sent.len() > 3 * CHALLENGES_PER_DAY);
@@ -143,13 +154,13 @@ mod tests {
         for seed in 0..50 {
             let mut limiter = Limiter::default();
             limiter.note_outcome(
-                Kind::Accept,
+                CallKind::Accept,
                 Some(&Failure::RateLimited { retry_after: None }),
-                DAY,
+                START,
                 &mut fastrand::Rng::with_seed(seed),
             );
-            assert!(limiter.ready_at(Kind::Accept) >= DAY + MINUTE);
-            assert_eq!(limiter.ready_at(Kind::Decline), Moment::ZERO);
+            assert!(limiter.ready_at(CallKind::Accept) >= START + MINUTE);
+            assert_eq!(limiter.ready_at(CallKind::Decline), Moment::EARLIEST);
         }
     }
 }

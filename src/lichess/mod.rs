@@ -2,6 +2,7 @@
 
 mod call;
 mod client;
+mod ending;
 mod failure;
 pub mod limits;
 pub mod ndjson;
@@ -10,8 +11,9 @@ mod time_control;
 mod token;
 pub mod wire;
 
-pub use call::{Call, DeclineReason, GameAction, Kind, Offer, Room};
+pub use call::{Call, CallKind, DeclineReason, GameAction, Offer, Room};
 pub use client::{Client, StreamEvent};
+pub use ending::Ending;
 pub use failure::{Failure, Reply};
 pub use server_url::ServerUrl;
 pub use time_control::TimeControl;
@@ -22,6 +24,3 @@ pub const VARIANT: &str = "threeCheck";
 pub const MAX_CHAT: usize = 140;
 pub const BOT_GAMES_PER_DAY: usize = 100;
 pub const TOKEN_PAGE: &str = "https://lichess.org/account/oauth/token/create?scopes[]=bot:play";
-
-/// A moment, as the time since the Unix epoch, so that it means the same after a restart.
-pub type Moment = std::time::Duration;

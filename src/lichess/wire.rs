@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::{DeclineReason, Ending};
+
 /// The id of a game, challenge or arena, or a user name. It is safe in a path and in a log.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, serde::Serialize)]
 #[serde(try_from = "String")]
@@ -150,6 +152,13 @@ impl Player {
     }
 }
 
+impl Challenge {
+    /// As on Lichess, a reason that is not known counts as generic.
+    pub fn decline_reason(&self) -> DeclineReason {
+        self.decline_reason_key.parse().unwrap_or_default()
+    }
+}
+
 impl GameSummary {
     pub fn id(&self) -> Option<&Id> {
         self.game_id.as_ref().or(self.id.as_ref())
@@ -168,23 +177,10 @@ impl Playing {
     }
 }
 
-/// Whether a status says that the game is over. None for one that Lichess has not documented.
-pub fn is_over(status: &str) -> Option<bool> {
-    match status {
-        "created" | "started" => Some(false),
-        "aborted"
-        | "mate"
-        | "resign"
-        | "stalemate"
-        | "timeout"
-        | "draw"
-        | "outoftime"
-        | "cheat"
-        | "noStart"
-        | "unknownFinish"
-        | "insufficientMaterialClaim"
-        | "variantEnd" => Some(true),
-        _ => None,
+impl GameState {
+    /// None while the game is running.
+    pub fn ending(&self) -> Option<Ending> {
+        Ending::of_game(&self.status, !self.winner.is_empty())
     }
 }
 

@@ -62,10 +62,10 @@ fn shared_every_example_payload_parses() {
         let understood = match name {
             _ if name.starts_with("stream-") => match parse(&text).unwrap() {
                 Event::GameStart { game } => {
-                    game.id().is_some() && is_over(&game.status.name) == Some(false)
+                    game.id().is_some() && Ending::of_game(&game.status.name, false).is_none()
                 }
                 Event::GameFinish { game } => {
-                    game.id().is_some() && is_over(&game.status.name) == Some(true)
+                    game.id().is_some() && Ending::of_game(&game.status.name, false).is_some()
                 }
                 Event::Challenge { challenge } | Event::ChallengeCanceled { challenge } => {
                     whole(challenge)

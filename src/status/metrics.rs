@@ -9,23 +9,22 @@ use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
 use super::{Connection, Snapshot};
-use crate::lichess::Kind;
+use crate::lichess::{CallKind, Ending};
 use crate::store::Outcome;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Measurement {
-    /// `ending` is one of Lichess's documented statuses, so the labels stay few.
     GameOver {
         outcome: Outcome,
-        ending: String,
+        ending: Ending,
     },
     Move {
         time: Duration,
         nodes_per_second: Option<u64>,
     },
     Lag(Duration),
-    Reconnect(Kind),
-    RateLimited(Kind),
+    Reconnect(CallKind),
+    RateLimited(CallKind),
 }
 
 type Counters = Family<Vec<(&'static str, String)>, Counter>;
@@ -50,14 +49,14 @@ impl Default for Metrics {
             speed: Histogram::new(exponential_buckets(62_500.0, 2.0, 11)),
         };
         // A series that exists from the start shows its first increase.
-        for kind in [Kind::EventStream, Kind::GameStream] {
+        for kind in [CallKind::EventStream, CallKind::GameStream] {
             drop(
                 metrics
                     .reconnects
                     .get_or_create(&vec![("stream", kind.to_string())]),
             );
         }
-        for kind in [Kind::Move, Kind::Challenge] {
+        for kind in [CallKind::Move, CallKind::Challenge] {
             drop(
                 metrics
                     .rate_limited
@@ -65,18 +64,23 @@ impl Default for Metrics {
             );
         }
         for outcome in [Outcome::Win, Outcome::Loss] {
-            for ending in ["variantEnd", "outoftime"] {
-                drop(metrics.games.get_or_create(&game_labels(outcome, ending)));
+            for ending in [Ending::VariantEnd, Ending::OutOfTime] {
+                drop(metrics.games.get_or_create(&game_labels(outcome, &ending)));
             }
         }
         metrics
     }
 }
 
-fn game_labels(outcome: Outcome, ending: &str) -> Vec<(&'static str, String)> {
+fn game_labels(outcome: Outcome, ending: &Ending) -> Vec<(&'static str, String)> {
+    // Only documented statuses, so that the labels stay few.
+    let ending = match ending {
+        Ending::Other(_) => &Ending::UnknownFinish,
+        documented => documented,
+    };
     vec![
         ("result", outcome.word().to_owned()),
-        ("ending", ending.to_owned()),
+        ("ending", ending.to_string()),
     ]
 }
 

@@ -5,26 +5,13 @@ mod problems;
 pub mod server;
 mod snapshot;
 
-use std::sync::{Arc, LazyLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 pub use metrics::Measurement;
 pub use problems::Problems;
 pub use snapshot::{Connection, LiveGame, PositionView, Snapshot};
-
-/// The time since the Unix epoch. It follows the monotonic clock, so setting the system's
-/// time never moves a deadline.
-pub fn now() -> Duration {
-    static START: LazyLock<(Duration, Instant)> = LazyLock::new(|| {
-        (
-            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(),
-            Instant::now(),
-        )
-    });
-    START.0 + START.1.elapsed()
-}
 
 #[derive(Default)]
 pub struct Status {
@@ -45,4 +32,9 @@ impl Status {
     pub fn measure(&self, measurement: &Measurement) {
         self.metrics.record(measurement);
     }
+}
+
+/// The stand-in's clock: the time since the Unix epoch.
+pub fn now() -> std::time::Duration {
+    crate::time::Moment::now() - crate::time::Moment::EARLIEST
 }

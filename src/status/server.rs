@@ -11,9 +11,10 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::{Connection, PositionView, Status, now};
+use super::{Connection, PositionView, Status};
 use crate::rules::pgn;
 use crate::store::{Filter, GameInfo, GameRecord, Location, Reader};
+use crate::time::Moment;
 
 const RECENT_GAMES: u32 = 30;
 const RATING_POINTS: u32 = 200;
@@ -93,9 +94,13 @@ async fn harden(mut response: Response) -> Response {
 }
 
 async fn health(State(site): Shared) -> (StatusCode, String) {
-    match site.status.snapshot().ailment(now(), site.unhealthy_after) {
+    match site
+        .status
+        .snapshot()
+        .unhealthy_reason(Moment::now(), site.unhealthy_after)
+    {
         None => (StatusCode::OK, "ok\n".to_owned()),
-        Some(ailment) => (StatusCode::SERVICE_UNAVAILABLE, format!("{ailment}\n")),
+        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
     }
 }
 
@@ -116,10 +121,10 @@ async fn live(State(site): Shared) -> Json<Value> {
         Connection::Starting => json!({"state": "starting"}),
         Connection::Up => json!({"state": "up"}),
         Connection::Down { since } => {
-            json!({"state": "down", "seconds": now().saturating_sub(since).as_secs()})
+            json!({"state": "down", "seconds": (Moment::now() - since).as_secs()})
         }
     };
-    let age_ms = now().saturating_sub(snapshot.taken_at).as_millis() as u64;
+    let age_ms = (Moment::now() - snapshot.taken_at).as_millis() as u64;
     Json(
         json!({"bot": *snapshot, "connection": connection, "age_ms": age_ms, "problems": site.status.problems.latest(), "version": env!("CARGO_PKG_VERSION")}),
     )

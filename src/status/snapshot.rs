@@ -8,6 +8,7 @@ use shakmaty::{Color, Position};
 use crate::engine::Score;
 use crate::rules::Game;
 use crate::store::{GameInfo, GameRecord};
+use crate::time::Moment;
 
 /// The state of the event stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,14 +17,14 @@ pub enum Connection {
     Starting,
     Up,
     Down {
-        since: Duration,
+        since: Moment,
     },
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Snapshot {
     #[serde(skip)]
-    pub taken_at: Duration,
+    pub taken_at: Moment,
     pub account: String,
     #[serde(skip)]
     pub connection: Connection,
@@ -38,7 +39,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Why the bot is not healthy, if it is not.
-    pub fn ailment(&self, now: Duration, grace: Duration) -> Option<String> {
+    pub fn unhealthy_reason(&self, now: Moment, grace: Duration) -> Option<String> {
         match self.connection {
             Connection::Starting => Some("not connected yet".to_owned()),
             Connection::Down { since } if now >= since + grace => Some(format!(
@@ -139,19 +140,17 @@ mod tests {
 
     #[test]
     fn health_fails_after_the_grace_or_when_snapshots_stop() {
-        let seconds = Duration::from_secs;
+        let at = |seconds| Moment::after_epoch(Duration::from_secs(seconds));
         let healthy = |connection, taken_at, now| {
             Snapshot {
                 connection,
-                taken_at: seconds(taken_at),
+                taken_at: at(taken_at),
                 ..Snapshot::default()
             }
-            .ailment(seconds(now), seconds(30))
+            .unhealthy_reason(at(now), Duration::from_secs(30))
             .is_none()
         };
-        let down = Connection::Down {
-            since: seconds(100),
-        };
+        let down = Connection::Down { since: at(100) };
         assert!(healthy(Connection::Up, 100, 100) && healthy(down, 129, 129));
         assert!(
             !healthy(down, 130, 130)

@@ -226,6 +226,7 @@ fn tally(row: &Row) -> rusqlite::Result<Tally> {
 
 fn info(row: &Row) -> rusqlite::Result<GameInfo> {
     let outcome: String = row.get(13)?;
+    let ending: String = row.get(14)?;
     Ok(GameInfo {
         id: row.get(0)?,
         url: row.get(1)?,
@@ -244,7 +245,7 @@ fn info(row: &Row) -> rusqlite::Result<GameInfo> {
             .into_iter()
             .find(|known| known.word() == outcome)
             .unwrap_or(Outcome::Void),
-        ending: row.get(14)?,
+        ending: (!ending.is_empty()).then(|| ending.as_str().into()),
         plies: row.get(15)?,
     })
 }

@@ -7,6 +7,7 @@ use shakmaty::Color;
 use shakmaty::variant::ThreeCheck;
 
 use crate::engine::Score;
+use crate::lichess::Ending;
 use crate::rules::{Game, parse_fen, pgn};
 
 /// How a game went for us.
@@ -51,8 +52,8 @@ pub struct GameInfo {
     pub initial_seconds: Option<u32>,
     pub increment_seconds: u32,
     pub outcome: Outcome,
-    /// Lichess's status, such as `variantEnd` or `outoftime`.
-    pub ending: String,
+    /// None while the game is running.
+    pub ending: Option<Ending>,
     pub plies: u32,
 }
 
@@ -103,16 +104,7 @@ impl GameInfo {
 
     /// How it ended, in plain words.
     pub fn ending_words(&self) -> &str {
-        match self.ending.as_str() {
-            "variantEnd" => "third check",
-            "outoftime" => "time",
-            "timeout" => "player left",
-            "resign" => "resignation",
-            "noStart" => "no first move",
-            "insufficientMaterialClaim" => "bare king",
-            "unknownFinish" => "unknown",
-            other => other,
-        }
+        self.ending.as_ref().map_or("", Ending::in_plain_words)
     }
 
     /// The start in UTC, in a `strftime` format.
@@ -215,11 +207,11 @@ impl GameRecord {
 }
 
 fn termination(info: &GameInfo) -> &'static str {
-    match info.ending.as_str() {
+    match info.ending {
         _ if info.outcome == Outcome::Playing => "Unterminated",
-        "outoftime" => "Time forfeit",
-        "timeout" | "aborted" | "noStart" => "Abandoned",
-        "cheat" => "Rules infraction",
+        Some(Ending::OutOfTime) => "Time forfeit",
+        Some(Ending::Timeout | Ending::Aborted | Ending::NoStart) => "Abandoned",
+        Some(Ending::Cheat) => "Rules infraction",
         _ => "Normal",
     }
 }

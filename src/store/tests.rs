@@ -17,7 +17,7 @@ fn won_game(id: &str, started_ms: i64) -> GameRecord {
         rated: true,
         initial_seconds: Some(30),
         outcome: Outcome::Win,
-        ending: "mate".into(),
+        ending: Some(crate::lichess::Ending::Mate),
         plies: 4,
         ..GameInfo::default()
     };

@@ -192,7 +192,10 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<
                 info.initial_seconds,
                 info.increment_seconds,
                 info.outcome.word(),
-                info.ending,
+                info.ending
+                    .as_ref()
+                    .map(ToString::to_string)
+                    .unwrap_or_default(),
                 info.plies,
             ])?;
             // A finished game is final: announcing it again must not wipe its evaluations.

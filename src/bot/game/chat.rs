@@ -6,7 +6,8 @@ use super::conduct::Conduct;
 use crate::bot::context::Context;
 use crate::bot::message::Thought;
 use crate::lichess::wire::ChatLine;
-use crate::lichess::{Call, Id, MAX_CHAT, Moment, Room};
+use crate::lichess::{Call, Id, MAX_CHAT, Room};
+use crate::time::Moment;
 
 const LINE_LIFETIME: Duration = Duration::from_secs(20);
 /// Each room gets this many answers at once, then one in each `ANSWER_GAP`.

@@ -7,9 +7,10 @@ use shakmaty::{Color, Position};
 use crate::bot::context::Context;
 use crate::config::settings;
 use crate::lichess::wire::{GameState, OpponentGone};
-use crate::lichess::{Call, GameAction, Id, Moment};
+use crate::lichess::{Call, GameAction, Id};
 use crate::rules::Game;
 use crate::store::MoveStats;
+use crate::time::Moment;
 
 /// An abort or a claim can be answered with 200 and have no effect.
 const REPEAT: Duration = Duration::from_secs(5);

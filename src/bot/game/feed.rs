@@ -6,8 +6,9 @@ use std::time::Duration;
 use crate::bot::context::Context;
 use crate::bot::message::{Action, Serial};
 use crate::lichess::limits::back_off;
-use crate::lichess::{Call, Failure, Id, Kind, Moment};
+use crate::lichess::{Call, CallKind, Failure, Id};
 use crate::status::Measurement;
+use crate::time::Moment;
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Lichess sends a keep-alive every 7 s.
@@ -98,12 +99,12 @@ impl Feed {
         );
         if cx.reached(
             self.opened_at
-                .map_or(Moment::ZERO, |at| at + gap)
+                .map_or(Moment::EARLIEST, |at| at + gap)
                 .max(self.refused_until),
         ) {
             if self.opened_at.replace(cx.now).is_some() {
                 tracing::debug!(%game, "reopening the game stream");
-                cx.measure(Measurement::Reconnect(Kind::GameStream));
+                cx.measure(Measurement::Reconnect(CallKind::GameStream));
             }
             self.opening = Some(cx.open(Call::GameStream(game.clone())));
             (self.doubted, self.strain, self.jitter_seed) =

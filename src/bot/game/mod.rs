@@ -17,9 +17,10 @@ use super::context::Context;
 use super::message::{Action, Serial, Thought};
 use super::slots::Opponent;
 use crate::lichess::wire::{self, GameEvent, GameFull, GameState, GameSummary};
-use crate::lichess::{Call, GameAction, Id, Moment, Reply, StreamEvent, VARIANT};
+use crate::lichess::{Call, Ending, GameAction, Id, Reply, StreamEvent, VARIANT};
 use crate::status::{LiveGame, Measurement, PositionView};
 use crate::store::{Change, GameRecord, Outcome};
+use crate::time::Moment;
 use chat::Chat;
 use conduct::Conduct;
 use feed::{Feed, Stakes};
@@ -284,7 +285,7 @@ impl Seat {
         let sheet = Sheet::new(&self.id, us, full, self.earlier.as_ref(), cx)?;
         let (info, theirs) = (&sheet.record.info, player(!us));
         let is_new = self.earlier.is_none() && sheet.read(&full.state)?.ply() < 2;
-        if wire::is_over(&full.state.status) != Some(true) {
+        if full.state.ending().is_none() {
             let verb = if is_new { "started" } else { "resumed" };
             tracing::info!(game = %self.id, opponent = info.opponent, color = %us, clock = %info.clock(), "game {verb}");
             if is_new {
@@ -320,7 +321,7 @@ impl Seat {
         let running = self.is_running();
         let play = self.play.as_mut()?;
         let game = play.sheet.read(state);
-        if wire::is_over(&state.status).unwrap_or(!state.winner.is_empty()) {
+        if state.ending().is_some() {
             game.map(|game| play.take_on(state, game, cx));
             self.conclude(Some(state), cx);
             return Some(());
@@ -338,7 +339,7 @@ impl Seat {
     }
 
     fn leave_foreign(&mut self, full: &GameFull, cx: &mut Context) {
-        if wire::is_over(&full.state.status) != Some(true) {
+        if full.state.ending().is_none() {
             tracing::warn!(game = %self.id, "this account has a game that is not three-check; aborting it if that is still allowed");
             cx.post(
                 Call::Game(self.id.clone(), GameAction::Abort),
@@ -374,7 +375,8 @@ impl Seat {
         let (status, winner) = last.map_or((&summary.status.name, &summary.winner), |state| {
             (&state.status, &state.winner)
         });
-        sheet::conclude(&mut record.info, status, winner);
+        let ending = Ending::from_status(status);
+        sheet::conclude(&mut record.info, ending.clone(), winner);
         record.info.rating_change = summary.rating_diff;
         record
             .stats
@@ -383,7 +385,7 @@ impl Seat {
         let info = &record.info;
         tracing::info!(
             game = %self.id, opponent = info.opponent, color = %info.color(), clock = %info.clock(), result = %info.result(),
-            outcome = %info.outcome.word(), ending = %info.ending, moves = info.plies.div_ceil(2), url = %info.url, "game over"
+            outcome = %info.outcome.word(), %ending, moves = info.plies.div_ceil(2), url = %info.url, "game over"
         );
         if was_played && info.outcome != Outcome::Void {
             chat::announce(
@@ -393,11 +395,6 @@ impl Seat {
                 cx,
             );
         }
-        let ending = if wire::is_over(&info.ending) == Some(true) {
-            info.ending.clone()
-        } else {
-            "unknownFinish".to_owned()
-        };
         cx.measure(Measurement::GameOver {
             outcome: info.outcome,
             ending,

@@ -14,10 +14,11 @@ use crate::bot::message::{Action, Serial, Thought};
 use crate::engine::score::win_in;
 use crate::engine::time::{Budget, Clock};
 use crate::lichess::wire::GameState;
-use crate::lichess::{Id, Moment, Reply};
+use crate::lichess::{Id, Reply};
 use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::MoveStats;
+use crate::time::Moment;
 
 /// How late a search may be before its best move so far is played.
 const GRACE: Duration = Duration::from_millis(40);

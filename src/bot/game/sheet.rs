@@ -8,9 +8,10 @@ use shakmaty::{ByColor, CastlingMode, Color};
 use crate::bot::context::Context;
 use crate::bot::message::Action;
 use crate::lichess::wire::{GameFull, GameState};
-use crate::lichess::{Id, Moment};
+use crate::lichess::{Ending, Id};
 use crate::rules::{Game, parse_fen};
 use crate::store::{Change, GameInfo, GameRecord, Outcome};
+use crate::time::Moment;
 
 /// Lichess ends a game at about 600 plies.
 const MAX_PLIES: usize = 2000;
@@ -54,7 +55,7 @@ impl Sheet {
             started_ms: full
                 .created_at
                 .unwrap_or(u64::MAX)
-                .min(cx.now.as_millis() as u64) as i64,
+                .min(cx.now.unix_millis()) as i64,
             account: cx.account.name.clone(),
             we_are_white: us.is_white(),
             rating: ours.rating,
@@ -149,7 +150,7 @@ impl Sheet {
 
     pub fn clock(&self, color: Color, now: Moment) -> Option<Duration> {
         let elapsed = if self.ticking() == Some(color) {
-            now.saturating_sub(self.clocks_at)
+            now - self.clocks_at
         } else {
             Duration::ZERO
         };
@@ -162,20 +163,12 @@ impl Sheet {
 }
 
 /// Records how a game ended, from Lichess's status and winner.
-pub fn conclude(info: &mut GameInfo, status: &str, winner: &str) {
-    info.ending =
-        Id::try_from(status.to_owned()).map_or("unknownFinish".to_owned(), |word| word.to_string());
+pub fn conclude(info: &mut GameInfo, ending: Ending, winner: &str) {
     info.outcome = match winner.parse::<Color>() {
         Ok(winner) if winner == info.color() => Outcome::Win,
         Ok(_) => Outcome::Loss,
-        Err(_)
-            if matches!(
-                status,
-                "draw" | "stalemate" | "timeout" | "outoftime" | "insufficientMaterialClaim"
-            ) =>
-        {
-            Outcome::Draw
-        }
+        Err(_) if ending.is_draw_without_winner() => Outcome::Draw,
         Err(_) => Outcome::Void,
     };
+    info.ending = Some(ending);
 }

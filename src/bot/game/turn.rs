@@ -12,8 +12,9 @@ use crate::engine::board::Board;
 use crate::engine::book::Book;
 use crate::engine::time::Budget;
 use crate::lichess::limits::back_off;
-use crate::lichess::{Call, Failure, Id, Moment, Reply};
+use crate::lichess::{Call, Failure, Id, Reply};
 use crate::rules::{Game, parse_move};
+use crate::time::Moment;
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -117,7 +118,7 @@ impl Delivery {
             attempts: 0,
             resend_at: Some(now),
             answered_at: now,
-            doubt_at: Moment::MAX,
+            doubt_at: Moment::NEVER,
         }
     }
 
@@ -156,7 +157,7 @@ impl Delivery {
             Err(Failure::RateLimited { retry_after }) => {
                 Some(cx.now + refusal_wait(*retry_after, stakes))
             }
-            Err(failure) if failure.is_passing() => Some(cx.now + self.pause(stakes, cx)),
+            Err(failure) if failure.is_transient() => Some(cx.now + self.pause(stakes, cx)),
             _ => None,
         };
     }

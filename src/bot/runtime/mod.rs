@@ -16,9 +16,10 @@ use super::context::Context;
 use super::message::{Action, Exit, Input, Serial};
 use crate::config::Settings;
 use crate::lichess::limits::back_off;
-use crate::lichess::{Client, Failure, Id, Moment};
-use crate::status::{self, Status};
+use crate::lichess::{Client, Failure, Id};
+use crate::status::Status;
 use crate::store::{GameRecord, Location, Writer};
+use crate::time::Moment;
 use recall::Recalled;
 use thinker::Thinkers;
 
@@ -89,7 +90,7 @@ impl Bot {
             account,
             memory,
             lessons,
-            status::now(),
+            Moment::now(),
             fastrand::u64(..),
         );
         (context, unfinished)
@@ -109,7 +110,7 @@ impl Bot {
             let result = account::verify(&self.client).await;
             let pause = match &result {
                 Err(AccountError::Unreachable {
-                    failure: Failure::Trouble(_),
+                    failure: Failure::Indeterminate(_),
                     ..
                 }) => pause,
                 Err(AccountError::Unreachable {
@@ -139,20 +140,20 @@ impl Bot {
         let mut stop = std::pin::pin!(futures::FutureExt::fuse(stop));
         let mut snapshots = tokio::time::interval(SNAPSHOT_INTERVAL);
         snapshots.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-        let mut now = Moment::ZERO;
+        let mut now = Moment::EARLIEST;
         let exit = loop {
-            let nap = brain.wake_at().saturating_sub(status::now());
+            let nap = brain.wake_at() - Moment::now();
             let (input, arrived) = tokio::select! {
                 biased;
                 () = &mut stop => (Input::Stop, Instant::now()),
                 _ = snapshots.tick() => {
-                    self.status.publish(brain.snapshot(status::now()));
+                    self.status.publish(brain.snapshot(Moment::now()));
                     continue;
                 }
                 Some(stamped) = inputs.recv() => stamped,
                 () = tokio::time::sleep(nap) => (Input::Tick, Instant::now()),
             };
-            now = now.max(status::now().saturating_sub(arrived.elapsed()));
+            now = now.max(Moment::now() - arrived.elapsed());
             if let Some(exit) = brain
                 .handle(input, now)
                 .into_iter()

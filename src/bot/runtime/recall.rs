@@ -3,8 +3,8 @@
 use crate::bot::account::Account;
 use crate::bot::lessons::{Lessons, MAX_LOSSES};
 use crate::bot::memory::Memory;
-use crate::status;
 use crate::store::{Filter, GameRecord, Location, Outcome, Reader};
+use crate::time::Moment;
 
 #[derive(Default)]
 pub struct Recalled {
@@ -34,7 +34,7 @@ fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
 
 fn memory(reader: &Reader, account: &Account) -> anyhow::Result<Memory> {
     Ok(match reader.memory(account.id.as_str())? {
-        Some(json) => Memory::from_json(&json, status::now())?,
+        Some(json) => Memory::from_json(&json, Moment::now())?,
         None => Memory::default(),
     })
 }

@@ -28,6 +28,7 @@ use crate::rules::uci;
 use crate::standin::{Connection, Packet, Request, Setup, Standin};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, Outcome};
+use crate::time::Moment;
 
 const START: Duration = Duration::from_secs(1_800_000_000);
 
@@ -108,6 +109,10 @@ impl Sim {
         sim
     }
 
+    fn moment(&self) -> Moment {
+        Moment::after_epoch(self.now)
+    }
+
     fn kill(&mut self) {
         std::mem::take(&mut self.pending)
             .into_keys()
@@ -126,7 +131,7 @@ impl Sim {
         let memory = self
             .memory
             .as_ref()
-            .map(|json| Memory::from_json(json, self.now).unwrap())
+            .map(|json| Memory::from_json(json, self.moment()).unwrap())
             .unwrap_or_default();
         let unfinished = self
             .records
@@ -144,7 +149,7 @@ impl Sim {
                 account,
                 memory,
                 lessons,
-                self.now,
+                self.moment(),
                 self.rng.u64(..),
             ),
             unfinished,
@@ -187,7 +192,9 @@ impl Sim {
             );
             let due = [
                 self.server.next_event(),
-                self.brain.as_ref().map(Brain::wake_at),
+                self.brain
+                    .as_ref()
+                    .map(|brain| brain.wake_at() - Moment::EARLIEST),
                 self.timers.keys().next().map(|key| key.0),
             ];
             let Some(next) = due.into_iter().flatten().min().filter(|&next| next <= end) else {
@@ -211,7 +218,7 @@ impl Sim {
             if self
                 .brain
                 .as_ref()
-                .is_some_and(|brain| brain.wake_at() <= self.now)
+                .is_some_and(|brain| brain.wake_at() <= self.moment())
             {
                 self.tell(Input::Tick);
             }
@@ -236,7 +243,7 @@ impl Sim {
                 headers.first().map(|(_, value)| value.as_str()),
                 body,
             )),
-            Packet::Cut => Some(Failure::Trouble("connection lost".into())),
+            Packet::Cut => Some(Failure::Indeterminate("connection lost".into())),
         };
         let inputs: Vec<Input> = match (pending, packet) {
             (Pending::Call(call), Packet::Reply { body, .. }) => {
@@ -269,10 +276,11 @@ impl Sim {
     }
 
     fn tell(&mut self, input: Input) {
+        let now = self.moment();
         let actions = self
             .brain
             .as_mut()
-            .map(|brain| brain.handle(input, self.now))
+            .map(|brain| brain.handle(input, now))
             .unwrap_or_default();
         actions.into_iter().for_each(|action| self.perform(action));
     }
@@ -398,12 +406,12 @@ impl Sim {
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.brain.as_ref().unwrap().snapshot(self.now)
+        self.brain.as_ref().unwrap().snapshot(self.moment())
     }
 
     fn is_healthy(&self) -> bool {
         self.snapshot()
-            .ailment(self.now, self.settings.status.unhealthy_after)
+            .unhealthy_reason(self.moment(), self.settings.status.unhealthy_after)
             .is_none()
     }
 
