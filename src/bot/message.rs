@@ -19,7 +19,7 @@ pub enum Input {
     Stream(Serial, StreamEvent),
     Reply(Call, Reply),
     /// A search's best move so far.
-    Thought(Serial, Thought),
+    SearchReport(Serial, SearchReport),
     /// A search is over, or has failed.
     SearchEnded(Serial),
     /// Take no new game, and exit when the running ones end.
@@ -27,7 +27,7 @@ pub enum Input {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Thought {
+pub struct SearchReport {
     /// In UCI notation.
     pub best: String,
     pub reply: Option<String>,
@@ -37,7 +37,7 @@ pub struct Thought {
     pub nodes_per_second: u64,
 }
 
-impl Thought {
+impl SearchReport {
     pub fn of(analysis: &Analysis) -> Option<Self> {
         let line = analysis.lines.first()?;
         Some(Self {
@@ -52,7 +52,7 @@ impl Thought {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Job {
+pub struct SearchJob {
     pub serial: Serial,
     pub game: Game,
     /// The moves to choose from. Empty means all.
@@ -68,12 +68,12 @@ pub enum Action {
     Open(Serial, Call),
     Close(Serial),
     /// Replaces the game's search, if it has one.
-    Think(Id, Box<Job>),
+    Search(Id, Box<SearchJob>),
     /// The opponent played the move that the game's search was pondering on.
     PonderHit(Id),
-    StopThinking(Id),
+    StopSearch(Id),
     /// The game's engine is no longer needed.
-    Dismiss(Id),
+    ReleaseEngine(Id),
     Save(Change),
     Measure(Measurement),
     Exit(Exit),

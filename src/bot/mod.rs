@@ -2,19 +2,18 @@
 //! [`brain::Brain`]; `runtime` only carries inputs to it and its actions out.
 
 pub mod account;
-mod arena;
 mod brain;
-mod census;
+mod connection;
 mod context;
-mod desk;
 mod game;
-mod lessons;
-mod link;
-mod matchmaker;
-mod memory;
+mod games;
+mod lobby;
+mod losing_moves;
 mod message;
-mod policy;
+mod outbox;
+mod persistent_state;
 pub mod runtime;
+mod shutdown;
 #[cfg(test)]
 mod simulation;
-mod slots;
+mod timers;

@@ -70,6 +70,18 @@ impl Failure {
         }
     }
 
+    /// We or the other bot have played the day's games against bots.
+    pub fn is_daily_cap(&self) -> bool {
+        matches!(
+            self,
+            Self::Capped(_)
+                | Self::Refused {
+                    opponent_capped_for: Some(_),
+                    ..
+                }
+        )
+    }
+
     /// The same call may well work later.
     pub fn is_transient(&self) -> bool {
         !matches!(

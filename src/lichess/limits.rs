@@ -12,7 +12,7 @@ use crate::time::Moment;
 const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Lichess allows 200 points. The rest is left for `thrice challenge`, where a human costs 5.
-pub const CHALLENGES_PER_DAY: usize = 170;
+const CHALLENGES_PER_DAY: usize = 170;
 
 /// At most so many calls in so long, a little under what Lichess allows.
 fn windows(kind: CallKind) -> &'static [(usize, Duration)] {
@@ -111,10 +111,21 @@ impl Limiter {
         usage.paused_until = usage.paused_until.max(now + pause);
     }
 
-    pub fn sent_since(&self, kind: CallKind, since: Moment) -> usize {
-        self.0.get(&kind).map_or(0, |usage| {
-            usage.sent.iter().filter(|&&at| at > since).count()
-        })
+    /// When a kind of call that is held back next becomes free.
+    pub fn next_release(&self, now: Moment) -> Moment {
+        let releases = self.0.keys().map(|&kind| self.ready_at(kind));
+        releases
+            .filter(|&at| at > now)
+            .min()
+            .unwrap_or(Moment::NEVER)
+    }
+
+    /// What is left of the daily limit on challenges.
+    pub fn challenges_left(&self, now: Moment) -> usize {
+        let sent = self.0.get(&CallKind::Challenge).map_or(0, |usage| {
+            usage.sent.iter().filter(|&&at| at + DAY > now).count()
+        });
+        CHALLENGES_PER_DAY.saturating_sub(sent)
     }
 
     /// After the system clock was set back, what was remembered must not lie far in the future.

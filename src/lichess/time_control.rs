@@ -15,7 +15,12 @@ pub struct TimeControl {
 impl TimeControl {
     /// Lichess does not let bots play these.
     pub fn is_ultrabullet(self) -> bool {
-        u64::from(self.initial_seconds) + 40 * u64::from(self.increment_seconds) < 30
+        self.estimated_seconds() < 30
+    }
+
+    /// One side's time in a game of 40 moves, by which Lichess ranks clocks.
+    pub fn estimated_seconds(self) -> u64 {
+        u64::from(self.initial_seconds) + 40 * u64::from(self.increment_seconds)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::conduct::Conduct;
+use super::offers::OffersAndClaims;
 use crate::bot::context::Context;
-use crate::bot::message::Thought;
+use crate::bot::message::SearchReport;
 use crate::lichess::wire::ChatLine;
 use crate::lichess::{Call, Id, MAX_CHAT, Room};
 use crate::time::Moment;
@@ -42,13 +42,13 @@ fn say(game: &Id, room: Room, text: &str, cx: &mut Context) {
         .take_while(fits)
         .collect();
     if !text.trim().is_empty() {
-        cx.post(
+        cx.outbox.enqueue(
             Call::Chat {
                 game: game.clone(),
                 room,
                 text,
             },
-            LINE_LIFETIME,
+            cx.now() + LINE_LIFETIME,
         );
     }
 }
@@ -58,8 +58,8 @@ impl Chat {
         &mut self,
         game: &Id,
         line: &ChatLine,
-        thought: Option<&Thought>,
-        conduct: &mut Conduct,
+        report: Option<&SearchReport>,
+        offers: &mut OffersAndClaims,
         cx: &mut Context,
     ) {
         let room = if line.room == "spectator" {
@@ -70,9 +70,9 @@ impl Chat {
         let is_ours = [cx.account.id.as_str(), "lichess"]
             .iter()
             .any(|name| name.eq_ignore_ascii_case(&line.username));
-        let rested_at = self.rested_at[room as usize].max(cx.now);
+        let rested_at = self.rested_at[room as usize].max(cx.now());
         let throttled =
-            self.answers >= MAX_ANSWERS || rested_at > cx.now + ANSWER_GAP * (BURST - 1);
+            self.answers >= MAX_ANSWERS || rested_at > cx.now() + ANSWER_GAP * (BURST - 1);
         if !cx.settings.chat.commands || is_ours || throttled {
             return;
         }
@@ -94,18 +94,13 @@ impl Chat {
                 cx.account.name,
                 env!("CARGO_PKG_VERSION")
             ),
-            ("!wait", Room::Player) if conduct.wait_longer(cx.now) => {
+            ("!wait", Room::Player) if offers.wait_longer(cx.now()) => {
                 "I will wait another minute for your first move".to_owned()
             }
             ("!eval", Room::Player) => "I only tell that to spectators".to_owned(),
-            ("!eval", Room::Spectator) => {
-                thought.map_or("No evaluation yet".to_owned(), |thought| {
-                    format!(
-                        "My evaluation: {} at depth {}",
-                        thought.score, thought.depth
-                    )
-                })
-            }
+            ("!eval", Room::Spectator) => report.map_or("No evaluation yet".to_owned(), |report| {
+                format!("My evaluation: {} at depth {}", report.score, report.depth)
+            }),
             _ => return,
         };
         self.rested_at[room as usize] = rested_at + ANSWER_GAP;

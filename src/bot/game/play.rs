@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use shakmaty::Move;
 
-use super::conduct::Conduct;
-use super::feed::{Feed, Stakes};
 use super::lag::{AI_DELAY, Lag};
-use super::sheet::Sheet;
+use super::offers::OffersAndClaims;
+use super::scoresheet::Scoresheet;
+use super::stream::{ClockPressure, GameStream};
 use super::turn::{Delivery, Search, book_move, fallback_move, obvious_move};
 use crate::bot::context::Context;
-use crate::bot::message::{Action, Serial, Thought};
+use crate::bot::message::{Action, SearchReport, Serial};
 use crate::engine::score::win_in;
 use crate::engine::time::{Budget, Clock};
 use crate::lichess::wire::GameState;
@@ -42,11 +42,11 @@ struct Turn {
 
 pub struct Play {
     id: Id,
-    pub sheet: Sheet,
-    pub conduct: Conduct,
+    pub scoresheet: Scoresheet,
+    pub offers: OffersAndClaims,
     pub lag: Lag,
     /// What the search thought of our last searched move.
-    pub thought: Option<Thought>,
+    pub report: Option<SearchReport>,
     /// Move without the engine, until one move has been made so.
     pub without_search: bool,
     search: Option<Search>,
@@ -56,19 +56,19 @@ pub struct Play {
 }
 
 impl Play {
-    pub fn new(id: Id, sheet: Sheet, conduct: Conduct, cx: &Context) -> Self {
-        let lag = Lag(cx.usual_lag
-            + if conduct.against_ai {
+    pub fn new(id: Id, scoresheet: Scoresheet, offers: OffersAndClaims, cx: &Context) -> Self {
+        let lag = Lag(cx.outbox.usual_lag
+            + if offers.against_ai {
                 AI_DELAY
             } else {
                 Duration::ZERO
             });
         Self {
             id,
-            sheet,
-            conduct,
+            scoresheet,
+            offers,
             lag,
-            thought: None,
+            report: None,
             without_search: false,
             search: None,
             turn: None,
@@ -76,18 +76,18 @@ impl Play {
         }
     }
 
-    pub fn stakes(&self, now: Moment) -> Stakes {
+    pub fn pressure(&self, now: Moment) -> ClockPressure {
         let thinking = self
             .turn
             .as_ref()
             .is_some_and(|turn| turn.delivery.is_none());
-        let mut clock = self.sheet.clock(self.sheet.us, now);
-        if self.sheet.ticking().is_none() {
+        let mut clock = self.scoresheet.clock(self.scoresheet.us, now);
+        if self.scoresheet.ticking().is_none() {
             clock = Some(clock.map_or(FIRST_MOVE_ALLOWANCE, |clock| {
                 clock.min(FIRST_MOVE_ALLOWANCE)
             }));
         }
-        Stakes {
+        ClockPressure {
             clock,
             lag: self.lag.0,
             waiting: !thinking,
@@ -102,41 +102,46 @@ impl Play {
         asked_at: Option<Moment>,
         cx: &mut Context,
     ) {
-        if self.take_on(state, game, cx) | std::mem::take(&mut self.fresh) {
-            let Sheet {
+        if self.apply_state(state, game, cx) | std::mem::take(&mut self.fresh) {
+            let Scoresheet {
                 us,
                 ref game,
                 ref record,
                 ..
-            } = self.sheet;
-            self.conduct
+            } = self.scoresheet;
+            self.offers
                 .on_new_position(&self.id, game, us, record.info.opponent_is_bot, cx);
             if game.turn() == us {
                 self.begin_turn(state, cx);
             } else {
                 self.ponder(cx);
-                self.sheet.save(cx);
+                self.scoresheet.save(cx);
             }
         } else if let Some(asked_at) = asked_at {
-            let stakes = self.stakes(cx.now);
+            let pressure = self.pressure(cx.now());
             self.delivery()
                 .into_iter()
-                .for_each(|delivery| delivery.still_owed(asked_at, stakes, cx));
+                .for_each(|delivery| delivery.still_owed(asked_at, pressure, cx));
         }
-        self.conduct
-            .on_offers(&self.id, state, self.sheet.us, &self.sheet.record.stats, cx);
+        self.offers.on_offers(
+            &self.id,
+            state,
+            self.scoresheet.us,
+            &self.scoresheet.record.stats,
+            cx,
+        );
     }
 
-    /// Writes a state on the sheet, and returns whether the position has changed.
-    pub fn take_on(&mut self, state: &GameState, game: Game, cx: &mut Context) -> bool {
+    /// Writes a state on the scoresheet, and returns whether the position has changed.
+    pub fn apply_state(&mut self, state: &GameState, game: Game, cx: &mut Context) -> bool {
         let (ply, changed) = (
-            self.sheet.game.ply(),
-            game.moves() != self.sheet.game.moves(),
+            self.scoresheet.game.ply(),
+            game.moves() != self.scoresheet.game.moves(),
         );
-        self.sheet.update(state, game, cx.now);
+        self.scoresheet.update(state, game, cx.now());
         if changed
             && let Some(turn) = self.turn.take()
-            && let Some(&played) = self.sheet.game.moves().get(ply)
+            && let Some(&played) = self.scoresheet.game.moves().get(ply)
         {
             self.on_our_move_seen(&turn, ply, played, cx);
         }
@@ -155,21 +160,26 @@ impl Play {
             return;
         };
         let thought_for = delivery.first_sent - turn.began;
-        let sample = match turn.clock.zip(self.sheet.clock(self.sheet.us, cx.now)) {
+        let sample = match turn
+            .clock
+            .zip(self.scoresheet.clock(self.scoresheet.us, cx.now()))
+        {
             // Time added to our clock makes this negative, and says nothing about lag.
-            Some((before, after)) => (before + self.sheet.increment + Duration::from_millis(5))
-                .checked_sub(after + thought_for)
-                .map(|lag| lag.saturating_sub(Duration::from_millis(5))),
-            None => Some(cx.now - delivery.first_sent),
+            Some((before, after)) => {
+                (before + self.scoresheet.increment + Duration::from_millis(5))
+                    .checked_sub(after + thought_for)
+                    .map(|lag| lag.saturating_sub(Duration::from_millis(5)))
+            }
+            None => Some(cx.now() - delivery.first_sent),
         };
         let Some(sample) = sample else { return };
         self.lag.observe(sample);
-        if !self.conduct.against_ai {
-            cx.usual_lag = self.lag.0;
+        if !self.offers.against_ai {
+            cx.outbox.usual_lag = self.lag.0;
         }
-        cx.measure(Measurement::Lag(sample));
+        cx.outbox.measure(Measurement::Lag(sample));
         if let Some(stats) = self
-            .sheet
+            .scoresheet
             .record
             .stats
             .last_mut()
@@ -180,21 +190,21 @@ impl Play {
     }
 
     fn budget(&self, cx: &Context) -> Budget {
-        let (sheet, engine) = (&self.sheet, &cx.settings.engine);
-        let budget = match sheet.clock(sheet.us, cx.now) {
+        let (scoresheet, engine) = (&self.scoresheet, &cx.settings.engine);
+        let budget = match scoresheet.clock(scoresheet.us, cx.now()) {
             Some(clock) => Budget::for_clock(Clock {
                 remaining: clock - engine.reserve.min(clock / 2),
-                increment: sheet.increment,
+                increment: scoresheet.increment,
                 moves_to_go: None,
                 overhead: self.lag.0 + engine.move_overhead,
-                moves_played: sheet.game.ply() as u32 / 2,
+                moves_played: scoresheet.game.ply() as u32 / 2,
             }),
             None => Budget {
                 soft: Some(UNTIMED_MOVE / 2),
                 hard: UNTIMED_MOVE,
             },
         };
-        let untimed = sheet.record.info.initial_seconds.is_none();
+        let untimed = scoresheet.record.info.initial_seconds.is_none();
         budget.capped(engine.max_move_time).capped(if untimed {
             UNTIMED_MOVE
         } else {
@@ -203,7 +213,7 @@ impl Play {
     }
 
     fn begin_turn(&mut self, state: &GameState, cx: &mut Context) {
-        let (game, mut budget) = (&self.sheet.game, self.budget(cx));
+        let (game, mut budget) = (&self.scoresheet.game, self.budget(cx));
         if game.ply() < 2 {
             budget = budget.capped(FIRST_MOVE);
         }
@@ -215,17 +225,20 @@ impl Play {
             );
             budget = budget.capped(left.saturating_sub(self.lag.0) / 4);
         }
-        let timed =
-            self.sheet.ticking().is_some() && self.sheet.record.info.initial_seconds.is_some();
-        let clock = self.sheet.clock(self.sheet.us, cx.now).filter(|_| timed);
-        let deadline = cx.now + budget.hard + GRACE;
+        let timed = self.scoresheet.ticking().is_some()
+            && self.scoresheet.record.info.initial_seconds.is_some();
+        let clock = self
+            .scoresheet
+            .clock(self.scoresheet.us, cx.now())
+            .filter(|_| timed);
+        let deadline = cx.now() + budget.hard + GRACE;
         // A fallback move is likely to lose the game, so it is worth some clock to avoid one.
         let last_resort = deadline
             + self
-                .stakes(cx.now)
+                .pressure(cx.now())
                 .share(30, Duration::ZERO, Duration::from_secs(2));
         self.turn = Some(Turn {
-            began: cx.now,
+            began: cx.now(),
             clock,
             deadline,
             last_resort,
@@ -239,14 +252,14 @@ impl Play {
         });
         if let Some(mv) = instant {
             self.send(mv, None, cx);
-        } else if let Some((mv, thought)) = book_move(game, cx) {
-            self.send(mv, Some(thought), cx);
+        } else if let Some((mv, report)) = book_move(game, cx) {
+            self.send(mv, Some(report), cx);
         } else if self
             .search
             .as_ref()
             .is_some_and(|search| search.moves == game.moves() && !search.ended)
         {
-            cx.act(Action::PonderHit(self.id.clone()));
+            cx.outbox.push(Action::PonderHit(self.id.clone()));
         } else {
             self.search = Some(Search::start(&self.id, game.clone(), budget, false, cx));
         }
@@ -254,17 +267,17 @@ impl Play {
 
     /// Searches the position after the reply that our last search expected.
     fn ponder(&mut self, cx: &mut Context) {
-        let game = &self.sheet.game;
-        let expected = self.thought.as_ref().filter(|thought| {
+        let game = &self.scoresheet.game;
+        let expected = self.report.as_ref().filter(|report| {
             cx.settings.engine.ponder
                 && game.ply() >= 2
                 && game
                     .moves()
                     .last()
-                    .is_some_and(|&mv| crate::rules::uci(mv) == thought.best)
+                    .is_some_and(|&mv| crate::rules::uci(mv) == report.best)
         });
         match expected
-            .and_then(|thought| game.clone().continued(thought.reply.as_deref()?).ok())
+            .and_then(|report| game.clone().continued(report.reply.as_deref()?).ok())
             .filter(|next| next.outcome().is_none())
         {
             Some(next) => {
@@ -274,13 +287,13 @@ impl Play {
         }
     }
 
-    pub fn on_thought(&mut self, serial: Serial, thought: &Thought) {
+    pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
         if let Some(search) = self
             .search
             .as_mut()
             .filter(|search| search.serial == serial)
         {
-            search.thought = Some(thought.clone());
+            search.report = Some(report.clone());
         }
     }
 
@@ -295,13 +308,13 @@ impl Play {
     }
 
     pub fn on_move_reply(&mut self, uci: &str, reply: &Reply, cx: &mut Context) {
-        let stakes = self.stakes(cx.now);
+        let pressure = self.pressure(cx.now());
         self.delivery()
             .into_iter()
-            .for_each(|delivery| delivery.replied(uci, reply, stakes, cx));
+            .for_each(|delivery| delivery.replied(uci, reply, pressure, cx));
     }
 
-    pub fn poll(&mut self, feed: &mut Feed, cx: &mut Context) {
+    pub fn poll(&mut self, stream: &mut GameStream, cx: &mut Context) {
         if let (
             Some(Turn {
                 delivery: None,
@@ -312,42 +325,42 @@ impl Play {
             Some(search),
         ) = (&self.turn, &self.search)
             && (search.ended
-                || cx.reached(if search.thought.is_some() {
+                || cx.timers.due_or_schedule(if search.report.is_some() {
                     *deadline
                 } else {
                     *last_resort
                 }))
         {
-            match search.best(&self.sheet.game) {
-                Some((mv, thought)) => self.send(mv, Some(thought), cx),
-                None => fallback_move(&self.sheet.game).into_iter().for_each(|mv| {
+            match search.best(&self.scoresheet.game) {
+                Some((mv, report)) => self.send(mv, Some(report), cx),
+                None => fallback_move(&self.scoresheet.game).into_iter().for_each(|mv| {
                     tracing::warn!(game = %self.id, "the search gave no move in time; playing a fallback move");
                     self.send(mv, None, cx);
                 }),
             }
         }
-        let stakes = self.stakes(cx.now);
+        let pressure = self.pressure(cx.now());
         self.delivery()
             .into_iter()
-            .for_each(|delivery| delivery.poll(feed, stakes, cx));
-        self.conduct
-            .poll(&self.id, &self.sheet.game, self.sheet.us, cx);
+            .for_each(|delivery| delivery.poll(stream, pressure, cx));
+        self.offers
+            .poll(&self.id, &self.scoresheet.game, self.scoresheet.us, cx);
     }
 
-    fn send(&mut self, mv: Move, thought: Option<Thought>, cx: &mut Context) {
+    fn send(&mut self, mv: Move, report: Option<SearchReport>, cx: &mut Context) {
         self.stop_search(cx);
         let Some(turn) = &mut self.turn else { return };
         let (game, stats, time) = (
-            &self.sheet.game,
-            &mut self.sheet.record.stats,
-            cx.now - turn.began,
+            &self.scoresheet.game,
+            &mut self.scoresheet.record.stats,
+            cx.now() - turn.began,
         );
-        let (depth, nodes) = thought
+        let (depth, nodes) = report
             .as_ref()
-            .map_or((0, 0), |thought| (thought.depth, thought.nodes));
-        let score = thought
+            .map_or((0, 0), |report| (report.depth, report.nodes));
+        let score = report
             .as_ref()
-            .map(|thought| thought.score.0)
+            .map(|report| report.score.0)
             .or_else(|| (game.winning_move() == Some(mv)).then_some(win_in(1)));
         stats.retain(|stats| stats.ply < game.ply());
         stats.push(MoveStats {
@@ -358,21 +371,21 @@ impl Play {
             think_ms: time.as_millis() as u64,
             lag_ms: None,
         });
-        let offer_draw = self.conduct.on_our_move(&self.id, game, stats, cx);
-        turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, cx.now));
-        cx.measure(Measurement::Move {
+        let offer_draw = self.offers.on_our_move(&self.id, game, stats, cx);
+        turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, cx.now()));
+        cx.outbox.measure(Measurement::Move {
             time,
-            nodes_per_second: thought
+            nodes_per_second: report
                 .as_ref()
-                .map(|thought| thought.nodes_per_second)
+                .map(|report| report.nodes_per_second)
                 .filter(|&speed| speed > 0),
         });
-        self.thought = thought.or(self.thought.take());
+        self.report = report.or(self.report.take());
     }
 
     pub fn stop_search(&mut self, cx: &mut Context) {
         if self.search.take().is_some() {
-            cx.act(Action::StopThinking(self.id.clone()));
+            cx.outbox.push(Action::StopSearch(self.id.clone()));
         }
     }
 

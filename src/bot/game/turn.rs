@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use shakmaty::{Move, Position};
 
-use super::feed::{Feed, Stakes, refusal_wait};
+use super::stream::{ClockPressure, GameStream, refusal_wait};
 use crate::bot::context::Context;
-use crate::bot::message::{Action, Job, Serial, Thought};
+use crate::bot::message::{Action, SearchJob, SearchReport, Serial};
 use crate::engine::Score;
 use crate::engine::board::Board;
 use crate::engine::book::Book;
@@ -23,18 +23,18 @@ pub struct Search {
     pub serial: Serial,
     /// The history that it is for.
     pub moves: Vec<Move>,
-    pub thought: Option<Thought>,
+    pub report: Option<SearchReport>,
     pub ended: bool,
 }
 
 impl Search {
     pub fn start(id: &Id, game: Game, budget: Budget, ponder: bool, cx: &mut Context) -> Self {
-        let (serial, moves) = (cx.serial(), game.moves().to_vec());
-        cx.act(Action::Think(
+        let (serial, moves) = (cx.outbox.new_serial(), game.moves().to_vec());
+        cx.outbox.push(Action::Search(
             id.clone(),
-            Box::new(Job {
+            Box::new(SearchJob {
                 serial,
-                only: cx.lessons.untried(game.position()),
+                only: cx.losing_moves.moves_to_search(game.position()),
                 game,
                 budget,
                 ponder,
@@ -43,15 +43,15 @@ impl Search {
         Self {
             serial,
             moves,
-            thought: None,
+            report: None,
             ended: false,
         }
     }
 
     /// Its best move so far, if that is legal in `game`.
-    pub fn best(&self, game: &Game) -> Option<(Move, Thought)> {
-        let thought = self.thought.clone()?;
-        Some((parse_move(game.position(), &thought.best).ok()?, thought))
+    pub fn best(&self, game: &Game) -> Option<(Move, SearchReport)> {
+        let report = self.report.clone()?;
+        Some((parse_move(game.position(), &report.best).ok()?, report))
     }
 }
 
@@ -64,12 +64,16 @@ pub fn obvious_move(game: &Game) -> Option<Move> {
 }
 
 /// A move from the opening book, with the reply that the book expects.
-pub fn book_move(game: &Game, cx: &mut Context) -> Option<(Move, Thought)> {
+pub fn book_move(game: &Game, cx: &mut Context) -> Option<(Move, SearchReport)> {
     let book = cx.settings.engine.book.then(Book::embedded)?;
     let board = Board::from(game.position());
-    let choice = book.choose(&board, &|key, mv| cx.lessons.doubts(key, mv), &mut cx.rng)?;
+    let choice = book.choose(
+        &board,
+        &|key, mv| cx.losing_moves.lost_with_book_move(key, mv),
+        &mut cx.rng,
+    )?;
     let reply = book.choose(&board.after(choice.mv), &|_, _| false, &mut cx.rng);
-    let thought = Thought {
+    let report = SearchReport {
         best: choice.mv.to_string(),
         reply: reply.map(|reply| reply.mv.to_string()),
         score: Score(choice.score),
@@ -77,7 +81,7 @@ pub fn book_move(game: &Game, cx: &mut Context) -> Option<(Move, Thought)> {
         nodes: 0,
         nodes_per_second: 0,
     };
-    Some((parse_move(game.position(), &thought.best).ok()?, thought))
+    Some((parse_move(game.position(), &report.best).ok()?, report))
 }
 
 /// For when the search gives nothing: the biggest capture that does not lose on the spot.
@@ -100,7 +104,7 @@ pub struct Delivery {
     resend_at: Option<Moment>,
     answered_at: Moment,
     /// When to suspect the stream of hiding the move's echo.
-    doubt_at: Moment,
+    resync_at: Moment,
 }
 
 impl Delivery {
@@ -118,28 +122,31 @@ impl Delivery {
             attempts: 0,
             resend_at: Some(now),
             answered_at: now,
-            doubt_at: Moment::NEVER,
+            resync_at: Moment::NEVER,
         }
     }
 
-    pub fn poll(&mut self, feed: &mut Feed, stakes: Stakes, cx: &mut Context) {
-        let patience = stakes.share(30, SECOND / 3, SECOND * 3 / 2) + stakes.lag * 2;
-        if self.resend_at.is_some_and(|at| cx.reached(at)) {
+    pub fn poll(&mut self, stream: &mut GameStream, pressure: ClockPressure, cx: &mut Context) {
+        let patience = pressure.share(30, SECOND / 3, SECOND * 3 / 2) + pressure.lag * 2;
+        if self
+            .resend_at
+            .is_some_and(|at| cx.timers.due_or_schedule(at))
+        {
             // A slow request is left to finish; whichever of the two lands second is refused.
-            cx.act(Action::Call(self.call.clone()));
-            (self.last_sent, self.attempts) = (cx.now, self.attempts + 1);
-            self.resend_at = Some(cx.now + patience);
-            self.doubt_at = self.doubt_at.min(cx.now + patience);
-            cx.reached(cx.now + patience);
+            cx.outbox.push(Action::Call(self.call.clone()));
+            (self.last_sent, self.attempts) = (cx.now(), self.attempts + 1);
+            self.resend_at = Some(cx.now() + patience);
+            self.resync_at = self.resync_at.min(cx.now() + patience);
+            cx.timers.schedule(cx.now() + patience);
         }
-        if cx.reached(self.doubt_at) {
-            feed.doubt();
-            self.doubt_at = cx.now + patience * 2;
-            cx.reached(self.doubt_at);
+        if cx.timers.due_or_schedule(self.resync_at) {
+            stream.request_resync();
+            self.resync_at = cx.now() + patience * 2;
+            cx.timers.schedule(self.resync_at);
         }
     }
 
-    pub fn replied(&mut self, uci: &str, reply: &Reply, stakes: Stakes, cx: &mut Context) {
+    pub fn replied(&mut self, uci: &str, reply: &Reply, pressure: ClockPressure, cx: &mut Context) {
         let Call::Move {
             game, uci: ours, ..
         } = &self.call
@@ -152,27 +159,27 @@ impl Delivery {
         if let (Err(failure), 1) = (reply, self.attempts) {
             tracing::warn!(%game, "a move failed: {failure}; trying again while it is owed");
         }
-        self.answered_at = cx.now;
+        self.answered_at = cx.now();
         self.resend_at = match reply {
             Err(Failure::RateLimited { retry_after }) => {
-                Some(cx.now + refusal_wait(*retry_after, stakes))
+                Some(cx.now() + refusal_wait(*retry_after, pressure))
             }
-            Err(failure) if failure.is_transient() => Some(cx.now + self.pause(stakes, cx)),
+            Err(failure) if failure.is_transient() => Some(cx.now() + self.pause(pressure, cx)),
             _ => None,
         };
     }
 
     /// The stream asked for at `asked_at` shows the move still unplayed.
-    pub fn still_owed(&mut self, asked_at: Moment, stakes: Stakes, cx: &mut Context) {
+    pub fn still_owed(&mut self, asked_at: Moment, pressure: ClockPressure, cx: &mut Context) {
         if self.resend_at.is_none() && asked_at >= self.answered_at {
-            self.resend_at = Some(self.last_sent + self.pause(stakes, cx));
+            self.resend_at = Some(self.last_sent + self.pause(pressure, cx));
         }
     }
 
-    fn pause(&self, stakes: Stakes, cx: &mut Context) -> Duration {
+    fn pause(&self, pressure: ClockPressure, cx: &mut Context) -> Duration {
         back_off(
             SECOND / 10,
-            stakes.share(30, SECOND / 2, SECOND * 2),
+            pressure.share(30, SECOND / 2, SECOND * 2),
             self.attempts,
             &mut cx.rng,
         )

@@ -1,7 +1,7 @@
 //! The thin layer between the brain and the world: HTTP, search threads, storage and the clock.
 
-mod recall;
-mod thinker;
+mod search_pool;
+mod startup_state;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,14 +14,16 @@ use super::account::{self, Account, AccountError};
 use super::brain::Brain;
 use super::context::Context;
 use super::message::{Action, Exit, Input, Serial};
+use super::outbox::Outbox;
+use super::timers::Timers;
 use crate::config::Settings;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Client, Failure, Id};
 use crate::status::Status;
 use crate::store::{GameRecord, Location, Writer};
 use crate::time::Moment;
-use recall::Recalled;
-use thinker::Thinkers;
+use search_pool::SearchPool;
+use startup_state::StartupState;
 
 /// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
 const MAX_INPUTS: usize = 256;
@@ -80,20 +82,17 @@ impl Bot {
 
     /// Carries on from what the history holds, and gives the games that were left unfinished.
     fn resume(&self, account: Account) -> (Context, Vec<GameRecord>) {
-        let Recalled {
-            memory,
-            lessons,
-            unfinished,
-        } = Recalled::read(&self.history, &account);
-        let context = Context::new(
-            Arc::clone(&self.settings),
+        let startup = StartupState::read(&self.history, &account);
+        let context = Context {
+            settings: Arc::clone(&self.settings),
             account,
-            memory,
-            lessons,
-            Moment::now(),
-            fastrand::u64(..),
-        );
-        (context, unfinished)
+            rng: fastrand::Rng::new(),
+            timers: Timers::at(Moment::now()),
+            outbox: Outbox::new(startup.limiter),
+            state: startup.state,
+            losing_moves: startup.losing_moves,
+        };
+        (context, startup.unfinished)
     }
 
     /// Waits out an outage, as a bot that starts with its machine may have no network yet.
@@ -130,9 +129,9 @@ impl Bot {
 
     async fn drive(&self, mut brain: Brain, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
         let (inbox, mut inputs) = Inbox::new();
-        let mut hands = Hands {
+        let mut executor = Executor {
             bot: self,
-            thinkers: Thinkers::new(Arc::clone(&self.settings), inbox.clone()),
+            search_pool: SearchPool::new(Arc::clone(&self.settings), inbox.clone()),
             writer: Writer::start(self.history.clone())?,
             streams: HashMap::new(),
             inbox,
@@ -141,8 +140,9 @@ impl Bot {
         let mut snapshots = tokio::time::interval(SNAPSHOT_INTERVAL);
         snapshots.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut now = Moment::EARLIEST;
+        executor.inbox.offer(Input::Tick);
         let exit = loop {
-            let nap = brain.wake_at() - Moment::now();
+            let idle_time = brain.next_wake_up() - Moment::now();
             let (input, arrived) = tokio::select! {
                 biased;
                 () = &mut stop => (Input::Stop, Instant::now()),
@@ -151,21 +151,23 @@ impl Bot {
                     continue;
                 }
                 Some(stamped) = inputs.recv() => stamped,
-                () = tokio::time::sleep(nap) => (Input::Tick, Instant::now()),
+                () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
             };
             now = now.max(Moment::now() - arrived.elapsed());
             if let Some(exit) = brain
                 .handle(input, now)
                 .into_iter()
-                .fold(None, |exit, action| hands.perform(action, arrived).or(exit))
+                .fold(None, |exit, action| {
+                    executor.perform(action, arrived).or(exit)
+                })
             {
                 break exit;
             }
-            hands.thinkers.share_cores();
+            executor.search_pool.share_cores();
         };
-        hands.streams.values().for_each(AbortHandle::abort);
-        drop(hands.thinkers);
-        hands.writer.close(SAVE_PATIENCE);
+        executor.streams.values().for_each(AbortHandle::abort);
+        drop(executor.search_pool);
+        executor.writer.close(SAVE_PATIENCE);
         match exit {
             Exit::Done => Ok(()),
             Exit::TokenRevoked => Err(AccountError::BadToken.into()),
@@ -174,15 +176,15 @@ impl Bot {
 }
 
 /// Carries out actions. None of them waits.
-struct Hands<'a> {
+struct Executor<'a> {
     bot: &'a Bot,
     inbox: Inbox,
-    thinkers: Thinkers,
+    search_pool: SearchPool,
     writer: Writer,
     streams: HashMap<Serial, AbortHandle>,
 }
 
-impl Hands<'_> {
+impl Executor<'_> {
     fn perform(&mut self, action: Action, since: Instant) -> Option<Exit> {
         match action {
             Action::Call(call) => {
@@ -208,10 +210,10 @@ impl Hands<'_> {
                 .remove(&serial)
                 .iter()
                 .for_each(AbortHandle::abort),
-            Action::Think(game, job) => self.thinkers.think(game, *job, since),
-            Action::PonderHit(game) => self.thinkers.ponder_hit(&game),
-            Action::StopThinking(game) => self.thinkers.stop(&game),
-            Action::Dismiss(game) => self.thinkers.dismiss(&game),
+            Action::Search(game, job) => self.search_pool.start_search(game, *job, since),
+            Action::PonderHit(game) => self.search_pool.ponder_hit(&game),
+            Action::StopSearch(game) => self.search_pool.stop(&game),
+            Action::ReleaseEngine(game) => self.search_pool.release(&game),
             Action::Save(change) => self.writer.save(change),
             Action::Measure(measurement) => self.bot.status.measure(&measurement),
             Action::Exit(exit) => return Some(exit),

@@ -116,6 +116,7 @@ fn a_panic_in_one_game_harms_no_other_and_costs_no_move() {
     let mut sim = Sim::new("");
     let games = [sim.game_in_progress(60_000), sim.game_in_progress(60_000)];
     sim.order(json!({"emit": {"game": games[0], "line": "simulated bug"}}));
+    sim.panics -= 1;
     for game in &games {
         sim.deed(game, json!({"move": "f1c4"}));
     }

@@ -17,9 +17,11 @@ use shakmaty::Position;
 use super::account::Account;
 use super::brain::Brain;
 use super::context::Context;
-use super::lessons::Lessons;
-use super::memory::Memory;
-use super::message::{Action, Exit, Input, Job, Serial, Thought};
+use super::losing_moves::LosingMoves;
+use super::message::{Action, Exit, Input, SearchJob, SearchReport, Serial};
+use super::outbox::Outbox;
+use super::persistent_state::PersistentState;
+use super::timers::Timers;
 use crate::config::Settings;
 use crate::engine::Score;
 use crate::lichess::ndjson::Framer;
@@ -65,13 +67,15 @@ struct Sim {
     score: i32,
     pending: BTreeMap<Connection, Pending>,
     timers: BTreeMap<(Duration, u64), Timer>,
-    jobs: HashMap<Id, Job>,
+    jobs: HashMap<Id, SearchJob>,
     ponder_hits: usize,
     memory: Option<String>,
     records: BTreeMap<String, GameRecord>,
     /// The moves sent in each game, without immediate repeats.
     sent: HashMap<String, Vec<String>>,
     exit: Option<Exit>,
+    /// Panics that the brain caught, less those that the test planted.
+    panics: i64,
 }
 
 impl Sim {
@@ -98,6 +102,7 @@ impl Sim {
             records: BTreeMap::new(),
             sent: HashMap::new(),
             exit: None,
+            panics: 0,
         }
     }
 
@@ -118,7 +123,9 @@ impl Sim {
             .into_keys()
             .for_each(|connection| self.server.hang_up(connection));
         self.jobs.clear();
-        self.brain = None;
+        if let Some(brain) = self.brain.take() {
+            self.panics += i64::from(brain.panics());
+        }
     }
 
     fn restart(&mut self) {
@@ -128,10 +135,10 @@ impl Sim {
             name: "Thrice".into(),
             is_bot: true,
         };
-        let memory = self
+        let (state, limiter) = self
             .memory
             .as_ref()
-            .map(|json| Memory::from_json(json, self.moment()).unwrap())
+            .map(|json| PersistentState::from_json(json, self.moment()).unwrap())
             .unwrap_or_default();
         let unfinished = self
             .records
@@ -139,19 +146,20 @@ impl Sim {
             .filter(|record| record.info.outcome == Outcome::Playing)
             .cloned()
             .collect();
-        let mut lessons = Lessons::default();
+        let mut losing_moves = LosingMoves::default();
         self.records
             .values()
-            .for_each(|record| lessons.learn(record));
+            .for_each(|record| losing_moves.learn(record));
         self.brain = Some(Brain::new(
-            Context::new(
-                self.settings.clone(),
+            Context {
+                settings: self.settings.clone(),
                 account,
-                memory,
-                lessons,
-                self.moment(),
-                self.rng.u64(..),
-            ),
+                rng: self.rng.fork(),
+                timers: Timers::at(self.moment()),
+                outbox: Outbox::new(limiter),
+                state,
+                losing_moves,
+            },
             unfinished,
         ));
         self.tell(Input::Tick);
@@ -194,7 +202,7 @@ impl Sim {
                 self.server.next_event(),
                 self.brain
                     .as_ref()
-                    .map(|brain| brain.wake_at() - Moment::EARLIEST),
+                    .map(|brain| brain.next_wake_up() - Moment::EARLIEST),
                 self.timers.keys().next().map(|key| key.0),
             ];
             let Some(next) = due.into_iter().flatten().min().filter(|&next| next <= end) else {
@@ -218,7 +226,7 @@ impl Sim {
             if self
                 .brain
                 .as_ref()
-                .is_some_and(|brain| brain.wake_at() <= self.moment())
+                .is_some_and(|brain| brain.next_wake_up() <= self.moment())
             {
                 self.tell(Input::Tick);
             }
@@ -309,7 +317,7 @@ impl Sim {
                 );
                 closed.for_each(|(connection, _)| self.server.hang_up(connection));
             }
-            Action::Think(game, job) => {
+            Action::Search(game, job) => {
                 let ponder = job.ponder;
                 self.jobs.insert(game.clone(), *job);
                 if !ponder {
@@ -320,7 +328,7 @@ impl Sim {
                 self.ponder_hits += 1;
                 self.start_clock(game);
             }
-            Action::StopThinking(game) | Action::Dismiss(game) => drop(self.jobs.remove(&game)),
+            Action::StopSearch(game) | Action::ReleaseEngine(game) => drop(self.jobs.remove(&game)),
             Action::Save(Change::Game(record)) => {
                 drop(self.records.insert(record.info.id.clone(), *record))
             }
@@ -356,7 +364,7 @@ impl Sim {
     }
 
     fn start_clock(&mut self, game: Id) {
-        let Job { serial, budget, .. } = self.jobs[&game];
+        let SearchJob { serial, budget, .. } = self.jobs[&game];
         let time = match self.engine {
             Engine::Quick => budget.hard.min(Duration::from_millis(10)),
             Engine::Slow => budget.hard,
@@ -379,7 +387,7 @@ impl Sim {
         let best = self.rng.choice(position.legal_moves()).unwrap();
         position.play_unchecked(best);
         let reply = position.legal_moves().first().map(|&mv| uci(mv));
-        let thought = Thought {
+        let report = SearchReport {
             best: uci(best),
             reply,
             score: Score(self.score),
@@ -393,14 +401,14 @@ impl Sim {
             u8::MAX
         } {
             0 => {}
-            1 => self.tell(Input::Thought(
+            1 => self.tell(Input::SearchReport(
                 serial,
-                Thought {
+                SearchReport {
                     best: "a1a1".into(),
-                    ..thought
+                    ..report
                 },
             )),
-            _ => self.tell(Input::Thought(serial, thought)),
+            _ => self.tell(Input::SearchReport(serial, report)),
         }
         self.tell(Input::SearchEnded(serial));
     }
@@ -447,10 +455,12 @@ impl Sim {
     }
 }
 
-/// Whatever else a test is about, no limit may be broken and no illegal move sent.
+/// Whatever else a test is about, nothing may panic, break a limit or send an illegal move.
 impl Drop for Sim {
     fn drop(&mut self) {
         if !std::thread::panicking() {
+            self.kill();
+            assert_eq!(self.panics, 0, "panics in the brain");
             let report = self.server.report();
             assert_eq!(report["violations"], json!([]));
             assert!(

@@ -66,7 +66,7 @@ fn a_book_move_that_lost_gives_way_to_its_equal() {
 #[test]
 fn the_move_that_lost_a_game_is_not_searched_again_even_after_a_restart() {
     const LINE: &str = "a2a3 h7h6 a1a2 h8h7 a2a1";
-    for (status, shunned) in [("variantEnd", true), ("outoftime", false)] {
+    for (status, avoided) in [("variantEnd", true), ("outoftime", false)] {
         let mut sim = Sim::new("");
         sim.score = 50;
         let lost = answer(&mut sim, LINE);
@@ -75,7 +75,7 @@ fn the_move_that_lost_a_game_is_not_searched_again_even_after_a_restart() {
         sim.run(1.0);
         finish(&mut sim, &lost, status, false);
         assert_eq!(sim.sent[&lost].len(), 2);
-        let (culprit, legal) = (
+        let (worst_move, legal) = (
             sim.sent[&lost][0].clone(),
             Game::default()
                 .continued(LINE)
@@ -97,8 +97,8 @@ fn the_move_that_lost_a_game_is_not_searched_again_even_after_a_restart() {
                 .map(ToString::to_string)
                 .collect();
             assert_eq!(
-                (only.len(), only.contains(&culprit)),
-                (if shunned { legal - 1 } else { 0 }, false)
+                (only.len(), only.contains(&worst_move)),
+                (if avoided { legal - 1 } else { 0 }, false)
             );
             finish(&mut sim, &game, "resign", true);
             sim.restart();

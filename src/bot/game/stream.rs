@@ -18,7 +18,7 @@ const MAX_REFUSALS: u32 = 5;
 
 /// How much a late message would cost.
 #[derive(Clone, Copy)]
-pub struct Stakes {
+pub struct ClockPressure {
     /// Our clock, if there is one.
     pub clock: Option<Duration>,
     pub lag: Duration,
@@ -26,7 +26,7 @@ pub struct Stakes {
     pub waiting: bool,
 }
 
-impl Stakes {
+impl ClockPressure {
     /// A share of our clock, within bounds.
     pub fn share(self, one_in: u32, least: Duration, most: Duration) -> Duration {
         self.clock
@@ -35,16 +35,16 @@ impl Stakes {
 }
 
 #[derive(Default)]
-pub struct Feed {
+pub struct GameStream {
     live: Option<Serial>,
     /// A stream that has yet to deliver the game.
     opening: Option<Serial>,
     opened_at: Option<Moment>,
     last_heard: Moment,
     last_state: Moment,
-    doubted: bool,
+    resync_requested: bool,
     /// Streams opened since one last proved itself.
-    strain: u32,
+    reopen_count: u32,
     /// Streams in a row that took too long to deliver the game.
     stalls: u32,
     /// Drawn anew for each stream so that games do not reconnect in step.
@@ -53,7 +53,7 @@ pub struct Feed {
     refusals: u32,
 }
 
-impl Feed {
+impl GameStream {
     pub fn owns(&self, serial: Serial) -> bool {
         self.live == Some(serial) || self.opening == Some(serial)
     }
@@ -72,54 +72,65 @@ impl Feed {
     }
 
     /// Asks for the whole game afresh.
-    pub fn doubt(&mut self) {
-        self.doubted = true;
+    pub fn request_resync(&mut self) {
+        self.resync_requested = true;
     }
 
-    pub fn poll(&mut self, game: &Id, stakes: Stakes, cx: &mut Context) {
+    pub fn poll(&mut self, game: &Id, pressure: ClockPressure, cx: &mut Context) {
         // A new connection takes several round trips, and a slow server gets longer each time.
-        let open_timeout = stakes.share(30, SECOND * 2 / 3, SECOND * 2) * (1 + self.stalls.min(3))
-            + stakes.lag * 4;
+        let open_timeout = pressure.share(30, SECOND * 2 / 3, SECOND * 2)
+            * (1 + self.stalls.min(3))
+            + pressure.lag * 4;
         if let Some(serial) = self.opening {
-            if !cx.reached(self.opened_at() + open_timeout) {
+            if !cx.timers.due_or_schedule(self.opened_at() + open_timeout) {
                 return;
             }
-            cx.act(Action::Close(serial));
-            (self.opening, self.doubted, self.stalls) = (None, true, self.stalls.saturating_add(1));
+            cx.outbox.push(Action::Close(serial));
+            (self.opening, self.resync_requested, self.stalls) =
+                (None, true, self.stalls.saturating_add(1));
         }
-        if self.live.is_some() && !self.doubted && !self.is_suspect(stakes, cx) {
+        if self.live.is_some() && !self.resync_requested && !self.is_suspect(pressure, cx) {
             return;
         }
-        let longest_gap = stakes.share(40, SECOND / 2, SECOND * 5);
+        let longest_gap = pressure.share(40, SECOND / 2, SECOND * 5);
         let gap = back_off(
             SECOND / 20,
             longest_gap,
-            self.strain,
+            self.reopen_count,
             &mut fastrand::Rng::with_seed(self.jitter_seed),
         );
-        if cx.reached(
+        if cx.timers.due_or_schedule(
             self.opened_at
                 .map_or(Moment::EARLIEST, |at| at + gap)
                 .max(self.refused_until),
         ) {
-            if self.opened_at.replace(cx.now).is_some() {
+            if self.opened_at.replace(cx.now()).is_some() {
                 tracing::debug!(%game, "reopening the game stream");
-                cx.measure(Measurement::Reconnect(CallKind::GameStream));
+                cx.outbox
+                    .measure(Measurement::Reconnect(CallKind::GameStream));
             }
-            self.opening = Some(cx.open(Call::GameStream(game.clone())));
-            (self.doubted, self.strain, self.jitter_seed) =
-                (false, self.strain.saturating_add(1), cx.rng.u64(..));
-            cx.reached(cx.now + open_timeout);
+            self.opening = Some(
+                cx.outbox
+                    .open_stream(Call::GameStream(game.clone()), cx.now()),
+            );
+            (self.resync_requested, self.reopen_count, self.jitter_seed) =
+                (false, self.reopen_count.saturating_add(1), cx.rng.u64(..));
+            cx.timers.schedule(cx.now() + open_timeout);
         }
     }
 
-    fn is_suspect(&self, stakes: Stakes, cx: &mut Context) -> bool {
-        if !stakes.waiting {
-            return cx.reached(self.last_heard + LONGEST_SILENCE + stakes.lag);
+    fn is_suspect(&self, pressure: ClockPressure, cx: &mut Context) -> bool {
+        if !pressure.waiting {
+            return cx
+                .timers
+                .due_or_schedule(self.last_heard + LONGEST_SILENCE + pressure.lag);
         }
         // Keep-alives show that the connection works, but not that moves are coming through it.
-        cx.reached(self.last_heard + stakes.share(10, SECOND * 2 / 3, LONGEST_SILENCE) + stakes.lag)
-            || cx.reached(self.last_state + stakes.share(5, SECOND, SECOND * 60) + stakes.lag)
+        cx.timers.due_or_schedule(
+            self.last_heard + pressure.share(10, SECOND * 2 / 3, LONGEST_SILENCE) + pressure.lag,
+        ) || cx.timers.due_or_schedule(
+            self.last_state + pressure.share(5, SECOND, SECOND * 60) + pressure.lag,
+        )
     }
 
     pub fn heard(&mut self, serial: Serial, now: Moment) {
@@ -132,30 +143,30 @@ impl Feed {
     pub fn delivered(&mut self, serial: Serial, cx: &mut Context) {
         if self.opening == Some(serial) {
             if let Some(old) = std::mem::replace(&mut self.live, self.opening.take()) {
-                cx.act(Action::Close(old));
+                cx.outbox.push(Action::Close(old));
             }
             // Streams that follow hard on one another keep their back-off.
-            if cx.now > self.last_state + SECOND * 5 {
-                self.strain = 1;
+            if cx.now() > self.last_state + SECOND * 5 {
+                self.reopen_count = 1;
             }
         } else {
-            self.strain = 0;
+            self.reopen_count = 0;
         }
-        (self.last_heard, self.last_state, self.refusals, self.stalls) = (cx.now, cx.now, 0, 0);
+        (self.last_heard, self.last_state, self.refusals, self.stalls) = (cx.now(), cx.now(), 0, 0);
     }
 
     pub fn closed(
         &mut self,
         serial: Serial,
         failure: Option<&Failure>,
-        stakes: Stakes,
+        pressure: ClockPressure,
         now: Moment,
     ) {
         self.live.take_if(|live| *live == serial);
-        self.doubted |= self.opening.take_if(|opening| *opening == serial).is_some();
+        self.resync_requested |= self.opening.take_if(|opening| *opening == serial).is_some();
         match failure {
             Some(&Failure::RateLimited { retry_after }) => {
-                self.refused_until = now + refusal_wait(retry_after, stakes)
+                self.refused_until = now + refusal_wait(retry_after, pressure)
             }
             Some(Failure::NotFound | Failure::Refused { .. }) => {
                 self.refusals += 1;
@@ -170,15 +181,15 @@ impl Feed {
             .take()
             .into_iter()
             .chain(self.opening.take())
-            .for_each(|serial| cx.act(Action::Close(serial)));
+            .for_each(|serial| cx.outbox.push(Action::Close(serial)));
     }
 }
 
 /// The wait after a 429 on something a game cannot do without: a second, or what the
 /// server asks for, as far as the clock can afford it.
-pub fn refusal_wait(retry_after: Option<Duration>, stakes: Stakes) -> Duration {
+pub fn refusal_wait(retry_after: Option<Duration>, pressure: ClockPressure) -> Duration {
     retry_after
         .unwrap_or_default()
         .max(SECOND)
-        .min(stakes.share(4, SECOND / 4, SECOND * 60))
+        .min(pressure.share(4, SECOND / 4, SECOND * 60))
 }

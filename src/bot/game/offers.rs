@@ -23,7 +23,7 @@ const OFFER_GAP: usize = 20;
 const MOVES_TO_RESIGN: usize = 3;
 
 #[derive(Default)]
-pub struct Conduct {
+pub struct OffersAndClaims {
     /// Nothing may be aborted in an arena.
     pub in_arena: bool,
     pub against_ai: bool,
@@ -36,7 +36,7 @@ pub struct Conduct {
     our_last_offer: Option<usize>,
 }
 
-impl Conduct {
+impl OffersAndClaims {
     pub fn on_new_position(
         &mut self,
         id: &Id,
@@ -46,7 +46,7 @@ impl Conduct {
         cx: &mut Context,
     ) {
         // A late "yes" to an offer that has lapsed would become an offer of our own.
-        cx.withdraw(|call| matches!(call, Call::Game(game, action) if game == id && *action != GameAction::Resign));
+        cx.outbox.dequeue(|call| matches!(call, Call::Game(game, action) if game == id && *action != GameAction::Resign));
         let settings = &cx.settings.game;
         let patience = if against_bot {
             settings.abort_bot_after
@@ -55,7 +55,7 @@ impl Conduct {
         };
         let abortable =
             game.ply() < 2 && game.turn() != us && !self.in_arena && !patience.is_zero();
-        self.abort_at = abortable.then_some(cx.now + patience);
+        self.abort_at = abortable.then_some(cx.now() + patience);
     }
 
     pub fn on_offers(
@@ -75,18 +75,18 @@ impl Conduct {
             let worse = last_scores(stats, 1, |score| score <= -settings.game.worse_score);
             let accept =
                 settings.game.accept_draws && (worse || is_long_level(stats, &settings.game));
-            cx.post(
+            cx.outbox.enqueue(
                 Call::Game(id.clone(), GameAction::Draw(accept)),
-                ANSWER_LIFETIME,
+                cx.now() + ANSWER_LIFETIME,
             );
         }
         if takeback && !self.takeback_offered {
-            cx.post(
+            cx.outbox.enqueue(
                 Call::Game(
                     id.clone(),
                     GameAction::Takeback(settings.game.accept_takebacks),
                 ),
-                ANSWER_LIFETIME,
+                cx.now() + ANSWER_LIFETIME,
             );
         }
         (self.draw_offered, self.takeback_offered) = (draw, takeback);
@@ -97,7 +97,7 @@ impl Conduct {
         let wait = news
             .claim_win_in_seconds
             .map_or(REPEAT * 2, |seconds| Duration::from_secs(seconds.into()));
-        self.claim_at = (news.gone && cx.settings.game.claim_victory).then_some(cx.now + wait);
+        self.claim_at = (news.gone && cx.settings.game.claim_victory).then_some(cx.now() + wait);
     }
 
     /// Puts off the abort. Returns whether there was one to put off.
@@ -119,10 +119,11 @@ impl Conduct {
                 GameAction::ClaimVictory,
             ),
         ] {
-            if let Some(due) = due.filter(|due| cx.reached(**due)) {
-                cx.post(Call::Game(id.clone(), action), REPEAT);
-                *due = cx.now + REPEAT;
-                cx.reached(*due);
+            if let Some(due) = due.filter(|due| cx.timers.due_or_schedule(**due)) {
+                cx.outbox
+                    .enqueue(Call::Game(id.clone(), action), cx.now() + REPEAT);
+                *due = cx.now() + REPEAT;
+                cx.timers.schedule(*due);
             }
         }
     }
@@ -141,7 +142,10 @@ impl Conduct {
                 score <= -settings.game.resign_score
             })
         {
-            cx.post(Call::Game(id.clone(), GameAction::Resign), ANSWER_LIFETIME);
+            cx.outbox.enqueue(
+                Call::Game(id.clone(), GameAction::Resign),
+                cx.now() + ANSWER_LIFETIME,
+            );
         }
         // An offer to a bare king would end the game at once.
         let has_pieces = game.position().them().more_than_one();

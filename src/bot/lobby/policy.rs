@@ -8,7 +8,10 @@ use crate::lichess::{DeclineReason, TimeControl, VARIANT};
 
 /// The reason to decline, if there is one. The most lasting reason comes first, so that
 /// the challenger does not fix one thing only to be refused for another.
-pub fn objection(challenge: &Challenge, settings: &settings::Challenge) -> Option<DeclineReason> {
+pub fn decline_reason(
+    challenge: &Challenge,
+    settings: &settings::Challenge,
+) -> Option<DeclineReason> {
     let challenger = &challenge.challenger;
     let rules = settings.rules(challenger.is_bot());
     let rating_fits = challenger
@@ -30,14 +33,14 @@ pub fn objection(challenge: &Challenge, settings: &settings::Challenge) -> Optio
     {
         Some(DeclineReason::Generic)
     } else {
-        clock_objection(challenge, rules).or(match challenge.rated {
+        clock_reason(challenge, rules).or(match challenge.rated {
             true => (!rules.rated).then_some(DeclineReason::Casual),
             false => (!rules.casual).then_some(DeclineReason::Rated),
         })
     }
 }
 
-fn clock_objection(challenge: &Challenge, rules: &settings::Rules) -> Option<DeclineReason> {
+fn clock_reason(challenge: &Challenge, rules: &settings::Rules) -> Option<DeclineReason> {
     let Some(initial_seconds) = challenge.time_control.limit else {
         return (!rules.correspondence).then_some(DeclineReason::TimeControl);
     };
@@ -129,7 +132,7 @@ mod tests {
                 challenge.as_object_mut().unwrap().extend(fields);
             }
             let settings = crate::config::for_test(&format!("[challenge]\n{overrides}"));
-            let reason = objection(
+            let reason = decline_reason(
                 &serde_json::from_value(challenge).unwrap(),
                 &settings.challenge,
             );

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Instant;
 
 use super::Inbox;
-use crate::bot::message::{Input, Job, Thought};
+use crate::bot::message::{Input, SearchJob, SearchReport};
 use crate::config::Settings;
 use crate::engine::{Analysis, Control, Engine, Limits};
 use crate::lichess::Id;
@@ -17,15 +17,15 @@ const MAX_JOBS: usize = 8;
 const LEAST_HASH_MB: usize = 2;
 const SEARCH_NICENESS: i32 = 5;
 
-type Search = fn(&mut Engine, &Job, &Control, &mut dyn FnMut(&Analysis)) -> Analysis;
+type Search = fn(&mut Engine, &SearchJob, &Control, &mut dyn FnMut(&Analysis)) -> Analysis;
 
-struct Thinker {
-    jobs: SyncSender<(Job, Arc<Control>)>,
+struct SearchThread {
+    jobs: SyncSender<(SearchJob, Arc<Control>)>,
     control: Option<Arc<Control>>,
     hash_mb: usize,
 }
 
-impl Thinker {
+impl SearchThread {
     fn stop(&mut self) {
         self.control
             .take()
@@ -34,20 +34,20 @@ impl Thinker {
     }
 }
 
-impl Drop for Thinker {
+impl Drop for SearchThread {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-pub struct Thinkers {
+pub struct SearchPool {
     settings: Arc<Settings>,
     inbox: Inbox,
-    by_game: HashMap<Id, Thinker>,
+    by_game: HashMap<Id, SearchThread>,
     search: Search,
 }
 
-impl Thinkers {
+impl SearchPool {
     pub fn new(settings: Arc<Settings>, inbox: Inbox) -> Self {
         let search: Search = |engine, job, control, report| {
             let limits = Limits {
@@ -65,17 +65,17 @@ impl Thinkers {
     }
 
     /// If no thread can take the job, the game's deadline still gets it a move.
-    pub fn think(&mut self, game: Id, job: Job, since: Instant) {
+    pub fn start_search(&mut self, game: Id, job: SearchJob, since: Instant) {
         if !self.by_game.contains_key(&game) {
-            match self.hire() {
-                Ok(thinker) => drop(self.by_game.insert(game.clone(), thinker)),
+            match self.spawn() {
+                Ok(thread) => drop(self.by_game.insert(game.clone(), thread)),
                 Err(error) => tracing::error!(%game, "cannot start a search thread: {error}"),
             }
         }
-        let Some(thinker) = self.by_game.get_mut(&game) else {
+        let Some(thread) = self.by_game.get_mut(&game) else {
             return;
         };
-        thinker.stop();
+        thread.stop();
         let control = Control::new(since, Some(job.budget));
         let control = Arc::new(if job.ponder {
             control.pondering()
@@ -83,15 +83,15 @@ impl Thinkers {
             control
         });
         control.allow_threads(usize::from(!job.ponder));
-        if thinker.jobs.try_send((job, Arc::clone(&control))).is_ok() {
-            thinker.control = Some(control);
+        if thread.jobs.try_send((job, Arc::clone(&control))).is_ok() {
+            thread.control = Some(control);
         }
     }
 
     pub fn ponder_hit(&self, game: &Id) {
         self.by_game
             .get(game)
-            .and_then(|thinker| thinker.control.as_ref())
+            .and_then(|thread| thread.control.as_ref())
             .iter()
             .for_each(|control| control.ponder_hit());
     }
@@ -100,10 +100,10 @@ impl Thinkers {
         self.by_game
             .get_mut(game)
             .into_iter()
-            .for_each(Thinker::stop);
+            .for_each(SearchThread::stop);
     }
 
-    pub fn dismiss(&mut self, game: &Id) {
+    pub fn release(&mut self, game: &Id) {
         self.by_game.remove(game);
     }
 
@@ -112,7 +112,7 @@ impl Thinkers {
         let running = self
             .by_game
             .values()
-            .filter_map(|thinker| thinker.control.as_deref())
+            .filter_map(|thread| thread.control.as_deref())
             .filter(|control| !control.is_stopped());
         let (pondering, on_move): (Vec<&Control>, Vec<&Control>) =
             running.partition(|control| control.is_pondering());
@@ -127,10 +127,10 @@ impl Thinkers {
         }
     }
 
-    fn hire(&self) -> std::io::Result<Thinker> {
+    fn spawn(&self) -> std::io::Result<SearchThread> {
         // Games resumed beyond the limit get what is left, so the total stays near the setting.
         let total = self.settings.engine.hash_mb;
-        let left = total.saturating_sub(self.by_game.values().map(|thinker| thinker.hash_mb).sum());
+        let left = total.saturating_sub(self.by_game.values().map(|thread| thread.hash_mb).sum());
         let hash_mb = (total / self.settings.challenge.concurrency)
             .min(left)
             .max(LEAST_HASH_MB);
@@ -143,7 +143,7 @@ impl Thinkers {
         std::thread::Builder::new()
             .name("search".into())
             .spawn(move || serve(&queue, hash_mb, threads, &inbox, search))?;
-        Ok(Thinker {
+        Ok(SearchThread {
             jobs,
             control: None,
             hash_mb,
@@ -152,7 +152,7 @@ impl Thinkers {
 }
 
 fn serve(
-    queue: &Receiver<(Job, Arc<Control>)>,
+    queue: &Receiver<(SearchJob, Arc<Control>)>,
     hash_mb: usize,
     threads: usize,
     inbox: &Inbox,
@@ -164,9 +164,9 @@ fn serve(
     let mut kept: Option<Engine> = None;
     for (job, control) in queue {
         let mut report = |analysis: &Analysis| {
-            Thought::of(analysis)
+            SearchReport::of(analysis)
                 .into_iter()
-                .for_each(|thought| inbox.offer(Input::Thought(job.serial, thought)))
+                .for_each(|report| inbox.offer(Input::SearchReport(job.serial, report)))
         };
         // A panic takes the engine with it, so the next search starts from a sound one.
         let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -203,8 +203,8 @@ mod tests {
     #[test]
     fn a_panic_costs_one_search() {
         let (inbox, mut inputs) = Inbox::new();
-        let mut thinkers = Thinkers::new(Arc::new(crate::config::for_test("")), inbox);
-        thinkers.search = |engine, job, control, report| {
+        let mut search_pool = SearchPool::new(Arc::new(crate::config::for_test("")), inbox);
+        search_pool.search = |engine, job, control, report| {
             engine.search(
                 &job.game,
                 &Limits {
@@ -219,14 +219,14 @@ mod tests {
             )
         };
         let mut thoughts_of = |serial: u64| {
-            let job = Job {
+            let job = SearchJob {
                 serial: Serial(serial),
                 game: Game::default(),
                 only: Vec::new(),
                 budget: Budget::exactly(Duration::from_secs(600)),
                 ponder: false,
             };
-            thinkers.think(
+            search_pool.start_search(
                 Id::try_from("game".to_owned()).unwrap(),
                 job,
                 Instant::now(),

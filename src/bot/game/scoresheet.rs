@@ -18,7 +18,7 @@ const MAX_PLIES: usize = 2000;
 /// Lichess gives this as the clock of a game that has none.
 const UNLIMITED_MS: f64 = 2_147_483_647.0;
 
-pub struct Sheet {
+pub struct Scoresheet {
     pub us: Color,
     pub game: Game,
     pub record: GameRecord,
@@ -28,7 +28,7 @@ pub struct Sheet {
     clocks_at: Moment,
 }
 
-impl Sheet {
+impl Scoresheet {
     /// None if the start position is not one of three-check. `earlier` is the record from before a restart.
     pub fn new(
         id: &Id,
@@ -55,7 +55,7 @@ impl Sheet {
             started_ms: full
                 .created_at
                 .unwrap_or(u64::MAX)
-                .min(cx.now.unix_millis()) as i64,
+                .min(cx.now().unix_millis()) as i64,
             account: cx.account.name.clone(),
             we_are_white: us.is_white(),
             rating: ours.rating,
@@ -86,7 +86,7 @@ impl Sheet {
                     .as_ref()
                     .map(|clock| Duration::from_secs(seconds(clock.initial).into()))
             }),
-            clocks_at: cx.now,
+            clocks_at: cx.now(),
         })
     }
 
@@ -158,7 +158,8 @@ impl Sheet {
     }
 
     pub fn save(&self, cx: &mut Context) {
-        cx.act(Action::Save(Change::Game(Box::new(self.record.clone()))));
+        cx.outbox
+            .push(Action::Save(Change::Game(Box::new(self.record.clone()))));
     }
 }
 

@@ -1,0 +1,183 @@
+//! The account's connection to Lichess: the event stream, the list of running games, and the
+//! token. Each game's own stream is in `game`.
+
+mod event_stream;
+mod ongoing_games;
+
+use std::time::Duration;
+
+pub use ongoing_games::OngoingGames;
+
+use super::context::Context;
+use super::message::{Action, Exit, Serial};
+use crate::lichess::ndjson::Line;
+use crate::lichess::wire::{self, Event};
+use crate::lichess::{Call, CallKind, Failure, Reply, StreamEvent};
+use crate::status;
+use crate::time::Moment;
+use event_stream::EventStream;
+use ongoing_games::OngoingGamesPoll;
+
+/// How long the event stream waits for the first list of running games, which alone can put the
+/// shortest clock first.
+const GAME_LIST_HEAD_START: Duration = Duration::from_secs(1);
+/// During a game, the connection for moves is used at least this often, so that it stays open.
+const WARM_UP_INTERVAL: Duration = Duration::from_secs(25);
+
+#[derive(Default)]
+pub struct Connection {
+    /// None when playing one game beside a process that may own the event stream.
+    event_stream: Option<EventStream>,
+    started_at: Moment,
+    ongoing_games: OngoingGamesPoll,
+    move_connection_used_at: Moment,
+    /// A call got a 401, and the token has not been seen to work since.
+    token_in_doubt: bool,
+}
+
+impl Connection {
+    pub fn with_event_stream(now: Moment) -> Self {
+        Self {
+            event_stream: Some(EventStream::default()),
+            started_at: now,
+            ..Self::default()
+        }
+    }
+
+    pub fn state(&self) -> status::Connection {
+        self.event_stream
+            .as_ref()
+            .map(EventStream::state)
+            .unwrap_or_default()
+    }
+
+    pub fn is_event_stream_open(&self) -> bool {
+        self.event_stream.as_ref().is_some_and(EventStream::is_open)
+    }
+
+    pub fn owns(&self, serial: Serial) -> bool {
+        self.event_stream
+            .as_ref()
+            .is_some_and(|stream| stream.owns(serial))
+    }
+
+    /// Until then, the games that are already running are not known.
+    pub fn has_tried_game_list(&self) -> bool {
+        self.ongoing_games.has_been_tried()
+    }
+
+    pub fn is_game_list_failing(&self) -> bool {
+        self.ongoing_games.is_failing()
+    }
+
+    pub fn request_game_list_at(&mut self, moment: Moment) {
+        self.ongoing_games.request_at(moment);
+    }
+
+    /// A game was found that the event stream has not announced.
+    pub fn expect_game_start_event(&mut self, now: Moment) {
+        if let Some(stream) = &mut self.event_stream {
+            stream.expect_event(now);
+        }
+    }
+
+    /// Any call or stream has failed.
+    pub fn on_failure(&mut self, failure: &Failure) {
+        self.token_in_doubt |= *failure == Failure::Unauthorized;
+    }
+
+    /// Something happened on the event stream. Returns the event, if it was one.
+    pub fn on_stream(&mut self, event: StreamEvent, cx: &mut Context) -> Option<Event> {
+        let stream = self.event_stream.as_mut()?;
+        match event {
+            StreamEvent::Opened => stream.on_opened(cx),
+            StreamEvent::Closed(failure) => stream.on_closed(failure.as_ref(), cx),
+            StreamEvent::Line(line) => return self.on_line(line, cx.now()),
+        }
+        None
+    }
+
+    fn on_line(&mut self, line: Line, now: Moment) -> Option<Event> {
+        let stream = self.event_stream.as_mut()?;
+        stream.on_line(now);
+        let event = match line {
+            Ok(text) if text.is_empty() => return None,
+            Ok(text) => wire::parse(&text),
+            Err(error) => {
+                tracing::warn!("skipping an event: {error}");
+                None
+            }
+        };
+        if event.is_some() {
+            stream.on_event();
+        }
+        let may_hide_a_game = match &event {
+            Some(Event::GameStart { game }) => game.id().is_none(),
+            Some(_) => false,
+            None => true,
+        };
+        if may_hide_a_game {
+            self.ongoing_games.request_at(now);
+        }
+        event
+    }
+
+    /// Returns the list of running games, if that is what the reply holds.
+    pub fn on_reply(
+        &mut self,
+        call: &Call,
+        reply: &Reply,
+        cx: &mut Context,
+    ) -> Option<OngoingGames> {
+        if let Err(failure) = reply {
+            self.on_failure(failure);
+        }
+        match call {
+            Call::Account => match reply {
+                Err(Failure::Unauthorized) => cx.outbox.push(Action::Exit(Exit::TokenRevoked)),
+                Err(failure) if failure.is_transient() => {}
+                _ => self.token_in_doubt = false,
+            },
+            Call::Move { .. } => self.move_connection_used_at = cx.now(),
+            Call::Playing => return self.on_game_list(reply, cx.now()),
+            _ => {}
+        }
+        None
+    }
+
+    fn on_game_list(&mut self, reply: &Reply, now: Moment) -> Option<OngoingGames> {
+        let was_failing = self.ongoing_games.is_failing();
+        let ongoing = self.ongoing_games.on_reply(reply)?;
+        if was_failing && let Some(stream) = &mut self.event_stream {
+            stream.skip_back_off(now);
+        }
+        Some(ongoing)
+    }
+
+    pub fn poll(&mut self, is_playing: bool, cx: &mut Context) {
+        let now = cx.now();
+        if is_playing
+            && cx
+                .timers
+                .due_or_schedule(self.move_connection_used_at + WARM_UP_INTERVAL)
+            && cx.outbox.may_send(CallKind::UserStatus, now)
+        {
+            cx.outbox.send(Call::UserStatus(cx.account.id.clone()), now);
+            self.move_connection_used_at = now;
+        }
+        if self.token_in_doubt && cx.outbox.may_send(CallKind::Account, now) {
+            cx.outbox.send(Call::Account, now);
+        }
+        let Some(stream) = &mut self.event_stream else {
+            return;
+        };
+        if self.ongoing_games.has_been_tried()
+            || cx
+                .timers
+                .due_or_schedule(self.started_at + GAME_LIST_HEAD_START)
+        {
+            stream.poll(cx);
+        }
+        self.ongoing_games.poll(cx);
+    }
+}

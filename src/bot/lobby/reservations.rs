@@ -1,0 +1,55 @@
+//! Slots kept for games that may be about to start.
+
+use crate::bot::game::Opponent;
+use crate::lichess::Id;
+use crate::time::Moment;
+
+struct Reservation {
+    game: Id,
+    opponent: Opponent,
+    expires: Moment,
+}
+
+#[derive(Default)]
+pub struct Reservations(Vec<Reservation>);
+
+impl Reservations {
+    pub fn opponents(&self) -> impl Iterator<Item = &Opponent> {
+        self.0.iter().map(|reservation| &reservation.opponent)
+    }
+
+    pub fn contains(&self, game: &Id) -> bool {
+        self.0.iter().any(|reservation| reservation.game == *game)
+    }
+
+    pub fn next_expiry(&self) -> Option<Moment> {
+        self.0.iter().map(|reservation| reservation.expires).min()
+    }
+
+    /// Replaces any reservation for the same game.
+    pub fn reserve(&mut self, game: Id, opponent: Opponent, expires: Moment) {
+        self.release(&game);
+        self.0.push(Reservation {
+            game,
+            opponent,
+            expires,
+        });
+    }
+
+    pub fn release(&mut self, game: &Id) -> Option<Opponent> {
+        let index = self.0.iter().position(|other| other.game == *game)?;
+        Some(self.0.swap_remove(index).opponent)
+    }
+
+    /// An expired reservation is let go only once a later list of running games lacks its game.
+    pub fn release_expired(&mut self, listed_at: Moment) {
+        self.0.retain(|reservation| reservation.expires > listed_at);
+    }
+
+    pub fn take_expired(&mut self, now: Moment) -> Vec<(Id, Opponent)> {
+        self.0
+            .extract_if(.., |reservation| reservation.expires <= now)
+            .map(|reservation| (reservation.game, reservation.opponent))
+            .collect()
+    }
+}
