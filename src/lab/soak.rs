@@ -99,15 +99,14 @@ fn soak(args: &Args, server: &Server, mut bot: Bot) -> anyhow::Result<()> {
         bot.usage_line("idling")
     );
     server.command(json!({"latency": args.latency.as_millis() as u64}))?;
-    random_rules()
-        .into_iter()
-        .filter(|_| !args.no_faults)
-        .try_for_each(|rule| server.command(rule).map(drop))?;
+    if !args.no_faults {
+        for rule in random_rules() {
+            server.command(rule)?;
+        }
+    }
 
-    let (games, bar) = (
-        args.games as usize,
-        super::progress_bar(Some(args.games.into()), "games"),
-    );
+    let games = args.games as usize;
+    let bar = super::progress_bar(Some(args.games.into()), "games");
     let mut rng = fastrand::Rng::with_seed(args.seed);
     let step = games.div_ceil(10).max(100);
     for target in (step..games).step_by(step).chain([games]) {
@@ -129,7 +128,8 @@ fn play_until(
     rng: &mut fastrand::Rng,
     bar: &indicatif::ProgressBar,
 ) -> anyhow::Result<()> {
-    let (mut progress_at, mut sent) = (Instant::now(), BTreeMap::new());
+    let mut progress_at = Instant::now();
+    let mut sent = BTreeMap::new();
     while (bar.position() as usize) < target {
         std::thread::sleep(POLL);
         bot.ensure_running()?;
@@ -164,11 +164,22 @@ fn terms(args: &Args, rng: &mut fastrand::Rng) -> Value {
         Play::Long => Some(long_line()),
         Play::Forced => Some(FORCED_LINE.to_owned()),
     };
-    let opponent = json!({"name": format!("Guest{}", rng.u8(..)), "think_ms": rng.u64(20..150), "resigns_at": 200});
-    json!({"opponent": opponent, "white": args.play != Play::Forced && rng.bool(), "initial_ms": initial, "increment_ms": increment, "script": script, "rated": true})
+    let opponent = json!({
+        "name": format!("Guest{}", rng.u8(..)),
+        "think_ms": rng.u64(20..150),
+        "resigns_at": 200,
+    });
+    json!({
+        "opponent": opponent,
+        "white": args.play != Play::Forced && rng.bool(),
+        "initial_ms": initial,
+        "increment_ms": increment,
+        "script": script,
+        "rated": true,
+    })
 }
 
-/// Knights go out and back between small pawn moves, so the position stays level and full of pieces.
+/// Knights go out and back between small pawn moves, so the position stays level and full.
 fn long_line() -> String {
     let rounds = [
         "a2a3 a7a6",
@@ -222,9 +233,9 @@ fn judge(args: &Args, report: &Value) -> anyhow::Result<()> {
         report["most_at_once"],
         report["faults"]
     );
-    endings
-        .iter()
-        .for_each(|(ending, count)| say!("{count:8} {ending}"));
+    for (ending, count) in &endings {
+        say!("{count:8} {ending}");
+    }
     say!(
         "least time left: {:.1} s; longest game: {} plies",
         numbers("clock_ms").min().unwrap_or(0) as f64 / 1000.0,

@@ -15,7 +15,9 @@ use crate::rules::Game;
 use crate::standin::Setup;
 use crate::standin::http::Server;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+/// How long past its flag the opponent may take to answer at all.
+const OPPONENT_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,14 +71,17 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
 fn spar(args: &Args, server: &Server, bot: &mut Bot, opponent: &mut Player) -> anyhow::Result<()> {
     while server
-        .wait_for(PATIENCE, |standin, _| standin.is_online().then_some(()))
+        .wait_for(POLL_INTERVAL, |standin, _| {
+            standin.is_online().then_some(())
+        })
         .is_none()
     {
         bot.ensure_running()?;
     }
     let pairs = args.games.div_ceil(2) as usize;
     let bar = super::progress_bar(Some(2 * pairs as u64), "games");
-    let (mut tally, mut flags) = (Tally::default(), [0; 2]);
+    let mut tally = Tally::default();
+    let mut flags = [0; 2];
     for pair in 0..pairs {
         let opening = super::opening::for_pair(args.seed, pair)?;
         let mut half_points = [0; 2];
@@ -114,13 +119,16 @@ fn play(
     opponent.new_game().context("the opponent failed")?;
     let [initial, increment] = args.clock.millis();
     let id = server.command(json!({"start": {
-        "opponent": {"style": "manual"}, "white": color.is_white(), "moves": opening.move_list(CastlingMode::Standard),
-        "initial_ms": initial, "increment_ms": increment,
+        "opponent": {"style": "manual"},
+        "white": color.is_white(),
+        "moves": opening.move_list(CastlingMode::Standard),
+        "initial_ms": initial,
+        "increment_ms": increment,
     }}))?;
     let id = id.as_str().context("the stand-in started no game")?;
     loop {
         bot.ensure_running()?;
-        let view = server.wait_for(PATIENCE, |standin, now| {
+        let view = server.wait_for(POLL_INTERVAL, |standin, now| {
             standin
                 .watch(id, now)
                 .filter(|view| view.status != "started" || view.game.turn() != color)
@@ -141,7 +149,7 @@ fn play(
         let text = opponent
             .best_move(
                 &commands,
-                Duration::from_millis(view.clocks[!color]) + PATIENCE,
+                Duration::from_millis(view.clocks[!color]) + OPPONENT_GRACE,
             )
             .context("the opponent failed")?;
         server

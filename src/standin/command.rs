@@ -2,18 +2,21 @@
 
 use anyhow::Context;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::arenas::Arena;
+use super::challenges::ChallengeStatus;
 use super::faults::Rule;
-use super::person::Person;
-use super::table::{Table, Terms};
-use super::world::{Arena, Topic, World};
+use super::player::Player;
+use super::site::{Site, Topic};
+use super::terms::Terms;
 use super::{Millis, payloads};
-use crate::rules::{Game, parse_move};
+use crate::rules::parse_move;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
+    /// Adds a fault rule: `{"fault": {"on": "move", "effect": "hang", "times": 1}}`.
     Fault(Rule),
     /// Removes every fault rule.
     Heal,
@@ -21,143 +24,137 @@ pub enum Command {
     Latency(Millis),
     /// Breaks every connection, and each new one for this many milliseconds.
     Outage(Millis),
+    /// A [`SiteCommand`]. It is read in a second step, so that its errors name the wrong field.
     #[serde(untagged)]
-    World(Value),
+    Site(Value),
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum WorldCommand {
+pub enum SiteCommand {
     /// Challenges the bot. Gives the id.
     Challenge(Terms),
     /// Starts a game unasked. Gives the id.
     Start(Terms),
-    /// The other side withdraws its challenge, or accepts the bot's.
+    /// The other side withdraws its challenge. Gives whether it was still open.
     Cancel(String),
+    /// The other side accepts the bot's challenge. Gives whether it was still open.
     Accept(String),
-    /// Someone whom the bot can challenge.
-    Person(Person),
-    Arena {
-        id: String,
-        terms: Terms,
-        bots_allowed: bool,
-        games: u32,
-    },
+    /// Adds someone whom the bot can challenge.
+    #[serde(rename = "person")]
+    Player(Player),
+    /// Adds an arena that the bot can join.
+    Arena(Arena),
     /// Sends a line as it is: on a game's stream, or on the event stream.
-    Emit {
-        game: Option<String>,
-        line: Value,
-    },
+    Emit { game: Option<String>, line: Value },
     /// Ends a game's streams, or the event stream, in good order.
-    Close {
-        game: Option<String>,
-    },
+    Close { game: Option<String> },
+    /// Makes the token invalid.
     Revoke,
-    /// The opponent or the server does something in a running game.
-    In(String, Deed),
+    /// The opponent or the server acts in a running game: `{"in": [id, {"move": "e2e4"}]}`.
+    In(String, GameCommand),
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Deed {
+pub enum GameCommand {
+    /// Plays a move for the side whose turn it is.
     Move(String),
     /// Replaces the move list.
     SetMoves(String),
-    Say {
-        room: String,
-        text: String,
-    },
+    /// The opponent writes in the room `player` or `spectator`.
+    Say { room: String, text: String },
+    /// The opponent offers a draw.
     OfferDraw,
+    /// The opponent asks for a takeback.
     AskTakeback,
-    /// The win can be claimed after this many milliseconds.
+    /// The opponent leaves. The win can be claimed after this many milliseconds.
     Leave(Millis),
+    /// The opponent comes back.
     Return,
+    /// Ends the game with any status. Without `bot_wins` there is no winner.
     End {
         status: String,
         bot_wins: Option<bool>,
     },
 }
 
-impl World {
-    pub fn obey(&mut self, command: WorldCommand) -> anyhow::Result<Value> {
+impl Site {
+    pub fn run_command(&mut self, command: SiteCommand) -> anyhow::Result<Value> {
         let topic = |game: Option<String>| game.map_or(Topic::Events, Topic::Game);
         match command {
-            WorldCommand::Challenge(terms) => return Ok(self.add_challenge(terms, false).into()),
-            WorldCommand::Start(terms) => {
+            SiteCommand::Challenge(terms) => return Ok(self.add_challenge(terms, false).into()),
+            SiteCommand::Start(terms) => {
                 let id = self.new_id();
-                return self.start_game(id.clone(), terms).map(|()| id.into());
+                self.start_game(id.clone(), terms)?;
+                return Ok(id.into());
             }
-            WorldCommand::Cancel(id) => return Ok(self.settle(&id, "canceled").into()),
-            WorldCommand::Accept(id) => return Ok(self.settle(&id, "accepted").into()),
-            WorldCommand::Person(person) => self.people.push(person),
-            WorldCommand::Arena {
-                id,
-                terms,
-                bots_allowed,
-                games,
-            } => drop(self.arenas.insert(
-                id,
-                Arena {
-                    terms,
-                    bots_allowed,
-                    games_left: games,
-                },
-            )),
-            WorldCommand::Emit { game, line } => self.publish(
-                &topic(game),
-                &line
-                    .as_str()
-                    .map_or_else(|| line.to_string(), str::to_owned),
-            ),
-            WorldCommand::Close { game } => {
-                let topic = topic(game);
-                self.close(|stream| stream.topic == topic);
+            SiteCommand::Cancel(id) => {
+                return Ok(self.close_challenge(&id, ChallengeStatus::Canceled).into());
             }
-            WorldCommand::Revoke => self.setup.token.push_str("-revoked"),
-            WorldCommand::In(id, deed) => {
-                let now = self.now();
-                let table = self
-                    .running
-                    .get_mut(&id)
-                    .with_context(|| format!("no game {id} is running"))?;
-                match commit(deed, table, now)? {
-                    Some(line) => self.publish(&Topic::Game(id), &line),
-                    None => self.changed(&id),
-                }
+            SiteCommand::Accept(id) => {
+                return Ok(self.close_challenge(&id, ChallengeStatus::Accepted).into());
             }
+            SiteCommand::Player(player) => self.players.push(player),
+            SiteCommand::Arena(arena) => {
+                self.arenas.insert(arena.id.clone(), arena);
+            }
+            SiteCommand::Emit { game, line } => match line {
+                Value::String(text) => self.publish(&topic(game), &text),
+                json => self.publish(&topic(game), &json.to_string()),
+            },
+            SiteCommand::Close { game } => self.close_streams(&topic(game)),
+            SiteCommand::Revoke => self.token_revoked = true,
+            SiteCommand::In(id, command) => self.run_game_command(&id, command)?,
         }
         Ok(Value::Null)
     }
-}
 
-/// Gives the line that announces the deed, unless that is the game's new state.
-fn commit(deed: Deed, table: &mut Table, now: Millis) -> anyhow::Result<Option<Value>> {
-    let bot = table.bot();
-    match deed {
-        Deed::Move(text) => table.play(parse_move(table.game.position(), &text)?, now),
-        Deed::SetMoves(moves) => {
-            (table.game, table.turn_began) = (Game::default().continued(&moves)?, now)
+    fn run_game_command(&mut self, id: &str, command: GameCommand) -> anyhow::Result<()> {
+        let now = self.now();
+        let game = self
+            .running
+            .get_mut(id)
+            .with_context(|| format!("no game {id} is running"))?;
+        let bot = game.bot_color();
+        let topic = Topic::Game(id.to_owned());
+        match command {
+            GameCommand::Move(text) => {
+                game.play(parse_move(game.chess.position(), &text)?, now);
+                self.publish_state(id);
+            }
+            GameCommand::SetMoves(moves) => {
+                game.set_moves(&moves, now)?;
+                self.publish_state(id);
+            }
+            GameCommand::OfferDraw => {
+                game.draw_offers[!bot] = true;
+                self.publish_state(id);
+            }
+            GameCommand::AskTakeback => {
+                game.takeback_offered = true;
+                self.publish_state(id);
+            }
+            GameCommand::End { status, bot_wins } => {
+                let winner = bot_wins.map(|wins| if wins { bot } else { !bot });
+                game.end(&status, winner, now);
+                self.publish_state(id);
+            }
+            GameCommand::Say { room, text } => {
+                let line = payloads::chat_line(&room, &game.terms.opponent, &text);
+                self.publish(&topic, &line);
+            }
+            GameCommand::Leave(wait) => {
+                game.claimable_at = Some(now.saturating_add(wait));
+                let line = payloads::opponent_gone(game, now);
+                self.publish(&topic, &line);
+            }
+            GameCommand::Return => {
+                game.claimable_at = None;
+                let line = payloads::opponent_gone(game, now);
+                self.publish(&topic, &line);
+            }
         }
-        Deed::OfferDraw => table.draw_offers[!bot] = true,
-        Deed::AskTakeback => table.takeback_offered = true,
-        Deed::End { status, bot_wins } => table.end(
-            &status,
-            bot_wins.map(|wins| if wins { bot } else { !bot }),
-            now,
-        ),
-        Deed::Say { room, text } => {
-            return Ok(Some(
-                json!({"type": "chatLine", "room": room, "username": table.terms.opponent.name, "text": text}),
-            ));
-        }
-        Deed::Leave(_) | Deed::Return => {
-            table.claimable_at = if let Deed::Leave(wait) = deed {
-                Some(now.saturating_add(wait))
-            } else {
-                None
-            };
-            return Ok(Some(payloads::opponent_gone(table, now)));
-        }
+        Ok(())
     }
-    Ok(None)
 }

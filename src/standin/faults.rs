@@ -1,10 +1,25 @@
-//! Scriptable faults. Each rule names an endpoint (see `api::route`), `any` endpoint, or the
-//! lines of a kind of stream: `event_line` or `game_line`.
+//! Scriptable faults: each rule has an effect on the requests or lines that it matches.
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Millis;
+use super::request::Route;
+
+/// What a rule is `on`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    /// The requests of every route.
+    Any,
+    /// The lines of the event stream, keep-alives included.
+    EventLine,
+    /// The lines of the other streams.
+    GameLine,
+    /// The requests of one route, by its name: `move`.
+    #[serde(untagged)]
+    Route(Route),
+}
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,7 +40,8 @@ pub enum Effect {
     HoldReply,
     /// 200, with no effect. A stream ends at once.
     Ignore,
-    /// The request or the line is this many milliseconds late. Later lines arrive with it, in one chunk.
+    /// The request or the line is this many milliseconds late. Later lines arrive with it, in one
+    /// chunk.
     Delay(Millis),
     /// The connection breaks. On a line: in the middle of it.
     Cut,
@@ -50,22 +66,30 @@ pub enum Effect {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    on: String,
+    on: Target,
     effect: Effect,
     /// Only requests whose path, or lines whose text, has this in it.
     #[serde(default)]
     containing: String,
-    /// The rule ends after this many strikes, or this long.
+    /// The rule ends after this many faults, or this long.
     times: Option<u32>,
     for_ms: Option<Millis>,
     chance: Option<f64>,
+}
+
+impl Rule {
+    fn matches(&self, target: Target, text: &str) -> bool {
+        let is_request = matches!(target, Target::Route(_));
+        (self.on == target || self.on == Target::Any && is_request)
+            && text.contains(&self.containing)
+    }
 }
 
 #[derive(Default)]
 pub struct Faults {
     /// Each with its end.
     rules: Vec<(Rule, Millis)>,
-    pub struck: u64,
+    pub injected: u64,
 }
 
 impl Faults {
@@ -81,54 +105,61 @@ impl Faults {
         self.rules.clear();
     }
 
-    pub fn strike(
+    /// The fault, if any, that hits a request with this path or a line with this text.
+    pub fn draw(
         &mut self,
-        target: &str,
+        target: Target,
         text: &str,
         now: Millis,
         rng: &mut fastrand::Rng,
     ) -> Option<Effect> {
         self.rules
             .retain(|(rule, until)| now < *until && rule.times != Some(0));
-        let applies = |rule: &Rule| {
-            (rule.on == target || rule.on == "any" && !target.ends_with("_line"))
-                && text.contains(&rule.containing)
-        };
-        let (rule, _) = self.rules.iter_mut().find(|(rule, _)| {
-            applies(rule) && rule.chance.is_none_or(|chance| rng.f64() < chance)
-        })?;
-        rule.times = rule.times.map(|times| times - 1);
-        self.struck += 1;
-        Some(rule.effect.clone())
+        for (rule, _) in &mut self.rules {
+            if rule.matches(target, text) && rule.chance.is_none_or(|chance| rng.f64() < chance) {
+                rule.times = rule.times.map(|times| times - 1);
+                self.injected += 1;
+                return Some(rule.effect.clone());
+            }
+        }
+        None
     }
 }
 
-pub const JUNK: &str = "{\"type\":\"somethingNew\",\"x\":[1,2]}\n{\"no\":\"type\"}\n<html>502</html>\n[]\n{\"type\":\"challenge\"}\n";
+pub const JUNK: &str = r#"{"type":"somethingNew","x":[1,2]}
+{"no":"type"}
+<html>502</html>
+[]
+{"type":"challenge"}
+"#;
 
-/// `line` with one field, at any depth, made null or removed. A challenge keeps its terms and
-/// a game its players and result, as no client could do right without them.
-pub fn with_a_hole(line: &str, rng: &mut fastrand::Rng) -> String {
+/// A challenge keeps its players and a game its players and result, as no client could do right
+/// without them.
+const VITAL_FIELDS: [&str; 5] = ["challenger", "destUser", "white", "black", "winner"];
+
+/// `line` with one field, at any depth, made null or removed.
+pub fn without_a_field(line: &str, rng: &mut fastrand::Rng) -> String {
     let Ok(mut value) = serde_json::from_str::<Value>(line) else {
         return line.to_owned();
     };
     let mut object = value.as_object_mut();
     while let Some(fields) = object {
-        let keys = fields.keys().filter(|key| {
-            !["challenger", "destUser", "white", "black", "winner"].contains(&key.as_str())
-        });
+        let keys = fields
+            .keys()
+            .filter(|key| !VITAL_FIELDS.contains(&key.as_str()));
         let Some(key) = rng.choice(keys.cloned().collect::<Vec<String>>()) else {
             break;
         };
         if fields[&key].is_object() && rng.u8(..4) > 0 {
             object = fields[&key].as_object_mut();
-        } else {
-            if rng.bool() {
-                fields.remove(&key)
-            } else {
-                fields.insert(key, Value::Null)
-            };
-            break;
+            continue;
         }
+        if rng.bool() {
+            fields.remove(&key);
+        } else {
+            fields.insert(key, Value::Null);
+        }
+        break;
     }
     value.to_string()
 }
@@ -137,7 +168,9 @@ pub fn with_a_hole(line: &str, rng: &mut fastrand::Rng) -> String {
 #[cfg(any(test, feature = "lab"))]
 pub fn random_rules() -> Vec<Value> {
     use serde_json::json;
-    let rule = |on: &str, effect: Value, chance: f64| json!({"fault": {"on": on, "effect": effect, "chance": chance}});
+    fn rule(on: &str, effect: Value, chance: f64) -> Value {
+        json!({"fault": {"on": on, "effect": effect, "chance": chance}})
+    }
     let mut rules = vec![
         rule("any", json!({"status": 502}), 0.02),
         rule("any", json!({"delay": 400}), 0.03),

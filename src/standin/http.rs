@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant, SystemTime};
 
 use axum::body::Body;
 use axum::extract::{ConnectInfo, State};
@@ -21,6 +21,15 @@ use super::{Connection, Packet, Request, Setup, Standin};
 
 /// Packets that a client may leave unread before it is cut off.
 const MAX_UNREAD: usize = 1024;
+
+/// The time since the Unix epoch. Once read, it does not follow steps of the wall clock.
+fn now() -> Duration {
+    static START: LazyLock<(Duration, Instant)> = LazyLock::new(|| {
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        (since_epoch, Instant::now())
+    });
+    START.0 + START.1.elapsed()
+}
 
 struct Shared {
     standin: Standin,
@@ -54,8 +63,10 @@ impl Server {
             .with_state(Arc::clone(&server));
         let timer = Arc::clone(&server);
         crate::service::spawn("standin", listener, async move |listener| {
-            tokio::spawn(async move { timer.keep_time().await });
-            let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+            tokio::spawn(async move { timer.run_timers().await });
+            let listener = listener.tap_io(|socket| {
+                let _ = socket.set_nodelay(true);
+            });
             axum::serve(
                 listener,
                 app.into_make_service_with_connect_info::<SocketAddr>(),
@@ -68,23 +79,24 @@ impl Server {
     /// Works on the stand-in at the present moment, then sends out what came of it.
     pub fn with<T>(&self, work: impl FnOnce(&mut Standin, Duration) -> T) -> T {
         let mut shared = self.shared.lock();
-        let result = work(&mut shared.standin, crate::status::now());
+        let result = work(&mut shared.standin, now());
         shared.deliver();
         self.changed.notify_one();
         self.advanced.notify_all();
         result
     }
 
-    /// Looks at the stand-in whenever it changes, until `look` finds something or `patience` runs out.
+    /// Looks at the stand-in whenever it changes, until `look` finds something or the time is up.
     #[cfg(feature = "lab")]
     pub fn wait_for<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         look: impl Fn(&Standin, Duration) -> Option<T>,
     ) -> Option<T> {
-        let (mut shared, end) = (self.shared.lock(), std::time::Instant::now() + patience);
+        let end = Instant::now() + timeout;
+        let mut shared = self.shared.lock();
         loop {
-            let found = look(&shared.standin, crate::status::now());
+            let found = look(&shared.standin, now());
             if found.is_some() || self.advanced.wait_until(&mut shared, end).timed_out() {
                 return found;
             }
@@ -95,14 +107,12 @@ impl Server {
         self.with(|standin, now| standin.command(command, now))
     }
 
-    async fn keep_time(&self) {
+    async fn run_timers(&self) {
         loop {
             let next = self.shared.lock().deliver();
             self.advanced.notify_all();
-            let nap = next.map_or(Duration::from_secs(3600), |next| {
-                next.saturating_sub(crate::status::now())
-            });
-            let _ = tokio::time::timeout(nap, self.changed.notified()).await;
+            let wait = next.map_or(Duration::from_secs(3600), |next| next.saturating_sub(now()));
+            let _ = tokio::time::timeout(wait, self.changed.notified()).await;
         }
     }
 }
@@ -110,12 +120,11 @@ impl Server {
 impl Shared {
     /// Returns when there will next be something to do.
     fn deliver(&mut self) -> Option<Duration> {
-        for (connection, packet) in self.standin.advance(crate::status::now()) {
-            if self
-                .clients
-                .get(&connection)
-                .is_some_and(|client| client.try_send(packet).is_err())
-            {
+        for (connection, packet) in self.standin.advance(now()) {
+            let Some(client) = self.clients.get(&connection) else {
+                continue;
+            };
+            if client.try_send(packet).is_err() {
                 self.clients.remove(&connection);
             }
         }
@@ -166,7 +175,7 @@ async fn lichess(
     let (sender, packets) = mpsc::channel(MAX_UNREAD);
     let connection = {
         let mut shared = server.shared.lock();
-        let connection = shared.standin.connect(request, crate::status::now());
+        let connection = shared.standin.connect(request, now());
         shared.clients.insert(connection, sender);
         connection
     };
@@ -222,14 +231,15 @@ async fn commands(
     State(server): State<Arc<Server>>,
     body: String,
 ) -> Result<Json<Vec<Value>>, (StatusCode, String)> {
-    let obey = |standin: &mut Standin, now: Duration| -> anyhow::Result<Vec<Value>> {
-        serde_json::from_str::<Vec<Value>>(&body)?
-            .into_iter()
-            .map(|command| standin.command(command, now))
-            .collect()
+    let run_all = |standin: &mut Standin, now: Duration| -> anyhow::Result<Vec<Value>> {
+        let mut results = Vec::new();
+        for command in serde_json::from_str::<Vec<Value>>(&body)? {
+            results.push(standin.command(command, now)?);
+        }
+        Ok(results)
     };
     server
-        .with(obey)
+        .with(run_all)
         .map(Json)
         .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))
 }

@@ -1,71 +1,80 @@
 //! Lichess's rate limits, and a record of every time the bot breaks one.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 
 use super::Millis;
+use super::request::Route;
 
 const MINUTE: Millis = 60_000;
 const DAY: Millis = 24 * 60 * MINUTE;
-pub const BOT_GAME: &str = "bot_game";
 /// What is counted, the most allowed, and in how long.
-const LIMITS: [(&str, usize, Millis); 6] = [
-    ("event_stream", 30, 10 * MINUTE),
-    ("account", 30, 5 * MINUTE),
-    ("challenge", 25, MINUTE),
-    ("challenge", 200, DAY),
-    ("join", 30, 10 * MINUTE),
-    (BOT_GAME, 100, DAY),
+const LIMITS: [(Counter, usize, Millis); 6] = [
+    (Counter::Calls(Route::EventStream), 30, 10 * MINUTE),
+    (Counter::Calls(Route::Account), 30, 5 * MINUTE),
+    (Counter::Calls(Route::Challenge), 25, MINUTE),
+    (Counter::Calls(Route::Challenge), 200, DAY),
+    (Counter::Calls(Route::Join), 30, 10 * MINUTE),
+    (Counter::BotGames, 100, DAY),
 ];
+/// More than any limit allows.
+const MAX_USES_KEPT: usize = 256;
 const MAX_VIOLATIONS: usize = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Counter {
+    #[strum(to_string = "{0}")]
+    Calls(Route),
+    BotGames,
+}
 
 #[derive(Default)]
 pub struct Limits {
-    used: HashMap<&'static str, VecDeque<Millis>>,
-    told_to_wait: HashMap<&'static str, Millis>,
+    uses: BTreeMap<Counter, VecDeque<Millis>>,
+    /// Until when each route must not be called, after a 429.
+    back_offs: BTreeMap<Route, Millis>,
     pub violations: Vec<String>,
 }
 
 impl Limits {
-    /// If `kind` is at a limit, the seconds until it is not. Asking then counts as a violation.
-    pub fn exceeded(&mut self, kind: &str, now: Millis) -> Option<u64> {
-        let used = self.used.get(kind)?;
-        let frees_up = |&(_, most, span): &(&str, usize, Millis)| {
-            Some(used[used.len().checked_sub(most)?] + span)
-        };
-        let until = LIMITS
-            .iter()
-            .filter(|limit| limit.0 == kind)
-            .filter_map(frees_up)
-            .max()
-            .filter(|&until| until > now)?;
-        self.violate(format!("{kind} over its limit at {now}"));
-        Some((until - now).div_ceil(1000))
+    /// At a limit, notes a violation and fails with the seconds until there is room.
+    pub fn enforce(&mut self, counter: Counter, now: Millis) -> Result<(), u64> {
+        let mut free_at = now;
+        for (limited, most, span) in LIMITS {
+            if limited == counter
+                && let Some(uses) = self.uses.get(&counter)
+                && uses.len() >= most
+            {
+                free_at = free_at.max(uses[uses.len() - most] + span);
+            }
+        }
+        if free_at == now {
+            return Ok(());
+        }
+        self.note_violation(format!("{counter} over its limit at {now}"));
+        Err((free_at - now).div_ceil(1000))
     }
 
-    pub fn spend(&mut self, kind: &'static str, points: usize, now: Millis) {
-        let used = self.used.entry(kind).or_default();
-        used.extend(std::iter::repeat_n(now, points));
-        used.drain(..used.len().saturating_sub(256));
+    pub fn spend(&mut self, counter: Counter, points: usize, now: Millis) {
+        let uses = self.uses.entry(counter).or_default();
+        uses.extend(std::iter::repeat_n(now, points));
+        uses.drain(..uses.len().saturating_sub(MAX_USES_KEPT));
     }
 
     /// After a 429, anything that a game can do without must wait a minute.
-    pub fn note_429(&mut self, kind: &'static str, now: Millis) {
-        if !matches!(kind, "move" | "game_stream") {
-            self.told_to_wait.insert(kind, now + MINUTE);
+    pub fn note_429(&mut self, route: Route, now: Millis) {
+        if !matches!(route, Route::Move | Route::GameStream) {
+            self.back_offs.insert(route, now + MINUTE);
         }
     }
 
-    pub fn note_call(&mut self, kind: &str, now: Millis) {
-        if self
-            .told_to_wait
-            .get(kind)
-            .is_some_and(|&until| now < until)
-        {
-            self.violate(format!("{kind} less than a minute after a 429, at {now}"));
+    pub fn note_call(&mut self, route: Route, now: Millis) {
+        if self.back_offs.get(&route).is_some_and(|&until| now < until) {
+            self.note_violation(format!("{route} less than a minute after a 429, at {now}"));
         }
     }
 
-    pub fn violate(&mut self, what: String) {
+    pub fn note_violation(&mut self, what: String) {
         if self.violations.len() < MAX_VIOLATIONS {
             self.violations.push(what);
         }

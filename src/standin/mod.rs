@@ -3,22 +3,31 @@
 //!
 //! [`Standin`] is pure: requests go in and packets come out, at whatever times it is told.
 //! `http` puts it on a socket; the simulation drives it directly.
+//!
+//! A request crosses the `network`, where `faults` may hit it, and `api` answers it from the state
+//! in `site`. Tests steer it all with the commands in `command`, and read the `report`.
 
 mod api;
+mod arenas;
+mod challenges;
 mod command;
 mod faults;
+mod game;
 pub mod http;
 mod limits;
 mod network;
 mod payloads;
-mod person;
-mod table;
-mod world;
+mod player;
+mod report;
+mod request;
+mod site;
+mod terms;
 
 #[cfg(any(test, feature = "lab"))]
 pub use faults::random_rules;
-pub use network::{Connection, Packet, Request, Standin};
-pub use world::Setup;
+pub use network::{Connection, Packet, Standin};
+pub use request::Request;
+pub use site::Setup;
 
-/// Milliseconds since the Unix epoch.
+/// Milliseconds: a span, or a time since the Unix epoch.
 type Millis = u64;

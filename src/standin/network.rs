@@ -1,44 +1,21 @@
-//! The network between the client and the world, with its latency and its faults.
+//! The network between the client and the site, with its latency and its faults.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::api::{Response, route};
+use super::api::{OK_BODY, Response};
 use super::command::Command;
-use super::faults::{self, Effect, Faults};
-use super::world::{Setup, Topic, World};
-use super::{Millis, payloads};
+use super::faults::{self, Effect, Faults, Target};
+use super::report::CallLog;
+use super::request::Route;
+use super::site::{Output, Setup, Site};
+use super::{Millis, Request};
 
-const MAX_CALLS_KEPT: usize = 5000;
-
+/// One request and its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Connection(u64);
-
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    pub post: bool,
-    pub path: String,
-    pub query: String,
-    pub body: String,
-    pub token: Option<String>,
-    pub agent: String,
-    /// The client's port, which tells its sockets apart.
-    pub port: u16,
-}
-
-impl Request {
-    /// A field of the form or of the query.
-    pub fn field(&self, name: &str) -> Option<String> {
-        let mut fields = [&self.body, &self.query]
-            .into_iter()
-            .flat_map(|text| url::form_urlencoded::parse(text.as_bytes()));
-        fields
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.into_owned())
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Packet {
@@ -54,118 +31,136 @@ pub enum Packet {
     Cut,
 }
 
-enum Transit {
+impl Packet {
+    fn reply(status: u16, body: String) -> Self {
+        Self::Reply {
+            status,
+            headers: Vec::new(),
+            body,
+        }
+    }
+
+    fn line(text: &str) -> Self {
+        Self::Bytes([text.as_bytes(), b"\n"].concat())
+    }
+}
+
+enum InTransit {
     Request(Box<Request>, Option<Effect>),
     Packet(Packet),
 }
 
+struct OpenConnection {
+    route: Route,
+    /// When its latest packet reaches the client. No later one overtakes that.
+    last_due: Duration,
+}
+
 pub struct Standin {
-    world: World,
-    faults: Faults,
+    pub(super) site: Site,
+    pub(super) faults: Faults,
+    pub(super) calls: CallLog,
     latency: Duration,
     down_until: Millis,
-    /// The connections that are neither hung up nor silent, each with when its last packet is due.
-    lines: BTreeMap<Connection, Duration>,
-    in_transit: BTreeMap<(Duration, u64), (Connection, Transit)>,
+    /// Those that are neither hung up nor silent.
+    connections: BTreeMap<Connection, OpenConnection>,
+    /// By time of arrival, then in the order of sending.
+    in_transit: BTreeMap<(Duration, u64), (Connection, InTransit)>,
     counter: u64,
-    calls: VecDeque<Value>,
-    call_counts: HashMap<&'static str, u64>,
 }
 
 impl Standin {
     pub fn new(setup: Setup) -> Self {
         Self {
-            world: World::new(setup),
+            site: Site::new(setup),
             faults: Faults::default(),
+            calls: CallLog::default(),
             latency: Duration::ZERO,
             down_until: 0,
-            lines: BTreeMap::new(),
+            connections: BTreeMap::new(),
             in_transit: BTreeMap::new(),
             counter: 0,
-            calls: VecDeque::new(),
-            call_counts: HashMap::new(),
         }
     }
 
+    /// The client sends a request.
     pub fn connect(&mut self, request: Request, now: Duration) -> Connection {
-        self.world.clock = now;
-        let (connection, kind) = (Connection(self.next_number()), route(&request).0);
-        self.lines.insert(connection, now);
-        *self.call_counts.entry(kind).or_default() += 1;
-        let form: HashMap<&str, String> = ["reason", "room", "text", "color", "offeringDraw"]
-            .into_iter()
-            .filter_map(|name| Some((name, request.field(name)?)))
-            .collect();
-        self.calls.push_back(json!({"at": self.world.now(), "kind": kind, "path": request.path, "form": form, "port": request.port}));
-        self.calls
-            .drain(..self.calls.len().saturating_sub(MAX_CALLS_KEPT));
-        self.world.limits.note_call(kind, self.world.now());
+        self.site.clock = now;
+        let connection = Connection(self.next_number());
+        let (route, _) = request.route();
+        self.connections.insert(
+            connection,
+            OpenConnection {
+                route,
+                last_due: now,
+            },
+        );
+        self.calls.add(route, &request, self.site.now());
+        self.site.limits.note_call(route, self.site.now());
 
-        let effect = if self.world.now() < self.down_until {
+        let effect = if self.site.now() < self.down_until {
             Some(Effect::Cut)
         } else {
-            self.strike(kind, &request.path)
+            self.draw_fault(Target::Route(route), &request.path)
         };
-        let delay = if let Some(Effect::Delay(millis)) = effect {
-            Duration::from_millis(millis)
-        } else {
-            Duration::ZERO
-        };
-        let key = (now + self.latency / 2 + delay, self.next_number());
-        self.in_transit.insert(
-            key,
-            (connection, Transit::Request(Box::new(request), effect)),
-        );
+        let mut due = now + self.latency / 2;
+        if let Some(Effect::Delay(millis)) = effect {
+            due += Duration::from_millis(millis);
+        }
+        let key = (due, self.next_number());
+        let request = InTransit::Request(Box::new(request), effect);
+        self.in_transit.insert(key, (connection, request));
         connection
     }
 
     pub fn hang_up(&mut self, connection: Connection) {
-        self.lines.remove(&connection);
-        self.world.unsubscribe(connection);
+        self.connections.remove(&connection);
+        self.site.unsubscribe(connection);
     }
 
     /// Carries out one command (see `command.rs`) and gives its result.
     pub fn command(&mut self, command: Value, now: Duration) -> anyhow::Result<Value> {
-        self.world.clock = now;
+        self.site.clock = now;
         match serde_json::from_value(command)? {
-            Command::Fault(rule) => self.faults.add(rule, self.world.now()),
+            Command::Fault(rule) => self.faults.add(rule, self.site.now()),
             Command::Heal => self.faults.clear(),
             Command::Latency(millis) => self.latency = Duration::from_millis(millis),
             Command::Outage(millis) => {
-                self.down_until = self.world.now().saturating_add(millis);
-                self.lines
-                    .keys()
-                    .copied()
-                    .collect::<Vec<_>>()
-                    .into_iter()
-                    .for_each(|connection| self.finish(connection, Packet::Cut));
+                self.down_until = self.site.now().saturating_add(millis);
+                let connections: Vec<Connection> = self.connections.keys().copied().collect();
+                for connection in connections {
+                    self.finish(connection, Packet::Cut);
+                }
             }
-            Command::World(command) => return self.world.obey(serde_json::from_value(command)?),
+            Command::Site(command) => {
+                return self.site.run_command(serde_json::from_value(command)?);
+            }
         }
         Ok(Value::Null)
     }
 
     pub fn next_event(&self) -> Option<Duration> {
-        let pending = (!self.world.output.is_empty()).then_some(self.world.clock);
-        [
-            pending,
-            self.world.next_event().map(Duration::from_millis),
+        let times = [
+            (!self.site.output.is_empty()).then_some(self.site.clock),
+            self.site.next_event().map(Duration::from_millis),
             self.in_transit.keys().next().map(|key| key.0),
-        ]
-        .into_iter()
-        .flatten()
-        .min()
+        ];
+        times.into_iter().flatten().min()
     }
 
-    /// Moves time on, and gives the packets that reach the client. Bytes due together come as one chunk.
+    /// Moves time on, and gives the packets that reach the client. Bytes that are due together
+    /// come as one chunk.
     pub fn advance(&mut self, now: Duration) -> Vec<(Connection, Packet)> {
-        self.world.clock = now;
+        self.site.clock = now;
         let mut arrived: Vec<(Connection, Packet)> = Vec::new();
         loop {
-            self.world.tick();
-            std::mem::take(&mut self.world.output)
-                .into_iter()
-                .for_each(|(connection, topic, line)| self.carry(connection, &topic, line));
+            self.site.tick();
+            for (connection, output) in std::mem::take(&mut self.site.output) {
+                match output {
+                    Output::Line(line) => self.send_line(connection, &line),
+                    Output::End => self.finish(connection, Packet::End),
+                }
+            }
             let Some(entry) = self
                 .in_transit
                 .first_entry()
@@ -173,30 +168,32 @@ impl Standin {
             else {
                 return arrived;
             };
-            match (entry.remove(), arrived.last_mut()) {
-                ((connection, Transit::Request(request, effect)), _) => {
-                    self.serve(connection, &request, effect)
+            match entry.remove() {
+                (connection, InTransit::Request(request, effect)) => {
+                    self.serve(connection, &request, effect);
                 }
-                (
-                    (connection, Transit::Packet(Packet::Bytes(more))),
-                    Some((last, Packet::Bytes(chunk))),
-                ) if *last == connection => chunk.extend(more),
-                ((connection, Transit::Packet(packet)), _) => arrived.push((connection, packet)),
+                (connection, InTransit::Packet(packet)) => {
+                    if let Packet::Bytes(more) = &packet
+                        && let Some((last, Packet::Bytes(chunk))) = arrived.last_mut()
+                        && *last == connection
+                    {
+                        chunk.extend(more);
+                    } else {
+                        arrived.push((connection, packet));
+                    }
+                }
             }
         }
     }
 
+    /// A request reaches the site, or whatever answers in its place.
     fn serve(&mut self, connection: Connection, request: &Request, effect: Option<Effect>) {
-        let kind = route(request).0;
-        let whole = |status: u16, body: String| Packet::Reply {
-            status,
-            headers: Vec::new(),
-            body,
-        };
+        let (route, _) = request.route();
+        let is_stream = matches!(route, Route::EventStream | Route::GameStream);
         let packet = match effect {
             Some(Effect::Hang) => return,
             Some(Effect::Cut) => Packet::Cut,
-            Some(Effect::Status(status)) => whole(
+            Some(Effect::Status(status)) => Packet::reply(
                 status,
                 format!("<html><body><h1>{status}</h1></body></html>"),
             ),
@@ -209,46 +206,32 @@ impl Standin {
                 headers,
                 body: body.to_string(),
             },
-            Some(Effect::Ignore) => whole(
-                200,
-                if kind.ends_with("_stream") {
-                    ""
-                } else {
-                    "{\"ok\":true}"
-                }
-                .to_owned(),
-            ),
-            _ => match (self.world.respond(connection, request), effect) {
+            Some(Effect::Ignore) if is_stream => Packet::reply(200, String::new()),
+            Some(Effect::Ignore) => Packet::reply(200, OK_BODY.to_owned()),
+            _ => match (self.site.respond(connection, request), effect) {
                 (_, Some(Effect::HoldReply)) => return self.silence(connection),
                 (_, Some(Effect::LoseReply)) => Packet::Cut,
-                (Response::Whole { status, body }, _) => whole(status, body),
-                (Response::Stream, _) if self.lines.contains_key(&connection) => {
+                (Response::Whole { status, body }, _) => Packet::reply(status, body),
+                (Response::Stream, _) if self.connections.contains_key(&connection) => {
                     return self.send(connection, Packet::Head, 0);
                 }
                 (Response::Stream, _) => return self.hang_up(connection),
             },
         };
         if matches!(&packet, Packet::Reply { status: 429, body, .. } if !body.contains("vsBot")) {
-            self.world.limits.note_429(kind, self.world.now());
+            self.site.limits.note_429(route, self.site.now());
         }
         self.finish(connection, packet);
     }
 
-    fn carry(&mut self, connection: Connection, topic: &Topic, line: Option<String>) {
-        let Some(line) = line else {
-            return self.finish(connection, Packet::End);
+    fn send_line(&mut self, connection: Connection, line: &str) {
+        let target = match self.connections.get(&connection) {
+            None => return,
+            Some(open) if open.route == Route::EventStream => Target::EventLine,
+            Some(_) => Target::GameLine,
         };
-        let effect = self.strike(
-            if *topic == Topic::Events {
-                "event_line"
-            } else {
-                "game_line"
-            },
-            &line,
-        );
-        let bytes = |text: &str| Packet::Bytes(format!("{text}\n").into_bytes());
         let half = &line[..line.floor_char_boundary(line.len() / 2)];
-        match effect {
+        match self.draw_fault(target, line) {
             Some(Effect::Cut) => {
                 self.send(connection, Packet::Bytes(half.into()), 0);
                 self.finish(connection, Packet::Cut);
@@ -257,44 +240,47 @@ impl Standin {
             Some(Effect::Silence) => self.silence(connection),
             Some(Effect::Swallow) => {}
             Some(Effect::Split) => {
-                let size = self.world.rng.usize(1 + line.len() / 6..=1 + line.len());
-                (0..)
-                    .zip(format!("{line}\n").as_bytes().chunks(size))
-                    .for_each(|(late, piece)| {
-                        self.send(connection, Packet::Bytes(piece.into()), 2 * late)
-                    });
+                let size = self.site.rng.usize(1 + line.len() / 6..=1 + line.len());
+                for (index, piece) in (0..).zip(format!("{line}\n").as_bytes().chunks(size)) {
+                    self.send(connection, Packet::Bytes(piece.into()), 2 * index);
+                }
             }
-            Some(Effect::Duplicate) => self.send(connection, bytes(&format!("{line}\n{line}")), 0),
+            Some(Effect::Duplicate) => {
+                self.send(connection, Packet::line(&format!("{line}\n{line}")), 0);
+            }
             Some(Effect::Junk) => {
-                self.send(connection, bytes(&format!("{}{line}", faults::JUNK)), 0)
+                let lines = format!("{}{line}", faults::JUNK);
+                self.send(connection, Packet::line(&lines), 0);
             }
-            Some(Effect::Corrupt) => self.send(connection, bytes(half), 0),
+            Some(Effect::Corrupt) => self.send(connection, Packet::line(half), 0),
             Some(Effect::Nulls) => {
-                let line = faults::with_a_hole(&line, &mut self.world.rng);
-                self.send(connection, bytes(&line), 0);
+                let line = faults::without_a_field(line, &mut self.site.rng);
+                self.send(connection, Packet::line(&line), 0);
             }
-            Some(Effect::Delay(millis)) => self.send(connection, bytes(&line), millis),
-            _ => self.send(connection, bytes(&line), 0),
+            Some(Effect::Delay(millis)) => self.send(connection, Packet::line(line), millis),
+            _ => self.send(connection, Packet::line(line), 0),
         }
     }
 
-    fn strike(&mut self, target: &str, text: &str) -> Option<Effect> {
+    fn draw_fault(&mut self, target: Target, text: &str) -> Option<Effect> {
         self.faults
-            .strike(target, text, self.world.now(), &mut self.world.rng)
+            .draw(target, text, self.site.now(), &mut self.site.rng)
     }
 
     fn send(&mut self, connection: Connection, packet: Packet, late_ms: Millis) {
         let number = self.next_number();
-        if let Some(due) = self.lines.get_mut(&connection) {
-            *due = (*due).max(self.world.clock + self.latency / 2 + Duration::from_millis(late_ms));
+        if let Some(open) = self.connections.get_mut(&connection) {
+            let due = self.site.clock + self.latency / 2 + Duration::from_millis(late_ms);
+            open.last_due = open.last_due.max(due);
+            let packet = InTransit::Packet(packet);
             self.in_transit
-                .insert((*due, number), (connection, Transit::Packet(packet)));
+                .insert((open.last_due, number), (connection, packet));
         }
     }
 
     /// Neither end is told.
     fn silence(&mut self, connection: Connection) {
-        self.lines.remove(&connection);
+        self.connections.remove(&connection);
     }
 
     fn finish(&mut self, connection: Connection, last: Packet) {
@@ -305,54 +291,5 @@ impl Standin {
     fn next_number(&mut self) -> u64 {
         self.counter += 1;
         self.counter
-    }
-
-    /// Games running, challenges open, and games over.
-    #[cfg(any(test, feature = "lab"))]
-    pub fn load(&self) -> (usize, usize, usize) {
-        (
-            self.world.running.len(),
-            self.world.challenges.len(),
-            self.world.over.len(),
-        )
-    }
-
-    /// Whether the bot has its event stream open.
-    pub fn is_online(&self) -> bool {
-        self.world
-            .streams
-            .values()
-            .any(|stream| stream.topic == Topic::Events)
-    }
-
-    /// How a game stands.
-    #[cfg(feature = "lab")]
-    pub fn watch(&self, id: &str, now: Duration) -> Option<super::table::View> {
-        let table = self
-            .world
-            .running
-            .get(id)
-            .or_else(|| self.world.over.get(id))?;
-        Some(table.view(now.as_millis() as Millis))
-    }
-
-    /// What has happened so far.
-    pub fn report(&self) -> Value {
-        let world = &self.world;
-        let games = world
-            .running
-            .iter()
-            .chain(&world.over)
-            .map(|(id, table)| (id, payloads::report(table, world.now())));
-        json!({
-            "games": games.collect::<BTreeMap<_, _>>(),
-            "challenges": world.challenges.keys().collect::<Vec<_>>(),
-            "calls": self.calls,
-            "call_counts": self.call_counts,
-            "online": self.is_online(),
-            "violations": world.limits.violations,
-            "most_at_once": world.most_at_once,
-            "faults": self.faults.struck,
-        })
     }
 }

@@ -8,7 +8,7 @@ use crate::rules::Game;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Species {
+pub enum PlayerKind {
     Human,
     Bot,
     Ai,
@@ -27,9 +27,10 @@ pub enum Style {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Person {
+pub struct Player {
     pub name: String,
-    pub is: Species,
+    #[serde(rename = "is")]
+    pub kind: PlayerKind,
     pub rating: i32,
     pub style: Style,
     pub think_ms: Millis,
@@ -40,11 +41,11 @@ pub struct Person {
     pub plays_three_check: bool,
 }
 
-impl Default for Person {
+impl Default for Player {
     fn default() -> Self {
         Self {
             name: "Guest".into(),
-            is: Species::Human,
+            kind: PlayerKind::Human,
             rating: 1500,
             style: Style::Greedy,
             think_ms: 0,
@@ -55,12 +56,12 @@ impl Default for Person {
     }
 }
 
-impl Person {
+impl Player {
     pub fn id(&self) -> String {
         self.name.to_lowercase()
     }
 
-    pub fn choose(&self, game: &Game, rng: &mut fastrand::Rng) -> Option<Move> {
+    pub fn choose_move(&self, game: &Game, rng: &mut fastrand::Rng) -> Option<Move> {
         let moves = game.position().legal_moves();
         if self.style == Style::Random {
             return rng.choice(moves);
@@ -74,13 +75,15 @@ impl Person {
                 .map(|reply| gain(&next, reply))
                 .max()
                 .unwrap_or(0);
-            2 * gain(game.position(), mv) - 2 * best_reply.min(5000) + taste(mv) + rng.i32(0..30)
+            2 * gain(game.position(), mv) - 2 * best_reply.min(5000)
+                + opening_bonus(mv)
+                + rng.i32(0..30)
         })
     }
 }
 
 /// Enough sense of the opening for a game worth watching.
-fn taste(mv: Move) -> i32 {
+fn opening_bonus(mv: Move) -> i32 {
     let central = 7 - (2 * mv.to().file() as i32 - 7).abs();
     let develops = mv
         .from()

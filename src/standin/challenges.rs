@@ -1,0 +1,168 @@
+//! Challenges to the bot and from it.
+
+use serde_json::json;
+
+use super::api::{ApiResult, OK_BODY, Response, error, not_found, reply, success};
+use super::limits::Counter;
+use super::player::{Player, PlayerKind};
+use super::request::Route;
+use super::site::{Site, Topic};
+use super::terms::Terms;
+use super::{Connection, Millis, Request, payloads};
+
+pub struct Challenge {
+    pub id: String,
+    pub terms: Terms,
+    /// The bot sent it.
+    pub outgoing: bool,
+    /// When the opponent answers an outgoing one.
+    pub answer_at: Option<Millis>,
+    pub decline_reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum ChallengeStatus {
+    Created,
+    Accepted,
+    Declined,
+    Canceled,
+}
+
+fn daily_cap_error(status: u16, seconds: u64) -> Response {
+    let body = json!({
+        "error": "Too many games between bots today",
+        "ratelimit": {"key": "bot.vsBot.day", "seconds": seconds},
+    });
+    reply(status, &body)
+}
+
+impl Site {
+    /// Gives the new challenge's id.
+    pub fn add_challenge(&mut self, terms: Terms, outgoing: bool) -> String {
+        let is_answered = outgoing && terms.opponent.answer != "ignore";
+        let id = self.new_id();
+        let challenge = Challenge {
+            id: id.clone(),
+            answer_at: is_answered.then_some(self.now() + terms.opponent.think_ms + 20),
+            decline_reason: terms.opponent.answer.clone(),
+            terms,
+            outgoing,
+        };
+        let event = payloads::challenge_created(&challenge, &self.account);
+        self.publish(&Topic::Events, &event);
+        self.challenges.insert(id.clone(), challenge);
+        id
+    }
+
+    /// Returns whether there was such a challenge.
+    pub fn close_challenge(&mut self, id: &str, status: ChallengeStatus) -> bool {
+        let Some(challenge) = self.challenges.remove(id) else {
+            return false;
+        };
+        let topic = Topic::Challenge(id.to_owned());
+        self.publish(&topic, &json!({"done": status.to_string()}).to_string());
+        self.close_streams(&topic);
+        if status != ChallengeStatus::Accepted {
+            let event = payloads::challenge_event(&challenge, &self.account, status);
+            self.publish(&Topic::Events, &event);
+        } else if !challenge.terms.never_starts {
+            // Terms with illegal moves start no game.
+            let _ = self.start_game(challenge.id, challenge.terms);
+        }
+        true
+    }
+
+    /// The opponents accept or decline the bot's challenges whose time has come.
+    pub fn answer_due_challenges(&mut self) {
+        let now = self.now();
+        let is_due = |challenge: &&Challenge| challenge.answer_at.is_some_and(|at| at <= now);
+        while let Some(challenge) = self.challenges.values().find(is_due) {
+            let status = if challenge.terms.opponent.answer == "accept" {
+                ChallengeStatus::Accepted
+            } else {
+                ChallengeStatus::Declined
+            };
+            self.close_challenge(&challenge.id.clone(), status);
+        }
+    }
+
+    fn enforce_daily_cap(&mut self, opponent: &Player) -> Result<(), Response> {
+        if opponent.kind == PlayerKind::Bot {
+            self.limits
+                .enforce(Counter::BotGames, self.now())
+                .map_err(|seconds| daily_cap_error(429, seconds))?;
+        }
+        if opponent.answer == "capped" {
+            return Err(daily_cap_error(400, 7200));
+        }
+        Ok(())
+    }
+
+    /// The bot accepts, declines or cancels.
+    pub fn answer_challenge(&mut self, route: Route, id: &str, request: &Request) -> ApiResult {
+        let challenge = self
+            .challenges
+            .get_mut(id)
+            .filter(|challenge| challenge.outgoing == (route == Route::Cancel))
+            .ok_or_else(not_found)?;
+        challenge.decline_reason = request.field("reason").unwrap_or_default();
+        let status = match route {
+            Route::Accept => {
+                let opponent = challenge.terms.opponent.clone();
+                self.enforce_daily_cap(&opponent)?;
+                ChallengeStatus::Accepted
+            }
+            Route::Decline => ChallengeStatus::Declined,
+            _ => ChallengeStatus::Canceled,
+        };
+        self.close_challenge(id, status);
+        success(OK_BODY)
+    }
+
+    pub fn create_challenge(
+        &mut self,
+        connection: Connection,
+        user: &str,
+        request: &Request,
+    ) -> ApiResult {
+        let opponent = self
+            .players
+            .iter()
+            .find(|player| player.name.eq_ignore_ascii_case(user))
+            .ok_or_else(not_found)?
+            .clone();
+        if opponent.kind != PlayerKind::Bot {
+            // Challenging a human costs five points, of which the call itself was one.
+            self.limits
+                .spend(Counter::Calls(Route::Challenge), 4, self.now());
+        }
+        let number = |name: &str| request.field(name)?.parse::<u32>().ok().map(u64::from);
+        let white = match request.field("color").as_deref() {
+            None | Some("white") => true,
+            Some("random") => self.rng.bool(),
+            Some(_) => false,
+        };
+        let terms = Terms {
+            opponent,
+            white,
+            initial_ms: number("clock.limit").map(|seconds| seconds * 1000),
+            increment_ms: number("clock.increment").unwrap_or(0) * 1000,
+            rated: request.is_true("rated"),
+            variant: request.field("variant").unwrap_or("standard".into()),
+            ..Terms::default()
+        };
+        self.enforce_daily_cap(&terms.opponent)?;
+        if terms.opponent.answer == "refuse" {
+            return Err(error(400, "This player does not accept challenges"));
+        }
+        let id = self.add_challenge(terms, true);
+        let status = ChallengeStatus::Created;
+        let body = payloads::challenge(&self.challenges[&id], &self.account, status);
+        if request.is_true("keepAliveStream") {
+            self.subscribe(connection, Topic::Challenge(id), "", vec![body.to_string()]);
+            return Ok(Response::Stream);
+        }
+        success(body)
+    }
+}

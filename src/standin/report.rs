@@ -1,0 +1,126 @@
+//! What tests can learn about the stand-in and the bot's conduct. None of it is Lichess's.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::game::ServerGame;
+use super::request::Route;
+use super::site::Topic;
+use super::{Millis, Request, Standin};
+
+const MAX_CALLS_KEPT: usize = 5000;
+const FORM_FIELDS_KEPT: [&str; 5] = ["reason", "room", "text", "color", "offeringDraw"];
+
+#[derive(Serialize)]
+struct Call {
+    at: Millis,
+    kind: Route,
+    path: String,
+    form: BTreeMap<&'static str, String>,
+    port: u16,
+}
+
+/// The latest calls, and how many there were in all.
+#[derive(Default)]
+pub struct CallLog {
+    latest: VecDeque<Call>,
+    counts: BTreeMap<Route, u64>,
+}
+
+impl CallLog {
+    pub fn add(&mut self, route: Route, request: &Request, now: Millis) {
+        *self.counts.entry(route).or_default() += 1;
+        let form = FORM_FIELDS_KEPT
+            .into_iter()
+            .filter_map(|name| Some((name, request.field(name)?)))
+            .collect();
+        if self.latest.len() == MAX_CALLS_KEPT {
+            self.latest.pop_front();
+        }
+        self.latest.push_back(Call {
+            at: now,
+            kind: route,
+            path: request.path.clone(),
+            form,
+            port: request.port,
+        });
+    }
+}
+
+/// A game as a spectator sees it.
+#[cfg(feature = "lab")]
+pub struct View {
+    pub game: crate::rules::Game,
+    pub clocks: shakmaty::ByColor<Millis>,
+    pub status: String,
+    pub winner: Option<shakmaty::Color>,
+}
+
+impl Standin {
+    /// Games running, challenges open, and games finished.
+    #[cfg(any(test, feature = "lab"))]
+    pub fn load(&self) -> (usize, usize, usize) {
+        let site = &self.site;
+        (
+            site.running.len(),
+            site.challenges.len(),
+            site.finished.len(),
+        )
+    }
+
+    /// Whether the bot has its event stream open.
+    pub fn is_online(&self) -> bool {
+        self.site.has_stream(&Topic::Events)
+    }
+
+    /// How a game stands.
+    #[cfg(feature = "lab")]
+    pub fn watch(&self, id: &str, now: std::time::Duration) -> Option<View> {
+        let game = self.site.game(id)?;
+        let now = now.as_millis() as Millis;
+        Some(View {
+            game: game.chess.clone(),
+            clocks: shakmaty::ByColor::new_with(|color| game.clock(color, now)),
+            status: game.status.clone(),
+            winner: game.winner,
+        })
+    }
+
+    /// What has happened so far.
+    pub fn report(&self) -> Value {
+        let site = &self.site;
+        let games = site.running.values().chain(site.finished.values());
+        let games: BTreeMap<&String, Value> = games
+            .map(|game| (&game.id, self.game_report(game)))
+            .collect();
+        json!({
+            "games": games,
+            "challenges": site.challenges.keys().collect::<Vec<_>>(),
+            "calls": self.calls.latest,
+            "call_counts": self.calls.counts,
+            "online": self.is_online(),
+            "violations": site.limits.violations,
+            "most_at_once": site.most_at_once,
+            "faults": self.faults.injected,
+        })
+    }
+
+    fn game_report(&self, game: &ServerGame) -> Value {
+        json!({
+            "status": game.status,
+            "won": game.winner.map(|winner| winner == game.bot_color()),
+            "white": game.terms.white,
+            "opponent": game.terms.opponent.id(),
+            "moves": game.move_list,
+            "plies": game.chess.ply(),
+            "clock_ms": game.clock(game.bot_color(), self.site.now()),
+            "created_at": game.created_at,
+            "attended": game.absent_since.is_none(),
+            "illegal_moves": game.illegal_moves,
+            "stray_moves": game.stray_moves,
+            "forced_reply_micros": game.forced_reply_micros,
+        })
+    }
+}

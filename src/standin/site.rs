@@ -1,0 +1,263 @@
+//! The server's state: the bot's account, its games and its streams. It knows of no faults.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::arenas::Arena;
+use super::challenges::Challenge;
+use super::game::ServerGame;
+use super::limits::{Counter, Limits};
+use super::player::{Player, PlayerKind};
+use super::terms::Terms;
+use super::{Connection, Millis, payloads};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Setup {
+    /// The one token that is valid
+    #[arg(long, default_value_t = Self::default().token)]
+    pub token: String,
+    #[arg(long, default_value_t = Self::default().scopes)]
+    pub scopes: String,
+    /// The account has not been upgraded to a bot
+    #[arg(long)]
+    pub human: bool,
+    #[arg(long, default_value_t = Self::default().keep_alive_ms)]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..1 << 32))]
+    pub keep_alive_ms: Millis,
+    #[arg(long, default_value_t = Self::default().seed)]
+    pub seed: u64,
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        Self {
+            token: "standin-token".into(),
+            scopes: "bot:play".into(),
+            human: false,
+            keep_alive_ms: 7000,
+            seed: 1,
+        }
+    }
+}
+
+/// What a stream is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Topic {
+    Events,
+    Game(String),
+    Challenge(String),
+}
+
+struct Stream {
+    topic: Topic,
+    /// The User-Agent of a game stream.
+    agent: String,
+    keep_alive_at: Millis,
+}
+
+/// What the site does to a stream.
+pub enum Output {
+    Line(String),
+    End,
+}
+
+pub struct Site {
+    pub setup: Setup,
+    pub token_revoked: bool,
+    /// The bot.
+    pub account: Player,
+    pub clock: Duration,
+    pub rng: fastrand::Rng,
+    pub limits: Limits,
+    pub challenges: BTreeMap<String, Challenge>,
+    pub running: BTreeMap<String, ServerGame>,
+    pub finished: BTreeMap<String, ServerGame>,
+    /// Those whom the bot can challenge.
+    pub players: Vec<Player>,
+    pub arenas: BTreeMap<String, Arena>,
+    streams: BTreeMap<Connection, Stream>,
+    /// For the network to carry.
+    pub output: Vec<(Connection, Output)>,
+    pub most_at_once: usize,
+    last_id: u64,
+}
+
+impl Site {
+    pub fn new(setup: Setup) -> Self {
+        let kind = if setup.human {
+            PlayerKind::Human
+        } else {
+            PlayerKind::Bot
+        };
+        Self {
+            account: Player {
+                name: "Thrice".into(),
+                kind,
+                rating: 2000,
+                ..Player::default()
+            },
+            rng: fastrand::Rng::with_seed(setup.seed),
+            setup,
+            token_revoked: false,
+            clock: Duration::ZERO,
+            limits: Limits::default(),
+            challenges: BTreeMap::new(),
+            running: BTreeMap::new(),
+            finished: BTreeMap::new(),
+            players: Vec::new(),
+            arenas: BTreeMap::new(),
+            streams: BTreeMap::new(),
+            output: Vec::new(),
+            most_at_once: 0,
+            last_id: 0,
+        }
+    }
+
+    pub fn now(&self) -> Millis {
+        self.clock.as_millis() as Millis
+    }
+
+    pub fn new_id(&mut self) -> String {
+        self.last_id += 1;
+        format!("g{:07}", self.last_id)
+    }
+
+    pub fn game(&self, id: &str) -> Option<&ServerGame> {
+        self.running.get(id).or_else(|| self.finished.get(id))
+    }
+
+    pub fn game_mut(&mut self, id: &str) -> Option<&mut ServerGame> {
+        self.running
+            .get_mut(id)
+            .or_else(|| self.finished.get_mut(id))
+    }
+
+    pub fn has_stream(&self, topic: &Topic) -> bool {
+        self.streams.values().any(|stream| stream.topic == *topic)
+    }
+
+    pub fn publish(&mut self, topic: &Topic, line: &str) {
+        for (&connection, stream) in &self.streams {
+            if stream.topic == *topic {
+                self.output
+                    .push((connection, Output::Line(line.to_owned())));
+            }
+        }
+    }
+
+    pub fn close_streams(&mut self, topic: &Topic) {
+        for (connection, _) in self
+            .streams
+            .extract_if(.., |_, stream| stream.topic == *topic)
+        {
+            self.output.push((connection, Output::End));
+        }
+    }
+
+    /// Opens a stream with its first lines, and closes the one that it replaces.
+    pub fn subscribe(
+        &mut self,
+        connection: Connection,
+        topic: Topic,
+        agent: &str,
+        lines: Vec<String>,
+    ) {
+        let replaced = self
+            .streams
+            .extract_if(.., |_, old| old.topic == topic && old.agent == agent);
+        for (old, _) in replaced {
+            self.output.push((old, Output::End));
+        }
+        for line in lines {
+            self.output.push((connection, Output::Line(line)));
+        }
+        let stream = Stream {
+            topic,
+            agent: agent.to_owned(),
+            keep_alive_at: self.now() + self.setup.keep_alive_ms,
+        };
+        self.streams.insert(connection, stream);
+    }
+
+    pub fn unsubscribe(&mut self, connection: Connection) {
+        let now = self.now();
+        if let Some(stream) = self.streams.remove(&connection)
+            && let Topic::Game(id) = &stream.topic
+            && !self.has_stream(&stream.topic)
+            && let Some(game) = self.running.get_mut(id)
+        {
+            game.absent_since = Some(now);
+        }
+    }
+
+    pub fn start_game(&mut self, id: String, terms: Terms) -> anyhow::Result<()> {
+        let now = self.now();
+        let game = ServerGame::new(id.clone(), terms, self.account.rating, now)?;
+        if game.terms.opponent.kind == PlayerKind::Bot {
+            self.limits.spend(Counter::BotGames, 1, now);
+        }
+        self.publish(
+            &Topic::Events,
+            &payloads::game_event("gameStart", &game, now),
+        );
+        self.running.insert(id, game);
+        self.most_at_once = self.most_at_once.max(self.running.len());
+        Ok(())
+    }
+
+    /// Tells the streams that a running game has changed, and finishes it if it has ended.
+    pub fn publish_state(&mut self, id: &str) {
+        let now = self.now();
+        let Some(game) = self.running.get_mut(id) else {
+            return;
+        };
+        if game.turn_began == now {
+            game.turn_began_exactly = self.clock;
+        }
+        let has_ended = !game.is_running();
+        let line = payloads::game_state(game, now);
+        self.publish(&Topic::Game(id.to_owned()), &line);
+        if has_ended && let Some(game) = self.running.remove(id) {
+            self.finish_game(game);
+        }
+    }
+
+    fn finish_game(&mut self, game: ServerGame) {
+        self.close_streams(&Topic::Game(game.id.clone()));
+        let event = payloads::game_event("gameFinish", &game, self.now());
+        self.publish(&Topic::Events, &event);
+        self.account.rating += game.rating_diff().unwrap_or(0);
+        self.finished.insert(game.id.clone(), game);
+    }
+
+    pub fn next_event(&self) -> Option<Millis> {
+        let games = self.running.values().filter_map(ServerGame::next_event);
+        let answers = self
+            .challenges
+            .values()
+            .filter_map(|challenge| challenge.answer_at);
+        let keep_alives = self.streams.values().map(|stream| stream.keep_alive_at);
+        games.chain(answers).chain(keep_alives).min()
+    }
+
+    /// Does whatever is due.
+    pub fn tick(&mut self) {
+        let now = self.now();
+        let mut changed = Vec::new();
+        for game in self.running.values_mut() {
+            if game.tick(now, &mut self.rng) {
+                changed.push(game.id.clone());
+            }
+        }
+        for id in changed {
+            self.publish_state(&id);
+        }
+        self.answer_due_challenges();
+        for (&connection, stream) in &mut self.streams {
+            if stream.keep_alive_at <= now {
+                stream.keep_alive_at = now + self.setup.keep_alive_ms;
+                self.output.push((connection, Output::Line(String::new())));
+            }
+        }
+    }
+}
