@@ -72,6 +72,16 @@ impl Engine {
         self.clear();
     }
 
+    /// Has the system back the transposition table and every thread's tables with memory now,
+    /// so that the first search takes no page faults for them. Nothing learned is lost.
+    /// Call it after [`Self::set_threads`].
+    pub fn prefault(&mut self) {
+        self.table.prefault();
+        for worker in &mut self.workers {
+            worker.prefault();
+        }
+    }
+
     /// Forgets everything learned in earlier searches.
     pub fn clear(&mut self) {
         self.table.clear();

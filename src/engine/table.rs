@@ -11,6 +11,8 @@ use super::moves::Move;
 use super::score::is_decisive;
 
 pub const HUGE_PAGE: usize = 2 << 20;
+/// The smallest page that any supported system uses.
+const PAGE: usize = 4096;
 const WAYS: usize = 3;
 const AGES: u8 = 32;
 /// Stored depths start here, so that an empty slot is all zeros.
@@ -106,6 +108,8 @@ impl Cluster {
 pub struct Table {
     memory: memmap2::MmapRaw,
     age: AtomicU8,
+    /// Every page has been written to.
+    resident: bool,
 }
 
 impl Table {
@@ -114,6 +118,7 @@ impl Table {
         Ok(Self {
             memory: memory.into(),
             age: AtomicU8::new(0),
+            resident: false,
         })
     }
 
@@ -141,6 +146,18 @@ impl Table {
             cluster.data.iter().for_each(|data| data.store(0, Relaxed));
         }
         self.age.store(0, Relaxed);
+    }
+
+    /// Writes to every page, changing nothing.
+    pub fn prefault(&mut self) {
+        if self.resident {
+            return;
+        }
+        for cluster in self.clusters().iter().step_by(PAGE / size_of::<Cluster>()) {
+            // The compiler would turn the addition of a known zero into a read.
+            cluster.data[0].fetch_add(std::hint::black_box(0), Relaxed);
+        }
+        self.resident = true;
     }
 
     /// Marks what is stored as belonging to an earlier search.

@@ -92,7 +92,12 @@ impl Session<'_> {
                 options::announce();
                 say!("uciok");
             }
-            Ok(Command::IsReady) => say!("readyok"),
+            Ok(Command::IsReady) => {
+                if let Some(mut engine) = self.engine.try_lock() {
+                    engine.prefault();
+                }
+                say!("readyok");
+            }
             Ok(Command::NewGame) => {
                 self.finish_search();
                 self.engine.lock().clear();

@@ -85,17 +85,27 @@ impl Analysis {
 pub struct Worker {
     /// A [`History`]. The allocator would keep its memory after the game; a mapping goes back to the system.
     history: MmapMut,
+    /// The history has been written to, so the system has backed it with memory.
+    resident: bool,
 }
 
 impl Worker {
     pub fn new() -> std::io::Result<Self> {
         Ok(Self {
             history: huge_pages(size_of::<History>().next_multiple_of(HUGE_PAGE))?,
+            resident: false,
         })
     }
 
     pub fn reset(&mut self) {
         self.history[..size_of::<History>()].fill(0);
+        self.resident = true;
+    }
+
+    pub fn prefault(&mut self) {
+        if !self.resident {
+            self.reset();
+        }
     }
 
     /// Searches as thread number `thread`, with the fastest kernel.
@@ -105,6 +115,7 @@ impl Worker {
         thread: usize,
         report: &mut dyn FnMut(&Analysis),
     ) -> Analysis {
+        self.prefault();
         compiled_for!(Kernel::detect(), |simd| Searcher::new(
             simd, root, self, thread
         )

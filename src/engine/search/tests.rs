@@ -144,3 +144,47 @@ fn a_search_that_starts_late_still_looks_at_the_position() {
             >= 2
     );
 }
+
+fn to_depth(depth: i32) -> Limits {
+    Limits {
+        depth: Some(depth),
+        ..Limits::default()
+    }
+}
+
+fn count_nodes(engine: &mut Engine, game: &Game, depth: i32) -> u64 {
+    let (limits, control) = (to_depth(depth), Control::untimed());
+    engine.search(game, &limits, &control, &mut |_| ()).nodes
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_search_after_prefaulting_takes_almost_no_page_faults() {
+    let minor_faults = || -> u64 {
+        let stat = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+        let (_, fields) = stat.rsplit_once(") ").unwrap();
+        fields.split(' ').nth(7).unwrap().parse().unwrap()
+    };
+    // This brings in the code and the stack.
+    count_nodes(&mut Engine::new(1).unwrap(), &Game::default(), 7);
+    let mut engine = Engine::new(128).unwrap();
+    engine.prefault();
+    let before = minor_faults();
+    count_nodes(&mut engine, &Game::default(), 7);
+    let faults = minor_faults() - before;
+    // Even in huge pages, the table alone would take 64.
+    assert!(faults < 40, "{faults}");
+}
+
+#[test]
+fn prefaulting_forgets_nothing() {
+    let second_search = |prefault: bool| {
+        let mut engine = Engine::new(1).unwrap();
+        count_nodes(&mut engine, &Game::default(), 7);
+        if prefault {
+            engine.prefault();
+        }
+        count_nodes(&mut engine, &Game::default(), 8)
+    };
+    assert_eq!(second_search(true), second_search(false));
+}
