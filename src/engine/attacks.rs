@@ -4,10 +4,12 @@ use shakmaty::attacks::{king_attacks, knight_attacks, pawn_attacks, ray};
 use shakmaty::{Bitboard, Color, Piece, Rank, Role, Square};
 
 use super::board::{Board, role_index};
+use super::kogge_stone::{
+    AttackCounts, FILE_A, FILE_H, Propagators, Rays, by_role, folded, paired, unpaired,
+};
 use super::lanes::{Lanes, Sets, Simd};
 use super::moves::Move;
-use super::simd::{Kernel, apart, compiled_for};
-use super::slides::{Cover, FILE_A, FILE_H, Fan, Paths, by_role, folded, paired, unpaired};
+use super::simd::{Kernel, compiled_for, out_of_line};
 
 /// Every role that can give check.
 pub const CHECKERS: [Role; 5] = [
@@ -66,7 +68,7 @@ impl Attacks {
 
     /// Squares attacked by something worth less than `role`.
     #[inline]
-    pub fn by_less_than(&self, role: Role) -> Bitboard {
+    pub fn by_cheaper_than(&self, role: Role) -> Bitboard {
         let minors = || self.by(Role::Pawn) | self.by(Role::Knight) | self.by(Role::Bishop);
         match role {
             Role::Pawn | Role::King => Bitboard::EMPTY,
@@ -87,48 +89,51 @@ impl AttackMap {
 
     #[inline(always)]
     pub fn with(simd: impl Simd, board: &Board) -> Self {
-        apart!(simd, Self::compute(simd, board))
+        out_of_line!(simd, Self::compute(simd, board))
     }
 
     /// Once directions are joined, Black has the even lanes and White the odd ones.
     #[inline(always)]
     fn compute(simd: impl Simd, board: &Board) -> Self {
-        let (occupied, paths) = (board.occupied().0, Paths::new(simd, !board.occupied().0));
+        let (occupied, propagators) = (
+            board.occupied().0,
+            Propagators::new(simd, !board.occupied().0),
+        );
         let (black_king, white_king) = (board.king(Color::Black), board.king(Color::White));
         let both = |black: Bitboard, white: Bitboard| [black.0, white.0, black.0, white.0];
 
-        let officers = simd.load(board.officers());
-        let black = paths.spread(officers.and(simd.splat(board.side(Color::Black))));
-        let white = paths.spread(officers.and(simd.splat(board.side(Color::White))));
+        let piece_lanes = simd.load(board.piece_lanes());
+        let black = propagators.attacks(piece_lanes.and(simd.splat(board.side(Color::Black))));
+        let white = propagators.attacks(piece_lanes.and(simd.splat(board.side(Color::White))));
         let pieces = by_role([black, white]);
         let pawns = simd
             .load(both(board.side(Color::Black), board.side(Color::White)))
             .and(simd.splat(board.role(Role::Pawn)))
             .and(simd.load([!FILE_A, !FILE_A, !FILE_H, !FILE_H]))
-            .up(simd.load([0, 7, 0, 9]))
-            .down(simd.load([9, 0, 7, 0]));
+            .shift_up(simd.load([0, 7, 0, 9]))
+            .shift_down(simd.load([9, 0, 7, 0]));
         let kings = both(king_attacks(black_king), king_attacks(white_king));
-        let cover = Cover::of(black)
-            .paired(Cover::of(white))
+        let counts = AttackCounts::of(black)
+            .paired(AttackCounts::of(white))
             .add(pawns)
             .folded()
             .add(simd.load(kings));
 
-        let to_white = Fan::from_square(simd, white_king, occupied);
-        let to_black = Fan::from_square(simd, black_king, occupied);
+        let to_white = Rays::from_square(simd, white_king, occupied);
+        let to_black = Rays::from_square(simd, black_king, occupied);
         let lines = paired(to_white.either_way(), to_black.either_way());
         let jumps = both(knight_attacks(white_king), knight_attacks(black_king));
         let checks = unpaired(simd.load(jumps), lines, lines);
-        let meeting = paired(
-            black.sliders().meeting(to_white),
-            white.sliders().meeting(to_black),
+        let between = paired(
+            black.sliders().opposing(to_white),
+            white.sliders().opposing(to_black),
         );
-        let blockers = folded(meeting).and(simd.splat(occupied)).store();
+        let blockers = folded(between).and(simd.splat(occupied)).store();
 
         let (pawns, all, twice) = (
             folded(pawns).store(),
-            cover.once.store(),
-            cover.twice.store(),
+            counts.once.store(),
+            counts.twice.store(),
         );
         let side = |color: Color| {
             let lane = color as usize;
@@ -180,9 +185,11 @@ impl AttackMap {
 
     /// Whether the side to move, though not in check, faces the last one next move.
     #[inline(always)]
-    pub fn must_parry(&self, board: &Board) -> bool {
+    pub fn faces_last_check(&self, board: &Board) -> bool {
         let them = !board.turn();
-        board.needed(them) == 1 && !board.in_check() && self.all_direct_checks(board, them).any()
+        board.remaining_checks(them) == 1
+            && !board.in_check()
+            && self.all_direct_checks(board, them).any()
     }
 
     /// False only if the side to move has no check.

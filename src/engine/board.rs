@@ -6,9 +6,9 @@ use shakmaty::attacks::{king_attacks, knight_attacks, pawn_attacks};
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Bitboard, CastlingSide, Color, Position, Role, Square};
 
-use super::lines::{bishop_attacks, rook_attacks};
+use super::kogge_stone::sideways;
 use super::moves::Move;
-use super::slides::sideways;
+use super::sliders::{bishop_attacks, rook_attacks};
 use super::zobrist;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,11 +17,11 @@ pub struct Board {
     colors: [Bitboard; 2],
     mailbox: [Option<Role>; 64],
     key: u64,
-    /// See [`Self::structure`].
-    structure: u64,
+    /// See [`Self::structure_keys`].
+    structure_keys: u64,
     checkers: Bitboard,
     kings: [Square; 2],
-    needed: [u8; 2],
+    remaining_checks: [u8; 2],
     turn: Color,
     /// See [`castling_bit`].
     castling: u8,
@@ -32,10 +32,10 @@ pub struct Board {
 
 /// The position's state other than its pieces.
 #[derive(Clone, Copy, Debug)]
-pub struct Counters {
+pub struct BoardState {
     pub turn: Color,
     /// Checks each side still needs, indexed by colour.
-    pub needed: [u8; 2],
+    pub remaining_checks: [u8; 2],
     pub castling: u8,
 }
 
@@ -65,17 +65,18 @@ impl From<&ThreeCheck> for Board {
                     u8::from(position.castles().has(color, side)) * castling_bit(color, side);
             }
         }
-        let needed = position.remaining_checks().copied().unwrap_or_default();
-        let needed = [needed.black, needed.white].map(|count| u32::from(count) as u8);
+        let remaining_checks = position.remaining_checks().copied().unwrap_or_default();
+        let remaining_checks =
+            [remaining_checks.black, remaining_checks.white].map(|count| u32::from(count) as u8);
         let pieces = position
             .board()
             .iter()
             .map(|(square, piece)| (piece.color, piece.role, square));
-        let mut board = Self::assemble(
+        let mut board = Self::from_pieces(
             pieces,
-            Counters {
+            BoardState {
                 turn: position.turn(),
-                needed,
+                remaining_checks,
                 castling,
             },
         );
@@ -87,35 +88,35 @@ impl From<&ThreeCheck> for Board {
 
 impl Board {
     /// Builds a board from the pieces of a legal position.
-    pub fn assemble(
+    pub fn from_pieces(
         pieces: impl Iterator<Item = (Color, Role, Square)>,
-        counters: Counters,
+        state: BoardState,
     ) -> Self {
-        let Counters {
+        let BoardState {
             turn,
-            needed,
+            remaining_checks,
             castling,
-        } = counters;
+        } = state;
         let mut key =
             zobrist::castling(castling) ^ if turn.is_white() { 0 } else { zobrist::turn() };
         for color in Color::ALL {
-            key ^= zobrist::checks_needed(color, needed[color as usize]);
+            key ^= zobrist::remaining_checks(color, remaining_checks[color as usize]);
         }
         let mut board = Self {
             roles: [Bitboard::EMPTY; 6],
             colors: [Bitboard::EMPTY; 2],
             mailbox: [None; 64],
             key,
-            structure: 0,
+            structure_keys: 0,
             checkers: Bitboard::EMPTY,
             kings: [Square::A1; 2],
-            needed,
+            remaining_checks,
             turn,
             castling,
             en_passant: None,
             halfmoves: 0,
         };
-        pieces.for_each(|(color, role, square)| board.put(color, role, square));
+        pieces.for_each(|(color, role, square)| board.add_piece(color, role, square));
         board.checkers = board.find_checkers();
         board
     }
@@ -132,20 +133,20 @@ impl Board {
 
     /// Sixteen bits of hash each for the pawns, White's other pieces and Black's.
     #[inline]
-    pub fn structure(&self) -> u64 {
-        self.structure
+    pub fn structure_keys(&self) -> u64 {
+        self.structure_keys
     }
 
     /// How many more checks `color` needs to win.
     #[inline]
-    pub fn needed(&self, color: Color) -> u8 {
-        self.needed[color as usize]
+    pub fn remaining_checks(&self, color: Color) -> u8 {
+        self.remaining_checks[color as usize]
     }
 
     /// The pair of check counts as a number below 9, seen from `color`, in a game not yet over.
     #[inline(always)]
-    pub fn count_pair(&self, color: Color) -> usize {
-        let index = |color: Color| usize::from(self.needed(color).wrapping_sub(1).min(2));
+    pub fn check_count_bucket(&self, color: Color) -> usize {
+        let index = |color: Color| usize::from(self.remaining_checks(color).wrapping_sub(1).min(2));
         index(color) * 3 + index(!color)
     }
 
@@ -201,7 +202,7 @@ impl Board {
 
     /// The knights, bishops, rooks and queens of both colours.
     #[inline(always)]
-    pub fn officers(&self) -> [u64; 4] {
+    pub fn piece_lanes(&self) -> [u64; 4] {
         std::array::from_fn(|lane| self.roles[lane + 1].0)
     }
 
@@ -261,12 +262,12 @@ impl Board {
     fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {
         bishop_attacks(square, occupied) & self.diagonal_sliders()
             | rook_attacks(square, occupied) & self.straight_sliders()
-            | self.steppers_to(square)
+            | self.non_slider_attackers(square)
     }
 
     /// Those that are pawns, knights or kings.
     #[inline(always)]
-    pub fn steppers_to(&self, square: Square) -> Bitboard {
+    pub fn non_slider_attackers(&self, square: Square) -> Bitboard {
         knight_attacks(square) & self.role(Role::Knight)
             | king_attacks(square) & self.role(Role::King)
             | pawn_attacks(Color::White, square) & self.pieces(Color::Black, Role::Pawn)
@@ -274,10 +275,10 @@ impl Board {
     }
 
     /// The pawns of the side to move that may legally capture en passant on `target`.
-    pub fn en_passant_takers(&self, target: Square) -> Bitboard {
+    pub fn en_passant_capturers(&self, target: Square) -> Bitboard {
         let candidates = pawn_attacks(!self.turn, target) & self.pieces(self.turn, Role::Pawn);
         let leaves_king_safe = |&from: &Square| {
-            let victim = Move::en_passant(from, target).passed_pawn();
+            let victim = Move::en_passant(from, target).en_passant_victim();
             let occupied = self.occupied() ^ from ^ target ^ victim;
             (self.attackers(self.king(self.turn), occupied) & self.side(!self.turn).without(victim))
                 .is_empty()
@@ -304,23 +305,23 @@ impl Board {
 
     /// The hash after a move, unless that promotes or changes the castling or en passant rights.
     #[inline(always)]
-    pub fn likely_key_after(&self, mv: Move, checks: bool) -> u64 {
+    pub fn approximate_key_after(&self, mv: Move, checks: bool) -> u64 {
         let (us, role) = (self.turn, self.occupant(mv.from()));
-        let needed = self.needed(us);
+        let remaining_checks = self.remaining_checks(us);
         self.key
             ^ zobrist::turn()
             ^ zobrist::piece(us, role, mv.from())
             ^ zobrist::piece(us, role, mv.to())
             ^ zobrist::occupant(!us, self.role_at(mv.to()), mv.to())
-            ^ zobrist::checks_needed(us, needed)
-            ^ zobrist::checks_needed(us, needed.wrapping_sub(checks.into()))
+            ^ zobrist::remaining_checks(us, remaining_checks)
+            ^ zobrist::remaining_checks(us, remaining_checks.wrapping_sub(checks.into()))
     }
 
-    /// Passes, which is only meaningful out of check.
+    /// A null move is only meaningful out of check.
     #[inline(always)]
-    pub fn pass(&mut self) {
-        self.hand_over();
-        // No repetition reaches back across a pass.
+    pub fn play_null_move(&mut self) {
+        self.switch_turn();
+        // No repetition reaches back across a null move.
         self.halfmoves = 0;
     }
 
@@ -328,20 +329,21 @@ impl Board {
     fn move_pieces(&mut self, mv: Move) {
         let (us, from, to) = (self.turn, mv.from(), mv.to());
         let (role, victim) = (self.occupant(from), self.role_at(to));
-        let (path, taken) = (Bitboard::from(from) ^ to, self.side(!us) & to);
-        let lost = victim.unwrap_or(Role::Pawn);
-        self.roles[role_index(lost)] ^= taken;
-        self.colors[!us as usize] ^= taken;
+        let (path, capture_mask) = (Bitboard::from(from) ^ to, self.side(!us) & to);
+        let captured = victim.unwrap_or(Role::Pawn);
+        self.roles[role_index(captured)] ^= capture_mask;
+        self.colors[!us as usize] ^= capture_mask;
         self.roles[role_index(role)] ^= path;
         self.colors[us as usize] ^= path;
         (self.mailbox[from as usize], self.mailbox[to as usize]) = (None, Some(role));
         self.kings[us as usize] = select_unpredictable(role == Role::King, to, self.king(us));
         let moved_key = zobrist::piece(us, role, from) ^ zobrist::piece(us, role, to);
-        let lost_key = zobrist::occupant(!us, victim, to);
-        self.key ^= moved_key ^ lost_key;
-        self.structure ^= structure_part(us, role, moved_key) ^ structure_part(!us, lost, lost_key);
+        let captured_key = zobrist::occupant(!us, victim, to);
+        self.key ^= moved_key ^ captured_key;
+        self.structure_keys ^=
+            structure_part(us, role, moved_key) ^ structure_part(!us, captured, captured_key);
         self.halfmoves = select_unpredictable(
-            (role == Role::Pawn) | taken.any(),
+            (role == Role::Pawn) | capture_mask.any(),
             0,
             self.halfmoves.saturating_add(1),
         );
@@ -353,13 +355,13 @@ impl Board {
         self.key ^= zobrist::castling(self.castling) ^ zobrist::castling(castling);
         self.castling = castling;
 
-        self.hand_over();
+        self.switch_turn();
         let beside = Bitboard(sideways(Bitboard::from(to).0)) & self.pieces(!us, Role::Pawn);
-        let leaps = (role == Role::Pawn) & (from as u8 ^ to as u8 == 16);
-        if (beside.0 & u64::from(leaps).wrapping_neg()) != 0 {
+        let double_push = (role == Role::Pawn) & (from as u8 ^ to as u8 == 16);
+        if (beside.0 & u64::from(double_push).wrapping_neg()) != 0 {
             std::hint::cold_path();
             let target = Square::new((from as u32 + to as u32) / 2);
-            self.set_en_passant(self.en_passant_takers(target).any().then_some(target));
+            self.set_en_passant(self.en_passant_capturers(target).any().then_some(target));
         }
     }
 
@@ -369,14 +371,14 @@ impl Board {
         std::hint::cold_path();
         let us = self.turn;
         if let Some(role) = mv.promotion() {
-            self.take(us, Role::Pawn, mv.to());
-            self.put(us, role, mv.to());
+            self.remove_piece(us, Role::Pawn, mv.to());
+            self.add_piece(us, role, mv.to());
         } else if mv.is_castle() {
             let (rook_from, rook_to) = mv.rook_path();
-            self.take(us, Role::Rook, rook_from);
-            self.put(us, Role::Rook, rook_to);
+            self.remove_piece(us, Role::Rook, rook_from);
+            self.add_piece(us, Role::Rook, rook_to);
         } else {
-            self.take(!us, Role::Pawn, mv.passed_pawn());
+            self.remove_piece(!us, Role::Pawn, mv.en_passant_victim());
         }
     }
 
@@ -388,15 +390,15 @@ impl Board {
     #[inline(always)]
     fn count_check(&mut self, checkers: Bitboard) {
         let us = !self.turn;
-        let needed = self.needed(us);
+        let remaining_checks = self.remaining_checks(us);
         self.checkers = checkers;
-        self.needed[us as usize] = needed.saturating_sub(checkers.any().into());
-        self.key ^=
-            zobrist::checks_needed(us, needed) ^ zobrist::checks_needed(us, self.needed(us));
+        self.remaining_checks[us as usize] = remaining_checks.saturating_sub(checkers.any().into());
+        self.key ^= zobrist::remaining_checks(us, remaining_checks)
+            ^ zobrist::remaining_checks(us, self.remaining_checks(us));
     }
 
     #[inline]
-    fn hand_over(&mut self) {
+    fn switch_turn(&mut self) {
         if self.en_passant.is_some() {
             self.set_en_passant(None);
         }
@@ -411,7 +413,7 @@ impl Board {
     }
 
     #[inline]
-    fn put(&mut self, color: Color, role: Role, square: Square) {
+    fn add_piece(&mut self, color: Color, role: Role, square: Square) {
         self.toggle(color, role, square);
         self.mailbox[square as usize] = Some(role);
         if role == Role::King {
@@ -420,7 +422,7 @@ impl Board {
     }
 
     #[inline]
-    fn take(&mut self, color: Color, role: Role, square: Square) {
+    fn remove_piece(&mut self, color: Color, role: Role, square: Square) {
         self.toggle(color, role, square);
         self.mailbox[square as usize] = None;
     }
@@ -431,11 +433,11 @@ impl Board {
         self.colors[color as usize] ^= square;
         let key = zobrist::piece(color, role, square);
         self.key ^= key;
-        self.structure ^= structure_part(color, role, key);
+        self.structure_keys ^= structure_part(color, role, key);
     }
 }
 
-/// What the `key` of a piece adds to [`Board::structure`].
+/// What the `key` of a piece adds to [`Board::structure_keys`].
 #[inline(always)]
 fn structure_part(color: Color, role: Role, key: u64) -> u64 {
     u64::from(key as u16) << select_unpredictable(role == Role::Pawn, 0, color.fold_wb(16, 32))

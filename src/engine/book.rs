@@ -15,7 +15,7 @@ const VERSION: &str = "1";
 /// Moves this close to the best are played as often as it.
 pub const MARGIN: i32 = 20;
 /// What a move is marked down by once a game has been lost after it.
-const DOUBT: i32 = 50;
+const LOSS_PENALTY: i32 = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Choice {
@@ -67,8 +67,8 @@ impl Book {
     pub fn text(&self) -> String {
         let mut text = format!("{MAGIC}{VERSION}\n");
         let mut written = std::collections::HashSet::new();
-        let mut open = vec![(Board::from(Game::default().position()), String::new())];
-        while let Some((board, line)) = open.pop() {
+        let mut pending = vec![(Board::from(Game::default().position()), String::new())];
+        while let Some((board, line)) = pending.pop() {
             let Some(entry) = self
                 .0
                 .get(&board.key())
@@ -84,8 +84,8 @@ impl Book {
             text += &format!("{}: {}\n", line.trim_start(), choices.join(", "));
             for choice in entry.choices.iter().rev() {
                 let child = board.after(choice.mv);
-                if self.follower(entry, &child).is_some() {
-                    open.push((child, format!("{line} {}", choice.mv)));
+                if self.child_entry(entry, &child).is_some() {
+                    pending.push((child, format!("{line} {}", choice.mv)));
                 }
             }
         }
@@ -93,7 +93,7 @@ impl Book {
     }
 
     /// The entry of a position one move on. Counting plies keeps a line from going round in circles.
-    pub fn follower(&self, parent: &Entry, child: &Board) -> Option<&Entry> {
+    pub fn child_entry(&self, parent: &Entry, child: &Board) -> Option<&Entry> {
         self.0
             .get(&child.key())
             .filter(|entry| entry.ply == parent.ply + 1)
@@ -105,55 +105,56 @@ impl Book {
             .is_some_and(|entry| entry.choices.iter().any(|choice| choice.mv == mv))
     }
 
-    /// One of the nearly best moves. `doubted` says, of a position's hash and a move, whether
+    /// One of the nearly best moves. `is_penalised` says, of a position's hash and a move, whether
     /// to mark it down. That counts against the moves leading there too, unless there is a
     /// good way round it later.
     pub fn choose(
         &self,
         board: &Board,
-        doubted: &dyn Fn(u64, Move) -> bool,
+        is_penalised: &dyn Fn(u64, Move) -> bool,
         rng: &mut fastrand::Rng,
     ) -> Option<Choice> {
         let entry = self.0.get(&board.key())?;
         let mut known = HashMap::new();
-        let worths: Vec<i32> = entry
+        let scores: Vec<i32> = entry
             .choices
             .iter()
-            .map(|choice| self.worth(board, entry, choice, doubted, &mut known))
+            .map(|choice| self.minimax_score(board, entry, choice, is_penalised, &mut known))
             .collect();
-        let best = *worths.iter().max()?;
+        let best = *scores.iter().max()?;
         let good: Vec<&Choice> = entry
             .choices
             .iter()
-            .zip(worths)
-            .filter(|&(_, worth)| worth >= best - MARGIN)
+            .zip(scores)
+            .filter(|&(_, minimax_score)| minimax_score >= best - MARGIN)
             .map(|(choice, _)| choice)
             .collect();
         rng.choice(good).copied()
     }
 
     /// A move's score by minimax over the book. `known` holds the positions done so far.
-    pub fn worth(
+    pub fn minimax_score(
         &self,
         board: &Board,
         entry: &Entry,
         choice: &Choice,
-        doubted: &dyn Fn(u64, Move) -> bool,
+        is_penalised: &dyn Fn(u64, Move) -> bool,
         known: &mut HashMap<u64, i32>,
     ) -> i32 {
         let child = board.after(choice.mv);
-        let score = self.follower(entry, &child).map_or(choice.score, |next| {
-            let best = known.get(&child.key()).copied().unwrap_or_else(|| {
-                let worths = next
-                    .choices
-                    .iter()
-                    .map(|reply| self.worth(&child, next, reply, doubted, known));
-                worths.max().unwrap_or(-choice.score)
-            });
-            known.insert(child.key(), best);
-            -best
-        });
-        score - DOUBT * i32::from(doubted(board.key(), choice.mv))
+        let score =
+            self.child_entry(entry, &child)
+                .map_or(choice.score, |next| {
+                    let best = known.get(&child.key()).copied().unwrap_or_else(|| {
+                        let scores = next.choices.iter().map(|reply| {
+                            self.minimax_score(&child, next, reply, is_penalised, known)
+                        });
+                        scores.max().unwrap_or(-choice.score)
+                    });
+                    known.insert(child.key(), best);
+                    -best
+                });
+        score - LOSS_PENALTY * i32::from(is_penalised(board.key(), choice.mv))
     }
 }
 
@@ -205,11 +206,11 @@ e2e4 e7e6: g1f3 50, d2d4 -100
         Board::from(Game::default().continued(moves).unwrap().position())
     }
 
-    fn played(text: &str, doubted: &dyn Fn(u64, Move) -> bool) -> Vec<String> {
+    fn played(text: &str, is_penalised: &dyn Fn(u64, Move) -> bool) -> Vec<String> {
         let (book, mut rng) = (Book::parse(text).unwrap(), fastrand::Rng::with_seed(1));
         let moves: BTreeSet<_> = (0..50)
             .map(|_| {
-                book.choose(&board(""), doubted, &mut rng)
+                book.choose(&board(""), is_penalised, &mut rng)
                     .unwrap()
                     .mv
                     .to_string()
@@ -235,12 +236,12 @@ e2e4 e7e6: g1f3 50, d2d4 -100
     }
 
     #[test]
-    fn a_doubted_line_is_left_where_that_costs_least() {
+    fn a_penalised_line_is_left_where_that_costs_least() {
         let key = board("e2e4 e7e6").key();
-        let doubted = |at: u64, mv: Move| at == key && mv.to_string() == "g1f3";
-        assert_eq!(played(SMALL, &doubted), ["b1c3"]);
+        let is_penalised = |at: u64, mv: Move| at == key && mv.to_string() == "g1f3";
+        assert_eq!(played(SMALL, &is_penalised), ["b1c3"]);
         assert_eq!(
-            played(&SMALL.replace("d2d4 -100", "d2d4 45"), &doubted),
+            played(&SMALL.replace("d2d4 -100", "d2d4 45"), &is_penalised),
             ["b1c3", "e2e4"]
         );
     }

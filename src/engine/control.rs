@@ -52,7 +52,7 @@ impl Control {
         self
     }
 
-    /// Starts the clock. Time spent pondering counts towards the aim but not the hard limit.
+    /// Starts the clock. Time spent pondering counts towards the soft limit but not the hard one.
     pub fn ponder_hit(&self) {
         let now = self.elapsed().as_micros() as u64;
         let _ = self
@@ -121,7 +121,7 @@ impl Control {
             .map(|budget| (budget, Duration::from_micros(since)))
     }
 
-    pub(super) fn is_on_the_clock(&self) -> bool {
+    pub(super) fn has_soft_limit(&self) -> bool {
         self.running_budget()
             .is_some_and(|(budget, _)| budget.soft.is_some())
     }
@@ -133,10 +133,10 @@ impl Control {
 
     /// The search began as pondering, and has had twice the time that the move deserves.
     pub(super) fn pondered_enough(&self) -> bool {
-        self.clock_started.load(Relaxed) > 0 && self.past_aim(2.0)
+        self.clock_started.load(Relaxed) > 0 && self.past_soft_limit(2.0)
     }
 
-    pub(super) fn past_aim(&self, stretch: f64) -> bool {
+    pub(super) fn past_soft_limit(&self, stretch: f64) -> bool {
         let soft = self.running_budget().and_then(|(budget, _)| budget.soft);
         let worked = || {
             self.elapsed()

@@ -7,7 +7,7 @@ use super::simd;
 pub type Sets = [u64; 4];
 
 /// An instruction set, which makes lanes in its own registers.
-pub trait Simd: simd::Proof {
+pub trait Simd: simd::InstructionSet {
     type Lanes: Lanes;
 
     fn load(self, sets: Sets) -> Self::Lanes;
@@ -22,7 +22,7 @@ pub trait Simd: simd::Proof {
     fn count(self, mut sets: Self::Lanes, most: u64) -> Self::Lanes {
         let mut count = self.splat(most);
         for _ in 0..most {
-            count = count.plus(sets.if_empty());
+            count = count.plus(sets.eq_zero());
             sets = sets.and(sets.plus(self.splat(u64::MAX)));
         }
         count
@@ -36,18 +36,18 @@ pub trait Lanes: Copy {
     fn without(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
     /// Shifts each lane towards h8, by less than 64.
-    fn up(self, by: Self) -> Self;
-    fn down(self, by: Self) -> Self;
+    fn shift_up(self, by: Self) -> Self;
+    fn shift_down(self, by: Self) -> Self;
     /// Wraps on overflow.
     fn plus(self, other: Self) -> Self;
     /// For numbers of at most 32 bits.
     fn times(self, factor: u32) -> Self;
     /// All ones in the lanes that are empty, and zero in the others.
-    fn if_empty(self) -> Self;
+    fn eq_zero(self) -> Self;
     /// Each lane's highest bit.
-    fn signs(self) -> usize;
+    fn sign_mask(self) -> usize;
     /// These lanes, in this order.
-    fn pick(self, lanes: [usize; 4]) -> Self;
+    fn permute(self, lanes: [usize; 4]) -> Self;
     /// Lane 0 of each, then lane 2 of each.
     fn evens(self, other: Self) -> Self;
     /// Lane 1 of each, then lane 3 of each.
@@ -65,13 +65,13 @@ pub trait Lanes: Copy {
     /// Exchanges the halves.
     #[inline(always)]
     fn swapped(self) -> Self {
-        self.pick([2, 3, 0, 1])
+        self.permute([2, 3, 0, 1])
     }
 
     /// A bit for each lane that is not empty.
     #[inline(always)]
-    fn filled(self) -> usize {
-        self.if_empty().signs() ^ 15
+    fn nonzero_mask(self) -> usize {
+        self.eq_zero().sign_mask() ^ 15
     }
 }
 
@@ -125,12 +125,12 @@ impl Lanes for Sets {
     }
 
     #[inline(always)]
-    fn up(self, by: Self) -> Self {
+    fn shift_up(self, by: Self) -> Self {
         from_fn(|lane| self[lane] << by[lane])
     }
 
     #[inline(always)]
-    fn down(self, by: Self) -> Self {
+    fn shift_down(self, by: Self) -> Self {
         from_fn(|lane| self[lane] >> by[lane])
     }
 
@@ -145,17 +145,17 @@ impl Lanes for Sets {
     }
 
     #[inline(always)]
-    fn if_empty(self) -> Self {
+    fn eq_zero(self) -> Self {
         from_fn(|lane| u64::from(self[lane] == 0).wrapping_neg())
     }
 
     #[inline(always)]
-    fn signs(self) -> usize {
+    fn sign_mask(self) -> usize {
         (0..4).map(|lane| (self[lane] >> 63 << lane) as usize).sum()
     }
 
     #[inline(always)]
-    fn pick(self, lanes: [usize; 4]) -> Self {
+    fn permute(self, lanes: [usize; 4]) -> Self {
         lanes.map(|lane| self[lane])
     }
 
@@ -238,12 +238,12 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn up(self, by: Self) -> Self {
+        fn shift_up(self, by: Self) -> Self {
             Self(avx2!(_mm256_sllv_epi64(self.0, by.0)))
         }
 
         #[inline(always)]
-        fn down(self, by: Self) -> Self {
+        fn shift_down(self, by: Self) -> Self {
             Self(avx2!(_mm256_srlv_epi64(self.0, by.0)))
         }
 
@@ -261,17 +261,17 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn if_empty(self) -> Self {
+        fn eq_zero(self) -> Self {
             Self(avx2!(_mm256_cmpeq_epi64(self.0, _mm256_setzero_si256())))
         }
 
         #[inline(always)]
-        fn signs(self) -> usize {
+        fn sign_mask(self) -> usize {
             avx2!(_mm256_movemask_pd(_mm256_castsi256_pd(self.0))) as usize
         }
 
         #[inline(always)]
-        fn pick(self, lanes: [usize; 4]) -> Self {
+        fn permute(self, lanes: [usize; 4]) -> Self {
             let halves = lanes.map(|lane| [2 * lane as u32, 2 * lane as u32 + 1]);
             Self(avx2!(_mm256_permutevar8x32_epi32(
                 self.0,
@@ -362,12 +362,12 @@ mod arm {
         }
 
         #[inline(always)]
-        fn up(self, by: Self) -> Self {
+        fn shift_up(self, by: Self) -> Self {
             neon!(|half| vshlq_u64(self.0[half], vreinterpretq_s64_u64(by.0[half])))
         }
 
         #[inline(always)]
-        fn down(self, by: Self) -> Self {
+        fn shift_down(self, by: Self) -> Self {
             neon!(|half| vshlq_u64(self.0[half], vnegq_s64(vreinterpretq_s64_u64(by.0[half]))))
         }
 
@@ -382,18 +382,18 @@ mod arm {
         }
 
         #[inline(always)]
-        fn if_empty(self) -> Self {
+        fn eq_zero(self) -> Self {
             neon!(|half| vceqzq_u64(self.0[half]))
         }
 
         #[inline(always)]
-        fn signs(self) -> usize {
-            self.store().signs()
+        fn sign_mask(self) -> usize {
+            self.store().sign_mask()
         }
 
         #[inline(always)]
-        fn pick(self, lanes: [usize; 4]) -> Self {
-            Self(bytemuck::cast(self.store().pick(lanes)))
+        fn permute(self, lanes: [usize; 4]) -> Self {
+            Self(bytemuck::cast(self.store().permute(lanes)))
         }
 
         #[inline(always)]

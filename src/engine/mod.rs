@@ -5,8 +5,8 @@ pub mod bench;
 pub mod board;
 pub mod book;
 mod control;
+mod kogge_stone;
 pub mod lanes;
-mod lines;
 pub mod movegen;
 pub mod moves;
 pub mod net;
@@ -16,7 +16,7 @@ pub mod score;
 mod search;
 mod see;
 pub mod simd;
-mod slides;
+mod sliders;
 mod table;
 pub mod time;
 mod zobrist;
@@ -29,7 +29,7 @@ pub use search::{Analysis, Limits, Params};
 
 use crate::rules::Game;
 use net::SharedNet;
-use search::{Root, Worker};
+use search::{SearchContext, Worker};
 use table::Table;
 
 pub struct Engine {
@@ -98,7 +98,7 @@ impl Engine {
         report: &mut dyn FnMut(&Analysis),
     ) -> Analysis {
         self.table.next_search();
-        let root = Root {
+        let context = SearchContext {
             game,
             limits,
             control,
@@ -111,13 +111,13 @@ impl Engine {
             // The scope waits for the helpers, so they must stop even if this thread panics.
             let _stop = StopOnDrop(control);
             for (index, worker) in helpers.iter_mut().enumerate() {
-                let help = move || worker.search(root, index + 1, &mut |_| ());
+                let help = move || worker.search(context, index + 1, &mut |_| ());
                 // A helper that the system refuses only makes the search slower.
                 let _ = std::thread::Builder::new()
                     .name("search".into())
                     .spawn_scoped(scope, help);
             }
-            let analysis = main[0].search(root, 0, report);
+            let analysis = main[0].search(context, 0, report);
             if limits.infinite {
                 control.wait_for_stop();
             }

@@ -5,28 +5,28 @@ use shakmaty::{Bitboard, CastlingSide, Rank, Role, Square};
 
 use super::attacks::{AttackMap, forward, pawn_pushes};
 use super::board::{Board, castling_bit};
-use super::lines::{bishop_attacks, rook_attacks};
 use super::moves::{Move, MoveList};
-use super::simd::{Proof, apart};
+use super::simd::{InstructionSet, out_of_line};
+use super::sliders::{bishop_attacks, rook_attacks};
 
 const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Knight, Role::Rook, Role::Bishop];
 
 /// Generates the legal moves of a position. The three stages together give each move once.
 /// It does not know that the game is over after a third check.
 #[derive(Clone, Copy)]
-pub struct Generator<'a> {
+pub struct MoveGenerator<'a> {
     board: &'a Board,
     map: &'a AttackMap,
     /// Where a piece other than the king must land to answer a check, if there is one.
-    answers: Bitboard,
+    check_mask: Bitboard,
     pinned: Bitboard,
 }
 
-impl<'a> Generator<'a> {
+impl<'a> MoveGenerator<'a> {
     #[inline(always)]
     pub fn new(board: &'a Board, map: &'a AttackMap) -> Self {
         let us = board.turn();
-        let answers = match board.checkers().first() {
+        let check_mask = match board.checkers().first() {
             None => Bitboard::FULL,
             Some(_) if board.checkers().more_than_one() => Bitboard::EMPTY,
             Some(checker) => between(board.king(us), checker) | checker,
@@ -34,7 +34,7 @@ impl<'a> Generator<'a> {
         Self {
             board,
             map,
-            answers,
+            check_mask,
             pinned: map.of(!us).blockers & board.side(us),
         }
     }
@@ -61,16 +61,16 @@ impl<'a> Generator<'a> {
                     .for_each(|role| emit(Move::promote(from, to, role)));
             }
         }
-        for to in ours.by(Role::Pawn) & enemies & self.answers {
+        for to in ours.by(Role::Pawn) & enemies & self.check_mask {
             for from in pawn_attacks(!us, to) & (pawns ^ promoting) {
-                if self.unpinned(from).contains(to) {
+                if self.pin_mask(from).contains(to) {
                     emit(Move::new(from, to));
                 }
             }
         }
         if let Some(target) = board.en_passant() {
             board
-                .en_passant_takers(target)
+                .en_passant_capturers(target)
                 .for_each(|from| emit(Move::en_passant(from, target)));
         }
         self.piece_moves(
@@ -102,14 +102,14 @@ impl<'a> Generator<'a> {
     #[inline(always)]
     pub fn quiet_others(&self, mut emit: impl FnMut(Role, Move)) {
         let empty = !self.board.occupied();
-        let harmless =
+        let non_checking =
             |role: Role, from: Square| !self.map.checking_targets(self.board, role, from) & empty;
         self.pushes(
-            harmless,
+            non_checking,
             #[inline(always)]
             |mv| emit(Role::Pawn, mv),
         );
-        self.piece_moves(|_| true, harmless, &mut emit);
+        self.piece_moves(|_| true, non_checking, &mut emit);
         self.castles(
             false,
             #[inline(always)]
@@ -119,9 +119,9 @@ impl<'a> Generator<'a> {
 
     /// Any legal move that gives check.
     #[inline(always)]
-    pub fn any_check(&self, simd: impl Proof) -> Option<Move> {
+    pub fn any_check(&self, simd: impl InstructionSet) -> Option<Move> {
         if self.map.may_check(self.board) {
-            apart!(simd, self.find_check())
+            out_of_line!(simd, self.find_check())
         } else {
             None
         }
@@ -179,14 +179,14 @@ impl<'a> Generator<'a> {
             Role::Rook => rook_attacks(from, occupied),
             Role::Bishop | Role::Queen => {
                 // The map has the attacks of a lone queen or bishop on its colour, which spares a large table.
-                let shade =
+                let same_color_squares =
                     Bitboard(u64::from(from.is_light()).wrapping_neg()) ^ Bitboard::DARK_SQUARES;
-                let field = if role == Role::Queen {
+                let mask = if role == Role::Queen {
                     Bitboard::FULL
                 } else {
-                    shade
+                    same_color_squares
                 };
-                if (board.pieces(us, role) & field).more_than_one() {
+                if (board.pieces(us, role) & mask).more_than_one() {
                     std::hint::cold_path();
                     let straight = if role == Role::Queen {
                         rook_attacks(from, occupied)
@@ -195,15 +195,15 @@ impl<'a> Generator<'a> {
                     };
                     bishop_attacks(from, occupied) | straight
                 } else {
-                    self.map.of(us).by(role) & field
+                    self.map.of(us).by(role) & mask
                 }
             }
         };
-        reach & !board.side(us) & self.answers & self.unpinned(from)
+        reach & !board.side(us) & self.check_mask & self.pin_mask(from)
     }
 
     #[inline(always)]
-    fn unpinned(&self, from: Square) -> Bitboard {
+    fn pin_mask(&self, from: Square) -> Bitboard {
         if self.pinned.contains(from) {
             ray(from, self.board.king(self.board.turn()))
         } else {
@@ -256,15 +256,15 @@ impl<'a> Generator<'a> {
         let (board, us) = (self.board, self.board.turn());
         let (single, double) = pawn_pushes(board, us, board.pieces(us, Role::Pawn));
         let (single, double) = (
-            single & !Bitboard::BACKRANKS & self.answers,
-            double & self.answers,
+            single & !Bitboard::BACKRANKS & self.check_mask,
+            double & self.check_mask,
         );
         for (origins, ends) in [
             (forward(!us, single), single),
             (forward(!us, forward(!us, double)), double),
         ] {
             for (from, to) in origins.into_iter().zip(ends) {
-                if (self.unpinned(from) & targets(Role::Pawn, from)).contains(to) {
+                if (self.pin_mask(from) & targets(Role::Pawn, from)).contains(to) {
                     emit(Move::new(from, to));
                 }
             }
@@ -292,10 +292,10 @@ impl<'a> Generator<'a> {
 
 /// The legal moves, of which there are none after a third check.
 pub fn legal_moves(board: &Board) -> MoveList {
-    if board.needed(board.turn()) == 0 || board.needed(!board.turn()) == 0 {
+    if board.remaining_checks(board.turn()) == 0 || board.remaining_checks(!board.turn()) == 0 {
         return MoveList::new();
     }
-    Generator::new(board, &AttackMap::new(board)).all()
+    MoveGenerator::new(board, &AttackMap::new(board)).all()
 }
 
 /// Counts the move sequences of `depth` plies.

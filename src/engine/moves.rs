@@ -93,7 +93,7 @@ impl Move {
 
     /// Where the pawn taken by an en passant move stands.
     #[inline]
-    pub fn passed_pawn(self) -> Square {
+    pub fn en_passant_victim(self) -> Square {
         Square::from_coords(self.to().file(), self.from().rank())
     }
 

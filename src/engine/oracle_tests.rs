@@ -7,7 +7,7 @@ use shakmaty::variant::ThreeCheck;
 
 use super::attacks::AttackMap;
 use super::board::Board;
-use super::movegen::{Generator, legal_moves, perft};
+use super::movegen::{MoveGenerator, legal_moves, perft};
 use super::moves::Move;
 use super::simd::Scalar;
 use crate::rules::{parse_fen, write_fen};
@@ -37,7 +37,7 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
     expected.sort_unstable();
     found.sort_unstable();
     assert_eq!(found, expected, "{fen}");
-    let lost = board.needed(!board.turn()) == 0 || found.is_empty() && board.in_check();
+    let lost = board.remaining_checks(!board.turn()) == 0 || found.is_empty() && board.in_check();
     assert_eq!(
         lost,
         position.outcome().winner() == Some(!position.turn()),
@@ -48,7 +48,7 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
     }
 
     let map = AttackMap::new(board);
-    let generator = Generator::new(board, &map);
+    let generator = MoveGenerator::new(board, &map);
     let mut any_check = false;
     for mv in position.legal_moves() {
         let checks = position.clone().play(mv).unwrap().is_check();
@@ -63,7 +63,7 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
                 == (board.castling(), None, None)
         {
             assert_eq!(
-                board.likely_key_after(mv.into(), checks),
+                board.approximate_key_after(mv.into(), checks),
                 child.key(),
                 "{fen} {mv}"
             );

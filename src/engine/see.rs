@@ -6,10 +6,10 @@ use shakmaty::{Bitboard, Role, Square};
 
 use super::attacks::AttackMap;
 use super::board::{Board, role_index};
+use super::kogge_stone::{Rays, folded};
 use super::lanes::{Lanes, Simd};
 use super::moves::Move;
-use super::simd::apart;
-use super::slides::{Fan, folded};
+use super::simd::out_of_line;
 
 /// Pieces count for more against pawns than in plain chess, because they give the checks.
 const VALUES: [i32; 6] = [100, 380, 400, 580, 1150, 0];
@@ -50,51 +50,54 @@ pub fn gain(board: &Board, mv: Move) -> i32 {
 pub fn at_least(simd: impl Simd, board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> bool {
     let (us, from, to) = (board.turn(), mv.from(), mv.to());
     let (ours, theirs, role) = (map.of(us), map.of(!us), board.occupant(from));
-    let lead = gain(board, mv) - threshold;
+    let balance = gain(board, mv) - threshold;
     if !mv.is_plain() {
-        let exposed = value(mv.promotion().unwrap_or(role));
-        return lead >= 0 && apart!(simd, play_out(simd, board, mv, lead, exposed));
+        let at_risk = value(mv.promotion().unwrap_or(role));
+        return balance >= 0 && out_of_line!(simd, swap_off(simd, board, mv, balance, at_risk));
     }
 
     // The map settles most exchanges. A slider waiting behind a piece attacks that piece.
-    let exposed = value(role);
+    let at_risk = value(role);
     let pushes = (role == Role::Pawn) & board.role_at(to).is_none();
-    let backed = select_unpredictable(pushes, ours.all, ours.twice);
-    let opposed = (theirs.defended() | theirs.all & !backed).contains(to)
+    let supported = select_unpredictable(pushes, ours.all, ours.twice);
+    let can_recapture = (theirs.defended() | theirs.all & !supported).contains(to)
         | theirs.by_sliders().contains(from);
-    if lead >= select_unpredictable(opposed, exposed, 0) {
+    if balance >= select_unpredictable(can_recapture, at_risk, 0) {
         return true;
     }
-    let screens = (board.side(!us) & LINES[to as usize]).with(from);
-    let alone = (theirs.all & !backed).contains(to) & ours.by_sliders().is_disjoint(screens);
-    let outbid = theirs.by(Role::Pawn).contains(to) & (lead - exposed + value(Role::Pawn) < 0);
-    !((lead < 0) | alone | outbid) && apart!(simd, play_out(simd, board, mv, lead, exposed))
+    let x_ray_blockers = (board.side(!us) & LINES[to as usize]).with(from);
+    let unsupported =
+        (theirs.all & !supported).contains(to) & ours.by_sliders().is_disjoint(x_ray_blockers);
+    let loses_to_pawn =
+        theirs.by(Role::Pawn).contains(to) & (balance - at_risk + value(Role::Pawn) < 0);
+    !((balance < 0) | unsupported | loses_to_pawn)
+        && out_of_line!(simd, swap_off(simd, board, mv, balance, at_risk))
 }
 
-/// `lead` is how far ahead of the threshold the side that captured last is, and `exposed` what it may lose.
+/// `balance` is how far ahead of the threshold the side that captured last is, and `at_risk` what it may lose.
 #[inline(always)]
-fn play_out(simd: impl Simd, board: &Board, mv: Move, mut lead: i32, mut exposed: i32) -> bool {
+fn swap_off(simd: impl Simd, board: &Board, mv: Move, mut balance: i32, mut at_risk: i32) -> bool {
     let (us, from, to) = (board.turn(), mv.from(), mv.to());
     let mut occupied = board.occupied().without(from).without(to);
     if mv.is_en_passant() {
-        occupied ^= mv.passed_pawn();
+        occupied ^= mv.en_passant_victim();
     }
     let (diagonal, straight) = (board.diagonal_sliders().0, board.straight_sliders().0);
-    let (sliders, steppers) = (
+    let (sliders, non_sliders) = (
         simd.load([diagonal, diagonal, straight, straight]),
-        board.steppers_to(to),
+        board.non_slider_attackers(to),
     );
     let mut side = !us;
     loop {
-        let lines = Fan::from_square(simd, to, occupied.0).either_way();
+        let lines = Rays::from_square(simd, to, occupied.0).either_way();
         let [first, second, ..] = folded(lines.and(sliders)).store();
-        let attackers = (steppers | Bitboard(first | second)) & occupied;
+        let attackers = (non_sliders | Bitboard(first | second)) & occupied;
         let candidates = attackers & board.side(side);
         let roles = usize::from(candidates.intersects(board.role(Role::Pawn)))
             | simd
-                .load(board.officers())
+                .load(board.piece_lanes())
                 .and(simd.splat(candidates))
-                .filled()
+                .nonzero_mask()
                 << 1
             | usize::from(candidates.any()) << role_index(Role::King);
         let Some(&role) = Role::ALL.get(roles.trailing_zeros() as usize) else {
@@ -104,11 +107,11 @@ fn play_out(simd: impl Simd, board: &Board, mv: Move, mut lead: i32, mut exposed
             break;
         }
         // Reaching the threshold exactly is a success for us, so the other side must beat it.
-        lead = exposed - lead - 1;
-        if lead < 0 {
+        balance = at_risk - balance - 1;
+        if balance < 0 {
             break;
         }
-        exposed = value(role);
+        at_risk = value(role);
         occupied ^= (candidates & board.role(role)).isolate_first();
 
         side = !side;
@@ -129,13 +132,13 @@ mod tests {
             let map = AttackMap::new(&board);
             for mv in crate::engine::movegen::legal_moves(&board) {
                 for threshold in [-1000, -300, -30, 0, 100] {
-                    let (lead, exposed) = (
+                    let (balance, at_risk) = (
                         gain(&board, mv) - threshold,
                         value(mv.promotion().unwrap_or(board.occupant(mv.from()))),
                     );
                     assert_eq!(
                         at_least(Scalar, &board, &map, mv, threshold),
-                        lead >= 0 && play_out(Scalar, &board, mv, lead, exposed),
+                        balance >= 0 && swap_off(Scalar, &board, mv, balance, at_risk),
                         "{seed} {mv} {threshold}"
                     );
                 }
@@ -145,7 +148,7 @@ mod tests {
 
     #[test]
     fn exchanges_have_exact_values() {
-        for (fen, text, worth) in [
+        for (fen, text, expected) in [
             ("4k3/8/8/3p4/4P3/8/8/4K3 w - -", "e4d5", 100),
             ("4k3/8/2p5/3p4/4P3/8/8/4K3 w - -", "e4d5", 0),
             ("4k3/8/2p5/3p4/8/8/3R4/3RK3 w - -", "d2d5", 100 - 580 + 100),
@@ -160,8 +163,8 @@ mod tests {
                 parse_move(&position, text).unwrap().into(),
             );
             let map = AttackMap::new(&board);
-            assert!(at_least(Scalar, &board, &map, mv, worth), "{fen}");
-            assert!(!at_least(Scalar, &board, &map, mv, worth + 1), "{fen}");
+            assert!(at_least(Scalar, &board, &map, mv, expected), "{fen}");
+            assert!(!at_least(Scalar, &board, &map, mv, expected + 1), "{fen}");
         }
     }
 }

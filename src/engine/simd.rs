@@ -18,43 +18,43 @@ pub enum Kernel {
 #[derive(Clone, Copy)]
 pub struct Scalar;
 
-/// Proof that the processor has AVX2 and the bit instructions that came with it.
+/// Exists only if the processor has AVX2 and the bit instructions that came with it.
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(());
 
-/// Proof that it has AVX-512 BW and VL as well.
+/// Exists only if it has AVX-512 BW and VL as well.
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx512(());
 
-/// Proof that it has NEON.
+/// Exists only if it has NEON.
 #[cfg(target_arch = "aarch64")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Neon(());
 
-/// Evaluates `$body` in a function compiled for `$kernel`, with `$simd` as the proof of it.
+/// Evaluates `$body` in a function compiled for `$kernel`, with `$simd` as its token.
 /// Only what is inlined into that function gains, so mark what it calls `#[inline(always)]`.
 macro_rules! compiled_for {
     ($kernel:expr, |$simd:pat_param| $body:expr) => {{
-        use $crate::engine::simd::Proof as _;
+        use $crate::engine::simd::InstructionSet as _;
         match $kernel {
             $crate::engine::simd::Kernel::Scalar => $crate::engine::simd::Scalar.run(
                 #[inline(always)]
                 |$simd| $body,
             ),
             #[cfg(target_arch = "x86_64")]
-            $crate::engine::simd::Kernel::Avx2(proof) => proof.run(
+            $crate::engine::simd::Kernel::Avx2(simd) => simd.run(
                 #[inline(always)]
                 |$simd| $body,
             ),
             #[cfg(target_arch = "x86_64")]
-            $crate::engine::simd::Kernel::Avx512(proof) => proof.run(
+            $crate::engine::simd::Kernel::Avx512(simd) => simd.run(
                 #[inline(always)]
                 |$simd| $body,
             ),
             #[cfg(target_arch = "aarch64")]
-            $crate::engine::simd::Kernel::Neon(proof) => proof.run(
+            $crate::engine::simd::Kernel::Neon(simd) => simd.run(
                 #[inline(always)]
                 |$simd| $body,
             ),
@@ -113,13 +113,13 @@ impl Kernel {
     }
 }
 
-/// The proof of an instruction set.
-pub trait Proof: Copy {
+/// A token that exists only if the processor has the instruction set.
+pub trait InstructionSet: Copy {
     /// Calls `work` in a function of its own, compiled for the instruction set.
     fn run<R>(self, work: impl FnOnce(Self) -> R) -> R;
 }
 
-impl Proof for Scalar {
+impl InstructionSet for Scalar {
     #[inline(never)]
     fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
         work(self)
@@ -127,17 +127,17 @@ impl Proof for Scalar {
 }
 
 macro_rules! run_with {
-    ($proof:ty, $features:literal) => {
-        impl Proof for $proof {
+    ($simd:ty, $features:literal) => {
+        impl InstructionSet for $simd {
             // A caller with the same features would inline `enabled`, whatever its own attributes said.
             #[inline(never)]
             #[allow(unsafe_code)]
             fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
                 #[target_feature(enable = $features)]
-                fn enabled<R>(proof: $proof, work: impl FnOnce($proof) -> R) -> R {
-                    work(proof)
+                fn enabled<R>(simd: $simd, work: impl FnOnce($simd) -> R) -> R {
+                    work(simd)
                 }
-                // SAFETY: only `Kernel::available` makes a proof, after finding these features.
+                // SAFETY: only `Kernel::available` makes a token, after finding these features.
                 unsafe { enabled(self, work) }
             }
         }
@@ -151,17 +151,18 @@ run_with!(Avx512, "avx512bw,avx512vl,bmi1,bmi2,lzcnt,popcnt");
 #[cfg(target_arch = "aarch64")]
 run_with!(Neon, "neon");
 
-/// [`compiled_for`] where the proof is at hand. `$body` takes what it uses by value.
-macro_rules! apart {
+/// Evaluates `$body` in a function of its own, compiled for the instruction set of `$simd`.
+/// That keeps a large or rare step out of its caller's loop. `$body` takes what it uses by value.
+macro_rules! out_of_line {
     ($simd:expr, $body:expr) => {
-        $crate::engine::simd::Proof::run(
+        $crate::engine::simd::InstructionSet::run(
             $simd,
             #[inline(always)]
             move |_| $body,
         )
     };
 }
-pub(crate) use apart;
+pub(crate) use out_of_line;
 
 /// Starts fetching `value` into the cache.
 #[inline(always)]

@@ -41,7 +41,7 @@ pub struct Entry {
 impl Entry {
     /// Whether the stored score says which side of `value` the true score is on.
     #[inline(always)]
-    pub fn settles(&self, value: i32) -> bool {
+    pub fn is_conclusive_for(&self, value: i32) -> bool {
         self.bound == Bound::Exact
             || self.bound
                 == if self.score >= value {

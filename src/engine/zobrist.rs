@@ -48,8 +48,8 @@ pub fn en_passant(square: Option<Square>) -> u64 {
 }
 
 #[inline]
-pub fn checks_needed(color: Color, needed: u8) -> u64 {
-    KEYS[CHECKS + color as usize * 4 + usize::from(needed & 3)]
+pub fn remaining_checks(color: Color, remaining_checks: u8) -> u64 {
+    KEYS[CHECKS + color as usize * 4 + usize::from(remaining_checks & 3)]
 }
 
 #[inline]

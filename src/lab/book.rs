@@ -51,7 +51,7 @@ pub struct Args {
 struct Work {
     book: Book,
     /// The positions being searched.
-    taken: HashSet<u64>,
+    in_progress: HashSet<u64>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -62,24 +62,24 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let (work, grown) = (
         Mutex::new(Work {
             book,
-            taken: HashSet::new(),
+            in_progress: HashSet::new(),
         }),
         Condvar::new(),
     );
     super::in_parallel(args.threads.into(), || {
         let mut engine = Engine::with_net(HASH_MB, net.clone())?;
         let mut work = work.lock();
-        while work.book.0.len() + work.taken.len() < args.positions {
-            let Some((key, game)) = likeliest_gap(&work) else {
-                if work.taken.is_empty() {
+        while work.book.0.len() + work.in_progress.len() < args.positions {
+            let Some((key, game)) = next_to_search(&work) else {
+                if work.in_progress.is_empty() {
                     break;
                 }
                 grown.wait(&mut work);
                 continue;
             };
-            work.taken.insert(key);
+            work.in_progress.insert(key);
             let entry = MutexGuard::unlocked(&mut work, || search(&mut engine, &game, args.nodes));
-            work.taken.remove(&key);
+            work.in_progress.remove(&key);
             work.book.0.insert(key, entry);
             back_up(&mut work.book);
             grown.notify_all();
@@ -148,8 +148,8 @@ fn search(engine: &mut Engine, game: &Game, nodes: u32) -> Entry {
 /// Gives each move the score that the positions after it have shown, and puts the best first.
 fn back_up(book: &mut Book) {
     let (old, mut known, mut seen) = (book.clone(), HashMap::new(), HashSet::new());
-    let mut open = vec![Board::from(Game::default().position())];
-    while let Some(board) = open.pop() {
+    let mut pending = vec![Board::from(Game::default().position())];
+    while let Some(board) = pending.pop() {
         let key = board.key();
         let Some((before, entry)) = old
             .0
@@ -160,23 +160,23 @@ fn back_up(book: &mut Book) {
             continue;
         };
         for choice in &mut entry.choices {
-            choice.score = old.worth(&board, before, choice, &|_, _| false, &mut known);
-            open.push(board.after(choice.mv));
+            choice.score = old.minimax_score(&board, before, choice, &|_, _| false, &mut known);
+            pending.push(board.after(choice.mv));
         }
         entry.choices.sort_by_key(|choice| Reverse(choice.score));
     }
 }
 
 /// The cheapest line, for thrice as either colour, that leads out of the book.
-fn likeliest_gap(Work { book, taken }: &Work) -> Option<(u64, Game)> {
+fn next_to_search(Work { book, in_progress }: &Work) -> Option<(u64, Game)> {
     let mut seen = HashSet::new();
-    let mut open: BinaryHeap<Reverse<(i32, bool, Vec<u16>)>> = [(0, false), (WHITE_COST, true)]
+    let mut pending: BinaryHeap<Reverse<(i32, bool, Vec<u16>)>> = [(0, false), (WHITE_COST, true)]
         .map(|(cost, white)| Reverse((cost, white, Vec::new())))
         .into();
     let start = Board::from(Game::default().position());
-    while let Some(Reverse((cost, white, line))) = open.pop() {
+    while let Some(Reverse((cost, white, line))) = pending.pop() {
         let board = line.iter().fold(start, |board, &mv| board.after(Move(mv)));
-        if taken.contains(&board.key()) || !seen.insert((white, board.key())) {
+        if in_progress.contains(&board.key()) || !seen.insert((white, board.key())) {
             continue;
         }
         let Some(entry) = book.0.get(&board.key()) else {
@@ -193,7 +193,7 @@ fn likeliest_gap(Work { book, taken }: &Work) -> Option<(u64, Game)> {
             .filter(|choice| entry.ply == line.len() && choice.score.abs() < DECIDED)
         {
             let loss = best - choice.score;
-            let price = match line.len() {
+            let move_cost = match line.len() {
                 _ if board.turn() == Color::from_white(white) => {
                     loss / 2 + OWN_COST * (loss - MARGIN).max(0)
                 }
@@ -201,8 +201,8 @@ fn likeliest_gap(Work { book, taken }: &Work) -> Option<(u64, Game)> {
                 0 => loss / 8,
                 _ => loss / 2,
             };
-            open.push(Reverse((
-                cost + PLY_COST + price,
+            pending.push(Reverse((
+                cost + PLY_COST + move_cost,
                 white,
                 [&line[..], &[choice.mv.0]].concat(),
             )));
@@ -221,9 +221,9 @@ mod tests {
             Book::parse("thrice book 1\n: e2e4 50, b1c3 40\ne2e4: e7e6 200, e7e5 -300\n").unwrap();
         back_up(&mut book);
         assert!(book.text().contains("\n: b1c3 40, e2e4 -200\n"));
-        let (_, game) = likeliest_gap(&Work {
+        let (_, game) = next_to_search(&Work {
             book,
-            taken: HashSet::new(),
+            in_progress: HashSet::new(),
         })
         .unwrap();
         assert_eq!(game.move_list(shakmaty::CastlingMode::Standard), "b1c3");

@@ -2,7 +2,7 @@
 
 mod book;
 mod child;
-mod duel;
+mod matches;
 mod opening;
 mod player;
 mod playout;
@@ -17,6 +17,7 @@ mod tune;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::engine::net::SharedNet;
+use matches as duel;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -25,7 +26,7 @@ pub enum Command {
     /// Train a net from self-play shards
     Train(train::Args),
     /// Play two UCI engines against each other and report the Elo difference
-    Match(duel::Args),
+    Match(matches::Args),
     /// Try other values for many search parameters at once
     Tune(tune::Args),
     /// Build or extend an opening book by deep search
@@ -40,7 +41,7 @@ pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Selfplay(args) => selfplay::run(&args),
         Command::Train(args) => train::run(&args),
-        Command::Match(args) => duel::run(&args),
+        Command::Match(args) => matches::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Book(args) => book::run(&args),
         Command::Spar(args) => spar::run(&args),

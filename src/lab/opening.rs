@@ -9,11 +9,11 @@ use crate::engine::{Control, Engine, Limits};
 use crate::rules::Game;
 
 /// The start position with each side needing the given checks, if those are 1 to 3.
-pub fn start_needing(white: u8, black: u8) -> Option<ThreeCheck> {
-    let count = |needed: u8| {
+pub fn start_with_remaining_checks(white: u8, black: u8) -> Option<ThreeCheck> {
+    let count = |remaining_checks: u8| {
         (1..=3)
-            .contains(&needed)
-            .then(|| RemainingChecks::new(needed.into()))
+            .contains(&remaining_checks)
+            .then(|| RemainingChecks::new(remaining_checks.into()))
     };
     let remaining_checks = Some(ByColor {
         white: count(white)?,
@@ -62,14 +62,14 @@ pub fn random(
 }
 
 /// A few random moves that leave the game roughly level.
-pub fn level(engine: &mut Engine, rng: &mut fastrand::Rng) -> Game {
+pub fn balanced(engine: &mut Engine, rng: &mut fastrand::Rng) -> Game {
     random(&ThreeCheck::default(), 4..=7, 200, engine, rng)
 }
 
 /// The opening of one pair of games in a match.
 pub fn for_pair(seed: u64, pair: usize) -> std::io::Result<Game> {
     let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ pair as u64);
-    Ok(level(&mut Engine::new(1)?, &mut rng))
+    Ok(balanced(&mut Engine::new(1)?, &mut rng))
 }
 
 /// Plays `plies` moves from `start`, each drawn from those that a short search finds nearly best.

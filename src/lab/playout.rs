@@ -17,18 +17,18 @@ const MAX_PLIES: usize = 300;
 
 /// When a game is won.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Until {
+pub enum Adjudication {
     ProvenWin,
     ClearLead,
 }
 
-/// Plays on from an opening that began with the usual pieces. `seats` says which of `engines` has each colour.
+/// Plays on from an opening that began with the usual pieces. `engine_index` says which of `engines` has each colour.
 pub fn play(
     engines: &mut [Engine],
-    seats: ByColor<usize>,
+    engine_index: ByColor<usize>,
     mut game: Game,
     nodes: u64,
-    until: Until,
+    adjudication: Adjudication,
 ) -> anyhow::Result<Record> {
     let start = Board::from(game.start());
     let mut moves: Vec<_> = game.moves().iter().map(|&mv| (mv.into(), None)).collect();
@@ -42,8 +42,12 @@ pub fn play(
         if let Some(outcome) = game.outcome() {
             break outcome.winner;
         }
-        let analysis =
-            engines[seats[game.turn()]].search(&game, &limits, &Control::untimed(), &mut |_| ());
+        let analysis = engines[engine_index[game.turn()]].search(
+            &game,
+            &limits,
+            &Control::untimed(),
+            &mut |_| (),
+        );
         let line = analysis
             .lines
             .first()
@@ -55,7 +59,9 @@ pub fn play(
         } else {
             !game.turn()
         });
-        if is_decisive(score) || until == Until::ClearLead && ahead.is_some() && ahead == leader {
+        if is_decisive(score)
+            || adjudication == Adjudication::ClearLead && ahead.is_some() && ahead == leader
+        {
             break ahead;
         } else if game.ply() >= MAX_PLIES || game.ply() >= LONG_GAME && score.abs() < 30 {
             break None;
@@ -64,14 +70,14 @@ pub fn play(
         game.play(mv.to_uci().to_move(game.position())?);
     };
     Ok(Record {
-        needed: [Color::White, Color::Black].map(|color| start.needed(color)),
+        remaining_checks: [Color::White, Color::Black].map(|color| start.remaining_checks(color)),
         winner,
         moves,
     })
 }
 
 /// The random numbers of one game, so that neither threads nor nearby seeds make games repeat.
-pub fn dice(seed: u64, number: u64) -> fastrand::Rng {
+pub fn game_rng(seed: u64, number: u64) -> fastrand::Rng {
     fastrand::Rng::with_seed(
         fastrand::Rng::with_seed(seed).u64(..) ^ fastrand::Rng::with_seed(!number).u64(..),
     )

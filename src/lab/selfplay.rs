@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use shakmaty::ByColor;
 
 use super::opening;
-use super::playout::{self, Until};
+use super::playout::{self, Adjudication};
 use super::shard::{Header, Record, Writer};
 use crate::engine::Engine;
 
@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             let record = play(
                 &mut engine,
                 args.nodes.into(),
-                &mut playout::dice(seed, number),
+                &mut playout::game_rng(seed, number),
             )?;
             writer.lock().append(&record)?;
             let scored = record
@@ -87,12 +87,12 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Result<Record> {
     engine.clear();
     // Some games start from uneven counts, which gives the later heads quiet positions too.
-    let needed = if rng.u8(..8) == 0 {
+    let remaining_checks = if rng.u8(..8) == 0 {
         [rng.u8(1..=3), rng.u8(1..=3)]
     } else {
         [3, 3]
     };
-    let start = opening::start_needing(needed[0], needed[1])
+    let start = opening::start_with_remaining_checks(remaining_checks[0], remaining_checks[1])
         .context("the check counts are out of range")?;
     // Random openings give breadth, and plausible ones the positions that real games reach.
     let game = if rng.bool() {
@@ -101,16 +101,16 @@ fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Res
         opening::plausible(&start, rng.usize(6..=12), engine, rng)
     };
     // Decided positions teach little, but the net must see some to finish games off.
-    let until = if rng.u8(..6) == 0 {
-        Until::ProvenWin
+    let adjudication = if rng.u8(..6) == 0 {
+        Adjudication::ProvenWin
     } else {
-        Until::ClearLead
+        Adjudication::ClearLead
     };
     playout::play(
         std::slice::from_mut(engine),
         ByColor::default(),
         game,
         nodes,
-        until,
+        adjudication,
     )
 }

@@ -40,7 +40,7 @@ impl Header {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Record {
     /// The checks White and Black needed at the start.
-    pub needed: [u8; 2],
+    pub remaining_checks: [u8; 2],
     pub winner: Option<Color>,
     /// Each move, with the mover's score if it was searched.
     pub moves: Vec<(Move, Option<i16>)>,
@@ -49,7 +49,7 @@ pub struct Record {
 impl Record {
     fn encode(&self) -> Vec<u8> {
         let mut bytes = (self.moves.len() as u16).to_le_bytes().to_vec();
-        bytes.extend(self.needed);
+        bytes.extend(self.remaining_checks);
         bytes.push(self.winner.map_or(1, |winner| winner.fold_wb(2, 0)));
         for (mv, score) in &self.moves {
             bytes.extend(mv.0.to_le_bytes());
@@ -77,7 +77,7 @@ impl Record {
         let winner = (result != 1).then(|| Color::from_white(result == 2));
         Some((
             Self {
-                needed: [white, black],
+                remaining_checks: [white, black],
                 winner,
                 moves,
             },
@@ -205,7 +205,7 @@ mod tests {
     fn a_shard_cut_anywhere_keeps_its_whole_games() {
         let folder = tempfile::tempdir().unwrap();
         let record = Record {
-            needed: [3, 2],
+            remaining_checks: [3, 2],
             winner: Some(Color::Black),
             moves: vec![(Move(1804), None), (Move(2356), Some(-31))],
         };
@@ -224,7 +224,7 @@ mod tests {
     #[test]
     fn version_1_keeps_its_layout() {
         let record = Record {
-            needed: [3, 2],
+            remaining_checks: [3, 2],
             winner: Some(Color::White),
             moves: vec![(Move(0x070c), None), (Move(0x0934), Some(-2))],
         };

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use shakmaty::{ByColor, Color};
 
 use super::opening;
-use super::playout::{self, Until};
+use super::playout::{self, Adjudication};
 use super::shard::{Header, Writer};
 use super::stats::{Tally, half_points_of};
 
@@ -30,7 +30,7 @@ pub struct Args {
     nodes: u32,
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
-    /// Chooses the openings and the deals [default: random]
+    /// Chooses the openings and which side has each new value [default: random]
     #[arg(long)]
     seed: Option<u64>,
     /// Also keep the games for training, as a shard in this folder
@@ -93,19 +93,19 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             Engine::with_net(2, net.clone())?,
         ];
         while let Some(pair) = Some(next_pair.fetch_add(1, Relaxed)).filter(|&pair| pair < pairs) {
-            let mut rng = playout::dice(header.seed, pair);
-            let holders = deal(&args.trials, &mut engines, &mut rng);
-            let opening = opening::level(&mut engines[0], &mut rng);
+            let mut rng = playout::game_rng(header.seed, pair);
+            let new_value_sides = assign_values(&args.trials, &mut engines, &mut rng);
+            let opening = opening::balanced(&mut engines[0], &mut rng);
             let mut half_points = [0; 2];
             for (points, first) in half_points.iter_mut().zip(Color::ALL) {
                 engines.iter_mut().for_each(Engine::clear);
-                let seats = ByColor::new_with(|color| usize::from(color != first));
+                let engine_index = ByColor::new_with(|color| usize::from(color != first));
                 let record = playout::play(
                     &mut engines,
-                    seats,
+                    engine_index,
                     opening.clone(),
                     args.nodes.into(),
-                    Until::ClearLead,
+                    Adjudication::ClearLead,
                 )?;
                 *points = half_points_of(first, record.winner);
                 writer
@@ -113,10 +113,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                     .try_for_each(|writer| writer.lock().append(&record))?;
                 bar.inc(1);
             }
-            for (tally, holder) in tallies.lock().iter_mut().zip(holders) {
-                tally.add_pair(
-                    half_points.map(|points| if holder == 0 { points } else { 2 - points }),
-                );
+            for (tally, new_value_side) in tallies.lock().iter_mut().zip(new_value_sides) {
+                tally.add_pair(half_points.map(|points| {
+                    if new_value_side == 0 {
+                        points
+                    } else {
+                        2 - points
+                    }
+                }));
             }
         }
         Ok(())
@@ -136,15 +140,19 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 /// Sets the engines' parameters, and returns for each trial which engine has the new value.
-fn deal(trials: &[Trial], engines: &mut [Engine; 2], rng: &mut fastrand::Rng) -> Vec<usize> {
+fn assign_values(
+    trials: &[Trial],
+    engines: &mut [Engine; 2],
+    rng: &mut fastrand::Rng,
+) -> Vec<usize> {
     let deal_one = |trial: &Trial| {
-        let holder = rng.usize(..2);
+        let new_value_side = rng.usize(..2);
         for (index, engine) in engines.iter_mut().enumerate() {
             if let Some(value) = engine.params.by_name(&trial.name) {
-                *value = trial.values[usize::from(index == holder)].into();
+                *value = trial.values[usize::from(index == new_value_side)].into();
             }
         }
-        holder
+        new_value_side
     };
     trials.iter().map(deal_one).collect()
 }

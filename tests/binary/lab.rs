@@ -92,7 +92,7 @@ fn a_killed_selfplay_leaves_a_usable_shard() {
     );
 }
 
-fn duel(home: &Home, second: &str, flags: &str) -> Output {
+fn lab_match(home: &Home, second: &str, flags: &str) -> Output {
     home.thrice(
         &[
             &["lab", "match", &format!("'{BINARY}' uci"), second],
@@ -107,7 +107,7 @@ fn a_match_swaps_colours_and_an_sprt_ends_it() {
     let (home, thrice) = (Home::empty(), format!("'{BINARY}' uci"));
     // Two identical engines at fixed nodes play each pair as one game twice.
     assert!(
-        duel(&home, &thrice, "--nodes 200 --games 8 --pgn out.pgn")
+        lab_match(&home, &thrice, "--nodes 200 --games 8 --pgn out.pgn")
             .stdout()
             .contains("Elo +0")
     );
@@ -120,7 +120,7 @@ fn a_match_swaps_colours_and_an_sprt_ends_it() {
     );
     lab(&home, "train --starter --out 0.net").stdout();
     assert!(
-        duel(
+        lab_match(
             &home,
             &thrice,
             "--nodes 200 --games 2000 --sprt 0,100 --second-option EvalFile=0.net --concurrency 2"
@@ -128,13 +128,13 @@ fn a_match_swaps_colours_and_an_sprt_ends_it() {
         .stdout()
         .contains("passed")
     );
-    duel(&home, &thrice, "--second-option Hush=1").fails_with("refused Hush=1");
-    duel(&home, "no-such-engine", "--games 2").fails_with("cannot start");
+    lab_match(&home, &thrice, "--second-option Hush=1").fails_with("refused Hush=1");
+    lab_match(&home, "no-such-engine", "--games 2").fails_with("cannot start");
     home.write(
         "bad.epd",
         "\u{feff}# note\r\n4k3/8/8/8/8/8/8/R3K3 w - - id \"a\";\r\nnonsense\r\n",
     );
-    duel(&home, &thrice, "--openings bad.epd").fails_with("bad.epd, line 3");
+    lab_match(&home, &thrice, "--openings bad.epd").fails_with("bad.epd, line 3");
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn a_match_counts_faults_against_the_engine_that_made_them() {
         (":", "2 flags"),
     ] {
         home.write("engine.sh", format!("while read -r word rest; do case $word in uci) echo uciok;; isready) echo readyok;; go) {on_go};; esac; done"));
-        let text = duel(&home, "/bin/sh engine.sh", "--games 2 --clock 1+0").stdout();
+        let text = lab_match(&home, "/bin/sh engine.sh", "--games 2 --clock 1+0").stdout();
         assert!(
             text.contains("+2 =0 -0") && text.lines().last().unwrap().contains(tally),
             "{text}"
@@ -163,7 +163,7 @@ fn shared_openings_are_read() {
         shared("data/openings.epd").display()
     );
     assert!(
-        duel(&Home::empty(), &format!("'{BINARY}' uci"), &flags)
+        lab_match(&Home::empty(), &format!("'{BINARY}' uci"), &flags)
             .stdout()
             .contains("2 games")
     );

@@ -13,9 +13,9 @@ use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
 use crate::engine::score::{MAX_EVAL, MAX_PLY};
-use crate::engine::simd::{Proof, apart};
+use crate::engine::simd::{InstructionSet, out_of_line};
 
-static NOTHING: Row = Row([0; WIDTH]);
+static ZERO_ROW: Row = Row([0; WIDTH]);
 
 #[derive(Clone)]
 struct Frame {
@@ -43,9 +43,16 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Follows the move, or the pass, that leads from `board` at `ply` to `child`.
+    /// Follows the move, or the null move, that leads from `board` at `ply` to `child`.
     #[inline(always)]
-    pub fn record(&mut self, simd: impl Proof, ply: usize, board: &Board, mv: Move, child: &Board) {
+    pub fn make_move(
+        &mut self,
+        simd: impl InstructionSet,
+        ply: usize,
+        board: &Board,
+        mv: Move,
+        child: &Board,
+    ) {
         let (net, [before, after, ..]) = (self.net, &mut self.frames[ply..]) else {
             return;
         };
@@ -56,9 +63,9 @@ impl<'a> Evaluator<'a> {
         let (role, victim) = (board.occupant(from), board.role_at(to));
         for (color, enemy) in [(us, false), (!us, true)] {
             let view = before.view(simd, net, board, color);
-            let follows =
+            let incremental =
                 mv.is_plain() && (enemy || role != Role::King || View::new(child, color) == view);
-            after.views[color as usize] = follows.then_some(view);
+            after.views[color as usize] = incremental.then_some(view);
             let rows = view.rows(&net.pieces);
             let taken = &rows[view.row(!enemy, victim.unwrap_or(Role::Pawn), to)];
             let mut sum = before.sums[color as usize];
@@ -66,13 +73,13 @@ impl<'a> Evaluator<'a> {
             subtract(&mut sum, &rows[view.row(enemy, role, from)]);
             subtract(
                 &mut sum,
-                select_unpredictable(victim.is_some(), taken, &NOTHING),
+                select_unpredictable(victim.is_some(), taken, &ZERO_ROW),
             );
             after.sums[color as usize] = sum;
         }
     }
 
-    /// The value, for the side to move, of the position that the recorded moves lead to at `ply`.
+    /// The value, for the side to move, of the position that the moves made lead to at `ply`.
     #[inline(always)]
     pub fn evaluate(
         &mut self,
@@ -81,7 +88,7 @@ impl<'a> Evaluator<'a> {
         board: &Board,
         map: &AttackMap,
     ) -> i32 {
-        apart!(simd, self.evaluate_with(simd, ply, board, map))
+        out_of_line!(simd, self.evaluate_with(simd, ply, board, map))
     }
 
     #[inline(always)]
@@ -105,7 +112,8 @@ impl<'a> Evaluator<'a> {
         for sum in &mut sums {
             *sum = sum.wrapping_mul((HIDDEN_ONE / THREAT_ONE) as i16);
         }
-        let (mut hidden, head): (RowPair, usize) = (bytemuck::cast(sums), board.count_pair(us));
+        let (mut hidden, head): (RowPair, usize) =
+            (bytemuck::cast(sums), board.check_count_bucket(us));
         for ((row, bias), color) in hidden.iter_mut().zip(&net.biases[head]).zip([us, !us]) {
             add(row, bias);
             add(row, &frame.sums[color as usize]);
@@ -119,17 +127,17 @@ impl<'a> Evaluator<'a> {
 impl Frame {
     /// Makes sure of `color`'s sum, and gives the view that it is in.
     #[inline(always)]
-    fn view(&mut self, simd: impl Proof, net: &Net, board: &Board, color: Color) -> View {
+    fn view(&mut self, simd: impl InstructionSet, net: &Net, board: &Board, color: Color) -> View {
         match self.views[color as usize] {
             Some(view) => view,
-            None => apart!(simd, self.refresh(net, board, color)),
+            None => out_of_line!(simd, self.refresh(net, board, color)),
         }
     }
 
     #[inline(always)]
     fn refresh(&mut self, net: &Net, board: &Board, color: Color) -> View {
         let view = View::new(board, color);
-        let (rows, mut sum) = (view.rows(&net.pieces), NOTHING);
+        let (rows, mut sum) = (view.rows(&net.pieces), ZERO_ROW);
         for (owner, enemy) in [(color, false), (!color, true)] {
             for square in board.side(owner) {
                 add(
@@ -186,7 +194,7 @@ mod tests {
                 let mut board = Board::from(game.start());
                 let mut evaluator = Evaluator::new(&net);
                 for (ply, &mv) in game.moves().iter().enumerate() {
-                    compiled_for!(kernel, |simd| evaluator.record(
+                    compiled_for!(kernel, |simd| evaluator.make_move(
                         simd,
                         ply,
                         &board,

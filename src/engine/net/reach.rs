@@ -5,11 +5,11 @@ use shakmaty::{Bitboard, Color, Role};
 
 use crate::engine::attacks::{AttackMap, forward, pawn_pushes};
 use crate::engine::board::Board;
+use crate::engine::kogge_stone::{Propagators, by_role, sideways};
 use crate::engine::lanes::{Lanes, Simd};
-use crate::engine::slides::{Paths, by_role, sideways};
 
 /// One side's prospects. The lanes are for its knights, bishops, rooks and queens.
-pub struct Reach<L> {
+pub struct NextMoveAttacks<L> {
     /// Where they can go without giving check or plainly losing material.
     pub steps: L,
     /// What they would attack from there.
@@ -18,7 +18,7 @@ pub struct Reach<L> {
     pub pawn_beyond: Bitboard,
 }
 
-impl<L: Lanes> Reach<L> {
+impl<L: Lanes> NextMoveAttacks<L> {
     /// For Black, then for White.
     #[inline(always)]
     pub fn both<S: Simd<Lanes = L>>(simd: S, board: &Board, map: &AttackMap) -> [Self; 2] {
@@ -26,8 +26,8 @@ impl<L: Lanes> Reach<L> {
             steps(simd, board, map, Color::Black),
             steps(simd, board, map, Color::White),
         ];
-        let paths = Paths::new(simd, !board.occupied().0);
-        let beyond = by_role([paths.spread(steps[0]), paths.spread(steps[1])]);
+        let propagators = Propagators::new(simd, !board.occupied().0);
+        let beyond = by_role([propagators.attacks(steps[0]), propagators.attacks(steps[1])]);
         [
             Self::new(board, map, Color::Black, steps[0], beyond[0]),
             Self::new(board, map, Color::White, steps[1], beyond[1]),
@@ -57,15 +57,15 @@ fn steps<S: Simd>(simd: S, board: &Board, map: &AttackMap, color: Color) -> S::L
     let cheaper = simd.load([
         pawns,
         pawns,
-        theirs.by_less_than(Role::Rook).0,
-        theirs.by_less_than(Role::Queen).0,
+        theirs.by_cheaper_than(Role::Rook).0,
+        theirs.by_cheaper_than(Role::Queen).0,
     ]);
     let lost = theirs.all & (theirs.twice | !ours.twice);
-    let barred = simd
+    let excluded = simd
         .splat(lost | board.side(color))
         .or(cheaper)
         .or(simd.load(ours.piece_checks_from()));
-    simd.load(ours.by_pieces()).without(barred)
+    simd.load(ours.by_pieces()).without(excluded)
 }
 
 #[cfg(test)]
@@ -79,7 +79,7 @@ mod tests {
     fn the_fills_agree_with_attacks_square_by_square() {
         for seed in 0..300 {
             let board = Board::from(random_game(seed, 40).position());
-            let sides = Reach::both(Scalar, &board, &AttackMap::new(&board));
+            let sides = NextMoveAttacks::both(Scalar, &board, &AttackMap::new(&board));
             for (reach, color) in sides.iter().zip([Color::Black, Color::White]) {
                 let pieces = reach.steps.into_iter().zip(reach.beyond);
                 for (role, (steps, beyond)) in CHECKERS.into_iter().zip(

@@ -5,7 +5,7 @@ use shakmaty::attacks::king_attacks;
 use shakmaty::{Bitboard, Color, Role};
 
 use super::inputs::View;
-use super::reach::Reach;
+use super::reach::NextMoveAttacks;
 use crate::engine::attacks::{AttackMap, Attacks, forward};
 use crate::engine::board::{Board, role_index};
 use crate::engine::lanes::{Lanes, Simd};
@@ -38,8 +38,8 @@ const ACTIVITY: usize = VICTIMS + 5 * 6 * 8;
 /// The best passed pawn's rank × blocked × whether a pawn could attack a piece, or beside the king.
 const PAWNS: usize = ACTIVITY + 4 * 12 * 12;
 /// 3 × queens (0-1) × rooks, bishops and knights (0-2 each).
-const ARMY: usize = PAWNS + 8 * 8;
-pub const PER_SIDE: usize = ARMY + 3 * 54;
+const MATERIAL: usize = PAWNS + 8 * 8;
+pub const PER_SIDE: usize = MATERIAL + 3 * 54;
 
 /// The side to move's inputs come first.
 pub const COUNT: usize = 2 * PER_SIDE;
@@ -58,7 +58,7 @@ impl Active {
             inputs: [0; 128],
             len: 0,
         };
-        let [black, white] = &Reach::both(simd, board, map);
+        let [black, white] = &NextMoveAttacks::both(simd, board, map);
         // Not a loop, so that each side is compiled knowing its colour.
         this.add(simd, board, map, black, Color::Black);
         this.add(simd, board, map, white, Color::White);
@@ -71,7 +71,7 @@ impl Active {
         simd: S,
         board: &Board,
         map: &AttackMap,
-        reach: &Reach<S::Lanes>,
+        reach: &NextMoveAttacks<S::Lanes>,
         color: Color,
     ) {
         let mut side = Side {
@@ -79,7 +79,7 @@ impl Active {
             map,
             reach,
             color,
-            needed: usize::from(board.needed(color).wrapping_sub(1).min(2)),
+            remaining_checks: usize::from(board.remaining_checks(color).wrapping_sub(1).min(2)),
             base: usize::from(board.turn() != color) * PER_SIDE,
             inputs: &mut self.inputs,
             len: self.len,
@@ -89,7 +89,7 @@ impl Active {
         side.king_ring();
         side.activity();
         side.pawns();
-        side.army();
+        side.material();
         side.king_lines();
         side.victims();
         self.len = side.len;
@@ -105,9 +105,9 @@ impl Active {
 struct Side<'a, S: Simd> {
     board: &'a Board,
     map: &'a AttackMap,
-    reach: &'a Reach<S::Lanes>,
+    reach: &'a NextMoveAttacks<S::Lanes>,
     color: Color,
-    needed: usize,
+    remaining_checks: usize,
     base: usize,
     inputs: &'a mut [u16; 128],
     len: usize,
@@ -157,8 +157,8 @@ impl<'a, S: Simd> Side<'a, S> {
         let safe = !theirs.all | !theirs.defended() & ours.twice;
         let safe_later = !theirs.defended() & (!self.ring() | ours.all);
         let (first, first_later) = (
-            CHECKS + self.needed * 5 * 18,
-            LATER_CHECKS + self.needed * 5 * 32,
+            CHECKS + self.remaining_checks * 5 * 18,
+            LATER_CHECKS + self.remaining_checks * 5 * 32,
         );
 
         let by_pawn = self.map.direct_checks(board, color, Role::Pawn);
@@ -187,7 +187,7 @@ impl<'a, S: Simd> Side<'a, S> {
             .times(6)
             .plus(simd.count(checks.without(safe_checks), 2).times(2))
             .plus(simd.count(checks.and(simd.splat(enemies)), 1));
-        self.push_lanes(checks.filled(), first + 18, 18, states);
+        self.push_lanes(checks.nonzero_mask(), first + 18, 18, states);
 
         let later = targets.and(self.reach.beyond).without(checks);
         let states = simd
@@ -195,12 +195,17 @@ impl<'a, S: Simd> Side<'a, S> {
             .times(8)
             .plus(simd.count(later, 3).times(2))
             .plus(simd.count(later.and(simd.splat(enemies)), 1));
-        self.push_lanes(later.filled(), first_later + 32, 32, states);
+        self.push_lanes(later.nonzero_mask(), first_later + 32, 32, states);
 
-        let roles = checks.filled() << 1 | count(by_pawn, 1);
-        let any_safe = usize::from(safe_checks.filled() != 0) | count(by_pawn & safe, 1);
-        let later_roles = later.filled().count_ones() as usize + count(later_by_pawn, 1);
-        self.push(ALL_CHECKS + (self.needed * 32 + roles) * 8 + any_safe * 4 + later_roles.min(3));
+        let roles = checks.nonzero_mask() << 1 | count(by_pawn, 1);
+        let any_safe = usize::from(safe_checks.nonzero_mask() != 0) | count(by_pawn & safe, 1);
+        let later_roles = later.nonzero_mask().count_ones() as usize + count(later_by_pawn, 1);
+        self.push(
+            ALL_CHECKS
+                + (self.remaining_checks * 32 + roles) * 8
+                + any_safe * 4
+                + later_roles.min(3),
+        );
     }
 
     #[inline(always)]
@@ -211,13 +216,13 @@ impl<'a, S: Simd> Side<'a, S> {
         let weak = attacked & (!theirs.defended() | ours.twice & !theirs.by(Role::Pawn));
         let open = ring & !board.side(them);
         let pieces = self.simd.load(ours.by_pieces()).and(self.simd.splat(ring));
-        let roles = pieces.filled() << 1 | count(ours.by(Role::Pawn) & ring, 1);
+        let roles = pieces.nonzero_mask() << 1 | count(ours.by(Role::Pawn) & ring, 1);
         self.push_if(attacked.any(), RING_ATTACKED + view.pattern(attacked, king));
         self.push_if(weak.any(), RING_WEAK + view.pattern(weak, king));
-        self.push_if(roles != 0, RING_ROLES + self.needed * 32 + roles);
-        self.push(SHELTER + self.needed * 512 + view.pattern(open, king));
+        self.push_if(roles != 0, RING_ROLES + self.remaining_checks * 32 + roles);
+        self.push(SHELTER + self.remaining_checks * 512 + view.pattern(open, king));
         let rights = usize::from(board.castling() >> (them as u8 * 2) & 3);
-        self.push(FLIGHT + (self.needed * 4 + count(open & !ours.all, 3)) * 4 + rights);
+        self.push(FLIGHT + (self.remaining_checks * 4 + count(open & !ours.all, 3)) * 4 + rights);
     }
 
     #[inline(always)]
@@ -229,12 +234,17 @@ impl<'a, S: Simd> Side<'a, S> {
         };
         let queens = count(board.pieces(self.color, Role::Queen), 1);
         self.push(
-            LINES + (self.needed * 2 + queens) * 36 + open(Role::Bishop) * 6 + open(Role::Rook),
+            LINES
+                + (self.remaining_checks * 2 + queens) * 36
+                + open(Role::Bishop) * 6
+                + open(Role::Rook),
         );
         for square in ours.blockers {
             let discovers = usize::from(board.side(self.color).contains(square));
             self.push(
-                BLOCKERS + (self.needed * 2 + discovers) * 6 + role_index(board.occupant(square)),
+                BLOCKERS
+                    + (self.remaining_checks * 2 + discovers) * 6
+                    + role_index(board.occupant(square)),
             );
         }
     }
@@ -263,7 +273,8 @@ impl<'a, S: Simd> Side<'a, S> {
         ]);
         for square in ours.all & board.side(!self.color) & !board.role(Role::King) {
             let to_top = simd.splat(63 - square as u64);
-            let bits = pieces.up(to_top).signs() << 4 | others.up(to_top).signs();
+            let bits =
+                pieces.shift_up(to_top).sign_mask() << 4 | others.shift_up(to_top).sign_mask();
             self.push(
                 VICTIMS + role_index(board.occupant(square)) * 48 + usize::from(STATES[bits]),
             );
@@ -284,42 +295,42 @@ impl<'a, S: Simd> Side<'a, S> {
             (self.simd, self.board, self.attacks().1, self.reach.beyond);
         let pieces = board.side(!self.color) & !board.role(Role::Pawn) & !board.role(Role::King);
         let (majors, queens) = (board.straight_sliders().0, board.role(Role::Queen).0);
-        let prey = simd
+        let targets = simd
             .load([majors, majors, queens, 0])
             .or(simd.splat(!theirs.all))
             .and(simd.splat(pieces));
-        let prospects = simd
+        let next_attacks = simd
             .count(beyond.and(simd.splat(self.ring())), 3)
             .times(3)
-            .plus(simd.count(beyond.and(prey), 2));
+            .plus(simd.count(beyond.and(targets), 2));
         let moves = self
             .reach
             .steps
             .store()
             .map(|steps| BANDS[steps.count_ones() as usize].into());
         let present = simd
-            .load(board.officers())
+            .load(board.piece_lanes())
             .and(simd.splat(board.side(self.color)))
-            .filled();
+            .nonzero_mask();
         self.push_lanes(
             present,
             ACTIVITY,
             12 * 12,
-            simd.load(moves).times(12).plus(prospects),
+            simd.load(moves).times(12).plus(next_attacks),
         );
     }
 
     #[inline(always)]
     fn pawns(&mut self) {
         let (board, them, theirs) = (self.board, !self.color, self.attacks().1);
-        let upright = |squares: Bitboard| self.color.fold_wb(squares.0, squares.0.swap_bytes());
-        let mut stopped = upright(board.pieces(them, Role::Pawn) | theirs.by(Role::Pawn));
+        let relative = |squares: Bitboard| self.color.fold_wb(squares.0, squares.0.swap_bytes());
+        let mut stopped = relative(board.pieces(them, Role::Pawn) | theirs.by(Role::Pawn));
         for ranks in [1, 2, 4] {
             stopped |= stopped >> (8 * ranks);
         }
-        let passed = upright(board.pieces(self.color, Role::Pawn)) & !stopped;
+        let passed = relative(board.pieces(self.color, Role::Pawn)) & !stopped;
         let best = (passed | 1).ilog2();
-        let blocked = usize::from((passed & upright(board.occupied()) >> 8) >> best != 0);
+        let blocked = usize::from((passed & relative(board.occupied()) >> 8) >> best != 0);
         let beyond = self.reach.pawn_beyond;
         let pieces = board.side(them) & !board.role(Role::Pawn) & !board.role(Role::King);
         self.push(
@@ -332,13 +343,13 @@ impl<'a, S: Simd> Side<'a, S> {
     }
 
     #[inline(always)]
-    fn army(&mut self) {
+    fn material(&mut self) {
         let has = |role: Role, most: usize| count(self.board.pieces(self.color, role), most);
-        let army = has(Role::Queen, 1) * 27
+        let material = has(Role::Queen, 1) * 27
             + has(Role::Rook, 2) * 9
             + has(Role::Bishop, 2) * 3
             + has(Role::Knight, 2);
-        self.push(ARMY + self.needed * 54 + army);
+        self.push(MATERIAL + self.remaining_checks * 54 + material);
     }
 }
 

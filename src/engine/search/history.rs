@@ -1,4 +1,5 @@
-//! What the search has learned about moves, and about the net's errors.
+//! The history heuristic: quiet, check, capture and continuation histories, which order and
+//! reduce moves, and correction history, which adjusts the static evaluation.
 
 use bytemuck::{Pod, Zeroable};
 use shakmaty::{Bitboard, Color, Role};
@@ -15,9 +16,9 @@ const PIECE_SQUARES: usize = 2 * 6 * 64;
 
 /// A piece and where it went.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Arrival(u16);
+pub struct PieceTo(u16);
 
-impl Arrival {
+impl PieceTo {
     #[inline(always)]
     pub fn new(board: &Board, mv: Move) -> Self {
         Self(
@@ -34,30 +35,36 @@ impl Arrival {
 }
 
 /// The moves one and two plies back. The default, a black pawn on a1, stands for none.
-pub type Preceding = [Arrival; 2];
+pub type PreviousMoves = [PieceTo; 2];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct History {
     /// By colour, the origin and whether it is attacked, and the destination and whether that is.
     quiet: [[[[[i16; 2]; 64]; 2]; 64]; 2],
-    /// By checks needed and arrival.
+    /// By remaining checks, piece and destination.
     checks: [[i16; PIECE_SQUARES]; 4],
-    /// By arrival, victim and whether the square is defended.
+    /// By piece, destination, victim and whether the square is defended.
     noisy: [[[i16; 2]; 7]; PIECE_SQUARES],
-    /// By an earlier arrival and this one.
+    /// By the piece and destination of an earlier move and of this one.
     continuation: [[i16; PIECE_SQUARES]; PIECE_SQUARES],
-    /// By kind of key, then as [`Slots`] says.
+    /// By kind of key, then as [`CorrectionKeys`] says.
     corrections: [[i16; CORRECTION_SLOTS]; 4],
 }
 
 impl History {
     #[inline(always)]
-    pub fn quiet(&self, board: &Board, map: &AttackMap, preceding: Preceding, mv: Move) -> i32 {
+    pub fn quiet(
+        &self,
+        board: &Board,
+        map: &AttackMap,
+        previous_moves: PreviousMoves,
+        mv: Move,
+    ) -> i32 {
         self.quiet_by(
             board.turn(),
             map.of(!board.turn()).all,
-            preceding,
+            previous_moves,
             board.occupant(mv.from()),
             mv,
         )
@@ -69,13 +76,13 @@ impl History {
         &self,
         us: Color,
         attacked: Bitboard,
-        preceding: Preceding,
+        previous_moves: PreviousMoves,
         role: Role,
         mv: Move,
     ) -> i32 {
         let (from, to) = (mv.from(), mv.to());
         let own = &self.quiet[us as usize][from as usize][usize::from(attacked.contains(from))];
-        let [last, earlier] = preceding.map(|before| {
+        let [last, earlier] = previous_moves.map(|before| {
             &self.continuation[before.index()].as_chunks::<64>().0
                 [us as usize * 6 + role_index(role)]
         });
@@ -85,58 +92,59 @@ impl History {
     }
 
     #[inline(always)]
-    pub fn quiet_check(&self, board: &Board, preceding: Preceding, mv: Move) -> i32 {
-        let arrival = Arrival::new(board, mv).index();
-        2 * i32::from(self.checks[usize::from(board.needed(board.turn()))][arrival])
-            + i32::from(self.continuation[preceding[0].index()][arrival])
+    pub fn quiet_check(&self, board: &Board, previous_moves: PreviousMoves, mv: Move) -> i32 {
+        let piece_to = PieceTo::new(board, mv).index();
+        2 * i32::from(self.checks[usize::from(board.remaining_checks(board.turn()))][piece_to])
+            + i32::from(self.continuation[previous_moves[0].index()][piece_to])
     }
 
     #[inline(always)]
     pub fn noisy(&self, board: &Board, map: &AttackMap, mv: Move) -> i32 {
         i32::from(
-            self.noisy[Arrival::new(board, mv).index()][victim(board, mv)]
-                [danger(board, map, mv) & 1],
+            self.noisy[PieceTo::new(board, mv).index()][victim(board, mv)]
+                [threat_bits(board, map, mv) & 1],
         )
     }
 
-    /// Rewards a move, or with a negative bonus blames it.
+    /// Adds a bonus to every history of a move. A negative bonus is a penalty.
     #[inline(always)]
-    pub fn reward(
+    pub fn update(
         &mut self,
         board: &Board,
         map: &AttackMap,
-        preceding: Preceding,
+        previous_moves: PreviousMoves,
         mv: Move,
         bonus: i32,
     ) {
-        let (arrival, danger) = (Arrival::new(board, mv).index(), danger(board, map, mv));
+        let (piece_to, threat_bits) =
+            (PieceTo::new(board, mv).index(), threat_bits(board, map, mv));
         if board.is_noisy(mv) {
-            return nudge(
-                &mut self.noisy[arrival][victim(board, mv)][danger & 1],
+            return apply_bonus(
+                &mut self.noisy[piece_to][victim(board, mv)][threat_bits & 1],
                 bonus,
                 MOVE_LIMIT,
             );
         }
         let own = if map.gives_check(board, mv) {
-            &mut self.checks[usize::from(board.needed(board.turn()))][arrival]
+            &mut self.checks[usize::from(board.remaining_checks(board.turn()))][piece_to]
         } else {
-            &mut self.quiet[board.turn() as usize][mv.from() as usize][danger >> 1]
-                [mv.to() as usize][danger & 1]
+            &mut self.quiet[board.turn() as usize][mv.from() as usize][threat_bits >> 1]
+                [mv.to() as usize][threat_bits & 1]
         };
-        nudge(own, bonus, MOVE_LIMIT);
-        for earlier in preceding {
-            nudge(
-                &mut self.continuation[earlier.index()][arrival],
+        apply_bonus(own, bonus, MOVE_LIMIT);
+        for earlier in previous_moves {
+            apply_bonus(
+                &mut self.continuation[earlier.index()][piece_to],
                 bonus,
                 MOVE_LIMIT,
             );
         }
     }
 
-    /// Rewards the quiet move `last` as a reply to `earlier`.
+    /// Adds a bonus for the quiet move `last` as a reply to `earlier`.
     #[inline(always)]
-    pub fn reward_reply(&mut self, [last, earlier]: Preceding, bonus: i32) {
-        nudge(
+    pub fn update_continuation(&mut self, [last, earlier]: PreviousMoves, bonus: i32) {
+        apply_bonus(
             &mut self.continuation[earlier.index()][last.index()],
             bonus,
             MOVE_LIMIT,
@@ -145,30 +153,30 @@ impl History {
 
     /// How far searches of similar positions have ended from the net's value, in eighths.
     #[inline(always)]
-    pub fn correction(&self, slots: Slots) -> i32 {
+    pub fn correction(&self, keys: CorrectionKeys) -> i32 {
         (0..4)
-            .map(|kind| i32::from(self.corrections[kind][slots.of(kind)]))
+            .map(|kind| i32::from(self.corrections[kind][keys.of(kind)]))
             .sum()
     }
 
     #[inline(always)]
-    pub fn correct(&mut self, slots: Slots, error: i32, depth: i32) {
+    pub fn update_correction(&mut self, keys: CorrectionKeys, error: i32, depth: i32) {
         let bonus = (error * depth / 8).clamp(-CORRECTION_LIMIT / 4, CORRECTION_LIMIT / 4);
         for (kind, table) in self.corrections.iter_mut().enumerate() {
-            nudge(&mut table[slots.of(kind)], bonus, CORRECTION_LIMIT);
+            apply_bonus(&mut table[keys.of(kind)], bonus, CORRECTION_LIMIT);
         }
     }
 
     #[inline(always)]
-    pub fn prefetch_correction(&self, slots: Slots) {
+    pub fn prefetch_correction(&self, keys: CorrectionKeys) {
         for (kind, table) in self.corrections.iter().enumerate() {
-            prefetch(&table[slots.of(kind)]);
+            prefetch(&table[keys.of(kind)]);
         }
     }
 
-    /// Starts fetching what `color`'s moves have been worth after `last`.
+    /// Starts fetching the continuation history of `color`'s replies to `last`.
     #[inline(always)]
-    pub fn prefetch_replies(&self, color: Color, last: Arrival) {
+    pub fn prefetch_continuation(&self, color: Color, last: PieceTo) {
         let replies = &self.continuation[last.index()]
             .as_chunks::<{ PIECE_SQUARES / 2 }>()
             .0[color as usize];
@@ -180,16 +188,18 @@ impl History {
 
 /// Where a position's corrections are: by its pawns, each side's pieces, and the last two moves.
 #[derive(Clone, Copy, Default)]
-pub struct Slots(u64);
+pub struct CorrectionKeys(u64);
 
-impl Slots {
+impl CorrectionKeys {
     /// The check counts are part of every key, since they change what a structure is worth.
     #[inline(always)]
-    pub fn new(board: &Board, preceding: Preceding) -> Self {
-        let counts = u16::from(board.needed(Color::White) * 4 + board.needed(Color::Black));
+    pub fn new(board: &Board, previous_moves: PreviousMoves) -> Self {
+        let counts = u16::from(
+            board.remaining_checks(Color::White) * 4 + board.remaining_checks(Color::Black),
+        );
         let state = (counts * 2 + board.turn() as u16) * 907;
-        let moves = preceding[0].index() * 769 + preceding[1].index() * 31;
-        let keys = board.structure() | u64::from(moves as u16) << 48;
+        let moves = previous_moves[0].index() * 769 + previous_moves[1].index() * 31;
+        let keys = board.structure_keys() | u64::from(moves as u16) << 48;
         Self(keys ^ (u64::from(state) * 0x0001_0001_0001_0001))
     }
 
@@ -199,8 +209,9 @@ impl Slots {
     }
 }
 
+/// Whether the origin is attacked (2), and whether the destination is (1).
 #[inline(always)]
-fn danger(board: &Board, map: &AttackMap, mv: Move) -> usize {
+fn threat_bits(board: &Board, map: &AttackMap, mv: Move) -> usize {
     let attacked = map.of(!board.turn()).all;
     usize::from(attacked.contains(mv.from())) * 2 + usize::from(attacked.contains(mv.to()))
 }
@@ -210,9 +221,9 @@ fn victim(board: &Board, mv: Move) -> usize {
     board.role_at(mv.to()).map_or(0, |role| role as usize)
 }
 
-/// Moves a value by `bonus`, less the nearer it already is to `limit`.
+/// History gravity: moves a value by `bonus`, less the nearer it already is to `limit`.
 #[inline(always)]
-fn nudge(value: &mut i16, bonus: i32, limit: i32) {
+fn apply_bonus(value: &mut i16, bonus: i32, limit: i32) {
     let (old, bonus) = (i32::from(*value), bonus.clamp(-limit, limit));
     *value = (old + bonus - old * bonus.abs() / limit) as i16;
 }

@@ -1,17 +1,18 @@
-//! Alpha-beta search for three-check. This file holds one thread's state; `root` deepens,
-//! `node` and `prune` search, `learn` keeps the results, and `quiescence` settles the leaves.
+//! Alpha-beta search for three-check. This file holds one thread's state. `root` has iterative
+//! deepening, `node` the principal variation search, `prune` its pruning, extensions and
+//! reductions, `update` its writes to the tables, and `quiescence` the search of the leaves.
 
+mod check_threats;
 mod history;
-mod learn;
 mod node;
 mod params;
 mod picker;
-mod preparations;
 mod prune;
 mod quiescence;
 mod root;
 #[cfg(test)]
 mod tests;
+mod update;
 
 use std::time::Duration;
 
@@ -24,21 +25,21 @@ pub use params::Params;
 use super::attacks::AttackMap;
 use super::board::Board;
 use super::control::Control;
-use super::movegen::{Generator, legal_moves};
+use super::movegen::{MoveGenerator, legal_moves};
 use super::moves::Move;
 use super::net::{Evaluator, Net, Output};
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
-use super::simd::{Kernel, apart, compiled_for};
+use super::simd::{Kernel, compiled_for, out_of_line};
 use super::table::{HUGE_PAGE, Table, huge_pages};
 use crate::rules::Game;
-use history::{Arrival, History, Preceding, Slots};
-use picker::Picked;
+use history::{CorrectionKeys, History, PieceTo, PreviousMoves};
+use picker::PickedMove;
 
 /// Nodes between looks at the clock: well under a millisecond.
 const POLL_INTERVAL: u64 = 512;
 
 /// Searched however late it is: a millisecond buys a move that is no blunder.
-const LEAST_NODES: u64 = 1024;
+const MIN_NODES: u64 = 1024;
 
 /// What ends a search, besides its [`Control`].
 #[derive(Clone, Debug, Default)]
@@ -111,21 +112,21 @@ impl Worker {
     /// Searches as thread number `thread`, with the fastest kernel.
     pub fn search(
         &mut self,
-        root: Root,
+        context: SearchContext,
         thread: usize,
         report: &mut dyn FnMut(&Analysis),
     ) -> Analysis {
         self.prefault();
         compiled_for!(Kernel::detect(), |simd| Searcher::new(
-            simd, root, self, thread
+            simd, context, self, thread
         )
-        .deepen(report))
+        .iterative_deepening(report))
     }
 }
 
 /// What all threads of one search share.
 #[derive(Clone, Copy)]
-pub struct Root<'a> {
+pub struct SearchContext<'a> {
     pub game: &'a Game,
     pub limits: &'a Limits,
     pub control: &'a Control,
@@ -139,12 +140,12 @@ pub struct Root<'a> {
 struct Frame {
     /// None when in check.
     eval: Option<i32>,
-    /// The move being searched; none for a pass.
+    /// The move being searched; none for a null move.
     played: Move,
     played_quiet: bool,
     /// The two moves that led here.
-    preceding: Preceding,
-    corrections: Slots,
+    previous_moves: PreviousMoves,
+    corrections: CorrectionKeys,
     /// A move to leave out, while testing whether it is singular.
     excluded: Move,
     /// Beta cutoffs at this ply under the current grandparent.
@@ -155,7 +156,7 @@ struct Frame {
 
 struct Searcher<'a, S> {
     simd: S,
-    root: Root<'a>,
+    context: SearchContext<'a>,
     history: &'a mut History,
     evaluator: Evaluator<'a>,
     /// Thread 0 keeps the clock and gives the answer.
@@ -176,20 +177,20 @@ struct Searcher<'a, S> {
 }
 
 impl<'a, S: Output> Searcher<'a, S> {
-    fn new(simd: S, root: Root<'a>, worker: &'a mut Worker, thread: usize) -> Self {
-        let mut board = Board::from(root.game.start());
-        let mut keys = Vec::with_capacity(root.game.ply() + MAX_PLY);
-        for &mv in root.game.moves() {
+    fn new(simd: S, context: SearchContext<'a>, worker: &'a mut Worker, thread: usize) -> Self {
+        let mut board = Board::from(context.game.start());
+        let mut keys = Vec::with_capacity(context.game.ply() + MAX_PLY);
+        for &mv in context.game.moves() {
             keys.push(board.key());
             board = board.after(mv.into());
         }
 
         Self {
             simd,
-            root,
+            context,
 
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
-            evaluator: Evaluator::new(root.net),
+            evaluator: Evaluator::new(context.net),
             thread,
             board,
             stack: [Frame::default(); MAX_PLY + 2],
@@ -208,7 +209,7 @@ impl<'a, S: Output> Searcher<'a, S> {
     #[inline(always)]
     fn params(&self) -> &'a Params {
         if cfg!(feature = "lab") {
-            self.root.params
+            self.context.params
         } else {
             &Params::DEFAULT
         }
@@ -216,42 +217,50 @@ impl<'a, S: Output> Searcher<'a, S> {
 
     /// Starts fetching the table's entry for a move, which takes longer than playing the move does.
     #[inline(always)]
-    fn prefetch(&self, board: &Board, picked: Picked) {
-        self.root
+    fn prefetch(&self, board: &Board, picked: PickedMove) {
+        self.context
             .table
-            .prefetch(board.likely_key_after(picked.mv, picked.checks));
+            .prefetch(board.approximate_key_after(picked.mv, picked.checks));
     }
 
-    /// Steps into a move, or a pass. Pair it with [`Self::leave`].
+    /// Makes a move, or a null move. Pair it with [`Self::unmake_move`].
     #[inline(always)]
-    fn enter(&mut self, board: &Board, map: &AttackMap, ply: usize, mv: Move) -> Board {
+    fn make_move(&mut self, board: &Board, map: &AttackMap, ply: usize, mv: Move) -> Board {
         let mut child = *board;
         let target = &mut child;
-        apart!(self.simd, self.step(board, map, ply, mv, target));
+        out_of_line!(self.simd, self.apply_move(board, map, ply, mv, target));
         child
     }
 
     /// Turns `child` from a copy of `board` into the next position.
     #[inline(always)]
-    fn step(&mut self, board: &Board, map: &AttackMap, ply: usize, mv: Move, child: &mut Board) {
+    fn apply_move(
+        &mut self,
+        board: &Board,
+        map: &AttackMap,
+        ply: usize,
+        mv: Move,
+        child: &mut Board,
+    ) {
         if mv.is_some() {
             child.play(mv, map.checkers_after(board, mv));
         } else {
-            child.pass();
+            child.play_null_move();
         }
-        self.evaluator.record(self.simd, ply, board, mv, child);
+        self.evaluator.make_move(self.simd, ply, board, mv, child);
         self.keys.push(board.key());
         let frame = &mut self.stack[ply];
         frame.played = mv;
         frame.played_quiet = mv.is_some() && !board.is_noisy(mv);
-        let arrival = if mv.is_some() {
-            Arrival::new(board, mv)
+        let piece_to = if mv.is_some() {
+            PieceTo::new(board, mv)
         } else {
-            Arrival::default()
+            PieceTo::default()
         };
-        let preceding = [arrival, frame.preceding[0]];
+        let previous_moves = [piece_to, frame.previous_moves[0]];
         let next = &mut self.stack[ply + 1];
-        (next.preceding, next.corrections) = (preceding, Slots::new(child, preceding));
+        (next.previous_moves, next.corrections) =
+            (previous_moves, CorrectionKeys::new(child, previous_moves));
         self.history.prefetch_correction(next.corrections);
         self.nodes += 1;
         if self.nodes >= self.next_poll {
@@ -260,15 +269,15 @@ impl<'a, S: Output> Searcher<'a, S> {
     }
 
     #[inline(always)]
-    fn leave(&mut self) {
+    fn unmake_move(&mut self) {
         self.keys.pop();
     }
 
     #[cold]
     fn poll(&mut self) {
-        let control = self.root.control;
+        let control = self.context.control;
         let nodes_left = self
-            .root
+            .context
             .limits
             .nodes
             .map_or(u64::MAX, |most| most.saturating_sub(self.total_nodes()));
@@ -277,23 +286,23 @@ impl<'a, S: Output> Searcher<'a, S> {
         let out_of_time =
             control.past_hard_limit() || self.thread == 0 && control.pondered_enough();
         self.stopped =
-            control.is_stopped() || nodes_left == 0 || out_of_time && self.nodes >= LEAST_NODES;
+            control.is_stopped() || nodes_left == 0 || out_of_time && self.nodes >= MIN_NODES;
     }
 
     fn total_nodes(&mut self) -> u64 {
         let new = self.nodes - std::mem::replace(&mut self.nodes_reported, self.nodes);
-        self.root.control.add_nodes(new)
+        self.context.control.add_nodes(new)
     }
 
     #[inline(always)]
-    fn preceding(&self, ply: usize) -> Preceding {
-        self.stack[ply].preceding
+    fn previous_moves(&self, ply: usize) -> PreviousMoves {
+        self.stack[ply].previous_moves
     }
 
     /// The score of a position in which the game is over, other than by a lack of moves.
     #[inline(always)]
-    fn game_over(&self, board: &Board, ply: usize) -> Option<i32> {
-        if board.needed(!board.turn()) == 0 {
+    fn terminal_score(&self, board: &Board, ply: usize) -> Option<i32> {
+        if board.remaining_checks(!board.turn()) == 0 {
             Some(loss_in(ply))
         } else if board.halfmoves() >= 100 {
             Some(if board.in_check() && legal_moves(board).is_empty() {
@@ -302,13 +311,14 @@ impl<'a, S: Output> Searcher<'a, S> {
                 0
             })
         } else {
-            (board.occupied() == board.role(Role::King) || self.repeats(board, ply)).then_some(0)
+            (board.occupied() == board.role(Role::King) || self.is_repetition(board, ply))
+                .then_some(0)
         }
     }
 
     /// A third occurrence, or a second of a position first reached inside the search.
     #[inline(always)]
-    fn repeats(&self, board: &Board, ply: usize) -> bool {
+    fn is_repetition(&self, board: &Board, ply: usize) -> bool {
         let mut seen_in_game = false;
         for back in (4..=usize::from(board.halfmoves()).min(self.keys.len())).step_by(2) {
             if self.keys[self.keys.len() - back] == board.key()
@@ -322,11 +332,16 @@ impl<'a, S: Output> Searcher<'a, S> {
 
     /// With one check left to give, any legal check wins.
     #[inline(always)]
-    fn wins_at_once<const PV: bool>(&mut self, board: &Board, map: &AttackMap, ply: usize) -> bool {
-        if board.needed(board.turn()) > 1 {
+    fn has_winning_check<const PV: bool>(
+        &mut self,
+        board: &Board,
+        map: &AttackMap,
+        ply: usize,
+    ) -> bool {
+        if board.remaining_checks(board.turn()) > 1 {
             return false;
         }
-        let winner = Generator::new(board, map).any_check(self.simd);
+        let winner = MoveGenerator::new(board, map).any_check(self.simd);
         if PV {
             self.pvs[ply].extend(winner);
         }

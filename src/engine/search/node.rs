@@ -3,14 +3,14 @@
 use arrayvec::ArrayVec;
 
 use super::Searcher;
-use super::history::Preceding;
-use super::picker::{Picked, Picker, Scope};
+use super::history::PreviousMoves;
+use super::picker::{MoveFilter, MovePicker, PickedMove};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::{INFINITE, MAX_PLY, is_loss, loss_in, win_in};
-use crate::engine::simd::apart;
+use crate::engine::simd::out_of_line;
 use crate::engine::table::{Bound, Entry};
 
 /// What is known about a node before its moves are searched.
@@ -21,10 +21,10 @@ pub struct Node<'a> {
     pub depth: i32,
     pub beta: i32,
     /// A beta cutoff is expected.
-    pub cut: bool,
+    pub cut_node: bool,
     pub was_pv: bool,
     pub entry: Option<Entry>,
-    pub preceding: Preceding,
+    pub previous_moves: PreviousMoves,
     /// The net's own value, as the table stores it.
     pub raw_eval: i32,
     /// The corrected value; none when in check.
@@ -32,7 +32,7 @@ pub struct Node<'a> {
     /// The evaluation is better than on our last move.
     pub improving: bool,
     /// The size of the correction, which says how far the net can be trusted here.
-    pub doubt: i32,
+    pub correction_size: i32,
 }
 
 impl Node<'_> {
@@ -45,7 +45,7 @@ impl Node<'_> {
 /// A move about to be searched.
 #[derive(Clone, Copy)]
 pub struct Candidate {
-    pub picked: Picked,
+    pub picked: PickedMove,
     /// From 1.
     pub number: usize,
     pub history: i32,
@@ -60,15 +60,15 @@ impl<S: Output> Searcher<'_, S> {
         depth: i32,
         alpha: i32,
         beta: i32,
-        cut: bool,
+        cut_node: bool,
     ) -> i32 {
         let reduced = std::mem::take(&mut self.stack[ply].reduced);
         if depth <= 0 || ply >= MAX_PLY - 1 {
             return self.quiesce::<PV>(board, ply, 0, alpha, beta);
         }
-        apart!(
+        out_of_line!(
             self.simd,
-            self.search_node::<PV>(board, ply, depth, reduced, (alpha, beta), cut)
+            self.search_node::<PV>(board, ply, depth, reduced, (alpha, beta), cut_node)
         )
     }
 
@@ -80,13 +80,13 @@ impl<S: Output> Searcher<'_, S> {
         mut depth: i32,
         reduced: i32,
         (alpha, beta): (i32, i32),
-        cut: bool,
+        cut_node: bool,
     ) -> i32 {
         if PV {
             self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
         }
-        if let Some(score) = self.game_over(board, ply) {
+        if let Some(score) = self.terminal_score(board, ply) {
             return score;
         }
         let (alpha, beta) = (alpha.max(loss_in(ply)), beta.min(win_in(ply + 1)));
@@ -96,16 +96,16 @@ impl<S: Output> Searcher<'_, S> {
 
         // This comes before the table, whose entry is still on its way from memory.
         let map = AttackMap::with(self.simd, board);
-        if self.wins_at_once::<PV>(board, &map, ply) {
+        if self.has_winning_check::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         }
         let whole = !self.stack[ply].excluded.is_some();
-        let entry = self.root.table.probe(board.key(), ply);
+        let entry = self.context.table.probe(board.key(), ply);
         if let Some(entry) = entry
             && !PV
             && whole
             && entry.depth >= depth
-            && entry.settles(beta)
+            && entry.is_conclusive_for(beta)
             // The hash ignores the halfmove clock, which matters when it is nearly out.
             && board.halfmoves() < 90
         {
@@ -121,10 +121,12 @@ impl<S: Output> Searcher<'_, S> {
         self.stack[ply + 2].cutoffs = 0;
         if whole && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
             // What the move that led here threw away shows whether it was reduced too much or too little.
-            let swing = now + before;
-            depth += i32::from(reduced >= 3 && swing < 0)
-                - i32::from(reduced >= 1 && depth >= 2 && swing > self.params().hindsight_margin);
-            self.learn_swing(ply, swing);
+            let eval_loss = now + before;
+            depth += i32::from(reduced >= 3 && eval_loss < 0)
+                - i32::from(
+                    reduced >= 1 && depth >= 2 && eval_loss > self.params().hindsight_margin,
+                );
+            self.update_history_from_eval(ply, eval_loss);
         }
         let mut node = Node {
             board,
@@ -132,13 +134,13 @@ impl<S: Output> Searcher<'_, S> {
             ply,
             depth: depth.min(MAX_PLY as i32),
             beta,
-            cut,
+            cut_node,
             was_pv: PV || entry.is_some_and(|entry| entry.was_pv),
             entry,
-            preceding: self.preceding(ply),
+            previous_moves: self.previous_moves(ply),
             raw_eval,
             eval,
-            doubt: eval.map_or(0, |eval| (eval - raw_eval).abs()),
+            correction_size: eval.map_or(0, |eval| (eval - raw_eval).abs()),
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
         };
         if !PV
@@ -148,7 +150,7 @@ impl<S: Output> Searcher<'_, S> {
             return score;
         }
         // Without a hash move the ordering is poor, and a shallower search finds one cheaply.
-        if (PV || cut) && depth >= 4 && !node.hash_move().is_some() {
+        if (PV || cut_node) && depth >= 4 && !node.hash_move().is_some() {
             node.depth -= 1;
         }
         self.search_moves::<PV>(&node, alpha)
@@ -176,7 +178,7 @@ impl<S: Output> Searcher<'_, S> {
                     bound: Bound::None,
                     was_pv: false,
                 };
-                self.root.table.store(board.key(), ply, entry);
+                self.context.table.store(board.key(), ply, entry);
                 eval
             }
         }
@@ -193,22 +195,24 @@ impl<S: Output> Searcher<'_, S> {
             ..
         } = *node;
         self.history
-            .prefetch_replies(board.turn(), node.preceding[0]);
+            .prefetch_continuation(board.turn(), node.previous_moves[0]);
         let excluded = self.stack[ply].excluded;
-        let check_worth = self.params().check_worth(board.needed(board.turn()));
-        let mut picker = Picker::new(
+        let check_value = self
+            .params()
+            .check_value(board.remaining_checks(board.turn()));
+        let mut picker = MovePicker::new(
             self.simd,
             board,
             map,
-            Scope::All,
+            MoveFilter::All,
             node.hash_move(),
-            node.preceding,
-            check_worth,
+            node.previous_moves,
+            check_value,
         );
         let (mut best, mut best_move, mut number) = (-INFINITE, Move::NONE, 0);
         // Moves that lose on the spot do not make the others late.
         let mut lost = 0;
-        let mut failed: ArrayVec<Move, 32> = ArrayVec::new();
+        let mut tried: ArrayVec<Move, 32> = ArrayVec::new();
 
         while let Some(picked) = picker.next(self.history) {
             let mv = picked.mv;
@@ -218,7 +222,7 @@ impl<S: Output> Searcher<'_, S> {
 
             number += 1;
             let candidate = self.candidate(node, picked, number - lost);
-            if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.scope) {
+            if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.filter) {
                 continue;
             }
 
@@ -228,7 +232,7 @@ impl<S: Output> Searcher<'_, S> {
                 Err(cutoff) => return cutoff,
             };
             let reduction = self.reduction::<PV>(node, candidate);
-            let child = self.enter(board, map, ply, mv);
+            let child = self.make_move(board, map, ply, mv);
             let score = self.search_child::<PV>(
                 &child,
                 ply + 1,
@@ -236,10 +240,10 @@ impl<S: Output> Searcher<'_, S> {
                 reduction,
                 (alpha, beta),
                 number == 1,
-                node.cut,
+                node.cut_node,
                 best,
             );
-            self.leave();
+            self.unmake_move();
             if self.stopped {
                 return 0;
             }
@@ -255,7 +259,7 @@ impl<S: Output> Searcher<'_, S> {
                     break;
                 }
             } else {
-                let _ = failed.try_push(mv);
+                let _ = tried.try_push(mv);
             }
         }
 
@@ -266,26 +270,26 @@ impl<S: Output> Searcher<'_, S> {
                 (false, false) => 0,
             };
         }
-        self.learn_moves(node, best_move, &failed);
+        self.update_histories(node, best_move, &tried);
         if !excluded.is_some() {
-            self.conclude(node, best, best_move);
+            self.store_result(node, best, best_move);
         }
         best
     }
 
     #[inline(always)]
-    fn candidate(&self, node: &Node, picked: Picked, number: usize) -> Candidate {
+    fn candidate(&self, node: &Node, picked: PickedMove, number: usize) -> Candidate {
         let Node {
             board,
             map,
-            preceding,
+            previous_moves,
             ..
         } = *node;
         let mv = picked.mv;
         let history = match (picked.noisy, picked.checks) {
             (true, _) => self.history.noisy(board, map, mv),
-            (false, true) => self.history.quiet_check(board, preceding, mv),
-            (false, false) => self.history.quiet(board, map, preceding, mv),
+            (false, true) => self.history.quiet_check(board, previous_moves, mv),
+            (false, false) => self.history.quiet(board, map, previous_moves, mv),
         };
         Candidate {
             picked,
@@ -306,7 +310,7 @@ impl<S: Output> Searcher<'_, S> {
         reduction: i32,
         (alpha, beta): (i32, i32),
         first: bool,
-        cut: bool,
+        cut_node: bool,
         best: i32,
     ) -> i32 {
         if !(PV && first) {
@@ -322,12 +326,12 @@ impl<S: Output> Searcher<'_, S> {
                 reduced,
                 -alpha - 1,
                 -alpha,
-                reduced < depth || !cut,
+                reduced < depth || !cut_node,
             );
             if score > alpha && reduced < depth {
                 depth += i32::from(score > best + 100 + 6 * depth) - i32::from(score < best + 15);
                 if reduced < depth {
-                    score = -self.search::<false>(child, ply, depth, -alpha - 1, -alpha, !cut);
+                    score = -self.search::<false>(child, ply, depth, -alpha - 1, -alpha, !cut_node);
                 }
             }
             if !PV || score <= alpha {

@@ -92,10 +92,10 @@ params! {
 }
 
 impl Params {
-    /// The worth in material of the next check, for a side that needs `needed` more.
+    /// The worth in material of the next check, for a side that needs `remaining_checks` more.
     #[inline]
-    pub(super) fn check_worth(&self, needed: u8) -> i32 {
-        if needed == 3 {
+    pub(super) fn check_value(&self, remaining_checks: u8) -> i32 {
+        if remaining_checks == 3 {
             self.first_check_worth
         } else {
             self.second_check_worth

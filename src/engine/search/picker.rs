@@ -3,15 +3,15 @@
 use arrayvec::ArrayVec;
 use shakmaty::Role;
 
-use super::history::{History, Preceding};
-use super::preparations;
+use super::check_threats;
+use super::history::{History, PreviousMoves};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
 use crate::engine::lanes::Simd;
-use crate::engine::movegen::Generator;
+use crate::engine::movegen::MoveGenerator;
 use crate::engine::moves::{MAX_MOVES, Move};
 use crate::engine::see;
-use crate::engine::simd::apart;
+use crate::engine::simd::out_of_line;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -26,9 +26,9 @@ enum Stage {
 
 /// Which moves a node wants. Each includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Scope {
-    SoundNoisy,
-    SoundChecks,
+pub enum MoveFilter {
+    GoodNoisy,
+    GoodChecks,
     /// Every capture, promotion and check.
     Forcing,
     All,
@@ -36,26 +36,26 @@ pub enum Scope {
 
 /// A move, and what ordering it has shown.
 #[derive(Clone, Copy)]
-pub struct Picked {
+pub struct PickedMove {
     pub mv: Move,
     pub noisy: bool,
     pub checks: bool,
     /// Known not to lose material, beyond the worth of a check that it gives.
-    pub sound: bool,
+    pub passes_see: bool,
 }
 
 /// Entries that are compared at once.
 const CHUNK: usize = 8;
 
 /// Moves to be taken in order of score. Most are never reached, so they are not sorted.
-struct Ranking {
+struct ScoredMoves {
     /// A score above a move.
     entries: ArrayVec<u32, { MAX_MOVES + CHUNK }>,
     last: u32,
     left: usize,
 }
 
-impl Ranking {
+impl ScoredMoves {
     #[inline(always)]
     fn add(&mut self, mv: Move) {
         self.entries.push(mv.0.into());
@@ -67,16 +67,16 @@ impl Ranking {
     }
 
     #[inline(always)]
-    fn rank(&mut self, score: impl Fn(Move) -> i32) {
+    fn score_all(&mut self, score: impl Fn(Move) -> i32) {
         for entry in &mut self.entries {
             *entry = scored(Move(*entry as u16), score(Move(*entry as u16)));
         }
-        self.close();
+        self.finish_scoring();
     }
 
     /// Call once every move has its score.
     #[inline(always)]
-    fn close(&mut self) {
+    fn finish_scoring(&mut self) {
         (self.last, self.left) = (0, self.entries.len());
         // Zeros rank last, and fill up the last chunk.
         let _ = self.entries.try_extend_from_slice(&[0; CHUNK - 1]);
@@ -102,44 +102,44 @@ fn scored(mv: Move, score: i32) -> u32 {
     (((score >> 2) + 0x8000) as u32) << 16 | u32::from(mv.0)
 }
 
-pub struct Picker<'a, S> {
+pub struct MovePicker<'a, S> {
     simd: S,
     board: &'a Board,
     map: &'a AttackMap,
-    generator: Generator<'a>,
-    pub scope: Scope,
+    generator: MoveGenerator<'a>,
+    pub filter: MoveFilter,
     stage: Stage,
     hash_move: Move,
-    preceding: Preceding,
+    previous_moves: PreviousMoves,
     /// The material that a check may give up and still count as sound.
-    check_worth: i32,
-    ranking: Ranking,
+    check_value: i32,
+    moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
 }
 
-impl<'a, S: Simd> Picker<'a, S> {
+impl<'a, S: Simd> MovePicker<'a, S> {
     #[inline(always)]
     pub fn new(
         simd: S,
         board: &'a Board,
         map: &'a AttackMap,
-        scope: Scope,
+        filter: MoveFilter,
         hash_move: Move,
-        preceding: Preceding,
-        check_worth: i32,
+        previous_moves: PreviousMoves,
+        check_value: i32,
     ) -> Self {
         Self {
             simd,
             board,
             map,
-            generator: Generator::new(board, map),
-            scope,
+            generator: MoveGenerator::new(board, map),
+            filter,
             stage: Stage::Hash,
             hash_move,
-            preceding,
-            check_worth,
-            ranking: Ranking {
+            previous_moves,
+            check_value,
+            moves: ScoredMoves {
                 entries: ArrayVec::new(),
                 last: 0,
                 left: 0,
@@ -150,38 +150,43 @@ impl<'a, S: Simd> Picker<'a, S> {
     }
 
     #[inline(always)]
-    pub fn next(&mut self, history: &History) -> Option<Picked> {
+    pub fn next(&mut self, history: &History) -> Option<PickedMove> {
         loop {
             match self.stage {
                 Stage::Hash => {
                     self.stage = Stage::GenerateNoisy;
                     if self.hash_move.is_some() && self.generator.is_legal(self.hash_move) {
                         let picked = self.describe(self.hash_move);
-                        if self.scope == Scope::All
+                        if self.filter == MoveFilter::All
                             || picked.noisy
-                            || picked.checks && self.scope >= Scope::SoundChecks
+                            || picked.checks && self.filter >= MoveFilter::GoodChecks
                         {
                             return Some(picked);
                         }
                     }
                 }
-                Stage::GenerateNoisy => self.apart(history, Self::rank_noisy),
-                Stage::Noisy | Stage::Checks => match (self.best_sound(), self.stage, self.scope) {
-                    (None, Stage::Noisy, Scope::SoundChecks | Scope::Forcing | Scope::All) => {
-                        self.apart(history, Self::rank_checks)
-                    }
-                    (None, _, Scope::All) => self.apart(history, Self::rank_quiets),
-                    (None, _, Scope::Forcing) => self.stage = Stage::Losing,
+                Stage::GenerateNoisy => self.out_of_line(history, Self::score_noisy),
+                Stage::Noisy | Stage::Checks => match (self.next_good(), self.stage, self.filter) {
+                    (
+                        None,
+                        Stage::Noisy,
+                        MoveFilter::GoodChecks | MoveFilter::Forcing | MoveFilter::All,
+                    ) => self.out_of_line(history, Self::score_checks),
+                    (None, _, MoveFilter::All) => self.out_of_line(history, Self::score_quiets),
+                    (None, _, MoveFilter::Forcing) => self.stage = Stage::Losing,
                     (found, ..) => return found,
                 },
-                Stage::Quiets => match (self.scope == Scope::All).then(|| self.best()).flatten() {
+                Stage::Quiets => match (self.filter == MoveFilter::All)
+                    .then(|| self.best())
+                    .flatten()
+                {
                     None => self.stage = Stage::Losing,
                     Some(mv) => {
-                        return Some(Picked {
+                        return Some(PickedMove {
                             mv,
                             noisy: false,
                             checks: false,
-                            sound: false,
+                            passes_see: false,
                         });
                     }
                 },
@@ -195,80 +200,83 @@ impl<'a, S: Simd> Picker<'a, S> {
 
     /// Keeps the large stages out of the search's loops.
     #[inline(always)]
-    fn apart(&mut self, history: &History, stage: impl FnOnce(&mut Self, &History)) {
-        apart!(self.simd, stage(self, history));
+    fn out_of_line(&mut self, history: &History, stage: impl FnOnce(&mut Self, &History)) {
+        out_of_line!(self.simd, stage(self, history));
     }
 
     #[inline(always)]
-    fn describe(&self, mv: Move) -> Picked {
-        Picked {
+    fn describe(&self, mv: Move) -> PickedMove {
+        PickedMove {
             mv,
             noisy: self.board.is_noisy(mv),
             checks: self.map.gives_check(self.board, mv),
-            sound: false,
+            passes_see: false,
         }
     }
 
     #[inline(always)]
     fn begin(&mut self, stage: Stage) {
         self.stage = stage;
-        self.ranking.entries.clear();
+        self.moves.entries.clear();
     }
 
     #[inline(always)]
-    fn rank_noisy(&mut self, history: &History) {
+    fn score_noisy(&mut self, history: &History) {
         self.begin(Stage::Noisy);
-        let (board, map, check_worth) = (self.board, self.map, self.check_worth.clamp(0, 3000));
-        self.generator.noisy(|mv| self.ranking.add(mv));
-        self.ranking.rank(
+        let (board, map, check_value) = (self.board, self.map, self.check_value.clamp(0, 3000));
+        self.generator.noisy(|mv| self.moves.add(mv));
+        self.moves.score_all(
             #[inline(always)]
             |mv| {
-                let bonus = check_worth * i32::from(map.gives_check(board, mv));
+                let bonus = check_value * i32::from(map.gives_check(board, mv));
                 16 * (see::gain(board, mv) + bonus) + history.noisy(board, map, mv)
             },
         );
     }
 
     #[inline(always)]
-    fn rank_checks(&mut self, history: &History) {
+    fn score_checks(&mut self, history: &History) {
         self.begin(Stage::Checks);
-        let (board, preceding) = (self.board, self.preceding);
+        let (board, previous_moves) = (self.board, self.previous_moves);
         let attacked = self.map.of(!board.turn()).all;
         if self.map.may_check(board) {
-            self.generator.quiet_checks(|mv| self.ranking.add(mv));
+            self.generator.quiet_checks(|mv| self.moves.add(mv));
         }
-        self.ranking.rank(|mv| {
-            history.quiet_check(board, preceding, mv) - 8000 * i32::from(attacked.contains(mv.to()))
+        self.moves.score_all(|mv| {
+            history.quiet_check(board, previous_moves, mv)
+                - 8000 * i32::from(attacked.contains(mv.to()))
         });
     }
 
     #[inline(always)]
-    fn rank_quiets(&mut self, history: &History) {
+    fn score_quiets(&mut self, history: &History) {
         self.begin(Stage::Quiets);
-        let (board, map, preceding) = (self.board, self.map, self.preceding);
-        let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_less_than(role));
-        let preparing = preparations::squares(self.simd, board, map);
+        let (board, map, previous_moves) = (self.board, self.map, self.previous_moves);
+        let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_cheaper_than(role));
+        let threatens_check = check_threats::squares(self.simd, board, map);
         let (us, attacked, generator) = (board.turn(), map.of(!board.turn()).all, self.generator);
         generator.quiet_others(
             #[inline(always)]
             |role, mv| {
-                let (unsafe_squares, preparing) =
-                    (unsafe_for[role_index(role)], preparing[role_index(role)]);
+                let (unsafe_squares, threatens_check) = (
+                    unsafe_for[role_index(role)],
+                    threatens_check[role_index(role)],
+                );
                 let escapes = i32::from(unsafe_squares.contains(mv.from()))
                     - i32::from(unsafe_squares.contains(mv.to()));
-                let score = history.quiet_by(us, attacked, preceding, role, mv)
+                let score = history.quiet_by(us, attacked, previous_moves, role, mv)
                     + 10_000 * escapes
-                    + 6000 * i32::from(preparing.contains(mv.to()));
-                self.ranking.add_scored(mv, score);
+                    + 6000 * i32::from(threatens_check.contains(mv.to()));
+                self.moves.add_scored(mv, score);
             },
         );
-        self.ranking.close();
+        self.moves.finish_scoring();
     }
 
     #[inline(always)]
     fn best(&mut self) -> Option<Move> {
         loop {
-            let mv = self.ranking.next()?;
+            let mv = self.moves.next()?;
             if mv != self.hash_move {
                 return Some(mv);
             }
@@ -277,19 +285,19 @@ impl<'a, S: Simd> Picker<'a, S> {
 
     /// The best remaining move that does not lose material. Those that do are kept for last.
     #[inline(always)]
-    fn best_sound(&mut self) -> Option<Picked> {
+    fn next_good(&mut self) -> Option<PickedMove> {
         while let Some(mv) = self.best() {
             let noisy = self.stage == Stage::Noisy;
             let checks = !noisy || self.map.gives_check(self.board, mv);
-            let pointless = !checks && mv.promotion().is_some_and(|role| role != Role::Queen);
+            let underpromotion = !checks && mv.promotion().is_some_and(|role| role != Role::Queen);
             // A bishop for a knight is no loss.
-            let allowance = if checks { self.check_worth } else { 30 };
-            if !pointless && see::at_least(self.simd, self.board, self.map, mv, -allowance) {
-                return Some(Picked {
+            let allowance = if checks { self.check_value } else { 30 };
+            if !underpromotion && see::at_least(self.simd, self.board, self.map, mv, -allowance) {
+                return Some(PickedMove {
                     mv,
                     noisy,
                     checks,
-                    sound: true,
+                    passes_see: true,
                 });
             }
             self.losing.push(mv);

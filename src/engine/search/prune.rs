@@ -4,12 +4,12 @@ use shakmaty::{Color, Role};
 
 use super::Searcher;
 use super::node::{Candidate, Node};
-use super::picker::{Picked, Picker, Scope};
+use super::picker::{MoveFilter, MovePicker, PickedMove};
 use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::{is_decisive, is_win};
 use crate::engine::see;
-use crate::engine::simd::apart;
+use crate::engine::simd::out_of_line;
 use crate::engine::table::{Bound, Entry};
 
 /// Natural logarithms, times 32.
@@ -37,10 +37,10 @@ impl<S: Output> Searcher<'_, S> {
         }
         let estimate = node
             .entry
-            .filter(|entry| entry.settles(eval))
+            .filter(|entry| entry.is_conclusive_for(eval))
             .map_or(eval, |entry| entry.score);
 
-        let margin = match board.needed(!board.turn()) {
+        let margin = match board.remaining_checks(!board.turn()) {
             3 => params.futile_above_3,
             2 => params.futile_above_2,
             _ => params.futile_above_1,
@@ -49,7 +49,7 @@ impl<S: Output> Searcher<'_, S> {
             && !is_win(estimate)
             && estimate
                 - margin * (2 * depth - i32::from(node.improving)) / 2
-                - node.doubt * params.futile_above_doubt / 16
+                - node.correction_size * params.futile_above_doubt / 16
                 >= beta
         {
             return Some((estimate + beta) / 2);
@@ -58,7 +58,7 @@ impl<S: Output> Searcher<'_, S> {
         // Quiescence hands a position that must be parried back to this search.
         if depth <= 3
             && estimate + params.razor_base + params.razor_per_ply * depth < beta
-            && !node.map.must_parry(board)
+            && !node.map.faces_last_check(board)
         {
             let score = self.quiesce::<false>(board, ply, 0, beta - 1, beta);
             if score < beta {
@@ -75,16 +75,16 @@ impl<S: Output> Searcher<'_, S> {
             let reduction = params.null_base
                 + depth / 4
                 + ((estimate - beta) / params.null_eval_per_ply.max(1)).min(3);
-            let child = self.enter(board, node.map, ply, Move::NONE);
-            self.root.table.prefetch(child.key());
+            let child = self.make_move(board, node.map, ply, Move::NONE);
+            self.context.table.prefetch(child.key());
             let score =
                 -self.search::<false>(&child, ply + 1, depth - reduction, -beta, 1 - beta, false);
-            self.leave();
+            self.unmake_move();
             if score >= beta {
                 return Some(if is_win(score) { beta } else { score });
             }
         }
-        (depth >= 5).then(|| apart!(self.simd, self.probcut(node, eval)))?
+        (depth >= 5).then(|| out_of_line!(self.simd, self.probcut(node, eval)))?
     }
 
     /// A forcing move that beats beta by a wide margin in a shallow search will beat it in a deep one.
@@ -97,43 +97,46 @@ impl<S: Output> Searcher<'_, S> {
             depth,
             ..
         } = *node;
-        let raised = node.beta + self.params().probcut_margin;
+        let probcut_beta = node.beta + self.params().probcut_margin;
         if node
             .entry
-            .is_some_and(|entry| entry.depth >= depth - 3 && entry.score < raised)
+            .is_some_and(|entry| entry.depth >= depth - 3 && entry.score < probcut_beta)
         {
             return None;
         }
-        let check_worth = self.params().check_worth(board.needed(board.turn()));
-        let mut picker = Picker::new(
+        let check_value = self
+            .params()
+            .check_value(board.remaining_checks(board.turn()));
+        let mut picker = MovePicker::new(
             self.simd,
             board,
             map,
-            Scope::SoundChecks,
+            MoveFilter::GoodChecks,
             node.hash_move(),
-            node.preceding,
-            check_worth,
+            node.previous_moves,
+            check_value,
         );
-        while let Some(Picked { mv, checks, .. }) = picker.next(self.history) {
-            if !checks && !see::at_least(self.simd, board, map, mv, (raised - eval) / 2) {
+        while let Some(PickedMove { mv, checks, .. }) = picker.next(self.history) {
+            if !checks && !see::at_least(self.simd, board, map, mv, (probcut_beta - eval) / 2) {
                 continue;
             }
-            let child = self.enter(board, map, ply, mv);
-            let mut score = -self.quiesce::<false>(&child, ply + 1, 0, -raised, 1 - raised);
-            if score >= raised {
+            let child = self.make_move(board, map, ply, mv);
+            let mut score =
+                -self.quiesce::<false>(&child, ply + 1, 0, -probcut_beta, 1 - probcut_beta);
+            if score >= probcut_beta {
                 score = -self.search::<false>(
                     &child,
                     ply + 1,
                     depth - 4,
-                    -raised,
-                    1 - raised,
-                    !node.cut,
+                    -probcut_beta,
+                    1 - probcut_beta,
+                    !node.cut_node,
                 );
             }
-            self.leave();
+            self.unmake_move();
             if self.stopped {
                 return Some(0);
-            } else if score >= raised {
+            } else if score >= probcut_beta {
                 let entry = Entry {
                     mv,
                     score,
@@ -142,21 +145,21 @@ impl<S: Output> Searcher<'_, S> {
                     bound: Bound::Lower,
                     was_pv: node.was_pv,
                 };
-                self.root.table.store(board.key(), ply, entry);
+                self.context.table.store(board.key(), ply, entry);
                 return Some(score);
             }
         }
         None
     }
 
-    /// Whether to skip a move. Narrows `scope` when no later quiet move is worth a look either.
+    /// Whether to skip a move. Narrows `filter` when no later quiet move is worth a look either.
     #[inline(always)]
     pub(super) fn prune_move(
         &self,
         node: &Node,
         candidate: Candidate,
         alpha: i32,
-        scope: &mut Scope,
+        filter: &mut MoveFilter,
     ) -> bool {
         let Node {
             board, map, depth, ..
@@ -168,11 +171,11 @@ impl<S: Output> Searcher<'_, S> {
         } = candidate;
         let mv = picked.mv;
         let params = self.params();
-        if picked.sound {
+        if picked.passes_see {
             return false;
         } else if picked.checks {
-            let allowance =
-                params.check_worth(board.needed(board.turn())) + params.see_check_per_ply * depth;
+            let allowance = params.check_value(board.remaining_checks(board.turn()))
+                + params.see_check_per_ply * depth;
             return !see::at_least(self.simd, board, map, mv, -allowance);
         } else if picked.noisy {
             return !see::at_least(
@@ -184,7 +187,7 @@ impl<S: Output> Searcher<'_, S> {
             );
         }
         let reduced = (depth
-            - (self.late_reduction(depth, number) - self.history_credit(history)) / 1024)
+            - (self.base_reduction(depth, number) - self.history_reduction(history)) / 1024)
             .max(0);
         let late =
             number as i32 > (params.late_move_base + depth * depth) >> i32::from(!node.improving);
@@ -192,7 +195,7 @@ impl<S: Output> Searcher<'_, S> {
             reduced <= 8 && eval + params.futility_base + params.futility_per_ply * reduced <= alpha
         });
         if late || futile {
-            *scope = Scope::Forcing;
+            *filter = MoveFilter::Forcing;
             return true;
         }
         history < -params.history_prune_per_ply * depth
@@ -210,7 +213,7 @@ impl<S: Output> Searcher<'_, S> {
     pub(super) fn extension<const PV: bool>(
         &mut self,
         node: &Node,
-        picked: Picked,
+        picked: PickedMove,
     ) -> Result<i32, i32> {
         let Node {
             board,
@@ -231,23 +234,30 @@ impl<S: Output> Searcher<'_, S> {
             && matches!(entry.bound, Bound::Lower | Bound::Exact)
             && !is_decisive(entry.score)
         {
-            let lowered = entry.score - params.singular_margin * depth / 16;
+            let singular_beta = entry.score - params.singular_margin * depth / 16;
             self.stack[ply].excluded = mv;
-            let others =
-                self.search::<false>(board, ply, (depth - 1) / 2, lowered - 1, lowered, node.cut);
+            let others = self.search::<false>(
+                board,
+                ply,
+                (depth - 1) / 2,
+                singular_beta - 1,
+                singular_beta,
+                node.cut_node,
+            );
             self.stack[ply].excluded = Move::NONE;
-            if others < lowered {
-                let beyond = |margin: i32| !PV && others < lowered - margin;
+            if others < singular_beta {
+                let beyond = |margin: i32| !PV && others < singular_beta - margin;
                 return Ok(1
                     + i32::from(beyond(params.double_extension_margin))
                     + i32::from(!picked.noisy && beyond(params.triple_extension_margin)));
             } else if others >= beta && !PV && !is_decisive(others) {
                 return Err(others);
-            } else if entry.score >= beta || node.cut {
+            } else if entry.score >= beta || node.cut_node {
                 return Ok(-2);
             }
         }
-        let second = || params.check_extension & 2 != 0 && board.needed(board.turn()) == 2;
+        let second =
+            || params.check_extension & 2 != 0 && board.remaining_checks(board.turn()) == 2;
         let safe =
             || params.check_extension & 1 != 0 && see::at_least(self.simd, board, map, mv, 0);
         Ok(i32::from(picked.checks && (second() || safe())))
@@ -260,14 +270,16 @@ impl<S: Output> Searcher<'_, S> {
             return 0;
         }
         let (params, picked) = (self.params(), candidate.picked);
-        let checks_given =
-            6 - i32::from(node.board.needed(Color::White) + node.board.needed(Color::Black));
+        let checks_given = 6 - i32::from(
+            node.board.remaining_checks(Color::White) + node.board.remaining_checks(Color::Black),
+        );
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
-        self.late_reduction(node.depth, candidate.number) - self.history_credit(candidate.history)
-            + params.reduction_cut_node * i32::from(node.cut)
+        self.base_reduction(node.depth, candidate.number)
+            - self.history_reduction(candidate.history)
+            + params.reduction_cut_node * i32::from(node.cut_node)
             + params.reduction_not_improving * i32::from(!node.improving)
             + params.reduction_noisy_hash_move * i32::from(noisy_hash_move && !picked.noisy)
-            - params.reduction_doubt * node.doubt
+            - params.reduction_doubt * node.correction_size
             - params.reduction_danger * checks_given
             + 800 * i32::from(self.stack[node.ply + 1].cutoffs > 3)
             - params.reduction_pv * (i32::from(PV) + i32::from(node.was_pv)) / 2
@@ -276,7 +288,7 @@ impl<S: Output> Searcher<'_, S> {
     }
 
     #[inline(always)]
-    pub(super) fn late_reduction(&self, depth: i32, number: usize) -> i32 {
+    pub(super) fn base_reduction(&self, depth: i32, number: usize) -> i32 {
         self.params().reduction_base
             + i32::from(LOGS[(depth as usize).min(63)])
                 * i32::from(LOGS[number.min(63)])
@@ -285,7 +297,7 @@ impl<S: Output> Searcher<'_, S> {
     }
 
     #[inline(always)]
-    fn history_credit(&self, history: i32) -> i32 {
+    fn history_reduction(&self, history: i32) -> i32 {
         history * 1024 / self.params().history_per_ply.max(1)
     }
 }

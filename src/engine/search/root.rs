@@ -1,6 +1,6 @@
 //! Iterative deepening over the root moves, and the decision to stop.
 
-use super::picker::{Picker, Scope};
+use super::picker::{MoveFilter, MovePicker};
 use super::{Analysis, Line, Searcher};
 use crate::engine::attacks::AttackMap;
 use crate::engine::moves::Move;
@@ -11,32 +11,32 @@ struct RootMove {
     /// The line starting with this move, from when it last had an exact score or failed high.
     line: Line,
     /// The score in the current pass, or `-INFINITE` if it failed low.
-    rank: i32,
+    sort_score: i32,
     nodes: u64,
 }
 
 impl<S: Output> Searcher<'_, S> {
     /// Searches ever deeper until a limit is reached.
-    pub(super) fn deepen(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
+    pub(super) fn iterative_deepening(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
         let mut moves = self.root_moves();
-        let wanted = if self.thread == 0 {
-            self.root.limits.extra_lines + 1
+        let line_count = if self.thread == 0 {
+            self.context.limits.extra_lines + 1
         } else {
             1
         }
         .min(moves.len());
-        let deepest = self
-            .root
+        let max_depth = self
+            .context
             .limits
             .depth
             .unwrap_or(i32::MAX)
             .clamp(1, MAX_PLY as i32 - 8);
-        let (mut completed, mut stable_for, mut average) = (0, 0, None);
-        while completed < deepest && !moves.is_empty() {
+        let (mut completed, mut stability, mut average) = (0, 0, None);
+        while completed < max_depth && !moves.is_empty() {
             self.root_depth = completed + 1;
             let previous = moves[0].line.moves[0];
-            for index in 0..wanted {
-                self.aspire(&mut moves[index..]);
+            for index in 0..line_count {
+                self.aspiration_search(&mut moves[index..]);
                 if self.stopped {
                     break;
                 }
@@ -47,50 +47,52 @@ impl<S: Output> Searcher<'_, S> {
             }
             completed += 1;
             if self.thread == 0 {
-                report(&self.analysis(&moves[..wanted], completed));
+                report(&self.analysis(&moves[..line_count], completed));
                 let score = moves[0].line.score.0;
-                stable_for = if moves[0].line.moves[0] == previous {
-                    stable_for + 1
+                stability = if moves[0].line.moves[0] == previous {
+                    stability + 1
                 } else {
                     0
                 };
-                let drop = average.unwrap_or(score) - score;
-                average = Some(score + drop / 2);
-                if self.is_enough(&moves, stable_for, drop) {
+                let score_drop = average.unwrap_or(score) - score;
+                average = Some(score + score_drop / 2);
+                if self.should_stop(&moves, stability, score_drop) {
                     break;
                 }
             }
         }
-        self.analysis(&moves[..wanted], completed)
+        self.analysis(&moves[..line_count], completed)
     }
 
     fn root_moves(&mut self) -> Vec<RootMove> {
         let board = self.board;
-        if board.needed(board.turn()) == 0 || board.needed(!board.turn()) == 0 {
+        if board.remaining_checks(board.turn()) == 0 || board.remaining_checks(!board.turn()) == 0 {
             return Vec::new();
         }
         let map = AttackMap::new(&board);
         let eval = self.evaluator.evaluate(self.simd, 0, &board, &map);
         self.stack[0].eval = (!board.in_check()).then_some(eval);
         let hash_move = self
-            .root
+            .context
             .table
             .probe(board.key(), 0)
             .map_or(Move::NONE, |entry| entry.mv);
-        let check_worth = self.params().check_worth(board.needed(board.turn()));
-        let mut picker = Picker::new(
+        let check_value = self
+            .params()
+            .check_value(board.remaining_checks(board.turn()));
+        let mut picker = MovePicker::new(
             self.simd,
             &board,
             &map,
-            Scope::All,
+            MoveFilter::All,
             hash_move,
-            self.preceding(0),
-            check_worth,
+            self.previous_moves(0),
+            check_value,
         );
         let mut moves: Vec<Move> = std::iter::from_fn(|| picker.next(self.history))
             .map(|picked| picked.mv)
             .collect();
-        let only = &self.root.limits.only;
+        let only = &self.context.limits.only;
         if moves.iter().any(|mv| only.contains(mv)) {
             moves.retain(|mv| only.contains(mv));
         }
@@ -99,43 +101,43 @@ impl<S: Output> Searcher<'_, S> {
                 score: Score(eval),
                 moves: vec![mv],
             },
-            rank: -INFINITE,
+            sort_score: -INFINITE,
             nodes: 0,
         };
         moves.into_iter().map(root_move).collect()
     }
 
     /// Brings the best of `moves` to the front, searching a window around its last score.
-    fn aspire(&mut self, moves: &mut [RootMove]) {
-        let guess = moves[0].line.score.0;
-        let mut width = if self.root_depth < 4 {
+    fn aspiration_search(&mut self, moves: &mut [RootMove]) {
+        let previous_score = moves[0].line.score.0;
+        let mut delta = if self.root_depth < 4 {
             2 * INFINITE
         } else {
-            self.params().aspiration_window + guess.abs() / 16
+            self.params().aspiration_window + previous_score.abs() / 16
         };
         let (mut alpha, mut beta) = (
-            (guess - width).max(-INFINITE),
-            (guess + width).min(INFINITE),
+            (previous_score - delta).max(-INFINITE),
+            (previous_score + delta).min(INFINITE),
         );
         let mut depth = self.root_depth;
         loop {
             let score = self.search_root(moves, depth, alpha, beta);
-            moves.sort_by_key(|mv| std::cmp::Reverse(mv.rank));
+            moves.sort_by_key(|mv| std::cmp::Reverse(mv.sort_score));
             if self.stopped {
                 return;
             } else if score <= alpha {
                 beta = (alpha + beta) / 2;
-                alpha = (score - width).max(-INFINITE);
+                alpha = (score - delta).max(-INFINITE);
                 depth = self.root_depth;
             } else if score >= beta {
-                beta = (score + width).min(INFINITE);
+                beta = (score + delta).min(INFINITE);
                 depth = (depth - i32::from(!is_decisive(score)))
                     .max(self.root_depth - 3)
                     .max(1);
             } else {
                 return;
             }
-            width = (width + width / 2 + 1).min(2 * INFINITE);
+            delta = (delta + delta / 2 + 1).min(2 * INFINITE);
         }
     }
 
@@ -148,15 +150,15 @@ impl<S: Output> Searcher<'_, S> {
     ) -> i32 {
         let board = self.board;
         let (map, mut best) = (AttackMap::new(&board), -INFINITE);
-        moves.iter_mut().for_each(|mv| mv.rank = -INFINITE);
+        moves.iter_mut().for_each(|mv| mv.sort_score = -INFINITE);
         for (index, root_move) in moves.iter_mut().enumerate() {
             let (mv, nodes_before) = (root_move.line.moves[0], self.nodes);
-            let child = self.enter(&board, &map, 0, mv);
+            let child = self.make_move(&board, &map, 0, mv);
             let forcing = child.in_check() || board.is_noisy(mv);
             let reduction = if index < 3 {
                 0
             } else {
-                self.late_reduction(depth, index + 1) - 1024 - 1024 * i32::from(forcing)
+                self.base_reduction(depth, index + 1) - 1024 - 1024 * i32::from(forcing)
             };
             let score = self.search_child::<true>(
                 &child,
@@ -168,7 +170,7 @@ impl<S: Output> Searcher<'_, S> {
                 false,
                 alpha,
             );
-            self.leave();
+            self.unmake_move();
             root_move.nodes += self.nodes - nodes_before;
             if self.stopped {
                 break;
@@ -177,7 +179,7 @@ impl<S: Output> Searcher<'_, S> {
             if score > alpha {
                 alpha = score;
                 self.extend_pv(0, mv);
-                root_move.rank = score;
+                root_move.sort_score = score;
                 root_move.line = Line {
                     score: Score(score),
                     moves: self.pvs[0].to_vec(),
@@ -190,27 +192,36 @@ impl<S: Output> Searcher<'_, S> {
         best
     }
 
-    /// Whether to stop after a completed depth. `drop` is how far the score has lately fallen.
-    fn is_enough(&mut self, moves: &[RootMove], stable_for: i32, drop: i32) -> bool {
-        let (limits, control, score) = (self.root.limits, self.root.control, moves[0].line.score);
+    /// Whether to stop after a completed depth. `score_drop` is how far the score has lately fallen.
+    fn should_stop(&mut self, moves: &[RootMove], stability: i32, score_drop: i32) -> bool {
+        let (limits, control, score) = (
+            self.context.limits,
+            self.context.control,
+            moves[0].line.score,
+        );
         let proven = is_decisive(score.0)
             && self.root_depth >= WIN - score.0.abs() + if score.0 == WIN - 1 { 0 } else { 4 };
         let mates = score
             .mate()
             .zip(limits.mate)
-            .is_some_and(|(found, wanted)| (1..=wanted).contains(&found));
+            .is_some_and(|(found, most)| (1..=most).contains(&found));
         let out_of_nodes = limits
             .soft_nodes
             .is_some_and(|most| proven || self.total_nodes() >= most);
-        if mates || out_of_nodes || control.is_on_the_clock() && (proven || moves.len() == 1) {
+        if mates || out_of_nodes || control.has_soft_limit() && (proven || moves.len() == 1) {
             return true;
         }
         let share = moves[0].nodes as f64 / self.nodes.max(1) as f64;
-        let contested = 2.0 - 1.5 * share;
-        let unsettled = 1.35 - 0.08 * f64::from(stable_for.min(7));
-        let worried = (1.0 + f64::from(drop) / 200.0).clamp(0.85, 1.5);
-        control
-            .past_aim(contested * unsettled * worried * f64::from(self.params().time_scale) / 100.0)
+        let node_share_factor = 2.0 - 1.5 * share;
+        let stability_factor = 1.35 - 0.08 * f64::from(stability.min(7));
+        let score_drop_factor = (1.0 + f64::from(score_drop) / 200.0).clamp(0.85, 1.5);
+        control.past_soft_limit(
+            node_share_factor
+                * stability_factor
+                * score_drop_factor
+                * f64::from(self.params().time_scale)
+                / 100.0,
+        )
     }
 
     fn analysis(&mut self, best: &[RootMove], depth: i32) -> Analysis {
@@ -219,9 +230,9 @@ impl<S: Output> Searcher<'_, S> {
             depth,
             selective_depth: self.selective_depth,
             nodes: self.total_nodes(),
-            time: self.root.control.elapsed(),
+            time: self.context.control.elapsed(),
             hash_permille: if depth > 6 {
-                self.root.table.permille_full()
+                self.context.table.permille_full()
             } else {
                 0
             },

@@ -7,10 +7,10 @@ use anyhow::Context;
 use shakmaty::{Bitboard, Color, Role};
 
 use crate::engine::attacks::AttackMap;
-use crate::engine::board::{Board, Counters, role_index};
-use crate::engine::movegen::Generator;
+use crate::engine::board::{Board, BoardState, role_index};
+use crate::engine::movegen::MoveGenerator;
 use crate::engine::score::{Score, is_decisive};
-use crate::lab::opening::start_needing;
+use crate::lab::opening::start_with_remaining_checks;
 use crate::lab::shard::{self, Record, Shard};
 
 /// One game in this many is held out of training, to measure the loss on.
@@ -22,7 +22,7 @@ pub struct Sample {
     occupied: Bitboard,
     /// A nibble for each occupied square: the role, plus 8 for White.
     pieces: [u8; 16],
-    counters: Counters,
+    state: BoardState,
     /// The side to move's expected result, from 0 to 1.
     pub target: f32,
 }
@@ -33,13 +33,14 @@ impl Sample {
         for (index, (color, role, _)) in board.each_piece().enumerate() {
             pieces[index / 2] |= (role_index(role) as u8 | (color as u8) << 3) << (index % 2 * 4);
         }
-        let needed = [Color::Black, Color::White].map(|color| board.needed(color));
+        let remaining_checks =
+            [Color::Black, Color::White].map(|color| board.remaining_checks(color));
         Self {
             occupied: board.occupied(),
             pieces,
-            counters: Counters {
+            state: BoardState {
                 turn: board.turn(),
-                needed,
+                remaining_checks,
                 castling: board.castling(),
             },
             target,
@@ -59,7 +60,7 @@ impl Sample {
                     square,
                 )
             });
-        Board::assemble(pieces, self.counters)
+        Board::from_pieces(pieces, self.state)
     }
 }
 
@@ -122,9 +123,12 @@ impl Dataset {
         } else {
             &mut self.training
         };
-        let mut board = Board::from(&start_needing(record.needed[0], record.needed[1])?);
+        let mut board = Board::from(&start_with_remaining_checks(
+            record.remaining_checks[0],
+            record.remaining_checks[1],
+        )?);
         for &(mv, score) in &record.moves {
-            if !Generator::new(&board, &AttackMap::new(&board)).is_legal(mv) {
+            if !MoveGenerator::new(&board, &AttackMap::new(&board)).is_legal(mv) {
                 return None;
             }
             // The search does not trust the net in check, and plays captures out for itself.

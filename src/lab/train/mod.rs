@@ -87,12 +87,12 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         for samples in data.training.chunks(batch) {
             for sample in samples {
                 loss += squared_error(
-                    model::pass(&model, sample, Some(&mut optimiser.gradient)),
+                    model::predict(&model, sample, Some(&mut optimiser.gradient)),
                     sample,
                 );
             }
-            let warmth = ((done + 1.0) / (steps as f32 * WARM_UP)).min(1.0);
-            let rate = args.rate * warmth * (1.0 - done / steps as f32);
+            let warm_up = ((done + 1.0) / (steps as f32 * WARM_UP)).min(1.0);
+            let rate = args.rate * warm_up * (1.0 - done / steps as f32);
             optimiser::step(&mut optimiser, &mut model, samples.len(), rate, args.decay);
             done += 1.0;
             bar.inc(1);
@@ -119,7 +119,7 @@ fn squared_error(predicted: f32, sample: &Sample) -> f64 {
 fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
     let total: f64 = samples
         .iter()
-        .map(|sample| squared_error(model::pass(model, sample, None), sample))
+        .map(|sample| squared_error(model::predict(model, sample, None), sample))
         .sum();
     (!samples.is_empty()).then(|| total / samples.len() as f64)
 }

@@ -39,7 +39,7 @@ pub struct Model {
 
 /// How one row of the model is trained.
 #[derive(Clone, Copy)]
-pub struct Rule {
+pub struct RowConfig {
     /// The rows of a family are alike but for the king's bucket or the check counts.
     pub family: Option<usize>,
     pub limit: f32,
@@ -55,8 +55,8 @@ impl Model {
     }
 
     /// One for each of [`Self::rows`]. Threat rows learn better without families.
-    pub fn rules() -> impl Iterator<Item = Rule> {
-        let threat = Rule {
+    pub fn row_configs() -> impl Iterator<Item = RowConfig> {
+        let threat = RowConfig {
             family: None,
             limit: THREAT_LIMIT,
         };
@@ -65,7 +65,7 @@ impl Model {
             (0..2 * HEADS).map(move |row| Some(inputs::PER_BUCKET + first + row % 2))
         };
         let families = pieces.chain(by_head(0)).chain(by_head(2)).chain([None]);
-        std::iter::repeat_n(threat, 2 * threats::COUNT).chain(families.map(|family| Rule {
+        std::iter::repeat_n(threat, 2 * threats::COUNT).chain(families.map(|family| RowConfig {
             family,
             limit: WEIGHT_LIMIT,
         }))
@@ -108,7 +108,7 @@ impl Model {
         model.heads = [[HEAD_WEIGHT, -HEAD_WEIGHT]
             .map(|weight| std::array::from_fn(|neuron| f32::from(neuron < NEURONS) * weight));
             HEADS];
-        for (role, worth) in Role::ALL
+        for (role, value) in Role::ALL
             .into_iter()
             .zip([100.0, 380.0, 400.0, 580.0, 1150.0, 0.0])
         {
@@ -116,8 +116,8 @@ impl Model {
                 let from_edge = |line: usize| line.min(7 - line) as f32;
                 let central = if role == Role::King { -10.0 } else { 6.0 }
                     * (from_edge(square % 8) + from_edge(square / 8));
-                model.pieces[role_index(role) * 64 + square] = points(worth + central);
-                model.pieces[(6 + role_index(role)) * 64 + square] = points(-worth - central);
+                model.pieces[role_index(role) * 64 + square] = points(value + central);
+                model.pieces[(6 + role_index(role)) * 64 + square] = points(-value - central);
             }
         }
         model.copy_first_bucket();
@@ -131,10 +131,11 @@ impl Model {
                 });
             }
         }
-        let by_needed = [700.0, 220.0, 0.0];
+        let by_remaining_checks = [700.0, 220.0, 0.0];
         for head in 0..HEADS {
-            model.head_biases[head] =
-                (by_needed[head / 3] - by_needed[head % 3]) / SCORE_SCALE as f32;
+            model.head_biases[head] = (by_remaining_checks[head / 3]
+                - by_remaining_checks[head % 3])
+                / SCORE_SCALE as f32;
         }
         model
     }
@@ -200,17 +201,22 @@ pub fn add(sum: &mut Row, row: &Row) {
 
 /// The model's expected result for the side to move. If given a gradient, it adds that of the
 /// cross-entropy with the sample's label, as limited by [`ERROR_LIMIT`].
-pub fn pass(model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
-    compiled_for!(Kernel::detect(), |simd| pass_with(
+pub fn predict(model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
+    compiled_for!(Kernel::detect(), |simd| predict_with(
         simd, model, sample, gradient
     ))
 }
 
 #[inline(always)]
-fn pass_with(simd: impl Simd, model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
+fn predict_with(
+    simd: impl Simd,
+    model: &Model,
+    sample: &Sample,
+    gradient: Option<&mut Model>,
+) -> f32 {
     let board = sample.board();
     let threats = Active::new(simd, &board, &AttackMap::new(&board));
-    let head = board.count_pair(board.turn());
+    let head = board.check_count_bucket(board.turn());
     let views = [
         View::new(&board, board.turn()),
         View::new(&board, !board.turn()),
@@ -245,15 +251,15 @@ fn pass_with(simd: impl Simd, model: &Model, sample: &Sample, gradient: Option<&
         return predicted;
     };
 
-    let slope = (predicted - sample.target).clamp(-ERROR_LIMIT, ERROR_LIMIT);
-    gradient.head_biases[head] += slope;
+    let output_gradient = (predicted - sample.target).clamp(-ERROR_LIMIT, ERROR_LIMIT);
+    gradient.head_biases[head] += output_gradient;
     let mut to_hidden = [[0.0; WIDTH]; 2];
     for view in 0..2 {
         for neuron in 0..WIDTH {
             let value = hidden[view][neuron];
-            gradient.heads[head][view][neuron] += slope * value * value;
+            gradient.heads[head][view][neuron] += output_gradient * value * value;
             to_hidden[view][neuron] = if value < 1.0 {
-                slope * 2.0 * value * weights[view][neuron]
+                output_gradient * 2.0 * value * weights[view][neuron]
             } else {
                 0.0
             };
@@ -274,10 +280,10 @@ fn pass_with(simd: impl Simd, model: &Model, sample: &Sample, gradient: Option<&
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::rules::testing::random_game;
     use crate::engine::board::Board;
     use crate::engine::net::Evaluator;
     use crate::engine::simd::Scalar;
-    use crate::rules::testing::random_game;
 
     #[test]
     fn the_float_model_agrees_with_the_engine() {
@@ -291,22 +297,24 @@ mod tests {
                 Evaluator::new(&net).evaluate(Scalar, 0, &board, &AttackMap::new(&board)) as f32
                     / SCORE_SCALE as f32,
             );
-            assert!((pass(&model, &Sample::new(&board, expected), None) - expected).abs() < 0.005);
+            assert!(
+                (predict(&model, &Sample::new(&board, expected), None) - expected).abs() < 0.005
+            );
         }
     }
 
     #[test]
-    fn every_row_has_a_rule() {
-        assert_eq!(Model::rules().count(), Model::starter().rows().len());
+    fn every_row_has_a_config() {
+        assert_eq!(Model::row_configs().count(), Model::starter().rows().len());
     }
 
     #[test]
     fn the_gradient_matches_finite_differences() {
         let mut model = Model::random(&mut fastrand::Rng::with_seed(1));
         let mut sample = Sample::new(&Board::from(random_game(5, 30).position()), 0.0);
-        sample.target = pass(&model, &sample, None) + 0.07;
+        sample.target = predict(&model, &sample, None) + 0.07;
         let mut gradient: Box<Model> = bytemuck::zeroed_box();
-        pass(&model, &sample, Some(&mut gradient));
+        predict(&model, &sample, Some(&mut gradient));
         let gradient = gradient.rows().as_flattened();
         let steep: Vec<usize> = (0..gradient.len())
             .filter(|&at| gradient[at].abs() > 0.005)
@@ -315,7 +323,7 @@ mod tests {
         for &at in steep.iter().step_by(97) {
             let mut loss_after = |change: f32| {
                 model.rows_mut().as_flattened_mut()[at] += change;
-                let predicted = pass(&model, &sample, None);
+                let predicted = predict(&model, &sample, None);
                 let (predicted, target) = (f64::from(predicted), f64::from(sample.target));
                 -target * predicted.ln() - (1.0 - target) * (1.0 - predicted).ln()
             };

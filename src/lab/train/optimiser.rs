@@ -1,12 +1,12 @@
 //! AdamW over factorised rows. A row of the model is the sum of its own parameters and of
 //! those it shares with its family, so a rare row only has to learn how it differs.
 
-use super::model::{Model, Row, Rule, add};
+use super::model::{Model, Row, RowConfig, add};
 use crate::engine::net::WIDTH;
 use crate::engine::simd::{Kernel, compiled_for};
 
-const MEAN_KEPT: f32 = 0.9;
-const SQUARE_KEPT: f32 = 0.999;
+const BETA_1: f32 = 0.9;
+const BETA_2: f32 = 0.999;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -14,12 +14,12 @@ struct Parameter {
     value: Row,
     mean: Row,
     square: Row,
-    /// `SQUARE_KEPT` to the power of the steps taken, which unbiases `square`.
-    unfilled: f32,
+    /// `BETA_2` to the power of the steps taken, which unbiases `square`.
+    beta_2_power: f32,
 }
 
 pub struct Optimiser {
-    rules: Vec<Rule>,
+    configs: Vec<RowConfig>,
     own: Vec<Parameter>,
     shared: Vec<Parameter>,
     shared_gradient: Vec<Row>,
@@ -30,12 +30,12 @@ pub struct Optimiser {
 impl Optimiser {
     /// A family's shared row starts as the mean of its members.
     pub fn new(model: &Model) -> Self {
-        let rules: Vec<Rule> = Model::rules().collect();
+        let configs: Vec<RowConfig> = Model::row_configs().collect();
         let members = || {
-            rules
+            configs
                 .iter()
                 .enumerate()
-                .filter_map(|(row, rule)| Some((row, rule.family?)))
+                .filter_map(|(row, config)| Some((row, config.family?)))
         };
         let families = members().map(|(_, family)| family + 1).max().unwrap_or(0);
         let (mut own, mut shared, mut sizes) = (
@@ -55,14 +55,14 @@ impl Optimiser {
             value,
             mean: [0.0; WIDTH],
             square: [0.0; WIDTH],
-            unfilled: 1.0,
+            beta_2_power: 1.0,
         };
         Self {
             own: own.into_iter().map(parameter).collect(),
             shared: shared.into_iter().map(parameter).collect(),
             shared_gradient: vec![[0.0; WIDTH]; families],
             gradient: bytemuck::zeroed_box(),
-            rules,
+            configs,
         }
     }
 }
@@ -77,7 +77,7 @@ pub fn step(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f3
 #[inline(always)]
 fn step_rows(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f32, decay: f32) {
     let Optimiser {
-        rules,
+        configs,
         own,
         shared,
         shared_gradient,
@@ -88,14 +88,14 @@ fn step_rows(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f
         .iter_mut()
         .zip(gradient.rows_mut())
         .zip(model.rows_mut())
-        .zip(&*rules);
-    for (((parameter, gradient), row), rule) in
+        .zip(&*configs);
+    for (((parameter, gradient), row), config) in
         rows.filter(|(((_, gradient), _), _)| is_used(gradient))
     {
-        if let Some(family) = rule.family {
+        if let Some(family) = config.family {
             add(&mut shared_gradient[family], gradient);
         }
-        update(parameter, gradient, scale, rate, decay, rule.limit);
+        update(parameter, gradient, scale, rate, decay, config.limit);
         *row = parameter.value;
     }
     for (parameter, gradient) in shared
@@ -105,14 +105,14 @@ fn step_rows(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f
     {
         update(parameter, gradient, scale, rate, decay, f32::MAX);
     }
-    for ((row, parameter), rule) in model.rows_mut().iter_mut().zip(&*own).zip(&*rules) {
-        if let Some(family) = rule.family {
+    for ((row, parameter), config) in model.rows_mut().iter_mut().zip(&*own).zip(&*configs) {
+        if let Some(family) = config.family {
             for ((weight, own), shared) in row
                 .iter_mut()
                 .zip(&parameter.value)
                 .zip(&shared[family].value)
             {
-                *weight = (own + shared).max(-rule.limit).min(rule.limit);
+                *weight = (own + shared).max(-config.limit).min(config.limit);
             }
         }
     }
@@ -138,8 +138,8 @@ fn update(
 ) {
     // Keeps the moments of a dead neuron from decaying into slow subnormal numbers.
     const FLOOR: f32 = 1e-15;
-    parameter.unfilled = (parameter.unfilled * SQUARE_KEPT).max(FLOOR);
-    let stride = rate * (1.0 - parameter.unfilled).sqrt();
+    parameter.beta_2_power = (parameter.beta_2_power * BETA_2).max(FLOOR);
+    let step_size = rate * (1.0 - parameter.beta_2_power).sqrt();
     let Parameter {
         value,
         mean,
@@ -148,10 +148,10 @@ fn update(
     } = parameter;
     for neuron in 0..WIDTH {
         let gradient = std::mem::take(&mut gradient[neuron]) * scale + FLOOR;
-        mean[neuron] += (gradient - mean[neuron]) * (1.0 - MEAN_KEPT);
-        square[neuron] += (gradient * gradient - square[neuron]) * (1.0 - SQUARE_KEPT);
+        mean[neuron] += (gradient - mean[neuron]) * (1.0 - BETA_1);
+        square[neuron] += (gradient * gradient - square[neuron]) * (1.0 - BETA_2);
         let moved = value[neuron] * (1.0 - rate * decay)
-            - stride * mean[neuron] / (square[neuron].sqrt() + 1e-7);
+            - step_size * mean[neuron] / (square[neuron].sqrt() + 1e-7);
         value[neuron] = moved.max(-limit).min(limit);
     }
 }

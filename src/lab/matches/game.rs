@@ -66,22 +66,22 @@ impl fmt::Display for Pace {
     }
 }
 
-pub struct Played {
+pub struct GameResult {
     pub game: Game,
     pub winner: Option<Color>,
     /// The loser's fault, if it did not lose at chess.
     pub fault: Option<Fault>,
 }
 
-pub fn play(opening: &Game, mut players: ByColor<&mut Player>, pace: Pace) -> Played {
+pub fn play(opening: &Game, mut players: ByColor<&mut Player>, pace: Pace) -> GameResult {
     let mut game = opening.clone();
     match play_out(&mut game, &mut players, pace) {
-        Ok(winner) => Played {
+        Ok(winner) => GameResult {
             game,
             winner,
             fault: None,
         },
-        Err((loser, fault)) => Played {
+        Err((loser, fault)) => GameResult {
             game,
             winner: Some(!loser),
             fault: Some(fault),

@@ -4,7 +4,7 @@
 use shakmaty::Square;
 
 use super::lanes::{Lanes, Sets, Simd};
-use super::lines::halves;
+use super::sliders::halves;
 
 pub const FILE_A: u64 = 0x0101_0101_0101_0101;
 pub const FILE_H: u64 = FILE_A << 7;
@@ -12,7 +12,7 @@ pub const FILE_H: u64 = FILE_A << 7;
 /// The shift of one step along each diagonal, the rank and the file.
 const STEPS: Sets = [9, 7, 1, 8];
 /// Where a step up the board can land, and where a step down can.
-const LANDINGS: [Sets; 2] = [
+const WRAP_MASKS: [Sets; 2] = [
     [!FILE_A, !FILE_H, !FILE_A, !0],
     [!FILE_H, !FILE_A, !FILE_H, !0],
 ];
@@ -20,12 +20,12 @@ const LANDINGS: [Sets; 2] = [
 /// Attacks in eight directions: four towards h8, and their opposites. A square is attacked at
 /// most once from each.
 #[derive(Clone, Copy)]
-pub struct Fan<L> {
+pub struct Rays<L> {
     up: L,
     down: L,
 }
 
-impl<L: Lanes> Fan<L> {
+impl<L: Lanes> Rays<L> {
     /// The attacks of knights, which must be the same in every lane.
     #[inline(always)]
     fn of_knights<S: Simd<Lanes = L>>(simd: S, knights: L) -> Self {
@@ -34,10 +34,10 @@ impl<L: Lanes> Fan<L> {
         let jumps = simd.load([6, 10, 15, 17]);
         Self {
             up: knights
-                .up(jumps)
+                .shift_up(jumps)
                 .and(simd.load([!GH, !AB, !FILE_H, !FILE_A])),
             down: knights
-                .down(jumps)
+                .shift_down(jumps)
                 .and(simd.load([!AB, !GH, !FILE_A, !FILE_H])),
         }
     }
@@ -50,13 +50,13 @@ impl<L: Lanes> Fan<L> {
         // Subtracting one changes the first piece and every square before it.
         let pieces = occupied.and(above);
         let before = pieces.plus(simd.splat(u64::MAX));
-        let mut shadow = occupied.and(below).down(strides(simd, 0));
+        let mut blocked = occupied.and(below).shift_down(shifts(simd, 0));
         for doubling in 0..3 {
-            shadow = shadow.or(shadow.down(strides(simd, doubling)));
+            blocked = blocked.or(blocked.shift_down(shifts(simd, doubling)));
         }
         Self {
             up: above.and(before.xor(pieces)),
-            down: below.without(shadow),
+            down: below.without(blocked),
         }
     }
 
@@ -72,24 +72,24 @@ impl<L: Lanes> Fan<L> {
 
     /// Squares that these attacks and `other` reach from opposite sides.
     #[inline(always)]
-    pub fn meeting(self, other: Self) -> L {
+    pub fn opposing(self, other: Self) -> L {
         self.up.and(other.down).or(self.down.and(other.up))
     }
 }
 
 /// The attacks of one side's pieces.
 #[derive(Clone, Copy)]
-pub struct Spread<L> {
-    knights: Fan<L>,
-    bishops_and_rooks: Fan<L>,
-    queens: Fan<L>,
+pub struct PieceAttacks<L> {
+    knights: Rays<L>,
+    bishops_and_rooks: Rays<L>,
+    queens: Rays<L>,
 }
 
-impl<L: Lanes> Spread<L> {
+impl<L: Lanes> PieceAttacks<L> {
     #[inline(always)]
-    pub fn sliders(self) -> Fan<L> {
+    pub fn sliders(self) -> Rays<L> {
         let (first, second) = (self.bishops_and_rooks, self.queens);
-        Fan {
+        Rays {
             up: first.up.or(second.up),
             down: first.down.or(second.down),
         }
@@ -97,23 +97,23 @@ impl<L: Lanes> Spread<L> {
 }
 
 /// For each direction, the squares that end a run of 1, 2 and 4 empty ones.
-pub struct Paths<S: Simd> {
+pub struct Propagators<S: Simd> {
     simd: S,
-    open: [Fan<S::Lanes>; 3],
+    open: [Rays<S::Lanes>; 3],
 }
 
-impl<S: Simd> Paths<S> {
+impl<S: Simd> Propagators<S> {
     #[inline(always)]
     pub fn new(simd: S, empty: u64) -> Self {
-        let mut open = [Fan {
-            up: simd.splat(empty).and(simd.load(LANDINGS[0])),
-            down: simd.splat(empty).and(simd.load(LANDINGS[1])),
+        let mut open = [Rays {
+            up: simd.splat(empty).and(simd.load(WRAP_MASKS[0])),
+            down: simd.splat(empty).and(simd.load(WRAP_MASKS[1])),
         }; 3];
         for doubling in 0..2 {
-            let (Fan { up, down }, by) = (open[doubling], strides(simd, doubling));
-            open[doubling + 1] = Fan {
-                up: up.and(up.up(by)),
-                down: down.and(down.down(by)),
+            let (Rays { up, down }, by) = (open[doubling], shifts(simd, doubling));
+            open[doubling + 1] = Rays {
+                up: up.and(up.shift_up(by)),
+                down: down.and(down.shift_down(by)),
             };
         }
         Self { simd, open }
@@ -121,30 +121,32 @@ impl<S: Simd> Paths<S> {
 
     /// The attacks from `pieces`, whose lanes hold knights, bishops, rooks and queens.
     #[inline(always)]
-    pub fn spread(&self, pieces: S::Lanes) -> Spread<S::Lanes> {
-        Spread {
-            knights: Fan::of_knights(self.simd, pieces.pick([0; 4])),
-            bishops_and_rooks: self.slide(pieces.pick([1, 1, 2, 2])),
-            queens: self.slide(pieces.pick([3; 4])),
+    pub fn attacks(&self, pieces: S::Lanes) -> PieceAttacks<S::Lanes> {
+        PieceAttacks {
+            knights: Rays::of_knights(self.simd, pieces.permute([0; 4])),
+            bishops_and_rooks: self.slide(pieces.permute([1, 1, 2, 2])),
+            queens: self.slide(pieces.permute([3; 4])),
         }
     }
 
     #[inline(always)]
-    fn slide(&self, from: S::Lanes) -> Fan<S::Lanes> {
+    fn slide(&self, from: S::Lanes) -> Rays<S::Lanes> {
         let (simd, mut up, mut down) = (self.simd, from, from);
         for (doubling, open) in self.open.iter().enumerate() {
-            up = up.or(open.up.and(up.up(strides(simd, doubling))));
-            down = down.or(open.down.and(down.down(strides(simd, doubling))));
+            up = up.or(open.up.and(up.shift_up(shifts(simd, doubling))));
+            down = down.or(open.down.and(down.shift_down(shifts(simd, doubling))));
         }
-        Fan {
-            up: up.up(strides(simd, 0)).and(simd.load(LANDINGS[0])),
-            down: down.down(strides(simd, 0)).and(simd.load(LANDINGS[1])),
+        Rays {
+            up: up.shift_up(shifts(simd, 0)).and(simd.load(WRAP_MASKS[0])),
+            down: down
+                .shift_down(shifts(simd, 0))
+                .and(simd.load(WRAP_MASKS[1])),
         }
     }
 }
 
 #[inline(always)]
-fn strides<S: Simd>(simd: S, doubling: usize) -> S::Lanes {
+fn shifts<S: Simd>(simd: S, doubling: usize) -> S::Lanes {
     simd.load(STEPS.map(|step| step << doubling))
 }
 
@@ -174,7 +176,7 @@ pub fn unpaired<L: Lanes>(knights: L, bishops_and_rooks: L, queens: L) -> [L; 2]
 
 /// Each side's attacks by knights, bishops, rooks and queens.
 #[inline(always)]
-pub fn by_role<L: Lanes>([first, second]: [Spread<L>; 2]) -> [L; 2] {
+pub fn by_role<L: Lanes>([first, second]: [PieceAttacks<L>; 2]) -> [L; 2] {
     unpaired(
         folded(paired(
             first.knights.either_way(),
@@ -190,15 +192,15 @@ pub fn by_role<L: Lanes>([first, second]: [Spread<L>; 2]) -> [L; 2] {
 
 /// The squares attacked at all, and those attacked twice.
 #[derive(Clone, Copy)]
-pub struct Cover<L> {
+pub struct AttackCounts<L> {
     pub once: L,
     pub twice: L,
 }
 
-impl<L: Lanes> Cover<L> {
+impl<L: Lanes> AttackCounts<L> {
     #[inline(always)]
-    pub fn of(spread: Spread<L>) -> Self {
-        let (sliders, knights) = (spread.sliders(), spread.knights);
+    pub fn of(attacks: PieceAttacks<L>) -> Self {
+        let (sliders, knights) = (attacks.sliders(), attacks.knights);
         let twice = sliders.both_ways().or(knights.both_ways());
         Self {
             once: sliders.either_way(),

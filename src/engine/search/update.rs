@@ -1,4 +1,4 @@
-//! What a node leaves behind in the hash table and the histories.
+//! Updates the transposition table and the histories with the result of a node.
 
 use super::Searcher;
 use super::node::Node;
@@ -8,44 +8,46 @@ use crate::engine::score::is_decisive;
 use crate::engine::table::{Bound, Entry};
 
 impl<S: Output> Searcher<'_, S> {
-    /// Blames the quiet move that led to `ply` for the evaluation that it threw away, or rewards it.
+    /// Penalises the quiet move that led to `ply` by the evaluation that it lost, or rewards a gain.
     #[inline(always)]
-    pub(super) fn learn_swing(&mut self, ply: usize, swing: i32) {
+    pub(super) fn update_history_from_eval(&mut self, ply: usize, eval_loss: i32) {
         if self.stack[ply - 1].played_quiet {
-            let bonus = (-swing * self.params().history_per_swing).clamp(-600, 800);
-            self.history.reward_reply(self.preceding(ply), bonus);
+            let bonus = (-eval_loss * self.params().history_per_swing).clamp(-600, 800);
+            self.history
+                .update_continuation(self.previous_moves(ply), bonus);
         }
     }
 
     #[inline(always)]
-    pub(super) fn learn_moves(&mut self, node: &Node, best_move: Move, failed: &[Move]) {
+    pub(super) fn update_histories(&mut self, node: &Node, best_move: Move, tried: &[Move]) {
         let Node {
             board,
             map,
-            preceding,
+            previous_moves,
             ..
         } = *node;
         let bonus = (self.params().history_bonus_per_ply * node.depth - 80)
             .min(self.params().history_bonus_most);
         if !best_move.is_some() {
             if self.stack[node.ply - 1].played_quiet {
-                self.history.reward_reply(preceding, bonus / 2);
+                self.history.update_continuation(previous_moves, bonus / 2);
             }
             return;
         }
-        self.history.reward(board, map, preceding, best_move, bonus);
+        self.history
+            .update(board, map, previous_moves, best_move, bonus);
         // A good capture says nothing against the quiet moves.
-        for &mv in failed
+        for &mv in tried
             .iter()
             .filter(|&&mv| board.is_noisy(mv) || !board.is_noisy(best_move))
         {
-            self.history.reward(board, map, preceding, mv, -bonus);
+            self.history.update(board, map, previous_moves, mv, -bonus);
         }
     }
 
     /// Stores a node's result and learns from the evaluation's error.
     #[inline(always)]
-    pub(super) fn conclude(&mut self, node: &Node, score: i32, mv: Move) {
+    pub(super) fn store_result(&mut self, node: &Node, score: i32, mv: Move) {
         let Node {
             board,
             ply,
@@ -66,14 +68,14 @@ impl<S: Output> Searcher<'_, S> {
             bound,
             was_pv,
         };
-        self.root.table.store(board.key(), ply, entry);
+        self.context.table.store(board.key(), ply, entry);
         if let Some(eval) = node.eval
             && !(mv.is_some() && board.is_noisy(mv))
             && !is_decisive(score)
-            && entry.settles(eval)
+            && entry.is_conclusive_for(eval)
         {
             self.history
-                .correct(self.stack[ply].corrections, score - eval, depth);
+                .update_correction(self.stack[ply].corrections, score - eval, depth);
         }
     }
 }

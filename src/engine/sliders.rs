@@ -1,4 +1,4 @@
-//! The attacks of one slider, from 4 KB of masks. Magic tables take fewer instructions, but
+//! The attacks of one slider, by obstruction difference from 4 KB of masks. Magic tables take fewer instructions, but
 //! push the net out of the cache.
 
 use shakmaty::{Bitboard, Square};

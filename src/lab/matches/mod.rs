@@ -14,8 +14,8 @@ use shakmaty::{ByColor, Color};
 use super::player::{Fault, Player, option};
 use super::stats::{Tally, half_points_of};
 use crate::rules::{Game, parse_fen, pgn};
+use game::GameResult;
 pub use game::Pace;
-use game::Played;
 
 const MAX_OPENINGS_FILE: u64 = 256 << 20;
 
@@ -80,13 +80,13 @@ struct Scoreboard {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let pace = args.nodes.map_or(args.clock, Pace::Nodes);
     let pairs = args.games.div_ceil(2) as usize;
-    let mut book = args
+    let mut openings = args
         .openings
         .as_deref()
         .map(read_openings)
         .transpose()?
         .unwrap_or_default();
-    fastrand::Rng::with_seed(args.seed).shuffle(&mut book);
+    fastrand::Rng::with_seed(args.seed).shuffle(&mut openings);
     let append = |path: &Path| {
         File::options()
             .create(true)
@@ -95,7 +95,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             .with_context(|| format!("cannot write to {}", path.display()))
     };
     let pgn = args.pgn.as_deref().map(append).transpose()?;
-    let board = Mutex::new(Scoreboard {
+    let scoreboard = Mutex::new(Scoreboard {
         next_pair: 0,
         tally: Tally::default(),
         faults: Vec::new(),
@@ -113,12 +113,12 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             ])
         };
         let mut players = start()?;
-        board.lock().name_players(&players);
-        while let Some(pair) = { board.lock().take_pair(pairs) } {
-            let opening = if book.is_empty() {
+        scoreboard.lock().name_players(&players);
+        while let Some(pair) = { scoreboard.lock().take_pair(pairs) } {
+            let opening = if openings.is_empty() {
                 super::opening::for_pair(args.seed, pair)?
             } else {
-                book[pair % book.len()].clone()
+                openings[pair % openings.len()].clone()
             };
             let mut half_points = [0; 2];
             for (points, color) in half_points.iter_mut().zip([Color::White, Color::Black]) {
@@ -128,23 +128,25 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 } else {
                     (second, first)
                 };
-                let played = game::play(&opening, ByColor { white, black }, pace);
-                *points = half_points_of(color, played.winner);
-                board.lock().record(&played, color, pair, pace)?;
+                let result = game::play(&opening, ByColor { white, black }, pace);
+                *points = half_points_of(color, result.winner);
+                scoreboard.lock().record(&result, color, pair, pace)?;
                 bar.inc(1);
-                if played.fault.is_some() {
+                if result.fault.is_some() {
                     players = start()?;
                 }
             }
-            let mut board = board.lock();
-            board.tally.add_pair(half_points);
-            board.verdict = board.verdict.or_else(|| board.tally.verdict(args.sprt?));
-            bar.set_message(board.tally.to_string());
+            let mut scoreboard = scoreboard.lock();
+            scoreboard.tally.add_pair(half_points);
+            scoreboard.verdict = scoreboard
+                .verdict
+                .or_else(|| scoreboard.tally.verdict(args.sprt?));
+            bar.set_message(scoreboard.tally.to_string());
         }
         Ok(())
     })?;
     bar.finish_and_clear();
-    board.into_inner().report(pace, args.sprt);
+    scoreboard.into_inner().report(pace, args.sprt);
     Ok(())
 }
 
@@ -166,15 +168,15 @@ impl Scoreboard {
     /// `color` is the first engine's.
     fn record(
         &mut self,
-        played: &Played,
+        result: &GameResult,
         color: Color,
         pair: usize,
         pace: Pace,
     ) -> anyhow::Result<()> {
         self.faults.extend(
-            played
+            result
                 .fault
-                .map(|fault| (usize::from(played.winner == Some(color)), fault)),
+                .map(|fault| (usize::from(result.winner == Some(color)), fault)),
         );
         let Some(file) = &mut self.pgn else {
             return Ok(());
@@ -200,13 +202,13 @@ impl Scoreboard {
             ),
             (
                 "Termination",
-                played
+                result
                     .fault
                     .map_or("normal".to_owned(), |fault| fault.to_string()),
             ),
         ];
         file.write_all(
-            pgn::write(&played.game, &tags, pgn::result_text(played.winner), &[]).as_bytes(),
+            pgn::write(&result.game, &tags, pgn::result_text(result.winner), &[]).as_bytes(),
         )
         .context("cannot write the PGN")
     }

@@ -4,15 +4,15 @@ use shakmaty::{Bitboard, Role};
 
 use crate::engine::attacks::{AttackMap, forward};
 use crate::engine::board::Board;
+use crate::engine::kogge_stone::{Propagators, by_role};
 use crate::engine::lanes::{Lanes, Simd};
-use crate::engine::slides::{Paths, by_role};
 
 /// For each role of the side to move, the safe squares from which it would threaten a check worth giving.
 #[inline(always)]
 pub fn squares(simd: impl Simd, board: &Board, map: &AttackMap) -> [Bitboard; 6] {
     let (us, empty) = (board.turn(), !board.occupied());
     let (ours, theirs) = (map.of(us), map.of(!us));
-    let worthwhile = if board.needed(us) == 1 {
+    let worthwhile = if board.remaining_checks(us) == 1 {
         !board.side(us)
     } else {
         !board.side(us) & !theirs.defended() & (!theirs.all | ours.all)
@@ -20,10 +20,10 @@ pub fn squares(simd: impl Simd, board: &Board, map: &AttackMap) -> [Bitboard; 6]
     let targets = simd
         .load(ours.piece_checks_from())
         .and(simd.splat(worthwhile));
-    let spread = Paths::new(simd, empty.0).spread(targets);
-    let [knights, bishops, rooks, queens] = by_role([spread; 2])[0].store();
+    let attacks = Propagators::new(simd, empty.0).attacks(targets);
+    let [knights, bishops, rooks, queens] = by_role([attacks; 2])[0].store();
     let safe = |role: Role, squares: u64| {
-        Bitboard(squares) & (!theirs.all | ours.twice & !theirs.by_less_than(role))
+        Bitboard(squares) & (!theirs.all | ours.twice & !theirs.by_cheaper_than(role))
     };
     [
         forward(!us, ours.checks_from(Role::Pawn) & worthwhile & empty),
@@ -42,7 +42,7 @@ mod tests {
     use shakmaty::Square;
 
     #[test]
-    fn a_guarded_check_is_worth_preparing_only_if_it_is_the_last() {
+    fn threatening_a_guarded_check_counts_only_if_it_is_the_last() {
         for (counts, expected) in [("3+3", false), ("1+3", true)] {
             let fen = format!("r3k3/8/8/8/8/2N5/8/4K3 w - - {counts}");
             let guarded = fen.replace("r3k3/8", "2r1k3/4p3");
