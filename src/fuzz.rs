@@ -22,9 +22,11 @@ pub fn parse(input: &[u8]) {
                 play(&game);
             }
         }
-        b'f' => parse_fen(&text)
-            .into_iter()
-            .for_each(|position| play(&Game::new(position))),
+        b'f' => {
+            if let Ok(position) = parse_fen(&text) {
+                play(&Game::new(position));
+            }
+        }
         b's' => {
             let mut framer = Framer::default();
             for chunk in bytes.chunks(7) {
@@ -35,25 +37,27 @@ pub fn parse(input: &[u8]) {
                 }
             }
         }
-        b'e' => drop(Variables::parse(&text).and_then(|variables| {
+        b'e' => {
             let mut layers = Layers::default();
-            layers
-                .add_variables(&variables)
-                .and_then(|()| layers.settings())
-        })),
+            if let Ok(variables) = Variables::parse(&text)
+                && layers.add_variables(&variables).is_ok()
+            {
+                let _ = layers.settings();
+            }
+        }
         b't' => {
             let mut layers = Layers::default();
-            drop(
-                layers
-                    .add_file("fuzz", &text)
-                    .and_then(|()| layers.settings()),
-            );
+            if layers.add_file("fuzz", &text).is_ok() {
+                let _ = layers.settings();
+            }
         }
         _ => {
-            drop((Net::decode(bytes), Book::parse(&text), redact(&text)));
-            text.parse::<TimeControl>()
-                .into_iter()
-                .for_each(|clock| assert_eq!(clock.to_string().parse(), Ok(clock)));
+            let _ = Net::decode(bytes);
+            let _ = Book::parse(&text);
+            redact(&text);
+            if let Ok(clock) = text.parse::<TimeControl>() {
+                assert_eq!(clock.to_string().parse(), Ok(clock));
+            }
         }
     }
 }
@@ -97,7 +101,7 @@ fn the_seeds_and_past_findings_pass() {
         .map(|entry| entry.unwrap().path())
         .collect();
     assert!(seeds.len() >= 6);
-    seeds
-        .iter()
-        .for_each(|seed| parse(&std::fs::read(seed).unwrap()));
+    for seed in seeds.iter() {
+        parse(&std::fs::read(seed).unwrap());
+    }
 }

@@ -1,4 +1,5 @@
-//! Who attacks what. Computed once a node, and shared by move generation, move ordering and the net.
+//! Who attacks what. Computed once a node, and shared by move generation, move ordering and the
+//! net.
 
 use shakmaty::attacks::{king_attacks, knight_attacks, pawn_attacks, ray};
 use shakmaty::{Bitboard, Color, Piece, Rank, Role, Square};
@@ -28,7 +29,8 @@ pub struct Attacks {
     pub twice: Bitboard,
     /// For each role, the squares from which it would check the enemy king.
     checks_from: [Bitboard; 6],
-    /// Pieces of either colour that stand alone between one of this side's sliders and the enemy king.
+    /// Pieces of either colour that stand alone between one of this side's sliders and the enemy
+    /// king.
     pub blockers: Bitboard,
 }
 
@@ -95,10 +97,8 @@ impl AttackMap {
     /// Once directions are joined, Black has the even lanes and White the odd ones.
     #[inline(always)]
     fn compute(simd: impl Simd, board: &Board) -> Self {
-        let (occupied, propagators) = (
-            board.occupied().0,
-            Propagators::new(simd, !board.occupied().0),
-        );
+        let occupied = board.occupied().0;
+        let propagators = Propagators::new(simd, !board.occupied().0);
         let (black_king, white_king) = (board.king(Color::Black), board.king(Color::White));
         let both = |black: Bitboard, white: Bitboard| [black.0, white.0, black.0, white.0];
 
@@ -130,11 +130,9 @@ impl AttackMap {
         );
         let blockers = folded(between).and(simd.splat(occupied)).store();
 
-        let (pawns, all, twice) = (
-            folded(pawns).store(),
-            counts.once.store(),
-            counts.twice.store(),
-        );
+        let pawns = folded(pawns).store();
+        let all = counts.once.store();
+        let twice = counts.twice.store();
         let side = |color: Color| {
             let lane = color as usize;
             let roles = |pawn: u64, [knight, bishop, rook, queen]: Sets, king: u64| {
@@ -236,7 +234,9 @@ impl AttackMap {
 
     #[inline(never)]
     fn special_gives_check(&self, board: &Board, mv: Move) -> bool {
-        let (us, from, to) = (board.turn(), mv.from(), mv.to());
+        let us = board.turn();
+        let from = mv.from();
+        let to = mv.to();
         if let Some(role) = mv.promotion() {
             let reach =
                 shakmaty::attacks::attacks(to, Piece { color: us, role }, board.occupied() ^ from);
@@ -274,12 +274,11 @@ mod tests {
             Kernel::available().flat_map(|kernel| (0..600).map(move |seed| (kernel, seed)))
         {
             let board = Board::from(random_game(seed, 120).position());
-            let (map, occupied) = (
-                compiled_for!(kernel, |simd| AttackMap::with(simd, &board)),
-                board.occupied(),
-            );
+            let map = compiled_for!(kernel, |simd| AttackMap::with(simd, &board));
+            let occupied = board.occupied();
             for color in Color::ALL {
-                let (mut expected, king) = (Attacks::default(), board.king(!color));
+                let mut expected = Attacks::default();
+                let king = board.king(!color);
                 for from in board.side(color) {
                     let piece = board.occupant(from).of(color);
                     let reach = attacks(from, piece, occupied);

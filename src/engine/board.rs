@@ -1,4 +1,5 @@
-//! The search's own position: bitboards, a mailbox and incremental hashes. It is copied, never unmade.
+//! The search's own position: bitboards, a mailbox and incremental hashes. It is copied, never
+//! unmade.
 
 use std::hint::select_unpredictable;
 
@@ -116,7 +117,9 @@ impl Board {
             en_passant: None,
             halfmoves: 0,
         };
-        pieces.for_each(|(color, role, square)| board.add_piece(color, role, square));
+        for (color, role, square) in pieces {
+            board.add_piece(color, role, square);
+        }
         board.checkers = board.find_checkers();
         board
     }
@@ -306,7 +309,8 @@ impl Board {
     /// The hash after a move, unless that promotes or changes the castling or en passant rights.
     #[inline(always)]
     pub fn approximate_key_after(&self, mv: Move, checks: bool) -> u64 {
-        let (us, role) = (self.turn, self.occupant(mv.from()));
+        let us = self.turn;
+        let role = self.occupant(mv.from());
         let remaining_checks = self.remaining_checks(us);
         self.key
             ^ zobrist::turn()
@@ -327,15 +331,20 @@ impl Board {
 
     #[inline(always)]
     fn move_pieces(&mut self, mv: Move) {
-        let (us, from, to) = (self.turn, mv.from(), mv.to());
-        let (role, victim) = (self.occupant(from), self.role_at(to));
-        let (path, capture_mask) = (Bitboard::from(from) ^ to, self.side(!us) & to);
+        let us = self.turn;
+        let from = mv.from();
+        let to = mv.to();
+        let role = self.occupant(from);
+        let victim = self.role_at(to);
+        let path = Bitboard::from(from) ^ to;
+        let capture_mask = self.side(!us) & to;
         let captured = victim.unwrap_or(Role::Pawn);
         self.roles[role_index(captured)] ^= capture_mask;
         self.colors[!us as usize] ^= capture_mask;
         self.roles[role_index(role)] ^= path;
         self.colors[us as usize] ^= path;
-        (self.mailbox[from as usize], self.mailbox[to as usize]) = (None, Some(role));
+        self.mailbox[from as usize] = None;
+        self.mailbox[to as usize] = Some(role);
         self.kings[us as usize] = select_unpredictable(role == Role::King, to, self.king(us));
         let moved_key = zobrist::piece(us, role, from) ^ zobrist::piece(us, role, to);
         let captured_key = zobrist::occupant(!us, victim, to);

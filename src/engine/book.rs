@@ -69,13 +69,12 @@ impl Book {
         let mut written = std::collections::HashSet::new();
         let mut pending = vec![(Board::from(Game::default().position()), String::new())];
         while let Some((board, line)) = pending.pop() {
-            let Some(entry) = self
-                .0
-                .get(&board.key())
-                .filter(|_| written.insert(board.key()))
-            else {
+            let Some(entry) = self.0.get(&board.key()) else {
                 continue;
             };
+            if !written.insert(board.key()) {
+                continue;
+            }
             let choices: Vec<String> = entry
                 .choices
                 .iter()
@@ -92,7 +91,8 @@ impl Book {
         text
     }
 
-    /// The entry of a position one move on. Counting plies keeps a line from going round in circles.
+    /// The entry of a position one move on. Counting plies keeps a line from going round in
+    /// circles.
     pub fn child_entry(&self, parent: &Entry, child: &Board) -> Option<&Entry> {
         self.0
             .get(&child.key())
@@ -116,11 +116,10 @@ impl Book {
     ) -> Option<Choice> {
         let entry = self.0.get(&board.key())?;
         let mut known = HashMap::new();
-        let scores: Vec<i32> = entry
-            .choices
-            .iter()
-            .map(|choice| self.minimax_score(board, entry, choice, is_penalised, &mut known))
-            .collect();
+        let mut scores = Vec::new();
+        for choice in &entry.choices {
+            scores.push(self.minimax_score(board, entry, choice, is_penalised, &mut known));
+        }
         let best = *scores.iter().max()?;
         let good: Vec<&Choice> = entry
             .choices
@@ -142,18 +141,17 @@ impl Book {
         known: &mut HashMap<u64, i32>,
     ) -> i32 {
         let child = board.after(choice.mv);
-        let score =
-            self.child_entry(entry, &child)
-                .map_or(choice.score, |next| {
-                    let best = known.get(&child.key()).copied().unwrap_or_else(|| {
-                        let scores = next.choices.iter().map(|reply| {
-                            self.minimax_score(&child, next, reply, is_penalised, known)
-                        });
-                        scores.max().unwrap_or(-choice.score)
-                    });
-                    known.insert(child.key(), best);
-                    -best
-                });
+        let mut score = choice.score;
+        if let Some(next) = self.child_entry(entry, &child) {
+            if !known.contains_key(&child.key()) {
+                let mut best = i32::MIN;
+                for reply in &next.choices {
+                    best = best.max(self.minimax_score(&child, next, reply, is_penalised, known));
+                }
+                known.insert(child.key(), best);
+            }
+            score = -known[&child.key()];
+        }
         score - LOSS_PENALTY * i32::from(is_penalised(board.key(), choice.mv))
     }
 }
@@ -207,7 +205,8 @@ e2e4 e7e6: g1f3 50, d2d4 -100
     }
 
     fn played(text: &str, is_penalised: &dyn Fn(u64, Move) -> bool) -> Vec<String> {
-        let (book, mut rng) = (Book::parse(text).unwrap(), fastrand::Rng::with_seed(1));
+        let book = Book::parse(text).unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
         let moves: BTreeSet<_> = (0..50)
             .map(|_| {
                 book.choose(&board(""), is_penalised, &mut rng)

@@ -108,9 +108,14 @@ impl Control {
         }
     }
 
-    /// Adds one thread's newly searched nodes and returns the total of all threads.
-    pub(super) fn add_nodes(&self, nodes: u64) -> u64 {
-        self.nodes.fetch_add(nodes, Relaxed) + nodes
+    /// Adds one thread's newly searched nodes.
+    pub(super) fn add_nodes(&self, nodes: u64) {
+        self.nodes.fetch_add(nodes, Relaxed);
+    }
+
+    /// The nodes that all threads have added.
+    pub(super) fn nodes(&self) -> u64 {
+        self.nodes.load(Relaxed)
     }
 
     /// The budget in force, and when it came into force.

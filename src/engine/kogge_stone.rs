@@ -46,7 +46,9 @@ impl<L: Lanes> Rays<L> {
     #[inline(always)]
     pub fn from_square<S: Simd<Lanes = L>>(simd: S, from: Square, occupied: u64) -> Self {
         let [below, above] = halves(from);
-        let (below, above, occupied) = (simd.load(*below), simd.load(*above), simd.splat(occupied));
+        let below = simd.load(*below);
+        let above = simd.load(*above);
+        let occupied = simd.splat(occupied);
         // Subtracting one changes the first piece and every square before it.
         let pieces = occupied.and(above);
         let before = pieces.plus(simd.splat(u64::MAX));
@@ -88,7 +90,8 @@ pub struct PieceAttacks<L> {
 impl<L: Lanes> PieceAttacks<L> {
     #[inline(always)]
     pub fn sliders(self) -> Rays<L> {
-        let (first, second) = (self.bishops_and_rooks, self.queens);
+        let first = self.bishops_and_rooks;
+        let second = self.queens;
         Rays {
             up: first.up.or(second.up),
             down: first.down.or(second.down),
@@ -110,7 +113,8 @@ impl<S: Simd> Propagators<S> {
             down: simd.splat(empty).and(simd.load(WRAP_MASKS[1])),
         }; 3];
         for doubling in 0..2 {
-            let (Rays { up, down }, by) = (open[doubling], shifts(simd, doubling));
+            let Rays { up, down } = open[doubling];
+            let by = shifts(simd, doubling);
             open[doubling + 1] = Rays {
                 up: up.and(up.shift_up(by)),
                 down: down.and(down.shift_down(by)),
@@ -131,7 +135,9 @@ impl<S: Simd> Propagators<S> {
 
     #[inline(always)]
     fn slide(&self, from: S::Lanes) -> Rays<S::Lanes> {
-        let (simd, mut up, mut down) = (self.simd, from, from);
+        let simd = self.simd;
+        let mut up = from;
+        let mut down = from;
         for (doubling, open) in self.open.iter().enumerate() {
             up = up.or(open.up.and(up.shift_up(shifts(simd, doubling))));
             down = down.or(open.down.and(down.shift_down(shifts(simd, doubling))));
@@ -200,7 +206,8 @@ pub struct AttackCounts<L> {
 impl<L: Lanes> AttackCounts<L> {
     #[inline(always)]
     pub fn of(attacks: PieceAttacks<L>) -> Self {
-        let (sliders, knights) = (attacks.sliders(), attacks.knights);
+        let sliders = attacks.sliders();
+        let knights = attacks.knights;
         let twice = sliders.both_ways().or(knights.both_ways());
         Self {
             once: sliders.either_way(),

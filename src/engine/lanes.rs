@@ -80,7 +80,8 @@ static WANTED: [[u8; 4]; 16] = {
     let mut wanted = [[0; 4]; 16];
     let mut index = 0_usize;
     while index < 64 {
-        let (set, lane) = (index / 4, index % 4);
+        let set = index / 4;
+        let lane = index % 4;
         if set >> lane & 1 == 1 {
             wanted[set][(set & ((1 << lane) - 1)).count_ones() as usize] = 2 * lane as u8;
         }

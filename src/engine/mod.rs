@@ -1,4 +1,5 @@
-//! The three-check engine: board, search, net and time budget. It knows nothing of Lichess or tokio.
+//! The three-check engine: board, search, net and time budget. It knows nothing of Lichess or
+//! tokio.
 
 pub mod attacks;
 pub mod bench;
@@ -63,8 +64,11 @@ impl Engine {
     /// Makes do with fewer if memory runs out.
     pub fn set_threads(&mut self, threads: usize) {
         self.workers.truncate(threads.max(1));
-        self.workers
-            .extend((self.workers.len()..threads).map_while(|_| Worker::new().ok()));
+        while self.workers.len() < threads
+            && let Ok(worker) = Worker::new()
+        {
+            self.workers.push(worker);
+        }
     }
 
     pub fn set_net(&mut self, net: SharedNet) {
@@ -85,7 +89,9 @@ impl Engine {
     /// Forgets everything learned in earlier searches.
     pub fn clear(&mut self) {
         self.table.clear();
-        self.workers.iter_mut().for_each(Worker::reset);
+        for worker in &mut self.workers {
+            worker.reset();
+        }
     }
 
     /// Searches the game's current position on every thread (Lazy SMP), calling `report`
@@ -124,7 +130,7 @@ impl Engine {
             control.wait_for_ponder_end();
             analysis
         });
-        analysis.nodes = control.add_nodes(0);
+        analysis.nodes = control.nodes();
         analysis.time = control.elapsed();
         analysis
     }

@@ -50,15 +50,17 @@ impl<'a> MoveGenerator<'a> {
     /// Captures and promotions.
     #[inline(always)]
     pub fn noisy(&self, mut emit: impl FnMut(Move)) {
-        let (board, us) = (self.board, self.board.turn());
-        let (ours, enemies) = (self.map.of(us), board.side(!us));
+        let board = self.board;
+        let us = self.board.turn();
+        let ours = self.map.of(us);
+        let enemies = board.side(!us);
         let pawns = board.pieces(us, Role::Pawn);
         let promoting = pawns & us.relative_rank(Rank::Seventh);
         for from in promoting {
             for to in self.destinations(Role::Pawn, from) {
-                PROMOTIONS
-                    .into_iter()
-                    .for_each(|role| emit(Move::promote(from, to, role)));
+                for role in PROMOTIONS {
+                    emit(Move::promote(from, to, role));
+                }
             }
         }
         for to in ours.by(Role::Pawn) & enemies & self.check_mask {
@@ -69,9 +71,9 @@ impl<'a> MoveGenerator<'a> {
             }
         }
         if let Some(target) = board.en_passant() {
-            board
-                .en_passant_capturers(target)
-                .for_each(|from| emit(Move::en_passant(from, target)));
+            for from in board.en_passant_capturers(target) {
+                emit(Move::en_passant(from, target));
+            }
         }
         self.piece_moves(
             |role| ours.by(role).intersects(enemies),
@@ -80,11 +82,14 @@ impl<'a> MoveGenerator<'a> {
         );
     }
 
-    /// Checks that neither capture nor promote. [`AttackMap::may_check`] is a quick way to rule them out.
+    /// Checks that neither capture nor promote. [`AttackMap::may_check`] is a quick way to rule
+    /// them out.
     #[inline(always)]
     pub fn quiet_checks(&self, mut emit: impl FnMut(Move)) {
-        let (board, us) = (self.board, self.board.turn());
-        let (ours, empty) = (self.map.of(us), !board.occupied());
+        let board = self.board;
+        let us = self.board.turn();
+        let ours = self.map.of(us);
+        let empty = !board.occupied();
         let may_check = |role: Role| {
             ours.blockers.intersects(board.pieces(us, role))
                 || self.map.direct_checks(board, us, role).intersects(empty)
@@ -144,7 +149,9 @@ impl<'a> MoveGenerator<'a> {
     /// Whether sixteen arbitrary bits, such as a hash table may hold, are a legal move.
     #[inline]
     pub fn is_legal(&self, mv: Move) -> bool {
-        let (board, us, from) = (self.board, self.board.turn(), mv.from());
+        let board = self.board;
+        let us = self.board.turn();
+        let from = mv.from();
         if !board.side(us).contains(from) {
             return false;
         }
@@ -167,7 +174,8 @@ impl<'a> MoveGenerator<'a> {
     /// Where the `role` on `from` may legally go, castling and en passant aside.
     #[inline(always)]
     fn destinations(&self, role: Role, from: Square) -> Bitboard {
-        let (board, us) = (self.board, self.board.turn());
+        let board = self.board;
+        let us = self.board.turn();
         let occupied = board.occupied();
         let reach = match role {
             Role::King => return self.king_steps(from),
@@ -178,7 +186,8 @@ impl<'a> MoveGenerator<'a> {
             Role::Knight => knight_attacks(from),
             Role::Rook => rook_attacks(from, occupied),
             Role::Bishop | Role::Queen => {
-                // The map has the attacks of a lone queen or bishop on its colour, which spares a large table.
+                // The map has the attacks of a lone queen or bishop on its colour, which spares a
+                // large table.
                 let same_color_squares =
                     Bitboard(u64::from(from.is_light()).wrapping_neg()) ^ Bitboard::DARK_SQUARES;
                 let mask = if role == Role::Queen {
@@ -213,7 +222,8 @@ impl<'a> MoveGenerator<'a> {
 
     #[inline(always)]
     fn king_steps(&self, king: Square) -> Bitboard {
-        let (board, us) = (self.board, self.board.turn());
+        let board = self.board;
+        let us = self.board.turn();
         let mut steps = king_attacks(king) & !board.side(us) & !self.map.of(!us).all;
         // The attack map stops at the king, but a slider's line goes on behind it.
         for slider in board.checkers() & (board.diagonal_sliders() | board.straight_sliders()) {
@@ -253,12 +263,11 @@ impl<'a> MoveGenerator<'a> {
     /// Pawn pushes short of promotion.
     #[inline(always)]
     fn pushes(&self, targets: impl Fn(Role, Square) -> Bitboard, mut emit: impl FnMut(Move)) {
-        let (board, us) = (self.board, self.board.turn());
+        let board = self.board;
+        let us = self.board.turn();
         let (single, double) = pawn_pushes(board, us, board.pieces(us, Role::Pawn));
-        let (single, double) = (
-            single & !Bitboard::BACKRANKS & self.check_mask,
-            double & self.check_mask,
-        );
+        let single = single & !Bitboard::BACKRANKS & self.check_mask;
+        let double = double & self.check_mask;
         for (origins, ends) in [
             (forward(!us, single), single),
             (forward(!us, forward(!us, double)), double),
@@ -273,12 +282,14 @@ impl<'a> MoveGenerator<'a> {
 
     #[inline(always)]
     fn castles(&self, checking: bool, mut emit: impl FnMut(Move)) {
-        let (board, us) = (self.board, self.board.turn());
+        let board = self.board;
+        let us = self.board.turn();
         for side in CastlingSide::ALL {
             if board.castling() & castling_bit(us, side) == 0 {
                 continue;
             }
-            let (king, to) = (board.king(us), side.king_to(us));
+            let king = board.king(us);
+            let to = side.king_to(us);
             let mv = Move::castle(king, to);
             if between(king, mv.rook_path().0).is_disjoint(board.occupied())
                 && (between(king, to) | king | to).is_disjoint(self.map.of(!us).all)

@@ -14,7 +14,7 @@ const CASTLE: u16 = 1;
 const EN_PASSANT: u16 = 2;
 /// Promotions to knight, bishop, rook and queen are kinds 4 to 7.
 const PROMOTION: u16 = 4;
-const PROMOTED: [Role; 4] = [Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
+const PROMOTION_ROLES: [Role; 4] = [Role::Knight, Role::Bishop, Role::Rook, Role::Queen];
 
 impl Move {
     pub const NONE: Self = Self(0);
@@ -77,7 +77,7 @@ impl Move {
 
     #[inline]
     pub fn promotion(self) -> Option<Role> {
-        (self.0 >> 12 >= PROMOTION).then(|| PROMOTED[usize::from(self.0 >> 12 & 3)])
+        (self.0 >> 12 >= PROMOTION).then(|| PROMOTION_ROLES[usize::from(self.0 >> 12 & 3)])
     }
 
     /// Where the rook of a castling move starts and ends.

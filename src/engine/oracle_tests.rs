@@ -88,7 +88,11 @@ fn compare(position: &ThreeCheck, board: &Board, rng: &mut fastrand::Rng) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(3), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(3),
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn board_agrees_with_shakmaty(seed: u64, start in prop::sample::select(&STARTS[..])) {

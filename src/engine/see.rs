@@ -48,8 +48,12 @@ pub fn gain(board: &Board, mv: Move) -> i32 {
 /// Whether the exchange that `mv` starts wins at least `threshold`. Pins are ignored.
 #[inline(always)]
 pub fn at_least(simd: impl Simd, board: &Board, map: &AttackMap, mv: Move, threshold: i32) -> bool {
-    let (us, from, to) = (board.turn(), mv.from(), mv.to());
-    let (ours, theirs, role) = (map.of(us), map.of(!us), board.occupant(from));
+    let us = board.turn();
+    let from = mv.from();
+    let to = mv.to();
+    let ours = map.of(us);
+    let theirs = map.of(!us);
+    let role = board.occupant(from);
     let balance = gain(board, mv) - threshold;
     if !mv.is_plain() {
         let at_risk = value(mv.promotion().unwrap_or(role));
@@ -74,19 +78,20 @@ pub fn at_least(simd: impl Simd, board: &Board, map: &AttackMap, mv: Move, thres
         && out_of_line!(simd, swap_off(simd, board, mv, balance, at_risk))
 }
 
-/// `balance` is how far ahead of the threshold the side that captured last is, and `at_risk` what it may lose.
+/// `balance` is how far ahead of the threshold the side that captured last is, and `at_risk` what
+/// it may lose.
 #[inline(always)]
 fn swap_off(simd: impl Simd, board: &Board, mv: Move, mut balance: i32, mut at_risk: i32) -> bool {
-    let (us, from, to) = (board.turn(), mv.from(), mv.to());
+    let us = board.turn();
+    let from = mv.from();
+    let to = mv.to();
     let mut occupied = board.occupied().without(from).without(to);
     if mv.is_en_passant() {
         occupied ^= mv.en_passant_victim();
     }
     let (diagonal, straight) = (board.diagonal_sliders().0, board.straight_sliders().0);
-    let (sliders, non_sliders) = (
-        simd.load([diagonal, diagonal, straight, straight]),
-        board.non_slider_attackers(to),
-    );
+    let sliders = simd.load([diagonal, diagonal, straight, straight]);
+    let non_sliders = board.non_slider_attackers(to);
     let mut side = !us;
     loop {
         let lines = Rays::from_square(simd, to, occupied.0).either_way();
@@ -132,10 +137,8 @@ mod tests {
             let map = AttackMap::new(&board);
             for mv in crate::engine::movegen::legal_moves(&board) {
                 for threshold in [-1000, -300, -30, 0, 100] {
-                    let (balance, at_risk) = (
-                        gain(&board, mv) - threshold,
-                        value(mv.promotion().unwrap_or(board.occupant(mv.from()))),
-                    );
+                    let balance = gain(&board, mv) - threshold;
+                    let at_risk = value(mv.promotion().unwrap_or(board.occupant(mv.from())));
                     assert_eq!(
                         at_least(Scalar, &board, &map, mv, threshold),
                         balance >= 0 && swap_off(Scalar, &board, mv, balance, at_risk),
@@ -158,10 +161,8 @@ mod tests {
             ("4k3/4p3/8/8/8/8/4R3/K3R3 w - -", "e2e7", 100),
         ] {
             let position = parse_fen(fen).unwrap();
-            let (board, mv) = (
-                Board::from(&position),
-                parse_move(&position, text).unwrap().into(),
-            );
+            let board = Board::from(&position);
+            let mv = parse_move(&position, text).unwrap().into();
             let map = AttackMap::new(&board);
             assert!(at_least(Scalar, &board, &map, mv, expected), "{fen}");
             assert!(!at_least(Scalar, &board, &map, mv, expected + 1), "{fen}");

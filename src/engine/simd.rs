@@ -3,7 +3,8 @@
 
 use std::sync::LazyLock;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Kernel {
     Scalar,
     #[cfg(target_arch = "x86_64")]
@@ -101,15 +102,7 @@ impl Kernel {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Scalar => "scalar",
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2(_) => "avx2",
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512(_) => "avx512",
-            #[cfg(target_arch = "aarch64")]
-            Self::Neon(_) => "neon",
-        }
+        self.into()
     }
 }
 
@@ -129,7 +122,8 @@ impl InstructionSet for Scalar {
 macro_rules! run_with {
     ($simd:ty, $features:literal) => {
         impl InstructionSet for $simd {
-            // A caller with the same features would inline `enabled`, whatever its own attributes said.
+            // A caller with the same features would inline `enabled`, whatever its own attributes
+            // said.
             #[inline(never)]
             #[allow(unsafe_code)]
             fn run<R>(self, work: impl FnOnce(Self) -> R) -> R {
@@ -177,6 +171,10 @@ pub fn prefetch<T>(value: &T) {
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch only hints.
     unsafe {
-        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) _address, options(nostack, readonly, preserves_flags));
+        std::arch::asm!(
+            "prfm pldl1keep, [{}]",
+            in(reg) _address,
+            options(nostack, readonly, preserves_flags),
+        );
     }
 }

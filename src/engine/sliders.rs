@@ -1,5 +1,5 @@
-//! The attacks of one slider, by obstruction difference from 4 KB of masks. Magic tables take fewer instructions, but
-//! push the net out of the cache.
+//! The attacks of one slider, by obstruction difference from 4 KB of masks. Magic tables take fewer
+//! instructions, but push the net out of the cache.
 
 use shakmaty::{Bitboard, Square};
 
@@ -10,11 +10,15 @@ static HALVES: [[Sets; 2]; 64] = {
     let mut halves = [[[0; 4]; 2]; 64];
     let mut index = 0;
     while index < 64 * 8 {
-        let (square, line, half) = (index / 8, index / 2 % 4, index % 2);
-        let (sign, (across, up)) = (2 * half as i32 - 1, STEPS[line]);
+        let square = index / 8;
+        let line = index / 2 % 4;
+        let half = index % 2;
+        let sign = 2 * half as i32 - 1;
+        let (across, up) = STEPS[line];
         let (mut file, mut rank) = (square as i32 % 8, square as i32 / 8);
         loop {
-            (file, rank) = (file + sign * across, rank + sign * up);
+            file = file + sign * across;
+            rank = rank + sign * up;
             if file < 0 || file > 7 || rank < 0 || rank > 7 {
                 break;
             }
@@ -41,11 +45,13 @@ pub fn rook_attacks(from: Square, occupied: Bitboard) -> Bitboard {
     along(from, 2, occupied) | along(from, 3, occupied)
 }
 
-/// Subtracting the nearest piece below from those above changes just the squares from one to the next.
+/// Subtracting the nearest piece below from those above changes just the squares from one to the
+/// next.
 #[inline(always)]
 fn along(from: Square, line: usize, occupied: Bitboard) -> Bitboard {
     let (below, above) = (halves(from)[0][line], halves(from)[1][line]);
-    let (nearest_below, pieces_above) = (1 << (occupied.0 & below | 1).ilog2(), occupied.0 & above);
+    let nearest_below = 1 << (occupied.0 & below | 1).ilog2();
+    let pieces_above = occupied.0 & above;
     Bitboard((pieces_above ^ pieces_above.wrapping_sub(nearest_below)) & (below | above))
 }
 

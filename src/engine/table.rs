@@ -143,7 +143,9 @@ impl Table {
 
     pub fn clear(&self) {
         for cluster in self.clusters() {
-            cluster.data.iter().for_each(|data| data.store(0, Relaxed));
+            for data in &cluster.data {
+                data.store(0, Relaxed);
+            }
         }
         self.age.store(0, Relaxed);
     }
@@ -185,7 +187,8 @@ impl Table {
 
     #[inline(always)]
     pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
-        let (cluster, age) = (self.cluster(key), self.age.load(Relaxed));
+        let cluster = self.cluster(key);
+        let age = self.age.load(Relaxed);
 
         let way = if let Some(way) = cluster.find(key) {
             if entry.bound != Bound::Exact

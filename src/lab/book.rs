@@ -59,13 +59,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let book = load(&args.out)?;
     save(&book, &args.out)?;
     let bar = super::progress_bar(Some(args.positions as u64), "positions");
-    let (work, grown) = (
-        Mutex::new(Work {
-            book,
-            in_progress: HashSet::new(),
-        }),
-        Condvar::new(),
-    );
+    let work = Mutex::new(Work {
+        book,
+        in_progress: HashSet::new(),
+    });
+    let grown = Condvar::new();
     super::in_parallel(args.threads.into(), || {
         let mut engine = Engine::with_net(HASH_MB, net.clone())?;
         let mut work = work.lock();
@@ -111,7 +109,8 @@ fn load(path: &Path) -> anyhow::Result<Book> {
         let book = Book::parse(&crate::text::read_file(path, MAX_FILE)?)?;
         anyhow::ensure!(
             Book::parse(&book.text())? == book,
-            "some positions are not reached by the book's own moves, and would be lost; add those moves or remove the lines"
+            "some positions are not reached by the book's own moves, and would be lost; \
+             add those moves or remove the lines"
         );
         Ok(book)
     };
@@ -147,18 +146,18 @@ fn search(engine: &mut Engine, game: &Game, nodes: u32) -> Entry {
 
 /// Gives each move the score that the positions after it have shown, and puts the best first.
 fn back_up(book: &mut Book) {
-    let (old, mut known, mut seen) = (book.clone(), HashMap::new(), HashSet::new());
+    let old = book.clone();
+    let mut known = HashMap::new();
+    let mut seen = HashSet::new();
     let mut pending = vec![Board::from(Game::default().position())];
     while let Some(board) = pending.pop() {
         let key = board.key();
-        let Some((before, entry)) = old
-            .0
-            .get(&key)
-            .zip(book.0.get_mut(&key))
-            .filter(|_| seen.insert(key))
-        else {
+        let (Some(before), Some(entry)) = (old.0.get(&key), book.0.get_mut(&key)) else {
             continue;
         };
+        if !seen.insert(key) {
+            continue;
+        }
         for choice in &mut entry.choices {
             choice.score = old.minimax_score(&board, before, choice, &|_, _| false, &mut known);
             pending.push(board.after(choice.mv));

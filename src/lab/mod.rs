@@ -82,10 +82,12 @@ fn replace_file(path: &std::path::Path, bytes: &[u8]) -> std::io::Result<()> {
 fn in_parallel(threads: usize, work: impl Fn() -> anyhow::Result<()> + Sync) -> anyhow::Result<()> {
     std::thread::scope(|scope| {
         let handles: Vec<_> = (0..threads).map(|_| scope.spawn(&work)).collect();
-        handles.into_iter().try_for_each(|handle| {
-            handle
-                .join()
-                .unwrap_or_else(|_| Err(anyhow::anyhow!("a worker thread panicked")))
-        })
+        for handle in handles {
+            let Ok(result) = handle.join() else {
+                anyhow::bail!("a worker thread panicked");
+            };
+            result?;
+        }
+        Ok(())
     })
 }

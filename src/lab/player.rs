@@ -28,7 +28,8 @@ pub struct Player {
 }
 
 impl Player {
-    /// Starts an engine and sets it up for three-check with one thread and 16 MB, then applies `options`.
+    /// Starts an engine and sets it up for three-check with one thread and 16 MB, then applies
+    /// `options`.
     pub fn start(command: &str, options: &[(String, String)]) -> anyhow::Result<Self> {
         let words = shlex::split(command).unwrap_or_default();
         let (program, arguments) = words
@@ -46,13 +47,13 @@ impl Player {
             .zip(child.stdout.take())
             .context("the engine has no pipes")?;
         let (lines, output) = sync_channel(1024);
-        let wanted = |line: &String| !line.starts_with("info") || line.starts_with("info string");
         std::thread::spawn(move || {
-            BufReader::new(stdout)
-                .lines()
-                .map_while(Result::ok)
-                .filter(wanted)
-                .try_for_each(|line| lines.send(line))
+            for line in BufReader::new(stdout).lines().map_while(Result::ok) {
+                let is_search_info = line.starts_with("info") && !line.starts_with("info string");
+                if !is_search_info && lines.send(line).is_err() {
+                    break;
+                }
+            }
         });
         let mut player = Self {
             name: command.to_owned(),
@@ -112,8 +113,8 @@ impl Player {
     }
 
     pub fn new_game(&mut self) -> Result<(), Fault> {
-        self.ask("ucinewgame\nisready", "readyok", READY_TIMEOUT)
-            .map(drop)
+        self.ask("ucinewgame\nisready", "readyok", READY_TIMEOUT)?;
+        Ok(())
     }
 
     /// Sends `position` and `go` commands, and returns the move's text.
@@ -135,7 +136,8 @@ impl Player {
     /// The lines up to and including the first that starts with `until`.
     fn ask(&mut self, text: &str, until: &str, timeout: Duration) -> Result<Vec<String>, Fault> {
         self.send(text)?;
-        let (started, mut lines) = (Instant::now(), Vec::<String>::new());
+        let started = Instant::now();
+        let mut lines = Vec::<String>::new();
         while !lines.last().is_some_and(|line| line.starts_with(until)) {
             match self
                 .output

@@ -22,7 +22,8 @@ pub enum Adjudication {
     ClearLead,
 }
 
-/// Plays on from an opening that began with the usual pieces. `engine_index` says which of `engines` has each colour.
+/// Plays on from an opening that began with the usual pieces. `engine_index` says which of
+/// `engines` has each colour.
 pub fn play(
     engines: &mut [Engine],
     engine_index: ByColor<usize>,
@@ -52,7 +53,8 @@ pub fn play(
             .lines
             .first()
             .context("the search found no move in a running game")?;
-        let (mv, score) = (line.moves[0], line.score.0);
+        let mv = line.moves[0];
+        let score = line.score.0;
         moves.push((mv, Some(score as i16)));
         let ahead = (score.abs() >= CLEAR_LEAD).then_some(if score > 0 {
             game.turn()

@@ -46,7 +46,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let header = Header::new(seed, args.nodes, &net);
     let writer = Mutex::new(Writer::create(&args.out, header)?);
     let bar = super::progress_bar(args.games, "games");
-    let (started, next_game, positions) = (Instant::now(), AtomicU64::new(0), AtomicU64::new(0));
+    let started = Instant::now();
+    let next_game = AtomicU64::new(0);
+    let positions = AtomicU64::new(0);
     super::in_parallel(args.threads.into(), || {
         let mut engine = Engine::with_net(1, net.clone())?;
         loop {
@@ -67,10 +69,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 .iter()
                 .filter(|(_, score)| score.is_some())
                 .count() as u64;
-            bar.set_message(format!(
-                "{} positions",
-                positions.fetch_add(scored, Relaxed) + scored
-            ));
+            let total = positions.fetch_add(scored, Relaxed) + scored;
+            bar.set_message(format!("{total} positions"));
             bar.inc(1);
         }
     })?;

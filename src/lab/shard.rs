@@ -160,7 +160,8 @@ impl Shard {
             bytemuck::pod_read_unaligned::<[u32; 5]>(header).map(u32::from_le);
         ensure!(
             version == VERSION,
-            "{} has shard version {version}, and this thrice reads version {VERSION}; upgrade thrice",
+            "{} has shard version {version}, and this thrice reads version {VERSION}; \
+             upgrade thrice",
             path.display()
         );
         let header = Header {
@@ -210,7 +211,9 @@ mod tests {
             moves: vec![(Move(1804), None), (Move(2356), Some(-31))],
         };
         let mut writer = Writer::create(folder.path(), HEADER).unwrap();
-        (0..3).for_each(|_| writer.append(&record).unwrap());
+        for _ in 0..3 {
+            writer.append(&record).unwrap();
+        }
         let whole = std::fs::read(&writer.path).unwrap();
         for length in HEADER_LEN..=whole.len() {
             std::fs::write(&writer.path, &whole[..length]).unwrap();

@@ -23,9 +23,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn add_pair(&mut self, half_points: [usize; 2]) {
-        half_points
-            .iter()
-            .for_each(|&points| self.games[points] += 1);
+        for &points in half_points.iter() {
+            self.games[points] += 1;
+        }
         self.pairs[half_points[0] + half_points[1]] += 1;
     }
 
@@ -52,7 +52,8 @@ impl Tally {
             .map(|score| 400.0 * (score.clamp(0.0, 1.0) / (1.0 - score.clamp(0.0, 1.0))).log10())
     }
 
-    /// The log-likelihood ratio of the upper Elo bound against the lower, by the normal approximation.
+    /// The log-likelihood ratio of the upper Elo bound against the lower, by the normal
+    /// approximation.
     pub fn llr(&self, bounds: [f64; 2]) -> f64 {
         let (pairs, mean, variance) = self.moments(0.1);
         let [low, high] = bounds.map(|elo| 1.0 / (1.0 + 10_f64.powf(-elo / 400.0)));
@@ -68,7 +69,8 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ([losses, draws, wins], [elo, low, high]) = (self.games, self.elo());
+        let [losses, draws, wins] = self.games;
+        let [elo, low, high] = self.elo();
         write!(
             f,
             "{} games: +{wins} ={draws} -{losses}, Elo {elo:+.0} [{low:+.0}, {high:+.0}]",
@@ -83,9 +85,11 @@ mod tests {
 
     fn tally(pairs: &[([usize; 2], u32)]) -> Tally {
         let mut tally = Tally::default();
-        pairs
-            .iter()
-            .for_each(|&(pair, count)| (0..count).for_each(|_| tally.add_pair(pair)));
+        for &(pair, count) in pairs.iter() {
+            for _ in 0..count {
+                tally.add_pair(pair);
+            }
+        }
         tally
     }
 

@@ -76,29 +76,32 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         args.nodes,
         &net,
     );
-    let writer = args
-        .out
-        .as_deref()
-        .map(|folder| Writer::create(folder, header).map(Mutex::new))
-        .transpose()?;
+    let writer = match &args.out {
+        Some(folder) => Some(Mutex::new(Writer::create(folder, header)?)),
+        None => None,
+    };
     let pairs = u64::from(args.games.div_ceil(2));
     let bar = super::progress_bar(Some(2 * pairs), "games");
-    let (next_pair, tallies) = (
-        AtomicU64::new(0),
-        Mutex::new(vec![Tally::default(); args.trials.len()]),
-    );
+    let next_pair = AtomicU64::new(0);
+    let tallies = Mutex::new(vec![Tally::default(); args.trials.len()]);
     super::in_parallel(args.threads.into(), || {
         let mut engines = [
             Engine::with_net(2, net.clone())?,
             Engine::with_net(2, net.clone())?,
         ];
-        while let Some(pair) = Some(next_pair.fetch_add(1, Relaxed)).filter(|&pair| pair < pairs) {
+        loop {
+            let pair = next_pair.fetch_add(1, Relaxed);
+            if pair >= pairs {
+                return Ok(());
+            }
             let mut rng = playout::game_rng(header.seed, pair);
             let new_value_sides = assign_values(&args.trials, &mut engines, &mut rng);
             let opening = opening::balanced(&mut engines[0], &mut rng);
             let mut half_points = [0; 2];
             for (points, first) in half_points.iter_mut().zip(Color::ALL) {
-                engines.iter_mut().for_each(Engine::clear);
+                for engine in &mut engines {
+                    engine.clear();
+                }
                 let engine_index = ByColor::new_with(|color| usize::from(color != first));
                 let record = playout::play(
                     &mut engines,
@@ -108,9 +111,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                     Adjudication::ClearLead,
                 )?;
                 *points = half_points_of(first, record.winner);
-                writer
-                    .iter()
-                    .try_for_each(|writer| writer.lock().append(&record))?;
+                if let Some(writer) = &writer {
+                    writer.lock().append(&record)?;
+                }
                 bar.inc(1);
             }
             for (tally, new_value_side) in tallies.lock().iter_mut().zip(new_value_sides) {
@@ -123,17 +126,13 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 }));
             }
         }
-        Ok(())
     })?;
     bar.finish_and_clear();
-    for (
-        Trial {
+    for (trial, tally) in args.trials.iter().zip(tallies.into_inner()) {
+        let Trial {
             name,
             values: [old, new],
-        },
-        tally,
-    ) in args.trials.iter().zip(tallies.into_inner())
-    {
+        } = trial;
         say!("{name} {new} against {old}: {tally}");
     }
     Ok(())
@@ -145,14 +144,15 @@ fn assign_values(
     engines: &mut [Engine; 2],
     rng: &mut fastrand::Rng,
 ) -> Vec<usize> {
-    let deal_one = |trial: &Trial| {
+    let mut sides = Vec::new();
+    for trial in trials {
         let new_value_side = rng.usize(..2);
         for (index, engine) in engines.iter_mut().enumerate() {
             if let Some(value) = engine.params.by_name(&trial.name) {
                 *value = trial.values[usize::from(index == new_value_side)].into();
             }
         }
-        new_value_side
-    };
-    trials.iter().map(deal_one).collect()
+        sides.push(new_value_side);
+    }
+    sides
 }

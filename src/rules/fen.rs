@@ -76,14 +76,19 @@ mod tests {
         fn both_dialects_round_trip(seed: u64) {
             let game = random_game(seed, 80);
             let position = game.position();
-            // Compared as text: after a third check by a double push, shakmaty's positions differ by an en passant that cannot be played.
+            // Compared as text: after a third check by a double push, shakmaty's positions differ
+            // by an en passant that cannot be played.
             for fen in [write_fen(position), lichess_fen(position)] {
                 prop_assert_eq!(write_fen(&parse_fen(&fen).unwrap()), write_fen(position));
             }
         }
 
         #[test]
-        fn a_damaged_fen_is_refused_or_stable(seed: u64, at: prop::sample::Index, junk in "\\PC{0,3}") {
+        fn a_damaged_fen_is_refused_or_stable(
+            seed: u64,
+            at: prop::sample::Index,
+            junk in "\\PC{0,3}",
+        ) {
             let mut fen = write_fen(random_game(seed, 40).position());
             let at = at.index(fen.len());
             fen.replace_range(at..=at, &junk);

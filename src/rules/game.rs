@@ -119,6 +119,15 @@ impl Game {
         })
     }
 
+    /// How often the current position has occurred.
+    fn occurrences(&self) -> usize {
+        let current = self.hashes.last();
+        self.hashes
+            .iter()
+            .filter(|&hash| Some(hash) == current)
+            .count()
+    }
+
     /// The result, in Lichess's order of precedence. Threefold repetition counts,
     /// because Lichess claims it at once in any game with a bot.
     pub fn outcome(&self) -> Option<Outcome> {
@@ -145,13 +154,7 @@ impl Game {
             draw(Ending::BareKings)
         } else if position.halfmoves() >= 100 {
             draw(Ending::FiftyMoves)
-        } else if self
-            .hashes
-            .iter()
-            .filter(|&hash| Some(hash) == self.hashes.last())
-            .count()
-            >= 3
-        {
+        } else if self.occurrences() >= 3 {
             draw(Ending::Repetition)
         } else {
             None
@@ -284,12 +287,16 @@ mod tests {
         fn move_lists_round_trip(seed: u64) {
             let game = random_game(seed, 120);
             for mode in [CastlingMode::Standard, CastlingMode::Chess960] {
-                prop_assert_eq!(&Game::replay(ThreeCheck::default(), &game.move_list(mode)).unwrap(), &game);
+                let replayed = Game::default().continued(&game.move_list(mode)).unwrap();
+                prop_assert_eq!(&replayed, &game);
             }
         }
 
         #[test]
-        fn any_text_is_a_legal_move_or_an_error(seed: u64, text in "[a-h][1-8][a-h][1-8][qrbnkp]?|\\PC{0,6}") {
+        fn any_text_is_a_legal_move_or_an_error(
+            seed: u64,
+            text in "[a-h][1-8][a-h][1-8][qrbnkp]?|\\PC{0,6}",
+        ) {
             let game = random_game(seed, 60);
             if let Ok(mv) = parse_move(game.position(), &text) {
                 prop_assert!(game.position().is_legal(mv));

@@ -32,8 +32,11 @@ pub fn result_text(winner: Option<Color>) -> &'static str {
 /// The moves in standard algebraic notation.
 pub fn san_moves(game: &Game) -> Vec<String> {
     let mut position = game.start().clone();
-    let san = |&mv| SanPlus::from_move_and_play_unchecked(&mut position, mv).to_string();
-    game.moves().iter().map(san).collect()
+    let mut moves = Vec::new();
+    for &mv in game.moves() {
+        moves.push(SanPlus::from_move_and_play_unchecked(&mut position, mv).to_string());
+    }
+    moves
 }
 
 /// One game, ending in a blank line. `Result`, `Variant` and the start position are
@@ -48,13 +51,13 @@ pub fn write(game: &Game, tags: &[(&str, String)], result: &str, notes: &[Note])
         .iter()
         .position(|(name, _)| *name == "Black")
         .map_or(tags.len(), |at| at + 1);
-    tags[..roster]
-        .iter()
-        .for_each(|(name, value)| tag(name, value));
+    for (name, value) in tags[..roster].iter() {
+        tag(name, value);
+    }
     tag("Result", result);
-    tags[roster..]
-        .iter()
-        .for_each(|(name, value)| tag(name, value));
+    for (name, value) in tags[roster..].iter() {
+        tag(name, value);
+    }
     tag("Variant", "Three-check");
     if *game.start() != ThreeCheck::default() {
         tag("SetUp", "1");
@@ -138,7 +141,8 @@ mod tests {
         ];
         assert_eq!(
             write(&game, &tags, "1-0", &notes),
-            "[White \"a\\\"] [B \\\\\"]\n[Black \"b\"]\n[Result \"1-0\"]\n[ECO \"?\"]\n[Variant \"Three-check\"]\n\n\
+            "[White \"a\\\"] [B \\\\\"]\n[Black \"b\"]\n[Result \"1-0\"]\n[ECO \"?\"]\n\
+             [Variant \"Three-check\"]\n\n\
              1. e4 { [%eval 0.50] [%clk 1:02:05] } 1... f6 2. Qh5+ 1-0\n\n"
         );
     }

@@ -117,7 +117,8 @@ fn report(analysis: &Analysis) {
         hash_permille,
         ..
     } = analysis;
-    let (nps, time) = (analysis.nodes_per_second(), analysis.time.as_millis());
+    let nps = analysis.nodes_per_second();
+    let time = analysis.time.as_millis();
     for (number, line) in (1..).zip(&analysis.lines) {
         let score = line.score.mate().map_or_else(
             || format!("cp {}", line.score.0),

@@ -119,9 +119,9 @@ impl Session<'_> {
                 .iter()
                 .for_each(|running| running.control.ponder_hit()),
             Ok(Command::Quit) => {
-                self.running
-                    .iter()
-                    .for_each(|running| running.control.stop());
+                if let Some(running) = &self.running {
+                    running.control.stop();
+                }
                 return false;
             }
             Ok(Command::Nothing) => {}
@@ -138,7 +138,9 @@ impl Session<'_> {
     fn go(&mut self, go: Go) {
         let received = Instant::now();
         self.finish_search();
-        go.complaints.iter().for_each(|complaint| inform(complaint));
+        for complaint in &go.complaints {
+            inform(complaint);
+        }
         let Some(game) = self.game.clone() else {
             inform("there is no position, as the last `position` was refused");
             return say!("bestmove 0000");

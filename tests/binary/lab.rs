@@ -104,7 +104,8 @@ fn lab_match(home: &Home, second: &str, flags: &str) -> Output {
 
 #[test]
 fn a_match_swaps_colours_and_an_sprt_ends_it() {
-    let (home, thrice) = (Home::empty(), format!("'{BINARY}' uci"));
+    let home = Home::empty();
+    let thrice = format!("'{BINARY}' uci");
     // Two identical engines at fixed nodes play each pair as one game twice.
     assert!(
         lab_match(&home, &thrice, "--nodes 200 --games 8 --pgn out.pgn")
@@ -146,7 +147,11 @@ fn a_match_counts_faults_against_the_engine_that_made_them() {
         ("exit", "2 crashes"),
         (":", "2 flags"),
     ] {
-        home.write("engine.sh", format!("while read -r word rest; do case $word in uci) echo uciok;; isready) echo readyok;; go) {on_go};; esac; done"));
+        let script = format!(
+            "while read -r word rest; do case $word in \
+             uci) echo uciok;; isready) echo readyok;; go) {on_go};; esac; done"
+        );
+        home.write("engine.sh", script);
         let text = lab_match(&home, "/bin/sh engine.sh", "--games 2 --clock 1+0").stdout();
         assert!(
             text.contains("+2 =0 -0") && text.lines().last().unwrap().contains(tally),
@@ -193,10 +198,8 @@ fn a_book_is_built_and_extended() {
             .map(|line| line.split(':').next().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    let (small, large) = (
-        positions("--positions 5"),
-        positions("--positions 30 --threads 2"),
-    );
+    let small = positions("--positions 5");
+    let large = positions("--positions 30 --threads 2");
     assert_eq!((small.len(), large.len()), (5, 30));
     assert!(
         small
@@ -216,7 +219,8 @@ fn tuning_finds_a_ruinous_value_and_keeps_its_games() {
     let home = Home::empty();
     let text = lab(
         &home,
-        "tune late_move_base=7,7 correction_weight=-30000,52 --seed 1 --games 60 --nodes 300 --out games",
+        "tune late_move_base=7,7 correction_weight=-30000,52 \
+         --seed 1 --games 60 --nodes 300 --out games",
     )
     .stdout();
     let low_end: i32 = text

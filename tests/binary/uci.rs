@@ -146,12 +146,10 @@ fn pondering_holds_its_move_until_told() {
             .spawn()
             .unwrap(),
     );
-    let (mut input, mut lines) = (
-        engine.0.stdin.take().unwrap(),
-        BufReader::new(engine.0.stdout.take().unwrap())
-            .lines()
-            .map(Result::unwrap),
-    );
+    let mut input = engine.0.stdin.take().unwrap();
+    let mut lines = BufReader::new(engine.0.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     for (command, last) in [
         ("go ponder depth 2", "info depth 2"),
         ("isready", "readyok"),
@@ -185,11 +183,9 @@ fn the_bench_repeats() {
 #[test]
 #[ignore = "needs ../shared"]
 fn shared_perft_counts_match() {
-    let (text, mut fen, mut checked) = (
-        std::fs::read_to_string(shared("data/3check.perft")).unwrap(),
-        String::new(),
-        0,
-    );
+    let text = std::fs::read_to_string(shared("data/3check.perft")).unwrap();
+    let mut fen = String::new();
+    let mut checked = 0;
     for line in text.lines() {
         if let Some(epd) = line.strip_prefix("epd ") {
             fen = format!("fen {epd}");

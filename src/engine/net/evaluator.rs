@@ -53,16 +53,21 @@ impl<'a> Evaluator<'a> {
         mv: Move,
         child: &Board,
     ) {
-        let (net, [before, after, ..]) = (self.net, &mut self.frames[ply..]) else {
+        let net = self.net;
+        let [before, after, ..] = &mut self.frames[ply..] else {
             return;
         };
         if !mv.is_some() {
-            return after.clone_from(before);
+            after.clone_from(before);
+            return;
         }
-        let (us, from, to) = (board.turn(), mv.from(), mv.to());
-        let (role, victim) = (board.occupant(from), board.role_at(to));
+        let us = board.turn();
+        let from = mv.from();
+        let to = mv.to();
+        let role = board.occupant(from);
+        let victim = board.role_at(to);
         for (color, enemy) in [(us, false), (!us, true)] {
-            let view = before.view(simd, net, board, color);
+            let view = before.refreshed_view(simd, net, board, color);
             let incremental =
                 mv.is_plain() && (enemy || role != Role::King || View::new(child, color) == view);
             after.views[color as usize] = incremental.then_some(view);
@@ -99,9 +104,11 @@ impl<'a> Evaluator<'a> {
         board: &Board,
         map: &AttackMap,
     ) -> i32 {
-        let (net, frame, us) = (self.net, &mut self.frames[ply], board.turn());
-        frame.view(simd, net, board, Color::White);
-        frame.view(simd, net, board, Color::Black);
+        let net = self.net;
+        let frame = &mut self.frames[ply];
+        let us = board.turn();
+        frame.refreshed_view(simd, net, board, Color::White);
+        frame.refreshed_view(simd, net, board, Color::Black);
         let mut sums = [0_i16; 2 * WIDTH];
         for &input in Active::new(simd, board, map).inputs() {
             let weights = net.threats[usize::from(input)].0.as_flattened();
@@ -112,8 +119,8 @@ impl<'a> Evaluator<'a> {
         for sum in &mut sums {
             *sum = sum.wrapping_mul((HIDDEN_ONE / THREAT_ONE) as i16);
         }
-        let (mut hidden, head): (RowPair, usize) =
-            (bytemuck::cast(sums), board.check_count_bucket(us));
+        let mut hidden: RowPair = bytemuck::cast(sums);
+        let head = board.check_count_bucket(us);
         for ((row, bias), color) in hidden.iter_mut().zip(&net.biases[head]).zip([us, !us]) {
             add(row, bias);
             add(row, &frame.sums[color as usize]);
@@ -125,9 +132,15 @@ impl<'a> Evaluator<'a> {
 }
 
 impl Frame {
-    /// Makes sure of `color`'s sum, and gives the view that it is in.
+    /// Recomputes `color`'s sum if it is stale, and gives the view that it is in.
     #[inline(always)]
-    fn view(&mut self, simd: impl InstructionSet, net: &Net, board: &Board, color: Color) -> View {
+    fn refreshed_view(
+        &mut self,
+        simd: impl InstructionSet,
+        net: &Net,
+        board: &Board,
+        color: Color,
+    ) -> View {
         match self.views[color as usize] {
             Some(view) => view,
             None => out_of_line!(simd, self.refresh(net, board, color)),
@@ -137,7 +150,8 @@ impl Frame {
     #[inline(always)]
     fn refresh(&mut self, net: &Net, board: &Board, color: Color) -> View {
         let view = View::new(board, color);
-        let (rows, mut sum) = (view.rows(&net.pieces), ZERO_ROW);
+        let rows = view.rows(&net.pieces);
+        let mut sum = ZERO_ROW;
         for (owner, enemy) in [(color, false), (!color, true)] {
             for square in board.side(owner) {
                 add(

@@ -53,7 +53,8 @@ impl View {
         usize::from(FLIPPED[flips][bits]) + 16 * usize::from(self.square(king) < 8)
     }
 
-    /// This view's rows among all the `rows`: for its own pieces and then the enemy's, by role and [`Self::square`].
+    /// This view's rows among all the `rows`: for its own pieces and then the enemy's, by role and
+    /// [`Self::square`].
     #[inline(always)]
     pub fn rows<T>(self, rows: &[T; COUNT]) -> &[T; PER_BUCKET] {
         &rows.as_chunks().0[self.bucket()]

@@ -64,7 +64,8 @@ pub enum NetError {
     #[error("it is not a thrice net")]
     NotANet,
     #[error(
-        "it has format version {0}, and this thrice reads version {VERSION}; train a new net from the shards"
+        "it has format version {0}, and this thrice reads version {VERSION}; \
+         train a new net from the shards"
     )]
     Version(u32),
     #[error("its shape is {0:?}, and this thrice needs {SHAPE:?}; train a new net from the shards")]
@@ -120,11 +121,13 @@ impl Net {
 /// Everything after the threat weights has sixteen bits.
 fn swap_if_big_endian(net: &mut [u8]) {
     if cfg!(target_endian = "big") {
-        net[std::mem::offset_of!(Net, pieces)..]
+        for pair in net[std::mem::offset_of!(Net, pieces)..]
             .as_chunks_mut::<2>()
             .0
             .iter_mut()
-            .for_each(|pair| pair.reverse());
+        {
+            pair.reverse();
+        }
     }
 }
 

@@ -35,7 +35,8 @@ impl Output for simd::Avx2 {
             (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
         // SAFETY: `self` proves that the processor has AVX2.
         let sums = unsafe {
-            let (zero, one) = (_mm256_setzero_si256(), _mm256_set1_epi16(HIDDEN_ONE as i16));
+            let zero = _mm256_setzero_si256();
+            let one = _mm256_set1_epi16(HIDDEN_ONE as i16);
             let mut sums = zero;
             for (&values, &weights) in hidden.iter().zip(head) {
                 let widened =
@@ -63,7 +64,8 @@ impl Output for simd::Avx512 {
             (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
         // SAFETY: `self` proves that the processor has AVX-512 BW.
         unsafe {
-            let (zero, one) = (_mm512_setzero_si512(), _mm512_set1_epi16(HIDDEN_ONE as i16));
+            let zero = _mm512_setzero_si512();
+            let one = _mm512_set1_epi16(HIDDEN_ONE as i16);
             let mut sums = zero;
             for (&values, &weights) in hidden.iter().zip(head) {
                 let widened =
@@ -88,8 +90,10 @@ impl Output for simd::Neon {
             (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
         // SAFETY: `self` proves that the processor has NEON.
         unsafe {
-            let (zero, one) = (vdupq_n_s16(0), vdupq_n_s16(HIDDEN_ONE as i16));
-            let (mut low, mut high) = (vdupq_n_s32(0), vdupq_n_s32(0));
+            let zero = vdupq_n_s16(0);
+            let one = vdupq_n_s16(HIDDEN_ONE as i16);
+            let mut low = vdupq_n_s32(0);
+            let mut high = vdupq_n_s32(0);
             for (&values, &weights) in hidden.iter().zip(head) {
                 let clipped = vminq_s16(vmaxq_s16(values, zero), one);
                 // This multiply doubles, so one factor is widened by a bit less.

@@ -127,14 +127,16 @@ impl<'a, S: Simd> Side<'a, S> {
         self.push_if(true, input);
     }
 
-    /// Pushes `first` plus a lane's state for each lane in `wanted`. Each lane's states follow the last's.
+    /// Pushes `first` plus a lane's state for each lane in `wanted`. Each lane's states follow the
+    /// last's.
     #[inline(always)]
     fn push_lanes(&mut self, wanted: usize, first: usize, stride: u64, states: S::Lanes) {
         let starts = self
             .simd
             .splat((self.base + first) as u64)
             .plus(self.simd.load([0, stride, 2 * stride, 3 * stride]));
-        // At most 62 come first: all of one side's, and 16 of the other's. The mask spares a bounds check.
+        // At most 62 come first: all of one side's, and 16 of the other's. The mask spares a bounds
+        // check.
         self.inputs[self.len & 63..][..4].copy_from_slice(&starts.plus(states).compact(wanted));
         self.len += wanted.count_ones() as usize;
     }
@@ -151,15 +153,15 @@ impl<'a, S: Simd> Side<'a, S> {
 
     #[inline(always)]
     fn checks(&mut self) {
-        let (simd, board, color, (ours, theirs)) =
-            (self.simd, self.board, self.color, self.attacks());
+        let simd = self.simd;
+        let board = self.board;
+        let color = self.color;
+        let (ours, theirs) = self.attacks();
         let enemies = board.side(!color);
         let safe = !theirs.all | !theirs.defended() & ours.twice;
         let safe_later = !theirs.defended() & (!self.ring() | ours.all);
-        let (first, first_later) = (
-            CHECKS + self.remaining_checks * 5 * 18,
-            LATER_CHECKS + self.remaining_checks * 5 * 32,
-        );
+        let first = CHECKS + self.remaining_checks * 5 * 18;
+        let first_later = LATER_CHECKS + self.remaining_checks * 5 * 32;
 
         let by_pawn = self.map.direct_checks(board, color, Role::Pawn);
         let ends = self.reach.pawn_beyond & enemies
@@ -210,8 +212,12 @@ impl<'a, S: Simd> Side<'a, S> {
 
     #[inline(always)]
     fn king_ring(&mut self) {
-        let (board, them, (ours, theirs)) = (self.board, !self.color, self.attacks());
-        let (king, view, ring) = (board.king(them), View::new(board, them), self.ring());
+        let board = self.board;
+        let them = !self.color;
+        let (ours, theirs) = self.attacks();
+        let king = board.king(them);
+        let view = View::new(board, them);
+        let ring = self.ring();
         let attacked = ring & ours.all;
         let weak = attacked & (!theirs.defended() | ours.twice & !theirs.by(Role::Pawn));
         let open = ring & !board.side(them);
@@ -228,7 +234,8 @@ impl<'a, S: Simd> Side<'a, S> {
     #[inline(always)]
     fn king_lines(&mut self) {
         const BANDS: [u8; 8] = [0, 1, 2, 3, 4, 4, 5, 5];
-        let (board, ours) = (self.board, self.attacks().0);
+        let board = self.board;
+        let ours = self.attacks().0;
         let open = |role: Role| {
             usize::from(BANDS[count(ours.checks_from(role) & !board.side(!self.color), 7)])
         };
@@ -262,7 +269,9 @@ impl<'a, S: Simd> Side<'a, S> {
             }
             states
         };
-        let (simd, board, (ours, theirs)) = (self.simd, self.board, self.attacks());
+        let simd = self.simd;
+        let board = self.board;
+        let (ours, theirs) = self.attacks();
         let guarded = theirs.by(Role::Pawn);
         let pieces = simd.load(ours.by_pieces());
         let others = simd.load([
@@ -291,10 +300,13 @@ impl<'a, S: Simd> Side<'a, S> {
                 .copy_from_slice(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 8, 9, 9, 10, 10, 10]);
             bands
         };
-        let (simd, board, theirs, beyond) =
-            (self.simd, self.board, self.attacks().1, self.reach.beyond);
+        let simd = self.simd;
+        let board = self.board;
+        let theirs = self.attacks().1;
+        let beyond = self.reach.beyond;
         let pieces = board.side(!self.color) & !board.role(Role::Pawn) & !board.role(Role::King);
-        let (majors, queens) = (board.straight_sliders().0, board.role(Role::Queen).0);
+        let majors = board.straight_sliders().0;
+        let queens = board.role(Role::Queen).0;
         let targets = simd
             .load([majors, majors, queens, 0])
             .or(simd.splat(!theirs.all))
@@ -322,7 +334,9 @@ impl<'a, S: Simd> Side<'a, S> {
 
     #[inline(always)]
     fn pawns(&mut self) {
-        let (board, them, theirs) = (self.board, !self.color, self.attacks().1);
+        let board = self.board;
+        let them = !self.color;
+        let theirs = self.attacks().1;
         let relative = |squares: Bitboard| self.color.fold_wb(squares.0, squares.0.swap_bytes());
         let mut stopped = relative(board.pieces(them, Role::Pawn) | theirs.by(Role::Pawn));
         for ranks in [1, 2, 4] {

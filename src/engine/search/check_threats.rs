@@ -7,10 +7,12 @@ use crate::engine::board::Board;
 use crate::engine::kogge_stone::{Propagators, by_role};
 use crate::engine::lanes::{Lanes, Simd};
 
-/// For each role of the side to move, the safe squares from which it would threaten a check worth giving.
+/// For each role of the side to move, the safe squares from which it would threaten a check worth
+/// giving.
 #[inline(always)]
 pub fn squares(simd: impl Simd, board: &Board, map: &AttackMap) -> [Bitboard; 6] {
-    let (us, empty) = (board.turn(), !board.occupied());
+    let us = board.turn();
+    let empty = !board.occupied();
     let (ours, theirs) = (map.of(us), map.of(!us));
     let worthwhile = if board.remaining_checks(us) == 1 {
         !board.side(us)

@@ -116,14 +116,15 @@ impl History {
         mv: Move,
         bonus: i32,
     ) {
-        let (piece_to, threat_bits) =
-            (PieceTo::new(board, mv).index(), threat_bits(board, map, mv));
+        let piece_to = PieceTo::new(board, mv).index();
+        let threat_bits = threat_bits(board, map, mv);
         if board.is_noisy(mv) {
-            return apply_bonus(
+            apply_bonus(
                 &mut self.noisy[piece_to][victim(board, mv)][threat_bits & 1],
                 bonus,
                 MOVE_LIMIT,
             );
+            return;
         }
         let own = if map.gives_check(board, mv) {
             &mut self.checks[usize::from(board.remaining_checks(board.turn()))][piece_to]
@@ -224,6 +225,7 @@ fn victim(board: &Board, mv: Move) -> usize {
 /// History gravity: moves a value by `bonus`, less the nearer it already is to `limit`.
 #[inline(always)]
 fn apply_bonus(value: &mut i16, bonus: i32, limit: i32) {
-    let (old, bonus) = (i32::from(*value), bonus.clamp(-limit, limit));
+    let old = i32::from(*value);
+    let bonus = bonus.clamp(-limit, limit);
     *value = (old + bonus - old * bonus.abs() / limit) as i16;
 }

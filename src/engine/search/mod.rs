@@ -84,7 +84,8 @@ impl Analysis {
 
 /// What a search thread keeps from one move to the next.
 pub struct Worker {
-    /// A [`History`]. The allocator would keep its memory after the game; a mapping goes back to the system.
+    /// A [`History`]. The allocator would keep its memory after the game; a mapping goes back to
+    /// the system.
     history: MmapMut,
     /// The history has been written to, so the system has backed it with memory.
     resident: bool,
@@ -188,7 +189,6 @@ impl<'a, S: Output> Searcher<'a, S> {
         Self {
             simd,
             context,
-
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
             evaluator: Evaluator::new(context.net),
             thread,
@@ -259,8 +259,8 @@ impl<'a, S: Output> Searcher<'a, S> {
         };
         let previous_moves = [piece_to, frame.previous_moves[0]];
         let next = &mut self.stack[ply + 1];
-        (next.previous_moves, next.corrections) =
-            (previous_moves, CorrectionKeys::new(child, previous_moves));
+        next.previous_moves = previous_moves;
+        next.corrections = CorrectionKeys::new(child, previous_moves);
         self.history.prefetch_correction(next.corrections);
         self.nodes += 1;
         if self.nodes >= self.next_poll {
@@ -276,11 +276,9 @@ impl<'a, S: Output> Searcher<'a, S> {
     #[cold]
     fn poll(&mut self) {
         let control = self.context.control;
-        let nodes_left = self
-            .context
-            .limits
-            .nodes
-            .map_or(u64::MAX, |most| most.saturating_sub(self.total_nodes()));
+        self.report_nodes();
+        let max_nodes = self.context.limits.nodes.unwrap_or(u64::MAX);
+        let nodes_left = max_nodes.saturating_sub(control.nodes());
         self.next_poll = self.nodes + POLL_INTERVAL.min(nodes_left);
         control.wait_for_core(self.thread);
         let out_of_time =
@@ -289,9 +287,11 @@ impl<'a, S: Output> Searcher<'a, S> {
             control.is_stopped() || nodes_left == 0 || out_of_time && self.nodes >= MIN_NODES;
     }
 
-    fn total_nodes(&mut self) -> u64 {
-        let new = self.nodes - std::mem::replace(&mut self.nodes_reported, self.nodes);
-        self.context.control.add_nodes(new)
+    fn report_nodes(&mut self) {
+        self.context
+            .control
+            .add_nodes(self.nodes - self.nodes_reported);
+        self.nodes_reported = self.nodes;
     }
 
     #[inline(always)]
@@ -321,18 +321,19 @@ impl<'a, S: Output> Searcher<'a, S> {
     fn is_repetition(&self, board: &Board, ply: usize) -> bool {
         let mut seen_in_game = false;
         for back in (4..=usize::from(board.halfmoves()).min(self.keys.len())).step_by(2) {
-            if self.keys[self.keys.len() - back] == board.key()
-                && (back < ply || std::mem::replace(&mut seen_in_game, true))
-            {
-                return true;
+            if self.keys[self.keys.len() - back] == board.key() {
+                if back < ply || seen_in_game {
+                    return true;
+                }
+                seen_in_game = true;
             }
         }
         false
     }
 
-    /// With one check left to give, any legal check wins.
+    /// With one check left to give, any legal check wins. In a PV node it becomes the line.
     #[inline(always)]
-    fn has_winning_check<const PV: bool>(
+    fn find_winning_check<const PV: bool>(
         &mut self,
         board: &Board,
         map: &AttackMap,

@@ -89,14 +89,15 @@ impl<S: Output> Searcher<'_, S> {
         if let Some(score) = self.terminal_score(board, ply) {
             return score;
         }
-        let (alpha, beta) = (alpha.max(loss_in(ply)), beta.min(win_in(ply + 1)));
+        let alpha = alpha.max(loss_in(ply));
+        let beta = beta.min(win_in(ply + 1));
         if alpha >= beta {
             return alpha;
         }
 
         // This comes before the table, whose entry is still on its way from memory.
         let map = AttackMap::with(self.simd, board);
-        if self.has_winning_check::<PV>(board, &map, ply) {
+        if self.find_winning_check::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         }
         let whole = !self.stack[ply].excluded.is_some();
@@ -120,7 +121,8 @@ impl<S: Output> Searcher<'_, S> {
         self.stack[ply].eval = eval;
         self.stack[ply + 2].cutoffs = 0;
         if whole && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
-            // What the move that led here threw away shows whether it was reduced too much or too little.
+            // What the move that led here threw away shows whether it was reduced too much or too
+            // little.
             let eval_loss = now + before;
             depth += i32::from(reduced >= 3 && eval_loss < 0)
                 - i32::from(
@@ -209,7 +211,9 @@ impl<S: Output> Searcher<'_, S> {
             node.previous_moves,
             check_value,
         );
-        let (mut best, mut best_move, mut number) = (-INFINITE, Move::NONE, 0);
+        let mut best = -INFINITE;
+        let mut best_move = Move::NONE;
+        let mut number = 0;
         // Moves that lose on the spot do not make the others late.
         let mut lost = 0;
         let mut tried: ArrayVec<Move, 32> = ArrayVec::new();
@@ -250,7 +254,8 @@ impl<S: Output> Searcher<'_, S> {
             lost += usize::from(score == loss_in(ply + 2));
             best = best.max(score);
             if score > alpha {
-                (alpha, best_move) = (score, mv);
+                alpha = score;
+                best_move = mv;
                 if PV {
                     self.extend_pv(ply, mv);
                 }

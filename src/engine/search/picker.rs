@@ -77,7 +77,8 @@ impl ScoredMoves {
     /// Call once every move has its score.
     #[inline(always)]
     fn finish_scoring(&mut self) {
-        (self.last, self.left) = (0, self.entries.len());
+        self.last = 0;
+        self.left = self.entries.len();
         // Zeros rank last, and fill up the last chunk.
         let _ = self.entries.try_extend_from_slice(&[0; CHUNK - 1]);
     }
@@ -223,7 +224,9 @@ impl<'a, S: Simd> MovePicker<'a, S> {
     #[inline(always)]
     fn score_noisy(&mut self, history: &History) {
         self.begin(Stage::Noisy);
-        let (board, map, check_value) = (self.board, self.map, self.check_value.clamp(0, 3000));
+        let board = self.board;
+        let map = self.map;
+        let check_value = self.check_value.clamp(0, 3000);
         self.generator.noisy(|mv| self.moves.add(mv));
         self.moves.score_all(
             #[inline(always)]
@@ -237,7 +240,8 @@ impl<'a, S: Simd> MovePicker<'a, S> {
     #[inline(always)]
     fn score_checks(&mut self, history: &History) {
         self.begin(Stage::Checks);
-        let (board, previous_moves) = (self.board, self.previous_moves);
+        let board = self.board;
+        let previous_moves = self.previous_moves;
         let attacked = self.map.of(!board.turn()).all;
         if self.map.may_check(board) {
             self.generator.quiet_checks(|mv| self.moves.add(mv));
@@ -251,17 +255,19 @@ impl<'a, S: Simd> MovePicker<'a, S> {
     #[inline(always)]
     fn score_quiets(&mut self, history: &History) {
         self.begin(Stage::Quiets);
-        let (board, map, previous_moves) = (self.board, self.map, self.previous_moves);
+        let board = self.board;
+        let map = self.map;
+        let previous_moves = self.previous_moves;
         let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_cheaper_than(role));
         let threatens_check = check_threats::squares(self.simd, board, map);
-        let (us, attacked, generator) = (board.turn(), map.of(!board.turn()).all, self.generator);
+        let us = board.turn();
+        let attacked = map.of(!board.turn()).all;
+        let generator = self.generator;
         generator.quiet_others(
             #[inline(always)]
             |role, mv| {
-                let (unsafe_squares, threatens_check) = (
-                    unsafe_for[role_index(role)],
-                    threatens_check[role_index(role)],
-                );
+                let unsafe_squares = unsafe_for[role_index(role)];
+                let threatens_check = threatens_check[role_index(role)];
                 let escapes = i32::from(unsafe_squares.contains(mv.from()))
                     - i32::from(unsafe_squares.contains(mv.to()));
                 let score = history.quiet_by(us, attacked, previous_moves, role, mv)

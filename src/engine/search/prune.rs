@@ -31,7 +31,8 @@ impl<S: Output> Searcher<'_, S> {
             beta,
             ..
         } = *node;
-        let (params, eval) = (self.params(), node.eval?);
+        let params = self.params();
+        let eval = node.eval?;
         if is_decisive(beta) {
             return None;
         }
@@ -87,7 +88,8 @@ impl<S: Output> Searcher<'_, S> {
         (depth >= 5).then(|| out_of_line!(self.simd, self.probcut(node, eval)))?
     }
 
-    /// A forcing move that beats beta by a wide margin in a shallow search will beat it in a deep one.
+    /// A forcing move that beats beta by a wide margin in a shallow search will beat it in a deep
+    /// one.
     #[inline(always)]
     fn probcut(&mut self, node: &Node, eval: i32) -> Option<i32> {
         let Node {
@@ -223,7 +225,8 @@ impl<S: Output> Searcher<'_, S> {
             beta,
             ..
         } = *node;
-        let (params, mv) = (self.params(), picked.mv);
+        let params = self.params();
+        let mv = picked.mv;
         if ply as i32 >= 2 * self.root_depth {
             return Ok(0);
         }
@@ -263,13 +266,15 @@ impl<S: Output> Searcher<'_, S> {
         Ok(i32::from(picked.checks && (second() || safe())))
     }
 
-    /// How much less deeply to search a move at first, in 1024ths of a ply. Below zero it is an extension.
+    /// How much less deeply to search a move at first, in 1024ths of a ply. Below zero it is an
+    /// extension.
     #[inline(always)]
     pub(super) fn reduction<const PV: bool>(&self, node: &Node, candidate: Candidate) -> i32 {
         if node.depth < 2 || candidate.number == 1 {
             return 0;
         }
-        let (params, picked) = (self.params(), candidate.picked);
+        let params = self.params();
+        let picked = candidate.picked;
         let checks_given = 6 - i32::from(
             node.board.remaining_checks(Color::White) + node.board.remaining_checks(Color::Black),
         );

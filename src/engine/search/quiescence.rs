@@ -45,7 +45,7 @@ impl<S: Output> Searcher<'_, S> {
             return score;
         }
         let map = AttackMap::with(self.simd, board);
-        if self.has_winning_check::<PV>(board, &map, ply) {
+        if self.find_winning_check::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         } else if ply >= MAX_PLY - 1 {
             return 0;
@@ -55,11 +55,9 @@ impl<S: Output> Searcher<'_, S> {
             return entry.score;
         }
 
-        let (params, remaining_checks, in_check) = (
-            self.params(),
-            board.remaining_checks(board.turn()),
-            board.in_check(),
-        );
+        let params = self.params();
+        let remaining_checks = board.remaining_checks(board.turn());
+        let in_check = board.in_check();
         let raw_eval = self.raw_eval(board, &map, ply, entry);
         // Standing pat would be a guess that the last check can be stopped.
         if qs_ply == 0
@@ -102,7 +100,8 @@ impl<S: Output> Searcher<'_, S> {
             params.check_value(remaining_checks),
         );
         let mut captures = 0;
-        let (futility_base, mut best_move) = (best + params.quiescence_futility, Move::NONE);
+        let futility_base = best + params.quiescence_futility;
+        let mut best_move = Move::NONE;
         while let Some(picked) = picker.next(self.history) {
             let mv = picked.mv;
             if !in_check && !picked.checks {
@@ -122,7 +121,8 @@ impl<S: Output> Searcher<'_, S> {
             }
             best = best.max(score);
             if score > alpha {
-                (alpha, best_move) = (score, mv);
+                alpha = score;
+                best_move = mv;
                 if PV {
                     self.extend_pv(ply, mv);
                 }

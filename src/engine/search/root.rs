@@ -7,6 +7,12 @@ use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::{INFINITE, MAX_PLY, Score, WIN, is_decisive};
 
+/// Leaves some plies for extensions and quiescence.
+const MAX_DEPTH: i32 = MAX_PLY as i32 - 8;
+
+/// Shallower searches are too quick to be worth sampling the table for.
+const MIN_HASHFULL_DEPTH: i32 = 7;
+
 struct RootMove {
     /// The line starting with this move, from when it last had an exact score or failed high.
     line: Line,
@@ -19,19 +25,17 @@ impl<S: Output> Searcher<'_, S> {
     /// Searches ever deeper until a limit is reached.
     pub(super) fn iterative_deepening(mut self, report: &mut dyn FnMut(&Analysis)) -> Analysis {
         let mut moves = self.root_moves();
-        let line_count = if self.thread == 0 {
-            self.context.limits.extra_lines + 1
+        let limits = self.context.limits;
+        let extra_lines = if self.thread == 0 {
+            limits.extra_lines
         } else {
-            1
-        }
-        .min(moves.len());
-        let max_depth = self
-            .context
-            .limits
-            .depth
-            .unwrap_or(i32::MAX)
-            .clamp(1, MAX_PLY as i32 - 8);
-        let (mut completed, mut stability, mut average) = (0, 0, None);
+            0
+        };
+        let line_count = (1 + extra_lines).min(moves.len());
+        let max_depth = limits.depth.unwrap_or(MAX_DEPTH).clamp(1, MAX_DEPTH);
+        let mut completed = 0;
+        let mut stability = 0;
+        let mut average = None;
         while completed < max_depth && !moves.is_empty() {
             self.root_depth = completed + 1;
             let previous = moves[0].line.moves[0];
@@ -42,6 +46,7 @@ impl<S: Output> Searcher<'_, S> {
                 }
                 moves[..=index].sort_by_key(|mv| std::cmp::Reverse(mv.line.score));
             }
+            self.report_nodes();
             if self.stopped {
                 break;
             }
@@ -89,9 +94,10 @@ impl<S: Output> Searcher<'_, S> {
             self.previous_moves(0),
             check_value,
         );
-        let mut moves: Vec<Move> = std::iter::from_fn(|| picker.next(self.history))
-            .map(|picked| picked.mv)
-            .collect();
+        let mut moves = Vec::new();
+        while let Some(picked) = picker.next(self.history) {
+            moves.push(picked.mv);
+        }
         let only = &self.context.limits.only;
         if moves.iter().any(|mv| only.contains(mv)) {
             moves.retain(|mv| only.contains(mv));
@@ -115,10 +121,8 @@ impl<S: Output> Searcher<'_, S> {
         } else {
             self.params().aspiration_window + previous_score.abs() / 16
         };
-        let (mut alpha, mut beta) = (
-            (previous_score - delta).max(-INFINITE),
-            (previous_score + delta).min(INFINITE),
-        );
+        let mut alpha = (previous_score - delta).max(-INFINITE);
+        let mut beta = (previous_score + delta).min(INFINITE);
         let mut depth = self.root_depth;
         loop {
             let score = self.search_root(moves, depth, alpha, beta);
@@ -149,10 +153,14 @@ impl<S: Output> Searcher<'_, S> {
         beta: i32,
     ) -> i32 {
         let board = self.board;
-        let (map, mut best) = (AttackMap::new(&board), -INFINITE);
-        moves.iter_mut().for_each(|mv| mv.sort_score = -INFINITE);
+        let map = AttackMap::new(&board);
+        let mut best = -INFINITE;
+        for mv in moves.iter_mut() {
+            mv.sort_score = -INFINITE;
+        }
         for (index, root_move) in moves.iter_mut().enumerate() {
-            let (mv, nodes_before) = (root_move.line.moves[0], self.nodes);
+            let mv = root_move.line.moves[0];
+            let nodes_before = self.nodes;
             let child = self.make_move(&board, &map, 0, mv);
             let forcing = child.in_check() || board.is_noisy(mv);
             let reduction = if index < 3 {
@@ -192,13 +200,12 @@ impl<S: Output> Searcher<'_, S> {
         best
     }
 
-    /// Whether to stop after a completed depth. `score_drop` is how far the score has lately fallen.
-    fn should_stop(&mut self, moves: &[RootMove], stability: i32, score_drop: i32) -> bool {
-        let (limits, control, score) = (
-            self.context.limits,
-            self.context.control,
-            moves[0].line.score,
-        );
+    /// Whether to stop after a completed depth. `score_drop` is how far the score has lately
+    /// fallen.
+    fn should_stop(&self, moves: &[RootMove], stability: i32, score_drop: i32) -> bool {
+        let limits = self.context.limits;
+        let control = self.context.control;
+        let score = moves[0].line.score;
         let proven = is_decisive(score.0)
             && self.root_depth >= WIN - score.0.abs() + if score.0 == WIN - 1 { 0 } else { 4 };
         let mates = score
@@ -207,7 +214,7 @@ impl<S: Output> Searcher<'_, S> {
             .is_some_and(|(found, most)| (1..=most).contains(&found));
         let out_of_nodes = limits
             .soft_nodes
-            .is_some_and(|most| proven || self.total_nodes() >= most);
+            .is_some_and(|most| proven || control.nodes() >= most);
         if mates || out_of_nodes || control.has_soft_limit() && (proven || moves.len() == 1) {
             return true;
         }
@@ -224,14 +231,14 @@ impl<S: Output> Searcher<'_, S> {
         )
     }
 
-    fn analysis(&mut self, best: &[RootMove], depth: i32) -> Analysis {
+    fn analysis(&self, best: &[RootMove], depth: i32) -> Analysis {
         Analysis {
             lines: best.iter().map(|mv| mv.line.clone()).collect(),
             depth,
             selective_depth: self.selective_depth,
-            nodes: self.total_nodes(),
+            nodes: self.context.control.nodes(),
             time: self.context.control.elapsed(),
-            hash_permille: if depth > 6 {
+            hash_permille: if depth >= MIN_HASHFULL_DEPTH {
                 self.context.table.permille_full()
             } else {
                 0

@@ -153,7 +153,8 @@ fn to_depth(depth: i32) -> Limits {
 }
 
 fn count_nodes(engine: &mut Engine, game: &Game, depth: i32) -> u64 {
-    let (limits, control) = (to_depth(depth), Control::untimed());
+    let limits = to_depth(depth);
+    let control = Control::untimed();
     engine.search(game, &limits, &control, &mut |_| ()).nodes
 }
 

@@ -8,7 +8,8 @@ use crate::engine::score::is_decisive;
 use crate::engine::table::{Bound, Entry};
 
 impl<S: Output> Searcher<'_, S> {
-    /// Penalises the quiet move that led to `ply` by the evaluation that it lost, or rewards a gain.
+    /// Penalises the quiet move that led to `ply` by the evaluation that it lost, or rewards a
+    /// gain.
     #[inline(always)]
     pub(super) fn update_history_from_eval(&mut self, ply: usize, eval_loss: i32) {
         if self.stack[ply - 1].played_quiet {

@@ -173,11 +173,10 @@ impl Scoreboard {
         pair: usize,
         pace: Pace,
     ) -> anyhow::Result<()> {
-        self.faults.extend(
-            result
-                .fault
-                .map(|fault| (usize::from(result.winner == Some(color)), fault)),
-        );
+        if let Some(fault) = result.fault {
+            let loser = usize::from(result.winner == Some(color));
+            self.faults.push((loser, fault));
+        }
         let Some(file) = &mut self.pgn else {
             return Ok(());
         };

@@ -75,10 +75,11 @@ impl Dataset {
     /// Reads shards, and folders of them at any depth. A shard that is there twice counts once.
     pub fn load(paths: &[PathBuf], result_weight: f32) -> anyhow::Result<Self> {
         let mut files = Vec::new();
-        paths
-            .iter()
-            .try_for_each(|path| find_shards(path, &mut files))?;
-        let (mut data, mut seen) = (Self::default(), HashSet::new());
+        for path in paths {
+            find_shards(path, &mut files)?;
+        }
+        let mut data = Self::default();
+        let mut seen = HashSet::new();
         for path in files {
             let Some(mut shard) = Shard::open(&path)? else {
                 continue;
@@ -173,7 +174,8 @@ fn find_shards(path: &Path, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
                 .is_some_and(|extension| extension == shard::EXTENSION)
     });
     entries.sort();
-    entries
-        .iter()
-        .try_for_each(|entry| find_shards(entry, found))
+    for entry in &entries {
+        find_shards(entry, found)?;
+    }
+    Ok(())
 }

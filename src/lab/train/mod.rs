@@ -79,7 +79,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let batch = args.batch as usize;
     let steps = data.training.len().div_ceil(batch) * usize::from(args.epochs);
     let bar = super::progress_bar(Some(steps as u64), "batches");
-    let (mut optimiser, mut done) = (Optimiser::new(&model), 0.0);
+    let mut optimiser = Optimiser::new(&model);
+    let mut done = 0.0;
 
     for epoch in 1..=args.epochs {
         rng.shuffle(&mut data.training);

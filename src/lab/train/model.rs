@@ -1,4 +1,5 @@
-//! The net in floating point: its forward and backward passes, and its conversion to and from integers.
+//! The net in floating point: its forward and backward passes, and its conversion to and from
+//! integers.
 
 use arrayvec::ArrayVec;
 use bytemuck::{Pod, Zeroable};
@@ -126,9 +127,9 @@ impl Model {
                 (threats::CHECKS..threats::LATER_CHECKS, 70.0),
                 (threats::LATER_CHECKS..threats::ALL_CHECKS, 35.0),
             ] {
-                range.for_each(|input| {
-                    model.threats[side + input] = [points(sign * score), points(-sign * score)]
-                });
+                for input in range {
+                    model.threats[side + input] = [points(sign * score), points(-sign * score)];
+                }
             }
         }
         let by_remaining_checks = [700.0, 220.0, 0.0];
@@ -145,20 +146,14 @@ impl Model {
             row.0.map(|weight| f32::from(weight) / one as f32)
         };
         let mut model: Box<Self> = bytemuck::zeroed_box();
-        model
-            .pieces
-            .iter_mut()
-            .zip(&net.pieces)
-            .for_each(|(to, from)| *to = row(from, HIDDEN_ONE));
-        model
-            .threats
-            .iter_mut()
-            .zip(&net.threats)
-            .for_each(|(to, from)| {
-                *to = from
-                    .0
-                    .map(|row| row.map(|weight| f32::from(weight) / THREAT_ONE as f32))
-            });
+        for (to, from) in model.pieces.iter_mut().zip(&net.pieces) {
+            *to = row(from, HIDDEN_ONE);
+        }
+        for (to, from) in model.threats.iter_mut().zip(&net.threats) {
+            *to = from
+                .0
+                .map(|row| row.map(|weight| f32::from(weight) / THREAT_ONE as f32));
+        }
         model.biases = net
             .biases
             .map(|pair| pair.map(|from| row(&from, HIDDEN_ONE)));
@@ -171,18 +166,14 @@ impl Model {
         let row =
             |row: &Row, one: i32| net::Row(row.map(|weight| (weight * one as f32).round() as i16));
         let mut net: Box<Net> = bytemuck::zeroed_box();
-        net.pieces
-            .iter_mut()
-            .zip(&self.pieces)
-            .for_each(|(to, from)| *to = row(from, HIDDEN_ONE));
-        net.threats
-            .iter_mut()
-            .zip(&self.threats)
-            .for_each(|(to, from)| {
-                *to = ThreatRows(
-                    from.map(|row| row.map(|weight| (weight * THREAT_ONE as f32).round() as i8)),
-                )
-            });
+        for (to, from) in net.pieces.iter_mut().zip(&self.pieces) {
+            *to = row(from, HIDDEN_ONE);
+        }
+        for (to, from) in net.threats.iter_mut().zip(&self.threats) {
+            *to = ThreatRows(
+                from.map(|row| row.map(|weight| (weight * THREAT_ONE as f32).round() as i8)),
+            );
+        }
         net.biases = self
             .biases
             .map(|pair| pair.map(|from| row(&from, HIDDEN_ONE)));
@@ -194,9 +185,9 @@ impl Model {
 
 #[inline(always)]
 pub fn add(sum: &mut Row, row: &Row) {
-    sum.iter_mut()
-        .zip(row)
-        .for_each(|(sum, value)| *sum += value);
+    for (sum, value) in sum.iter_mut().zip(row) {
+        *sum += value;
+    }
 }
 
 /// The model's expected result for the side to move. If given a gradient, it adds that of the
@@ -229,7 +220,8 @@ fn predict_with(
         ]);
     }
 
-    let ([mut ours, mut theirs], weights) = (model.biases[head], &model.heads[head]);
+    let [mut ours, mut theirs] = model.biases[head];
+    let weights = &model.heads[head];
     for piece in &pieces {
         add(&mut ours, &model.pieces[piece[0]]);
         add(&mut theirs, &model.pieces[piece[1]]);
@@ -238,7 +230,8 @@ fn predict_with(
         add(&mut ours, &model.threats[usize::from(input)][0]);
         add(&mut theirs, &model.threats[usize::from(input)][1]);
     }
-    let (mut hidden, mut products) = ([ours, theirs], [0.0; 16]);
+    let mut hidden = [ours, theirs];
+    let mut products = [0.0; 16];
     for view in 0..2 {
         for neuron in 0..WIDTH {
             let value = hidden[view][neuron].clamp(0.0, 1.0);
@@ -324,7 +317,8 @@ mod tests {
             let mut loss_after = |change: f32| {
                 model.rows_mut().as_flattened_mut()[at] += change;
                 let predicted = predict(&model, &sample, None);
-                let (predicted, target) = (f64::from(predicted), f64::from(sample.target));
+                let predicted = f64::from(predicted);
+                let target = f64::from(sample.target);
                 -target * predicted.ln() - (1.0 - target) * (1.0 - predicted).ln()
             };
             let measured = (loss_after(0.002) - loss_after(-0.004)) / 0.004;

@@ -38,19 +38,21 @@ impl Optimiser {
                 .filter_map(|(row, config)| Some((row, config.family?)))
         };
         let families = members().map(|(_, family)| family + 1).max().unwrap_or(0);
-        let (mut own, mut shared, mut sizes) = (
-            model.rows().to_vec(),
-            vec![[0.0; WIDTH]; families],
-            vec![0.0; families],
-        );
-        members().for_each(|(_, family)| sizes[family] += 1.0);
-        members().for_each(|(row, family)| {
+        let mut own = model.rows().to_vec();
+        let mut shared = vec![[0.0; WIDTH]; families];
+        let mut sizes = vec![0.0; families];
+        for (_, family) in members() {
+            sizes[family] += 1.0;
+        }
+        for (row, family) in members() {
             add(
                 &mut shared[family],
                 &own[row].map(|value| value / sizes[family]),
-            )
-        });
-        members().for_each(|(row, family)| add(&mut own[row], &shared[family].map(|value| -value)));
+            );
+        }
+        for (row, family) in members() {
+            add(&mut own[row], &shared[family].map(|value| -value));
+        }
         let parameter = |value: Row| Parameter {
             value,
             mean: [0.0; WIDTH],
