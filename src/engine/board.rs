@@ -299,11 +299,40 @@ impl Board {
     /// Makes a legal move, quicker if the pieces that will give check are known.
     #[inline(always)]
     pub fn play(&mut self, mv: Move, checkers: Option<Bitboard>) {
+        debug_assert!(self.side(self.turn).contains(mv.from()));
+        debug_assert!(!(self.side(self.turn) | self.role(Role::King)).contains(mv.to()));
         self.move_pieces(mv);
-        self.count_check(checkers.unwrap_or_else(
-            #[inline(always)]
-            || self.find_checkers(),
-        ));
+        let checkers = match checkers {
+            Some(checkers) => checkers,
+            None => self.find_checkers(),
+        };
+        self.count_check(checkers);
+        self.debug_assert_consistent();
+    }
+
+    /// The bitboards agree with each other and with what is cached, and the last move was legal.
+    /// The hashes are too slow to recompute here, so `oracle_tests` checks them.
+    fn debug_assert_consistent(&self) {
+        if !cfg!(debug_assertions) {
+            return;
+        }
+        let mut pieces = Bitboard::EMPTY;
+        for role in self.roles {
+            assert!(pieces.is_disjoint(role), "two roles on one square");
+            pieces |= role;
+        }
+        assert_eq!(pieces, self.colors[0] ^ self.colors[1]);
+        assert!(self.role(Role::Pawn).is_disjoint(Bitboard::BACKRANKS));
+        for color in Color::ALL {
+            assert_eq!(self.pieces(color, Role::King), self.king(color).into());
+            assert!(self.remaining_checks(color) <= 3);
+        }
+        assert_eq!(self.checkers, self.find_checkers());
+        let attackers = self.attackers(self.king(!self.turn), pieces);
+        assert!(
+            attackers.is_disjoint(self.side(self.turn)),
+            "the mover is left in check"
+        );
     }
 
     /// The hash after a move, unless that promotes or changes the castling or en passant rights.
@@ -324,6 +353,7 @@ impl Board {
     /// A null move is only meaningful out of check.
     #[inline(always)]
     pub fn play_null_move(&mut self) {
+        debug_assert!(!self.in_check());
         self.switch_turn();
         // No repetition reaches back across a null move.
         self.halfmoves = 0;
@@ -432,6 +462,7 @@ impl Board {
 
     #[inline]
     fn remove_piece(&mut self, color: Color, role: Role, square: Square) {
+        debug_assert!(self.pieces(color, role).contains(square));
         self.toggle(color, role, square);
         self.mailbox[square as usize] = None;
     }

@@ -1,8 +1,9 @@
 //! Alpha-beta search for three-check. This file holds one thread's state. `root` has iterative
-//! deepening, `node` the principal variation search, `prune` its pruning, extensions and
-//! reductions, `update` its writes to the tables, and `quiescence` the search of the leaves.
+//! deepening, `node` the principal variation search, `prune` its pruning, `extend` its extensions
+//! and reductions, `update` its writes to the tables, and `quiescence` the search of the leaves.
 
 mod check_threats;
+mod extend;
 mod history;
 mod node;
 mod params;
@@ -150,7 +151,7 @@ struct Frame {
     /// A move to leave out, while testing whether it is singular.
     excluded: Move,
     /// Beta cutoffs at this ply under the current grandparent.
-    cutoffs: u32,
+    cutoffs: i32,
     /// The plies by which this node's depth was reduced.
     reduced: i32,
 }
@@ -205,14 +206,15 @@ impl<'a, S: Output> Searcher<'a, S> {
         }
     }
 
-    /// Only the lab changes them. Elsewhere they are constants, which the compiler folds in.
     #[inline(always)]
     fn params(&self) -> &'a Params {
-        if cfg!(feature = "lab") {
-            self.context.params
-        } else {
-            &Params::DEFAULT
-        }
+        self.context.params.in_force()
+    }
+
+    /// Nothing is extended from this ply on, which keeps a search finite.
+    #[inline(always)]
+    fn extension_limit(&self) -> i32 {
+        2 * self.root_depth
     }
 
     /// Starts fetching the table's entry for a move, which takes longer than playing the move does.
@@ -226,6 +228,8 @@ impl<'a, S: Output> Searcher<'a, S> {
     /// Makes a move, or a null move. Pair it with [`Self::unmake_move`].
     #[inline(always)]
     fn make_move(&mut self, board: &Board, map: &AttackMap, ply: usize, mv: Move) -> Board {
+        debug_assert_eq!(self.keys.len(), self.context.game.ply() + ply);
+        debug_assert!(may_play(board, map, mv));
         let mut child = *board;
         let target = &mut child;
         out_of_line!(self.simd, self.apply_move(board, map, ply, mv, target));
@@ -367,5 +371,22 @@ impl<'a, S: Output> Searcher<'a, S> {
                 .chain(deeper[0].iter().copied())
                 .take(MAX_PLY),
         );
+    }
+}
+
+/// A window is never empty, and only a PV node's is wider than one point.
+#[inline(always)]
+fn debug_assert_window<const PV: bool>(alpha: i32, beta: i32) {
+    debug_assert!(alpha < beta);
+    debug_assert!(PV || alpha + 1 == beta);
+}
+
+/// For assertions: the move is legal, or is a null move out of check.
+#[inline(never)]
+fn may_play(board: &Board, map: &AttackMap, mv: Move) -> bool {
+    if mv.is_some() {
+        MoveGenerator::new(board, map).is_legal(mv)
+    } else {
+        !board.in_check()
     }
 }

@@ -2,9 +2,11 @@
 
 use arrayvec::ArrayVec;
 
-use super::Searcher;
+use super::extend::Extension;
 use super::history::PreviousMoves;
+use super::params::ONE_PLY;
 use super::picker::{MoveFilter, MovePicker, PickedMove};
+use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
@@ -51,6 +53,19 @@ pub struct Candidate {
     pub history: i32,
 }
 
+/// How to search the position after a move. Scores are the parent's.
+pub struct ChildSearch {
+    pub depth: i32,
+    /// In 1024ths of a ply.
+    pub reduction: i32,
+    pub alpha: i32,
+    pub beta: i32,
+    /// The best score of the moves before this one.
+    pub best: i32,
+    pub is_first_move: bool,
+    pub parent_is_cut_node: bool,
+}
+
 impl<S: Output> Searcher<'_, S> {
     #[inline(always)]
     pub(super) fn search<const PV: bool>(
@@ -82,6 +97,8 @@ impl<S: Output> Searcher<'_, S> {
         (alpha, beta): (i32, i32),
         cut_node: bool,
     ) -> i32 {
+        debug_assert_window::<PV>(alpha, beta);
+        debug_assert!(depth > 0 && (1..MAX_PLY - 1).contains(&ply));
         if PV {
             self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
@@ -89,6 +106,7 @@ impl<S: Output> Searcher<'_, S> {
         if let Some(score) = self.terminal_score(board, ply) {
             return score;
         }
+        // Mate distance pruning.
         let alpha = alpha.max(loss_in(ply));
         let beta = beta.min(win_in(ply + 1));
         if alpha >= beta {
@@ -100,15 +118,15 @@ impl<S: Output> Searcher<'_, S> {
         if self.find_winning_check::<PV>(board, &map, ply) {
             return win_in(ply + 1);
         }
-        let whole = !self.stack[ply].excluded.is_some();
+        let params = self.params();
+        let singular_search = self.stack[ply].excluded.is_some();
         let entry = self.context.table.probe(board.key(), ply);
         if let Some(entry) = entry
             && !PV
-            && whole
+            && !singular_search
             && entry.depth >= depth
             && entry.is_conclusive_for(beta)
-            // The hash ignores the halfmove clock, which matters when it is nearly out.
-            && board.halfmoves() < 90
+            && i32::from(board.halfmoves()) < params.hash_cutoff_halfmoves
         {
             return entry.score;
         }
@@ -120,14 +138,14 @@ impl<S: Output> Searcher<'_, S> {
             .find_map(|back| self.stack[ply.checked_sub(back)?].eval);
         self.stack[ply].eval = eval;
         self.stack[ply + 2].cutoffs = 0;
-        if whole && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
-            // What the move that led here threw away shows whether it was reduced too much or too
-            // little.
+        if !singular_search && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
+            // What the move that led here lost shows whether it was reduced too much or too little.
             let eval_loss = now + before;
-            depth += i32::from(reduced >= 3 && eval_loss < 0)
-                - i32::from(
-                    reduced >= 1 && depth >= 2 && eval_loss > self.params().hindsight_margin,
-                );
+            let extend = reduced >= params.hindsight_extension_plies && eval_loss < 0;
+            let reduce = reduced > 0
+                && depth >= params.hindsight_depth
+                && eval_loss > params.hindsight_margin;
+            depth += i32::from(extend) - i32::from(reduce);
             self.update_history_from_eval(ply, eval_loss);
         }
         let mut node = Node {
@@ -146,13 +164,14 @@ impl<S: Output> Searcher<'_, S> {
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
         };
         if !PV
-            && whole
+            && !singular_search
             && let Some(score) = self.prune_node(&node)
         {
             return score;
         }
-        // Without a hash move the ordering is poor, and a shallower search finds one cheaply.
-        if (PV || cut_node) && depth >= 4 && !node.hash_move().is_some() {
+        // Internal iterative reduction: without a hash move the ordering is poor, and a
+        // shallower search finds one cheaply.
+        if (PV || cut_node) && depth >= params.iir_depth && !node.hash_move().is_some() {
             node.depth -= 1;
         }
         self.search_moves::<PV>(&node, alpha)
@@ -199,9 +218,6 @@ impl<S: Output> Searcher<'_, S> {
         self.history
             .prefetch_continuation(board.turn(), node.previous_moves[0]);
         let excluded = self.stack[ply].excluded;
-        let check_value = self
-            .params()
-            .check_value(board.remaining_checks(board.turn()));
         let mut picker = MovePicker::new(
             self.simd,
             board,
@@ -209,13 +225,13 @@ impl<S: Output> Searcher<'_, S> {
             MoveFilter::All,
             node.hash_move(),
             node.previous_moves,
-            check_value,
+            self.params(),
         );
         let mut best = -INFINITE;
         let mut best_move = Move::NONE;
         let mut number = 0;
         // Moves that lose on the spot do not make the others late.
-        let mut lost = 0;
+        let mut instant_losses = 0;
         let mut tried: ArrayVec<Move, 32> = ArrayVec::new();
 
         while let Some(picked) = picker.next(self.history) {
@@ -225,33 +241,32 @@ impl<S: Output> Searcher<'_, S> {
             }
 
             number += 1;
-            let candidate = self.candidate(node, picked, number - lost);
+            let candidate = self.candidate(node, picked, number - instant_losses);
             if !is_loss(best) && self.prune_move(node, candidate, alpha, &mut picker.filter) {
                 continue;
             }
 
             self.prefetch(board, picked);
             let extension = match self.extension::<PV>(node, picked) {
-                Ok(plies) => plies,
-                Err(cutoff) => return cutoff,
+                Extension::Plies(plies) => plies,
+                Extension::MultiCut(score) => return score,
             };
-            let reduction = self.reduction::<PV>(node, candidate);
-            let child = self.make_move(board, map, ply, mv);
-            let score = self.search_child::<PV>(
-                &child,
-                ply + 1,
-                depth - 1 + extension,
-                reduction,
-                (alpha, beta),
-                number == 1,
-                node.cut_node,
+            let search = ChildSearch {
+                depth: depth - 1 + extension,
+                reduction: self.reduction::<PV>(node, candidate),
+                alpha,
+                beta,
                 best,
-            );
+                is_first_move: number == 1,
+                parent_is_cut_node: node.cut_node,
+            };
+            let child = self.make_move(board, map, ply, mv);
+            let score = self.search_child::<PV>(&child, ply + 1, search);
             self.unmake_move();
             if self.stopped {
                 return 0;
             }
-            lost += usize::from(score == loss_in(ply + 2));
+            instant_losses += usize::from(score == loss_in(ply + 2));
             best = best.max(score);
             if score > alpha {
                 alpha = score;
@@ -304,39 +319,43 @@ impl<S: Output> Searcher<'_, S> {
     }
 
     /// Searches a child reduced and with a null window, then more fully for as long as it
-    /// looks better than `alpha`. `best` is the parent's best score so far.
+    /// looks better than alpha.
     #[inline(always)]
-    #[allow(clippy::too_many_arguments)]
     pub(super) fn search_child<const PV: bool>(
         &mut self,
         child: &Board,
         ply: usize,
-        mut depth: i32,
-        reduction: i32,
-        (alpha, beta): (i32, i32),
-        first: bool,
-        cut_node: bool,
-        best: i32,
+        search: ChildSearch,
     ) -> i32 {
-        if !(PV && first) {
-            let reduced = if reduction <= -1024 && depth > 0 && (ply as i32) < 2 * self.root_depth {
+        let ChildSearch {
+            mut depth,
+            reduction,
+            alpha,
+            beta,
+            best,
+            is_first_move,
+            parent_is_cut_node,
+        } = search;
+        if !(PV && is_first_move) {
+            let extend =
+                reduction <= -ONE_PLY && depth > 0 && (ply as i32) < self.extension_limit();
+            let reduced_depth = if extend {
                 depth + 1
             } else {
-                (depth - reduction.max(0) / 1024).max(1).min(depth)
+                (depth - reduction.max(0) / ONE_PLY).max(1).min(depth)
             };
-            self.stack[ply].reduced = depth - reduced;
-            let mut score = -self.search::<false>(
-                child,
-                ply,
-                reduced,
-                -alpha - 1,
-                -alpha,
-                reduced < depth || !cut_node,
-            );
-            if score > alpha && reduced < depth {
-                depth += i32::from(score > best + 100 + 6 * depth) - i32::from(score < best + 15);
-                if reduced < depth {
-                    score = -self.search::<false>(child, ply, depth, -alpha - 1, -alpha, !cut_node);
+            self.stack[ply].reduced = depth - reduced_depth;
+            let cut_node = reduced_depth < depth || !parent_is_cut_node;
+            let mut score =
+                -self.search::<false>(child, ply, reduced_depth, -alpha - 1, -alpha, cut_node);
+            if score > alpha && reduced_depth < depth {
+                let params = self.params();
+                let deeper = score > best + params.deeper_base + params.deeper_per_ply * depth;
+                let shallower = score < best + params.shallower_margin;
+                depth += i32::from(deeper) - i32::from(shallower);
+                if reduced_depth < depth {
+                    let cut_node = !parent_is_cut_node;
+                    score = -self.search::<false>(child, ply, depth, -alpha - 1, -alpha, cut_node);
                 }
             }
             if !PV || score <= alpha {

@@ -3,8 +3,8 @@
 use arrayvec::ArrayVec;
 use shakmaty::Role;
 
-use super::check_threats;
 use super::history::{History, PreviousMoves};
+use super::{Params, check_threats};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, role_index};
 use crate::engine::lanes::Simd;
@@ -40,9 +40,12 @@ pub struct PickedMove {
     pub mv: Move,
     pub noisy: bool,
     pub checks: bool,
-    /// Known not to lose material, beyond the worth of a check that it gives.
+    /// Known not to lose material, beyond the value of a check that it gives.
     pub passes_see: bool,
 }
+
+/// Keeps a capture's score within what [`scored`] holds.
+const MAX_CHECK_BONUS: i32 = 3000;
 
 /// Entries that are compared at once.
 const CHUNK: usize = 8;
@@ -97,7 +100,7 @@ impl ScoredMoves {
     }
 }
 
-/// `score` must be within 131,000 of zero.
+/// A score beyond 131,000 either way wraps around, and the move is tried out of order.
 #[inline(always)]
 fn scored(mv: Move, score: i32) -> u32 {
     (((score >> 2) + 0x8000) as u32) << 16 | u32::from(mv.0)
@@ -112,7 +115,8 @@ pub struct MovePicker<'a, S> {
     stage: Stage,
     hash_move: Move,
     previous_moves: PreviousMoves,
-    /// The material that a check may give up and still count as sound.
+    params: &'a Params,
+    /// The material that a check may give up and still count as good.
     check_value: i32,
     moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
@@ -128,7 +132,7 @@ impl<'a, S: Simd> MovePicker<'a, S> {
         filter: MoveFilter,
         hash_move: Move,
         previous_moves: PreviousMoves,
-        check_value: i32,
+        params: &'a Params,
     ) -> Self {
         Self {
             simd,
@@ -139,7 +143,8 @@ impl<'a, S: Simd> MovePicker<'a, S> {
             stage: Stage::Hash,
             hash_move,
             previous_moves,
-            check_value,
+            params,
+            check_value: params.check_value(board),
             moves: ScoredMoves {
                 entries: ArrayVec::new(),
                 last: 0,
@@ -167,22 +172,24 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                     }
                 }
                 Stage::GenerateNoisy => self.out_of_line(history, Self::score_noisy),
-                Stage::Noisy | Stage::Checks => match (self.next_good(), self.stage, self.filter) {
-                    (
-                        None,
-                        Stage::Noisy,
-                        MoveFilter::GoodChecks | MoveFilter::Forcing | MoveFilter::All,
-                    ) => self.out_of_line(history, Self::score_checks),
-                    (None, _, MoveFilter::All) => self.out_of_line(history, Self::score_quiets),
-                    (None, _, MoveFilter::Forcing) => self.stage = Stage::Losing,
-                    (found, ..) => return found,
-                },
-                Stage::Quiets => match (self.filter == MoveFilter::All)
-                    .then(|| self.best())
-                    .flatten()
-                {
-                    None => self.stage = Stage::Losing,
-                    Some(mv) => {
+                Stage::Noisy | Stage::Checks => {
+                    if let Some(picked) = self.next_good() {
+                        return Some(picked);
+                    }
+                    if self.stage == Stage::Noisy && self.filter >= MoveFilter::GoodChecks {
+                        self.out_of_line(history, Self::score_checks);
+                    } else if self.filter == MoveFilter::All {
+                        self.out_of_line(history, Self::score_quiets);
+                    } else if self.filter == MoveFilter::Forcing {
+                        self.stage = Stage::Losing;
+                    } else {
+                        return None;
+                    }
+                }
+                Stage::Quiets => {
+                    if self.filter == MoveFilter::All
+                        && let Some(mv) = self.next_best()
+                    {
                         return Some(PickedMove {
                             mv,
                             noisy: false,
@@ -190,7 +197,8 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                             passes_see: false,
                         });
                     }
-                },
+                    self.stage = Stage::Losing;
+                }
                 Stage::Losing => {
                     self.next_losing += 1;
                     return Some(self.describe(*self.losing.get(self.next_losing - 1)?));
@@ -226,13 +234,15 @@ impl<'a, S: Simd> MovePicker<'a, S> {
         self.begin(Stage::Noisy);
         let board = self.board;
         let map = self.map;
-        let check_value = self.check_value.clamp(0, 3000);
+        let params = self.params.in_force();
+        let check_value = self.check_value.clamp(0, MAX_CHECK_BONUS);
         self.generator.noisy(|mv| self.moves.add(mv));
         self.moves.score_all(
             #[inline(always)]
             |mv| {
                 let bonus = check_value * i32::from(map.gives_check(board, mv));
-                16 * (see::gain(board, mv) + bonus) + history.noisy(board, map, mv)
+                params.order_material * (see::gain(board, mv) + bonus)
+                    + history.noisy(board, map, mv)
             },
         );
     }
@@ -243,12 +253,13 @@ impl<'a, S: Simd> MovePicker<'a, S> {
         let board = self.board;
         let previous_moves = self.previous_moves;
         let attacked = self.map.of(!board.turn()).all;
+        let params = self.params.in_force();
         if self.map.may_check(board) {
             self.generator.quiet_checks(|mv| self.moves.add(mv));
         }
         self.moves.score_all(|mv| {
             history.quiet_check(board, previous_moves, mv)
-                - 8000 * i32::from(attacked.contains(mv.to()))
+                - params.order_attacked_check * i32::from(attacked.contains(mv.to()))
         });
     }
 
@@ -263,6 +274,7 @@ impl<'a, S: Simd> MovePicker<'a, S> {
         let us = board.turn();
         let attacked = map.of(!board.turn()).all;
         let generator = self.generator;
+        let params = self.params.in_force();
         generator.quiet_others(
             #[inline(always)]
             |role, mv| {
@@ -271,8 +283,8 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                 let escapes = i32::from(unsafe_squares.contains(mv.from()))
                     - i32::from(unsafe_squares.contains(mv.to()));
                 let score = history.quiet_by(us, attacked, previous_moves, role, mv)
-                    + 10_000 * escapes
-                    + 6000 * i32::from(threatens_check.contains(mv.to()));
+                    + params.order_escape * escapes
+                    + params.order_check_threat * i32::from(threatens_check.contains(mv.to()));
                 self.moves.add_scored(mv, score);
             },
         );
@@ -280,7 +292,7 @@ impl<'a, S: Simd> MovePicker<'a, S> {
     }
 
     #[inline(always)]
-    fn best(&mut self) -> Option<Move> {
+    fn next_best(&mut self) -> Option<Move> {
         loop {
             let mv = self.moves.next()?;
             if mv != self.hash_move {
@@ -292,12 +304,15 @@ impl<'a, S: Simd> MovePicker<'a, S> {
     /// The best remaining move that does not lose material. Those that do are kept for last.
     #[inline(always)]
     fn next_good(&mut self) -> Option<PickedMove> {
-        while let Some(mv) = self.best() {
+        while let Some(mv) = self.next_best() {
             let noisy = self.stage == Stage::Noisy;
             let checks = !noisy || self.map.gives_check(self.board, mv);
             let underpromotion = !checks && mv.promotion().is_some_and(|role| role != Role::Queen);
-            // A bishop for a knight is no loss.
-            let allowance = if checks { self.check_value } else { 30 };
+            let allowance = if checks {
+                self.check_value
+            } else {
+                self.params.in_force().good_capture_margin
+            };
             if !underpromotion && see::at_least(self.simd, self.board, self.map, mv, -allowance) {
                 return Some(PickedMove {
                     mv,

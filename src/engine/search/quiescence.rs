@@ -1,7 +1,7 @@
 //! Plays out captures and the first few checks, so that only settled positions are evaluated.
 
-use super::Searcher;
 use super::picker::{MoveFilter, MovePicker};
+use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
@@ -37,6 +37,7 @@ impl<S: Output> Searcher<'_, S> {
         mut alpha: i32,
         beta: i32,
     ) -> i32 {
+        debug_assert_window::<PV>(alpha, beta);
         if PV {
             self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
@@ -62,7 +63,7 @@ impl<S: Output> Searcher<'_, S> {
         // Standing pat would be a guess that the last check can be stopped.
         if qs_ply == 0
             && map.faces_last_check(board)
-            && (ply as i32) < 2 * self.root_depth + 2
+            && (ply as i32) < self.extension_limit() + 2
             && raw_eval + params.parry_margin >= alpha
         {
             return self.search::<PV>(board, ply, 1, alpha, beta, false);
@@ -97,7 +98,7 @@ impl<S: Output> Searcher<'_, S> {
             filter,
             hash_move,
             self.previous_moves(ply),
-            params.check_value(remaining_checks),
+            params,
         );
         let mut captures = 0;
         let futility_base = best + params.quiescence_futility;
@@ -106,7 +107,8 @@ impl<S: Output> Searcher<'_, S> {
             let mv = picked.mv;
             if !in_check && !picked.checks {
                 if captures >= params.quiescence_captures
-                    || futility_base + 2 * see::gain(board, mv) <= alpha
+                    || futility_base + see::gain(board, mv) * params.quiescence_gain_weight / 16
+                        <= alpha
                 {
                     continue;
                 }

@@ -1,11 +1,12 @@
 //! Iterative deepening over the root moves, and the decision to stop.
 
+use super::node::ChildSearch;
 use super::picker::{MoveFilter, MovePicker};
 use super::{Analysis, Line, Searcher};
 use crate::engine::attacks::AttackMap;
 use crate::engine::moves::Move;
 use crate::engine::net::Output;
-use crate::engine::score::{INFINITE, MAX_PLY, Score, WIN, is_decisive};
+use crate::engine::score::{INFINITE, MAX_PLY, Score, WIN, is_decisive, win_in};
 
 /// Leaves some plies for extensions and quiescence.
 const MAX_DEPTH: i32 = MAX_PLY as i32 - 8;
@@ -50,6 +51,7 @@ impl<S: Output> Searcher<'_, S> {
             if self.stopped {
                 break;
             }
+            debug_assert_eq!(self.keys.len(), self.context.game.ply());
             completed += 1;
             if self.thread == 0 {
                 report(&self.analysis(&moves[..line_count], completed));
@@ -82,9 +84,6 @@ impl<S: Output> Searcher<'_, S> {
             .table
             .probe(board.key(), 0)
             .map_or(Move::NONE, |entry| entry.mv);
-        let check_value = self
-            .params()
-            .check_value(board.remaining_checks(board.turn()));
         let mut picker = MovePicker::new(
             self.simd,
             &board,
@@ -92,7 +91,7 @@ impl<S: Output> Searcher<'_, S> {
             MoveFilter::All,
             hash_move,
             self.previous_moves(0),
-            check_value,
+            self.params(),
         );
         let mut moves = Vec::new();
         while let Some(picked) = picker.next(self.history) {
@@ -115,11 +114,13 @@ impl<S: Output> Searcher<'_, S> {
 
     /// Brings the best of `moves` to the front, searching a window around its last score.
     fn aspiration_search(&mut self, moves: &mut [RootMove]) {
+        let params = self.params();
         let previous_score = moves[0].line.score.0;
-        let mut delta = if self.root_depth < 4 {
+        let mut delta = if self.root_depth < params.aspiration_depth {
             2 * INFINITE
         } else {
-            self.params().aspiration_window + previous_score.abs() / 16
+            (params.aspiration_window + previous_score.abs() * params.aspiration_per_score / 64)
+                .max(1)
         };
         let mut alpha = (previous_score - delta).max(-INFINITE);
         let mut beta = (previous_score + delta).min(INFINITE);
@@ -136,12 +137,13 @@ impl<S: Output> Searcher<'_, S> {
             } else if score >= beta {
                 beta = (score + delta).min(INFINITE);
                 depth = (depth - i32::from(!is_decisive(score)))
-                    .max(self.root_depth - 3)
+                    .max(self.root_depth - params.aspiration_max_reduction)
                     .max(1);
             } else {
                 return;
             }
-            delta = (delta + delta / 2 + 1).min(2 * INFINITE);
+            let growth = delta.saturating_mul(params.aspiration_growth.max(0)) / 16;
+            delta = (delta + growth + 1).min(2 * INFINITE);
         }
     }
 
@@ -154,6 +156,7 @@ impl<S: Output> Searcher<'_, S> {
     ) -> i32 {
         let board = self.board;
         let map = AttackMap::new(&board);
+        let params = self.params();
         let mut best = -INFINITE;
         for mv in moves.iter_mut() {
             mv.sort_score = -INFINITE;
@@ -163,21 +166,23 @@ impl<S: Output> Searcher<'_, S> {
             let nodes_before = self.nodes;
             let child = self.make_move(&board, &map, 0, mv);
             let forcing = child.in_check() || board.is_noisy(mv);
-            let reduction = if index < 3 {
+            let reduction = if (index as i32) < params.root_unreduced_moves {
                 0
             } else {
-                self.base_reduction(depth, index + 1) - 1024 - 1024 * i32::from(forcing)
+                self.base_reduction(depth, index + 1)
+                    - params.reduction_root
+                    - params.reduction_root_forcing * i32::from(forcing)
             };
-            let score = self.search_child::<true>(
-                &child,
-                1,
-                depth - 1,
+            let search = ChildSearch {
+                depth: depth - 1,
                 reduction,
-                (alpha, beta),
-                index == 0,
-                false,
                 alpha,
-            );
+                beta,
+                best: alpha,
+                is_first_move: index == 0,
+                parent_is_cut_node: false,
+            };
+            let score = self.search_child::<true>(&child, 1, search);
             self.unmake_move();
             root_move.nodes += self.nodes - nodes_before;
             if self.stopped {
@@ -206,8 +211,10 @@ impl<S: Output> Searcher<'_, S> {
         let limits = self.context.limits;
         let control = self.context.control;
         let score = moves[0].line.score;
-        let proven = is_decisive(score.0)
-            && self.root_depth >= WIN - score.0.abs() + if score.0 == WIN - 1 { 0 } else { 4 };
+        let plies_to_end = WIN - score.0.abs();
+        let proven = score.0 == win_in(1)
+            || is_decisive(score.0)
+                && self.root_depth >= plies_to_end + self.params().proven_extra_plies;
         let mates = score
             .mate()
             .zip(limits.mate)
@@ -218,17 +225,27 @@ impl<S: Output> Searcher<'_, S> {
         if mates || out_of_nodes || control.has_soft_limit() && (proven || moves.len() == 1) {
             return true;
         }
-        let share = moves[0].nodes as f64 / self.nodes.max(1) as f64;
-        let node_share_factor = 2.0 - 1.5 * share;
-        let stability_factor = 1.35 - 0.08 * f64::from(stability.min(7));
-        let score_drop_factor = (1.0 + f64::from(score_drop) / 200.0).clamp(0.85, 1.5);
-        control.past_soft_limit(
-            node_share_factor
-                * stability_factor
-                * score_drop_factor
-                * f64::from(self.params().time_scale)
-                / 100.0,
-        )
+        let node_share = moves[0].nodes as f64 / self.nodes.max(1) as f64;
+        control.past_soft_limit(self.time_factor(node_share, stability, score_drop))
+    }
+
+    /// What the soft limit is multiplied by: more while the best move is in doubt.
+    fn time_factor(&self, node_share: f64, stability: i32, score_drop: i32) -> f64 {
+        let params = self.params();
+        let by_nodes =
+            f64::from(params.time_nodes_base) - f64::from(params.time_nodes_slope) * node_share;
+        let by_stability = params.time_stability_base
+            - params.time_stability_slope * stability.min(params.time_stability_depths);
+        let by_drop = (100.0 + f64::from(score_drop) * f64::from(params.time_drop_slope) / 100.0)
+            .max(params.time_drop_min.into())
+            .min(params.time_drop_max.into());
+        let hundredths = [
+            params.time_scale.into(),
+            by_nodes,
+            by_stability.into(),
+            by_drop,
+        ];
+        hundredths.iter().map(|factor| factor / 100.0).product()
     }
 
     fn analysis(&self, best: &[RootMove], depth: i32) -> Analysis {

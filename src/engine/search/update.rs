@@ -13,7 +13,10 @@ impl<S: Output> Searcher<'_, S> {
     #[inline(always)]
     pub(super) fn update_history_from_eval(&mut self, ply: usize, eval_loss: i32) {
         if self.stack[ply - 1].played_quiet {
-            let bonus = (-eval_loss * self.params().history_per_swing).clamp(-600, 800);
+            let params = self.params();
+            let bonus = (-eval_loss * params.history_per_swing)
+                .max(-params.history_swing_max_penalty)
+                .min(params.history_swing_max_bonus);
             self.history
                 .update_continuation(self.previous_moves(ply), bonus);
         }
@@ -27,8 +30,9 @@ impl<S: Output> Searcher<'_, S> {
             previous_moves,
             ..
         } = *node;
-        let bonus = (self.params().history_bonus_per_ply * node.depth - 80)
-            .min(self.params().history_bonus_most);
+        let params = self.params();
+        let bonus = (params.history_bonus_per_ply * node.depth - params.history_bonus_offset)
+            .min(params.history_bonus_most);
         if !best_move.is_some() {
             if self.stack[node.ply - 1].played_quiet {
                 self.history.update_continuation(previous_moves, bonus / 2);
@@ -38,11 +42,10 @@ impl<S: Output> Searcher<'_, S> {
         self.history
             .update(board, map, previous_moves, best_move, bonus);
         // A good capture says nothing against the quiet moves.
-        for &mv in tried
-            .iter()
-            .filter(|&&mv| board.is_noisy(mv) || !board.is_noisy(best_move))
-        {
-            self.history.update(board, map, previous_moves, mv, -bonus);
+        for &mv in tried {
+            if board.is_noisy(mv) || !board.is_noisy(best_move) {
+                self.history.update(board, map, previous_moves, mv, -bonus);
+            }
         }
     }
 

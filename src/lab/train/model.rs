@@ -273,10 +273,10 @@ fn predict_with(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rules::testing::random_game;
     use crate::engine::board::Board;
     use crate::engine::net::Evaluator;
     use crate::engine::simd::Scalar;
+    use crate::rules::testing::random_game;
 
     #[test]
     fn the_float_model_agrees_with_the_engine() {
