@@ -25,22 +25,31 @@ struct Frame {
     views: [Option<View>; 2],
 }
 
-pub struct Evaluator<'a> {
-    net: &'a Net,
-    frames: Vec<Frame>,
-}
+/// The accumulators of each ply, which one search after another can use.
+pub struct Accumulators(Vec<Frame>);
 
-impl<'a> Evaluator<'a> {
-    /// Its line starts with the first position that it is given.
-    pub fn new(net: &'a Net) -> Self {
+impl Default for Accumulators {
+    fn default() -> Self {
         let frame = Frame {
             sums: Zeroable::zeroed(),
             views: [None; 2],
         };
-        Self {
-            net,
-            frames: vec![frame; MAX_PLY + 1],
-        }
+        Self(vec![frame; MAX_PLY + 1])
+    }
+}
+
+pub struct Evaluator<'a> {
+    net: &'a Net,
+    frames: &'a mut [Frame],
+}
+
+impl<'a> Evaluator<'a> {
+    /// Its line starts with the first position that it is given.
+    pub fn new(net: &'a Net, accumulators: &'a mut Accumulators) -> Self {
+        let frames = &mut accumulators.0;
+        // Every later frame is overwritten by the move that leads to it.
+        frames[0].views = [None; 2];
+        Self { net, frames }
     }
 
     /// Follows the move, or the null move, that leads from `board` at `ply` to `child`.
@@ -187,7 +196,8 @@ mod tests {
     use shakmaty::{CastlingMode, EnPassantMode, Position, variant::ThreeCheck};
 
     fn from_scratch(net: &Net, board: &Board) -> i32 {
-        let mut evaluator = Evaluator::new(net);
+        let mut accumulators = Accumulators::default();
+        let mut evaluator = Evaluator::new(net, &mut accumulators);
         evaluator.evaluate(Scalar, 0, board, &AttackMap::new(board))
     }
 
@@ -199,6 +209,8 @@ mod tests {
 
     #[test]
     fn incremental_simd_equals_scalar_from_scratch() {
+        // Shared, to show that nothing is left over from another game or net.
+        let mut accumulators = Accumulators::default();
         for (net, kernel) in
             Kernel::available().flat_map(|kernel| [(Net::embedded(), kernel), (noise(), kernel)])
         {
@@ -206,7 +218,7 @@ mod tests {
                 let mut rng = fastrand::Rng::with_seed(seed);
                 let game = random_game(seed, MAX_PLY - 1);
                 let mut board = Board::from(game.start());
-                let mut evaluator = Evaluator::new(&net);
+                let mut evaluator = Evaluator::new(&net, &mut accumulators);
                 for (ply, &mv) in game.moves().iter().enumerate() {
                     compiled_for!(kernel, |simd| evaluator.make_move(
                         simd,

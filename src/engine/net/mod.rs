@@ -10,7 +10,7 @@ pub mod threats;
 
 use bytemuck::{Pod, Zeroable};
 
-pub use evaluator::Evaluator;
+pub use evaluator::{Accumulators, Evaluator};
 pub use output::Output;
 pub use shared::SharedNet;
 

@@ -28,7 +28,7 @@ use super::board::Board;
 use super::control::Control;
 use super::movegen::{MoveGenerator, legal_moves};
 use super::moves::Move;
-use super::net::{Evaluator, Net, Output};
+use super::net::{Accumulators, Evaluator, Net, Output};
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
 use super::simd::{Kernel, compiled_for, out_of_line};
 use super::table::{HUGE_PAGE, Table, huge_pages};
@@ -90,6 +90,8 @@ pub struct Worker {
     history: MmapMut,
     /// The history has been written to, so the system has backed it with memory.
     resident: bool,
+    accumulators: Accumulators,
+    pvs: Vec<ArrayVec<Move, MAX_PLY>>,
 }
 
 impl Worker {
@@ -97,6 +99,8 @@ impl Worker {
         Ok(Self {
             history: huge_pages(size_of::<History>().next_multiple_of(HUGE_PAGE))?,
             resident: false,
+            accumulators: Accumulators::default(),
+            pvs: vec![ArrayVec::new(); MAX_PLY + 2],
         })
     }
 
@@ -166,7 +170,7 @@ struct Searcher<'a, S> {
     board: Board,
     stack: [Frame; MAX_PLY + 2],
     /// The best line from each ply.
-    pvs: Vec<ArrayVec<Move, MAX_PLY>>,
+    pvs: &'a mut [ArrayVec<Move, MAX_PLY>],
     /// The hashes of the game so far and of the line being searched, up to the parent node.
     keys: Vec<u64>,
     nodes: u64,
@@ -191,11 +195,11 @@ impl<'a, S: Output> Searcher<'a, S> {
             simd,
             context,
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
-            evaluator: Evaluator::new(context.net),
+            evaluator: Evaluator::new(context.net, &mut worker.accumulators),
             thread,
             board,
             stack: [Frame::default(); MAX_PLY + 2],
-            pvs: vec![ArrayVec::new(); MAX_PLY + 2],
+            pvs: &mut worker.pvs,
             keys,
             nodes: 0,
             nodes_reported: 0,

@@ -274,7 +274,7 @@ fn predict_with(
 mod tests {
     use super::*;
     use crate::engine::board::Board;
-    use crate::engine::net::Evaluator;
+    use crate::engine::net::{Accumulators, Evaluator};
     use crate::engine::simd::Scalar;
     use crate::rules::testing::random_game;
 
@@ -285,11 +285,10 @@ mod tests {
         assert!(model.quantise().encode() == net.encode());
         for seed in 0..200 {
             let board = Board::from(random_game(seed, 50).position());
-
-            let expected = sigmoid(
-                Evaluator::new(&net).evaluate(Scalar, 0, &board, &AttackMap::new(&board)) as f32
-                    / SCORE_SCALE as f32,
-            );
+            let mut accumulators = Accumulators::default();
+            let mut evaluator = Evaluator::new(&net, &mut accumulators);
+            let score = evaluator.evaluate(Scalar, 0, &board, &AttackMap::new(&board));
+            let expected = sigmoid(score as f32 / SCORE_SCALE as f32);
             assert!(
                 (predict(&model, &Sample::new(&board, expected), None) - expected).abs() < 0.005
             );
