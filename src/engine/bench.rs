@@ -50,3 +50,31 @@ pub fn run(depth: u8, threads: usize) -> anyhow::Result<Bench> {
     }
     Ok(bench)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::simd::Kernel;
+
+    #[test]
+    fn every_kernel_searches_the_same_tree() {
+        let limits = Limits {
+            depth: Some(7),
+            ..Limits::default()
+        };
+        for fen in POSITIONS {
+            let game = Game::new(parse_fen(fen).unwrap());
+            let search = |kernel: Kernel| {
+                let mut engine = Engine::new(1).unwrap();
+                engine.kernel = kernel;
+                let mut analysis = engine.search(&game, &limits, &Control::untimed(), &mut |_| ());
+                let line = analysis.lines.remove(0);
+                (analysis.nodes, line.score, line.moves)
+            };
+            let expected = search(Kernel::Scalar);
+            for kernel in Kernel::available().skip(1) {
+                assert_eq!(search(kernel), expected, "{kernel:?} {fen}");
+            }
+        }
+    }
+}

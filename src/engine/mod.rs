@@ -31,6 +31,7 @@ pub use search::{Analysis, Limits, Params};
 use crate::rules::Game;
 use net::SharedNet;
 use search::{SearchContext, Worker};
+use simd::Kernel;
 use table::Table;
 
 pub struct Engine {
@@ -39,6 +40,8 @@ pub struct Engine {
     /// One for each search thread, never empty.
     workers: Vec<Worker>,
     pub params: Params,
+    /// The fastest, except in tests.
+    kernel: Kernel,
 }
 
 impl Engine {
@@ -53,6 +56,7 @@ impl Engine {
             workers: vec![Worker::new()?],
             net,
             params: Params::DEFAULT,
+            kernel: Kernel::detect(),
         })
     }
 
@@ -111,6 +115,7 @@ impl Engine {
             table: &self.table,
             net: &self.net,
             params: &self.params,
+            kernel: self.kernel,
         };
         let (main, helpers) = self.workers.split_at_mut(1);
         let mut analysis = std::thread::scope(|scope| {

@@ -165,19 +165,11 @@ fn pondering_holds_its_move_until_told() {
     }
 }
 
+/// A change that alters the count alters how the engine plays, and needs a match.
 #[test]
 fn the_bench_repeats() {
-    let nodes = || {
-        Home::empty()
-            .thrice(&["bench", "--depth", "6"])
-            .stdout()
-            .split(' ')
-            .next()
-            .unwrap()
-            .parse::<u64>()
-            .unwrap()
-    };
-    assert_eq!(nodes(), nodes());
+    let text = Home::empty().thrice(&["bench", "--depth", "9"]).stdout();
+    assert!(text.starts_with("151898 nodes "), "{text}");
 }
 
 #[test]

@@ -115,7 +115,7 @@ impl Worker {
         }
     }
 
-    /// Searches as thread number `thread`, with the fastest kernel.
+    /// Searches as thread number `thread`.
     pub fn search(
         &mut self,
         context: SearchContext,
@@ -123,7 +123,7 @@ impl Worker {
         report: &mut dyn FnMut(&Analysis),
     ) -> Analysis {
         self.prefault();
-        compiled_for!(Kernel::detect(), |simd| Searcher::new(
+        compiled_for!(context.kernel, |simd| Searcher::new(
             simd, context, self, thread
         )
         .iterative_deepening(report))
@@ -139,6 +139,7 @@ pub struct SearchContext<'a> {
     pub table: &'a Table,
     pub net: &'a Net,
     pub params: &'a Params,
+    pub kernel: Kernel,
 }
 
 /// The state of one ply of the line being searched.
