@@ -47,6 +47,17 @@ impl Score {
         1.0 / (1.0 + (-self.0 as f32 / super::net::SCORE_SCALE as f32).exp())
     }
 
+    /// The chances of a win, a draw and a loss in thousandths. A win plus half a draw is
+    /// [`Self::expectation`]. `docs/uci.md` says where the draws' share comes from.
+    pub fn win_draw_loss(self) -> [u16; 3] {
+        const DRAWS_WHEN_LEVEL: f32 = 0.02;
+        let expectation = self.expectation();
+        let evenness = 4.0 * expectation * (1.0 - expectation);
+        let draw = (1000.0 * DRAWS_WHEN_LEVEL * evenness.powi(2)).round();
+        let win = (1000.0 * expectation - draw / 2.0).round();
+        [win, draw, 1000.0 - win - draw].map(|share| share as u16)
+    }
+
     /// The mover's score once the move is made: a forced result is one ply nearer.
     pub fn after_move(self) -> Self {
         Self(if is_decisive(self.0) {
@@ -75,6 +86,23 @@ impl std::fmt::Display for Score {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn win_draw_and_loss_add_up_to_the_expected_result() {
+        assert_eq!(Score(0).win_draw_loss(), [490, 20, 490]);
+        assert_eq!(Score(400).win_draw_loss(), [725, 12, 263]);
+        assert_eq!(Score(win_in(9)).win_draw_loss(), [1000, 0, 0]);
+        assert_eq!(Score(loss_in(8)).win_draw_loss(), [0, 0, 1000]);
+        for score in (-WIN..=WIN).map(Score) {
+            let [win, draw, loss] = score.win_draw_loss();
+            assert_eq!(win + draw + loss, 1000, "{score}");
+            let points = f32::from(win) + f32::from(draw) / 2.0;
+            assert!(
+                (points - 1000.0 * score.expectation()).abs() < 0.51,
+                "{score}"
+            );
+        }
+    }
 
     #[test]
     fn scores_print_as_pawns_or_moves() {

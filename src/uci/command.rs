@@ -65,7 +65,8 @@ impl FromStr for Command {
             ["position", ref rest @ ..] => Self::Position(Box::new(position(rest)?)),
             ["go", ref rest @ ..] => Self::Go(go(rest)),
             [unknown, ..] => bail!(
-                "unknown command {unknown:?}; expected uci, isready, setoption, ucinewgame, position, go, stop, ponderhit or quit"
+                "unknown command {unknown:?}; expected uci, isready, setoption, ucinewgame, \
+                 position, go, stop, ponderhit or quit"
             ),
         })
     }
@@ -102,8 +103,9 @@ fn go(words: &[&str]) -> Go {
             "ponder" => go.ponder = true,
             "searchmoves" => {
                 let is_move = |word: &&str| word.parse::<shakmaty::uci::UciMove>().is_ok();
-                go.search_moves
-                    .extend(std::iter::from_fn(|| words.next_if(is_move)).map(str::to_owned));
+                while let Some(text) = words.next_if(is_move) {
+                    go.search_moves.push(text.to_owned());
+                }
             }
             _ => {
                 let value = words
@@ -193,9 +195,13 @@ mod tests {
     proptest! {
         #[test]
         fn spacing_never_matters(words in prop::collection::vec(
-            "go|position|startpos|fen|moves|e2e4|e7e5|setoption|name|value|wtime|depth|searchmoves|-?[0-9]{1,21}|[!-~]{1,5}", 0..9,
+            "go|position|startpos|fen|moves|e2e4|e7e5|setoption|name|value|wtime|depth|\
+             searchmoves|-?[0-9]{1,21}|[!-~]{1,5}",
+            0..9,
         )) {
-            let parse = |gap: &str| words.join(gap).parse::<Command>().map_err(|error| error.to_string());
+            let parse = |gap: &str| {
+                words.join(gap).parse::<Command>().map_err(|error| error.to_string())
+            };
             prop_assert_eq!(parse(" "), parse(" \t "));
         }
     }

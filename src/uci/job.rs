@@ -6,24 +6,33 @@ use std::time::Instant;
 use shakmaty::Position;
 
 use super::command::Go;
+use super::info_string;
 use super::options::Options;
 use crate::engine::board::Board;
 use crate::engine::book::{Book, Choice};
 use crate::engine::time::{Budget, Clock};
-use crate::engine::{Analysis, Control, Engine, Limits, movegen};
+use crate::engine::{Analysis, Control, Engine, Limits, Score, movegen};
 use crate::rules::{Game, parse_move};
+
+/// A perft of this depth takes some milliseconds, and does not look for `stop`.
+const UNINTERRUPTED_PERFT_DEPTH: u32 = 4;
 
 pub struct Job {
     game: Game,
     limits: Limits,
+    /// Count moves to this depth instead of searching.
+    perft: Option<u32>,
     timed: bool,
     /// A book move may stand in for the search.
     may_use_book: bool,
+    show_wdl: bool,
+    /// Reads as stopped before the job's last line is printed.
     pub control: Arc<Control>,
 }
 
 impl Job {
-    pub fn new(game: Game, go: &Go, options: &Options, received: Instant) -> Self {
+    /// Its time counts from now.
+    pub fn new(game: Game, go: &Go, options: &Options) -> Self {
         let clock = go.time[game.turn()].map(|remaining| Clock {
             remaining,
             increment: go.increment[game.turn()],
@@ -36,113 +45,146 @@ impl Job {
             (Some(budget), Some(most)) => Some(budget.capped(most)),
             (budget, move_time) => budget.or(move_time.map(Budget::exactly)),
         };
-        let legal = |text: &String| {
-            parse_move(game.position(), text)
-                .inspect_err(|error| super::inform(&error.to_string()))
-                .ok()
-        };
+        let mut only = Vec::new();
+        for text in &go.search_moves {
+            match parse_move(game.position(), text) {
+                Ok(mv) => only.push(mv.into()),
+                Err(error) => info_string(&error.to_string()),
+            }
+        }
         let limits = Limits {
             depth: go.depth,
             nodes: go.nodes,
             soft_nodes: None,
             mate: go.mate,
             infinite: go.infinite,
-            only: go
-                .search_moves
-                .iter()
-                .filter_map(legal)
-                .map(Into::into)
-                .collect(),
+            only,
             extra_lines: options.multi_pv - 1,
         };
-        let control = Control::new(received, budget);
+        let mut control = Control::new(Instant::now(), budget);
+        if go.ponder && go.perft.is_none() {
+            control = control.pondering();
+        }
         Self {
             game,
             limits,
+            perft: go.perft,
             timed: budget.is_some(),
             may_use_book: options.own_book
                 && !go.infinite
                 && !go.ponder
                 && go.mate.is_none()
                 && go.search_moves.is_empty(),
-            control: Arc::new(if go.ponder {
-                control.pondering()
-            } else {
-                control
-            }),
+            show_wdl: options.show_wdl,
+            control: Arc::new(control),
         }
     }
 
     /// No limit is sure to end it.
     pub fn is_endless(&self) -> bool {
-        self.limits.infinite
-            || !self.timed && self.limits.depth.is_none() && self.limits.nodes.is_none()
+        let limited = self.timed || self.limits.depth.is_some() || self.limits.nodes.is_some();
+        self.perft.is_none() && (self.limits.infinite || !limited)
     }
 
     pub fn run(self, engine: &mut Engine) {
-        let from_book = || {
-            Book::embedded().choose(
-                &Board::from(self.game.position()),
-                &|_, _| false,
-                &mut fastrand::Rng::new(),
-            )
+        let last_line = match self.perft {
+            Some(depth) => self.divide(depth),
+            None => self.best_move(engine),
         };
-        if let Some(Choice { mv, score }) = self.may_use_book.then(from_book).flatten() {
-            return say!("info depth 0 score cp {score} pv {mv}\nbestmove {mv}");
+        self.control.stop();
+        say!("{last_line}");
+    }
+
+    /// Prints the `info` lines, and returns the `bestmove` line.
+    fn best_move(&self, engine: &mut Engine) -> String {
+        let board = Board::from(self.game.position());
+        if self.may_use_book
+            && let Some(Choice { mv, score }) =
+                Book::embedded().choose(&board, &|_, _| false, &mut fastrand::Rng::new())
+        {
+            let wdl = self.wdl_field(Score(score).win_draw_loss());
+            say!("info depth 0 score cp {score}{wdl} pv {mv}");
+            return format!("bestmove {mv}");
         }
+        let mut report = |analysis: &Analysis| self.report(analysis);
         let analysis = engine.search(&self.game, &self.limits, &self.control, &mut report);
-        report(&analysis);
+        self.report(&analysis);
         match analysis.lines.first().map_or(&[][..], |line| &line.moves) {
-            [best, reply, ..] => say!("bestmove {best} ponder {reply}"),
-            [best] => say!("bestmove {best}"),
+            [best, reply, ..] => format!("bestmove {best} ponder {reply}"),
+            [best] => format!("bestmove {best}"),
             [] => {
-                let lost = self
-                    .game
-                    .outcome()
-                    .is_some_and(|outcome| outcome.winner.is_some());
-                say!(
-                    "info depth 0 score {} 0\nbestmove 0000",
-                    if lost { "mate" } else { "cp" }
-                );
+                let outcome = self.game.outcome();
+                if outcome.is_some_and(|outcome| outcome.winner.is_some()) {
+                    say!("info depth 0 score mate 0{}", self.wdl_field([0, 0, 1000]));
+                } else {
+                    say!("info depth 0 score cp 0{}", self.wdl_field([0, 1000, 0]));
+                }
+                "bestmove 0000".to_owned()
             }
         }
     }
-}
 
-fn report(analysis: &Analysis) {
-    let Analysis {
-        depth,
-        selective_depth,
-        nodes,
-        hash_permille,
-        ..
-    } = analysis;
-    let nps = analysis.nodes_per_second();
-    let time = analysis.time.as_millis();
-    for (number, line) in (1..).zip(&analysis.lines) {
-        let score = line.score.mate().map_or_else(
-            || format!("cp {}", line.score.0),
-            |moves| format!("mate {moves}"),
-        );
-        let pv: Vec<String> = line.moves.iter().map(ToString::to_string).collect();
-        say!(
-            "info depth {depth} seldepth {selective_depth} multipv {number} score {score} nodes {nodes} nps {nps} hashfull {hash_permille} time {time} pv {}",
-            pv.join(" ")
-        );
+    fn report(&self, analysis: &Analysis) {
+        let Analysis {
+            depth,
+            selective_depth,
+            nodes,
+            hash_permille,
+            ..
+        } = analysis;
+        let nps = analysis.nodes_per_second();
+        let time = analysis.time.as_millis();
+        for (number, line) in (1..).zip(&analysis.lines) {
+            let score = match line.score.mate() {
+                Some(moves) => format!("mate {moves}"),
+                None => format!("cp {}", line.score.0),
+            };
+            let wdl = self.wdl_field(line.score.win_draw_loss());
+            let pv: Vec<String> = line.moves.iter().map(ToString::to_string).collect();
+            say!(
+                "info depth {depth} seldepth {selective_depth} multipv {number} score {score}{wdl} \
+                 nodes {nodes} nps {nps} hashfull {hash_permille} time {time} pv {}",
+                pv.join(" ")
+            );
+        }
     }
-}
 
-/// Prints the count under each move, then the total.
-pub fn perft(game: &Game, depth: u32) {
-    let board = Board::from(game.position());
-    let mut total = u64::from(depth == 0);
-    for mv in movegen::legal_moves(&board)
-        .into_iter()
-        .filter(|_| depth > 0)
-    {
-        let count = movegen::perft(&board.after(mv), depth - 1);
-        say!("{mv}: {count}");
-        total += count;
+    fn wdl_field(&self, [win, draw, loss]: [u16; 3]) -> String {
+        if self.show_wdl {
+            format!(" wdl {win} {draw} {loss}")
+        } else {
+            String::new()
+        }
     }
-    say!("\nNodes searched: {total}");
+
+    /// Prints the perft count under each move, and returns the line with the total.
+    fn divide(&self, depth: u32) -> String {
+        let board = Board::from(self.game.position());
+        let mut total = u64::from(depth == 0);
+        if depth > 0 {
+            for mv in movegen::legal_moves(&board) {
+                let Some(count) = self.count_leaves(&board.after(mv), depth - 1) else {
+                    return "info string perft was stopped".to_owned();
+                };
+                say!("{mv}: {count}");
+                total += count;
+            }
+        }
+        format!("\nNodes searched: {total}")
+    }
+
+    /// None if it is stopped.
+    fn count_leaves(&self, board: &Board, depth: u32) -> Option<u64> {
+        if self.control.is_stopped() {
+            return None;
+        }
+        if depth <= UNINTERRUPTED_PERFT_DEPTH {
+            return Some(movegen::perft(board, depth));
+        }
+        let mut count = 0;
+        for mv in movegen::legal_moves(board) {
+            count += self.count_leaves(&board.after(mv), depth - 1)?;
+        }
+        Some(count)
+    }
 }

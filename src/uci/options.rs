@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use strum::{IntoEnumIterator, VariantNames};
 
 use crate::engine::Engine;
 use crate::engine::net::SharedNet;
@@ -15,21 +16,31 @@ const THREADS: RangeInclusive<usize> = 1..=256;
 const HASH: RangeInclusive<usize> = 1..=65_536;
 const MULTI_PV: RangeInclusive<usize> = 1..=256;
 const OVERHEAD: RangeInclusive<usize> = 0..=5000;
-const NAMES: [&str; 9] = [
-    "Threads",
-    "Hash",
-    "Clear Hash",
-    "Ponder",
-    "OwnBook",
-    "MultiPV",
-    "Move Overhead",
-    "UCI_Variant",
-    "EvalFile",
-];
+
+/// In the order that they are announced.
+#[derive(Clone, Copy, strum::Display, strum::EnumIter, strum::EnumString, strum::VariantNames)]
+#[strum(ascii_case_insensitive)]
+enum Name {
+    Threads,
+    Hash,
+    MultiPV,
+    #[strum(serialize = "Move Overhead")]
+    MoveOverhead,
+    #[strum(serialize = "Clear Hash")]
+    ClearHash,
+    Ponder,
+    OwnBook,
+    #[strum(serialize = "UCI_ShowWDL")]
+    ShowWdl,
+    #[strum(serialize = "UCI_Variant")]
+    Variant,
+    EvalFile,
+}
 
 /// The options that the engine itself does not hold.
 pub struct Options {
     pub own_book: bool,
+    pub show_wdl: bool,
     pub multi_pv: usize,
     pub overhead: Duration,
 }
@@ -38,6 +49,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             own_book: false,
+            show_wdl: false,
             multi_pv: 1,
             overhead: Duration::from_millis(DEFAULT_OVERHEAD as u64),
         }
@@ -45,83 +57,86 @@ impl Default for Options {
 }
 
 pub fn announce() {
-    for (name, default, range) in [
-        ("Threads", 1, THREADS),
-        ("Hash", DEFAULT_HASH, HASH),
-        ("MultiPV", 1, MULTI_PV),
-        ("Move Overhead", DEFAULT_OVERHEAD, OVERHEAD),
-    ] {
-        say!(
-            "option name {name} type spin default {default} min {} max {}",
+    let spin = |default: usize, range: RangeInclusive<usize>| {
+        format!(
+            "spin default {default} min {} max {}",
             range.start(),
             range.end()
-        );
+        )
+    };
+    for name in Name::iter() {
+        let kind = match name {
+            Name::Threads => spin(1, THREADS),
+            Name::Hash => spin(DEFAULT_HASH, HASH),
+            Name::MultiPV => spin(1, MULTI_PV),
+            Name::MoveOverhead => spin(DEFAULT_OVERHEAD, OVERHEAD),
+            Name::ClearHash => "button".into(),
+            Name::Ponder | Name::OwnBook | Name::ShowWdl => "check default false".into(),
+            Name::Variant => "combo default 3check var 3check var threecheck".into(),
+            Name::EvalFile => "string default <empty>".into(),
+        };
+        say!("option name {name} type {kind}");
     }
-    say!("option name Clear Hash type button");
-    say!("option name Ponder type check default false");
-    say!("option name OwnBook type check default false");
-    say!("option name UCI_Variant type combo default 3check var 3check var threecheck");
-    say!("option name EvalFile type string default <empty>");
 }
 
 impl Options {
     pub fn set(&mut self, engine: &mut Engine, name: &str, value: &str) -> anyhow::Result<()> {
-        let spin = |range: RangeInclusive<usize>| {
-            let number = value.parse().ok().filter(|number| range.contains(number));
-            number.with_context(|| {
-                format!(
-                    "{name} takes a number from {} to {}, not {value:?}",
-                    range.start(),
-                    range.end()
-                )
-            })
-        };
-        let one_of = |choices: [&str; 2]| {
-            choices
-                .iter()
-                .any(|choice| choice.eq_ignore_ascii_case(value))
-        };
-        let check = |name: &str| {
-            ensure!(
-                one_of(["true", "false"]),
-                "{name} is true or false, not {value:?}"
+        #[cfg(feature = "lab")]
+        if let Some(param) = engine.params.by_name(name) {
+            let number = value.parse::<i16>().with_context(|| {
+                format!("{name} takes a whole number within 32767, not {value:?}")
+            })?;
+            *param = number.into();
+            return Ok(());
+        }
+        let Ok(name) = name.parse::<Name>() else {
+            let nearest = crate::text::nearest(name, Name::VARIANTS.iter().copied());
+            bail!(
+                "unknown option {name:?}; did you mean {}?",
+                nearest.unwrap_or_default()
             );
-            Ok(value.eq_ignore_ascii_case("true"))
         };
-        match name.to_ascii_lowercase().as_str() {
-            "threads" => engine.set_threads(spin(THREADS)?),
-            "hash" => engine
-                .set_hash(spin(HASH)?)
+        match name {
+            Name::Threads => engine.set_threads(parse_spin(name, value, THREADS)?),
+            Name::Hash => engine
+                .set_hash(parse_spin(name, value, HASH)?)
                 .context("cannot get that much memory; choose a smaller Hash")?,
-            "clear hash" => engine.clear(),
-            "multipv" => self.multi_pv = spin(MULTI_PV)?,
-            "move overhead" => self.overhead = Duration::from_millis(spin(OVERHEAD)? as u64),
+            Name::MultiPV => self.multi_pv = parse_spin(name, value, MULTI_PV)?,
+            Name::MoveOverhead => {
+                self.overhead = Duration::from_millis(parse_spin(name, value, OVERHEAD)? as u64);
+            }
+            Name::ClearHash => engine.clear(),
             // Pondering is the GUI's to start, with `go ponder`.
-            "ponder" => drop(check("Ponder")?),
-            "ownbook" => self.own_book = check("OwnBook")?,
-            "uci_variant" => ensure!(
-                one_of(["3check", "threecheck"]),
+            Name::Ponder => {
+                parse_check(name, value)?;
+            }
+            Name::OwnBook => self.own_book = parse_check(name, value)?,
+            Name::ShowWdl => self.show_wdl = parse_check(name, value)?,
+            Name::Variant => ensure!(
+                matches!(value.to_ascii_lowercase().as_str(), "3check" | "threecheck"),
                 "unsupported variant {value:?}: thrice plays only 3check"
             ),
-            "evalfile" if matches!(value, "" | "<empty>") => engine.set_net(SharedNet::embedded()?),
-            "evalfile" => engine.set_net(SharedNet::load(Path::new(value))?),
-            _ => {
-                #[cfg(feature = "lab")]
-                if let Some(param) = engine.params.by_name(name) {
-                    *param = value
-                        .parse::<i16>()
-                        .with_context(|| {
-                            format!("{name} takes a whole number within 32767, not {value:?}")
-                        })?
-                        .into();
-                    return Ok(());
-                }
-                bail!(
-                    "unknown option {name:?}; did you mean {}?",
-                    crate::text::nearest(name, NAMES).unwrap_or_default()
-                );
-            }
+            Name::EvalFile => engine.set_net(match value {
+                "" | "<empty>" => SharedNet::embedded()?,
+                path => SharedNet::load(Path::new(path))?,
+            }),
         }
         Ok(())
     }
+}
+
+fn parse_spin(name: Name, value: &str, range: RangeInclusive<usize>) -> anyhow::Result<usize> {
+    match value.parse() {
+        Ok(number) if range.contains(&number) => Ok(number),
+        _ => bail!(
+            "{name} takes a number from {} to {}, not {value:?}",
+            range.start(),
+            range.end()
+        ),
+    }
+}
+
+fn parse_check(name: Name, value: &str) -> anyhow::Result<bool> {
+    let parsed = value.to_ascii_lowercase().parse().ok();
+    parsed.with_context(|| format!("{name} is true or false, not {value:?}"))
 }

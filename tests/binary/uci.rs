@@ -1,10 +1,58 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
+use std::sync::mpsc::{Receiver, channel};
+use std::time::{Duration, Instant};
 
 use crate::support::*;
 
 fn uci(input: &str) -> String {
     Home::empty().piped(&["uci"], input.as_bytes()).stdout()
+}
+
+/// An engine whose input stays open, as under a GUI.
+struct Gui {
+    engine: Process,
+    lines: Receiver<String>,
+    _home: Home,
+}
+
+impl Gui {
+    fn start() -> Self {
+        let home = Home::empty();
+        let mut command = home.command(&["uci"]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut engine = Process(command.spawn().unwrap());
+        let output = BufReader::new(engine.0.stdout.take().unwrap());
+        let (sender, lines) = channel();
+        std::thread::spawn(move || {
+            for line in output.lines() {
+                let _ = sender.send(line.unwrap());
+            }
+        });
+        Self {
+            engine,
+            lines,
+            _home: home,
+        }
+    }
+
+    /// The output up to the first line that starts with `until`. The timeout only ends a hung test.
+    #[track_caller]
+    fn ask(&mut self, commands: &str, until: &str) -> String {
+        writeln!(self.engine.0.stdin.as_mut().unwrap(), "{commands}").unwrap();
+        let deadline = Instant::now() + Duration::from_secs(60);
+        let mut text = String::new();
+        loop {
+            let left = deadline.saturating_duration_since(Instant::now());
+            let Ok(line) = self.lines.recv_timeout(left) else {
+                panic!("no {until:?} after {commands:?}:\n{text}");
+            };
+            text += &format!("{line}\n");
+            if line.starts_with(until) {
+                return text;
+            }
+        }
+    }
 }
 
 fn perft(position: &str, depth: &str) -> String {
@@ -19,15 +67,16 @@ fn perft(position: &str, depth: &str) -> String {
 
 #[test]
 fn announces_its_options_and_takes_only_its_variant() {
-    let text = uci(
-        "uci\nsetoption name UCI_Variant value 3check\nsetoption name UCI_Variant value threecheck\nsetoption name uci_variant value threeCheck\nisready\n",
-    );
+    let text = uci("uci\nsetoption name UCI_Variant value 3check\n\
+         setoption name UCI_Variant value threecheck\n\
+         setoption name uci_variant value threeCheck\nisready\n");
     for name in [
         "Threads",
         "Hash",
         "Ponder",
         "MultiPV",
         "Move Overhead",
+        "UCI_ShowWDL",
         "UCI_Variant",
     ] {
         assert!(text.contains(&format!("option name {name} type")));
@@ -138,30 +187,97 @@ fn a_bad_line_gets_an_info_string() {
 
 #[test]
 fn pondering_holds_its_move_until_told() {
-    let home = Home::empty();
-    let mut engine = Process(
-        home.command(&["uci"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap(),
-    );
-    let mut input = engine.0.stdin.take().unwrap();
-    let mut lines = BufReader::new(engine.0.stdout.take().unwrap())
-        .lines()
-        .map(Result::unwrap);
-    for (command, last) in [
-        ("go ponder depth 2", "info depth 2"),
-        ("isready", "readyok"),
-        ("ponderhit", "bestmove"),
-    ] {
-        writeln!(input, "{command}").unwrap();
-        assert!(
-            lines
-                .by_ref()
-                .take_while(|line| !line.starts_with(last))
-                .all(|line| !line.starts_with("bestmove"))
+    let mut gui = Gui::start();
+    let text = gui.ask("go ponder depth 2", "info depth 2") + &gui.ask("isready", "readyok");
+    assert!(!text.contains("bestmove"), "{text}");
+    gui.ask("ponderhit", "bestmove");
+}
+
+#[test]
+fn ponderhit_starts_the_clock() {
+    let mut gui = Gui::start();
+    let move_time = Duration::from_millis(200);
+    gui.ask("go ponder movetime 200", "info depth 1");
+    std::thread::sleep(2 * move_time);
+    let text = gui.ask("isready", "readyok");
+    assert!(!text.contains("bestmove"), "the clock ran early: {text}");
+
+    // Only the clock can end this search, and it must give the whole time from the hit on.
+    let hit = Instant::now();
+    gui.ask("ponderhit", "bestmove");
+    assert!(hit.elapsed() >= move_time, "{:?}", hit.elapsed());
+}
+
+#[test]
+fn isready_stop_and_quit_act_whatever_waits_for_the_search() {
+    for waiting in ["go depth 60", "setoption name Hash value 1", "ucinewgame"] {
+        let mut gui = Gui::start();
+        let commands = format!("go depth 60\n{waiting}\nisready");
+        assert!(!gui.ask(&commands, "readyok").contains("bestmove"));
+        let text = gui.ask("stop\nisready", "readyok");
+        assert_eq!(
+            text.matches("bestmove").count(),
+            commands.matches("go ").count(),
+            "{text}"
         );
+
+        gui.ask(&commands, "readyok");
+        gui.ask("quit", "bestmove");
+        let status = wait_for("the exit", || gui.engine.0.try_wait().unwrap());
+        assert!(status.success());
+    }
+}
+
+#[test]
+fn a_long_perft_can_be_stopped() {
+    let mut gui = Gui::start();
+    gui.ask("go perft 30\nisready", "readyok");
+    gui.ask("stop", "info string perft was stopped");
+    gui.ask("go perft 2", "Nodes searched: 400");
+}
+
+#[test]
+fn a_script_gets_each_whole_search_with_the_position_and_options_before_it() {
+    let text = uci("go depth 9\n\
+         setoption name MultiPV value 2\nposition startpos moves e2e4\n\
+         go depth 6 searchmoves a7a6 h7h6\n\
+         ucinewgame\nposition startpos\ngo infinite\ngo movetime 100\ngo movetime 100\n");
+    let searches: Vec<&str> = text.split("bestmove").collect();
+    assert_eq!(searches.len(), 6, "{text}");
+    assert!(searches[0].contains("info depth 9 ") && !searches[0].contains("multipv 2"));
+    assert!(searches[1].contains("info depth 6 ") && searches[1].contains("multipv 2"));
+    assert!(searches[1].contains(" pv a7a6") && searches[1].contains(" pv h7h6"));
+    let millis = |search: &str| -> u64 {
+        let (_, rest) = search.rsplit_once(" time ").unwrap();
+        rest.split(' ').next().unwrap().parse().unwrap()
+    };
+    assert!(millis(searches[4]) >= 100, "{text}");
+}
+
+#[test]
+fn win_draw_and_loss_are_shown_when_asked_for() {
+    assert!(!uci("go depth 2\n").contains("wdl"));
+    let go = |commands: &str| {
+        uci(&format!(
+            "setoption name UCI_ShowWDL value true\n{commands}\ngo depth 3\n"
+        ))
+    };
+    for text in [go(""), go("setoption name OwnBook value true")] {
+        let (_, rest) = text.rsplit_once("score cp ").unwrap();
+        let words: Vec<&str> = rest.split(' ').collect();
+        assert_eq!(words[1], "wdl");
+        let [score, win, draw, loss] = [0, 2, 3, 4].map(|at| words[at].parse::<f64>().unwrap());
+        let expected = 1000.0 / (1.0 + (-score / 400.0).exp());
+        assert_eq!(win + draw + loss, 1000.0);
+        assert!((win + draw / 2.0 - expected).abs() < 1.0, "{text}");
+    }
+    for (position, expected) in [
+        ("4k3/8/8/8/8/8/8/R3K3 w - - 1+3", "mate 1 wdl 1000 0 0 "),
+        ("R3k3/8/8/8/8/8/8/4K3 b - - 0+3", "mate 0 wdl 0 0 1000\n"),
+        ("k7/8/1Q6/8/8/8/8/K7 b - - 3+3", "cp 0 wdl 0 1000 0\n"),
+    ] {
+        let text = go(&format!("position fen {position}"));
+        assert!(text.contains(expected), "{text}");
     }
 }
 
