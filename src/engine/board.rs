@@ -396,7 +396,7 @@ impl Board {
 
         self.switch_turn();
         let beside = Bitboard(sideways(Bitboard::from(to).0)) & self.pieces(!us, Role::Pawn);
-        let double_push = (role == Role::Pawn) & (from as u8 ^ to as u8 == 16);
+        let double_push = role == Role::Pawn && from as u8 ^ to as u8 == 16;
         if (beside.0 & u64::from(double_push).wrapping_neg()) != 0 {
             std::hint::cold_path();
             let target = Square::new((from as u32 + to as u32) / 2);

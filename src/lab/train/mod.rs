@@ -105,7 +105,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             say!(
                 "epoch {epoch}: training loss {:.6}, held-out loss {held_out}",
                 loss / data.training.len() as f64
-            )
+            );
         });
     }
     bar.finish_and_clear();
