@@ -1,6 +1,6 @@
 //! Lays a file and variables over the defaults, remembering where each value came from.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{anyhow, bail};
 use toml::{Table, Value};
@@ -21,6 +21,8 @@ pub struct Layers {
     /// Every setting's dotted key, with its default.
     defaults: Vec<(String, Value)>,
     origins: HashMap<String, String>,
+    /// The keys that were 0, and were then sized to the machine.
+    automatic: Vec<&'static str>,
 }
 
 impl Default for Layers {
@@ -30,6 +32,7 @@ impl Default for Layers {
             defaults: flatten(&table),
             table,
             origins: HashMap::new(),
+            automatic: Vec::new(),
         }
     }
 }
@@ -47,45 +50,29 @@ impl Layers {
                 error.message()
             )
         })?;
-        flatten(&table)
-            .iter()
-            .try_for_each(|(key, value)| self.set(key, value, name))
+        for (key, value) in flatten(&table) {
+            self.set(&key, &value, name)?;
+        }
+        Ok(())
     }
 
     pub fn add_variables(&mut self, variables: &Variables) -> anyhow::Result<()> {
-        let mut names: Vec<(String, String)> = self
+        let mut keys: BTreeMap<String, String> = self
             .defaults
             .iter()
             .map(|(key, _)| (variable_name(key), key.clone()))
             .collect();
-        names.extend(SHORT_NAMES.map(|(name, key)| (name.to_owned(), key.to_owned())));
-        let known = || {
-            names
-                .iter()
-                .map(|(name, _)| name.as_str())
-                .chain([TOKEN, TOKEN_FILE, CONFIG])
-        };
+        keys.extend(SHORT_NAMES.map(|(name, key)| (name.to_owned(), key.to_owned())));
+        let mut known: Vec<&str> = keys.keys().map(String::as_str).collect();
+        known.extend([TOKEN, TOKEN_FILE, CONFIG]);
         for (name, value) in &variables.values {
-            let (origin, upper) = (
-                format!("{name} in {}", variables.source),
-                name.to_uppercase(),
-            );
-            if let Some((_, key)) = names.iter().find(|(known, _)| known == name) {
+            let origin = format!("{name} in {}", variables.source);
+            if let Some(key) = keys.get(name) {
                 if !value.is_empty() || self.may_be_empty(key) {
                     self.set(key, &value.as_str().into(), &origin)?;
                 }
-            } else if (upper.starts_with("THRICE_") || upper.starts_with("LICHESS_"))
-                && !known().any(|known| known == name)
-            {
-                let closest = known()
-                    .min_by_key(|known| strsim::damerau_levenshtein(&upper, known))
-                    .unwrap_or_default();
-                // Others may be innocent: Kubernetes sets THRICE_PORT and more for a service called thrice.
-                if upper.starts_with("THRICE_") && upper.contains("__")
-                    || strsim::damerau_levenshtein(&upper, closest) <= 2
-                {
-                    bail!("{origin} is no setting; did you mean {closest}?");
-                }
+            } else if let Some(meant) = misspelling_of(name, &known) {
+                bail!("{origin} is no setting; did you mean {meant}?");
             }
         }
         Ok(())
@@ -103,7 +90,8 @@ impl Layers {
         let Some((_, default)) = self.defaults.iter().find(|(known, _)| known == key) else {
             if key.to_lowercase().contains("token") {
                 bail!(
-                    "{origin}: {key} is no setting; give the token as {TOKEN} in .env or the environment"
+                    "{origin}: {key} is no setting; give the token as {TOKEN} in .env or the \
+                     environment"
                 );
             }
             let keys = || self.defaults.iter().map(|(key, _)| key.as_str());
@@ -117,16 +105,41 @@ impl Layers {
         let value =
             coerce(value, default).map_err(|problem| anyhow!("{origin}: {key}: {problem}"))?;
         let (section, rest) = key.split_once('.').unwrap_or_default();
-        if let Some(slot) = rest
-            .split('.')
-            .fold(self.table.get_mut(section), |value, part| {
-                value?.get_mut(part)
-            })
-        {
-            *slot = value;
+        let mut slot = &mut self.table[section];
+        for part in rest.split('.') {
+            slot = &mut slot[part];
         }
+        *slot = value;
         self.origins.insert(key.to_owned(), origin.to_owned());
         Ok(())
+    }
+
+    /// Gives a size its value for this machine, unless the user has chosen one.
+    pub fn set_automatic(&mut self, key: &'static str, value: usize) -> anyhow::Result<()> {
+        if flatten(&self.table).contains(&(key.to_owned(), Value::Integer(0))) {
+            self.set(key, &Value::Integer(value as i64), "this machine")?;
+            self.automatic.push(key);
+        }
+        Ok(())
+    }
+
+    /// A settings file that means the same on any machine: automatic sizes stay 0.
+    pub fn to_toml(&self) -> String {
+        let mut text = String::new();
+        let mut current_section = String::new();
+        for (key, value) in flatten(&self.table) {
+            let (section, name) = key.rsplit_once('.').unwrap_or_default();
+            if section != current_section {
+                text += &format!("\n[{section}]\n");
+                current_section = section.to_owned();
+            }
+            if self.automatic.contains(&key.as_str()) {
+                text += &format!("{name} = 0  # automatic: {value} on this machine\n");
+            } else {
+                text += &format!("{name} = {value}\n");
+            }
+        }
+        text.trim_start().to_owned()
     }
 
     pub fn settings(&self) -> anyhow::Result<Settings> {
@@ -142,14 +155,24 @@ impl Layers {
     }
 
     fn blame(&self, key: &str, problem: &str) -> anyhow::Error {
-        anyhow!(
-            "{}{key}: {problem}",
-            self.origins
-                .get(key)
-                .map(|origin| format!("{origin}: "))
-                .unwrap_or_default()
-        )
+        match self.origins.get(key) {
+            Some(origin) => anyhow!("{origin}: {key}: {problem}"),
+            None => anyhow!("{key}: {problem}"),
+        }
     }
+}
+
+/// The variable that `name` was meant to be, if it looks like a mistake. Others may be innocent:
+/// Kubernetes sets `THRICE_PORT` and more for a service called thrice.
+fn misspelling_of<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
+    let upper = name.to_uppercase();
+    if known.contains(&name) || !(upper.starts_with("THRICE_") || upper.starts_with("LICHESS_")) {
+        return None;
+    }
+    let distance = |known: &str| strsim::damerau_levenshtein(&upper, known);
+    let closest = known.iter().copied().min_by_key(|known| distance(known))?;
+    let has_setting_form = upper.starts_with("THRICE_") && upper.contains("__");
+    (has_setting_form || distance(closest) <= 2).then_some(closest)
 }
 
 fn variable_name(key: &str) -> String {
@@ -157,14 +180,17 @@ fn variable_name(key: &str) -> String {
 }
 
 fn flatten(table: &Table) -> Vec<(String, Value)> {
-    let entries = |(key, value): (&String, &Value)| match value {
-        Value::Table(inner) => flatten(inner)
-            .into_iter()
-            .map(|(rest, value)| (format!("{key}.{rest}"), value))
-            .collect(),
-        _ => vec![(key.clone(), value.clone())],
-    };
-    table.iter().flat_map(entries).collect()
+    let mut entries = Vec::new();
+    for (key, value) in table {
+        if let Value::Table(section) = value {
+            for (rest, value) in flatten(section) {
+                entries.push((format!("{key}.{rest}"), value));
+            }
+        } else {
+            entries.push((key.clone(), value.clone()));
+        }
+    }
+    entries
 }
 
 #[cfg(test)]
@@ -184,8 +210,11 @@ mod tests {
     #[test]
     fn variables_override_the_file_and_take_its_types() {
         let file = "[challenge]\nconcurrency = 3\nqueue_time = 90\nqueue_size = 7";
-        let variables = "THRICE_CHALLENGE__CONCURRENCY=5\nTHRICE_CHALLENGE__BOTS__RATED=No\nTHRICE_CHALLENGE__BLOCK_LIST=\"a\", \"123\"\nTHRICE_PORT=tcp://x";
-        let challenge = load(file, &variables.replace('"', "")).unwrap().challenge;
+        let variables = "THRICE_CHALLENGE__CONCURRENCY=5
+            THRICE_CHALLENGE__BOTS__RATED=No
+            THRICE_CHALLENGE__BLOCK_LIST=a, 123
+            THRICE_PORT=tcp://x";
+        let challenge = load(file, variables).unwrap().challenge;
         assert_eq!(
             (
                 challenge.concurrency,
@@ -215,7 +244,8 @@ mod tests {
             (
                 "",
                 "THRICE_LOG__FORMAT=jsno",
-                "THRICE_LOG__FORMAT in .env: log.format: \"jsno\" is not one of text, json; did you mean json?",
+                "THRICE_LOG__FORMAT in .env: log.format: \"jsno\" is not one of text, json; \
+                 did you mean json?",
             ),
             ("", "THRICE_ENGINE__PONDER=ture", "did you mean true?"),
             (

@@ -1,12 +1,14 @@
 //! Sizes the automatic settings to the cores and memory available, container limits included.
 
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+use sysinfo::{
+    MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System,
+};
 
 use super::Settings;
 
-const MOST_HASH_MB: usize = 256;
-const MOST_THREADS: usize = 64;
-const MOST_GAMES: usize = 8;
+const MAX_HASH_MB: usize = 256;
+const MAX_THREADS: usize = 64;
+const MAX_GAMES: usize = 8;
 /// A running game's memory besides its hash table, for each thread, rounded well up.
 const THREAD_MB: usize = 4;
 
@@ -31,7 +33,7 @@ impl Machine {
         let thread_slots = self.memory_mb / 4 / THREAD_MB;
         let threads = or(
             settings.engine.threads,
-            self.cores.min(MOST_THREADS).min(thread_slots),
+            self.cores.min(MAX_THREADS).min(thread_slots),
         );
         [
             ("engine.threads", threads),
@@ -39,34 +41,36 @@ impl Machine {
                 "engine.hash_mb",
                 or(
                     settings.engine.hash_mb,
-                    (self.memory_mb / 4).min(MOST_HASH_MB),
+                    (self.memory_mb / 4).min(MAX_HASH_MB),
                 ),
             ),
             (
                 "challenge.concurrency",
                 or(
                     settings.challenge.concurrency,
-                    threads.min(MOST_GAMES).min(thread_slots / threads),
+                    threads.min(MAX_GAMES).min(thread_slots / threads),
                 ),
             ),
         ]
     }
 }
 
-/// In bytes. A container's limit is on the root control group, a systemd unit's on the process's own.
+/// In bytes. A container's limit is on the root control group, and a systemd unit's on the
+/// process's own.
 fn memory_limit() -> Option<u64> {
     let mut system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
     )
     .ok()?;
-    let own_limits = sysinfo::get_current_pid().ok().and_then(|pid| {
+    let mut own_limits = None;
+    if let Ok(pid) = sysinfo::get_current_pid() {
         system.refresh_processes_specifics(
             ProcessesToUpdate::Some(&[pid]),
             false,
             ProcessRefreshKind::nothing(),
         );
-        system.process(pid)?.cgroup_limits()
-    });
+        own_limits = system.process(pid).and_then(Process::cgroup_limits);
+    }
     let limits = [own_limits, system.cgroup_limits()]
         .into_iter()
         .flatten()

@@ -1,6 +1,7 @@
 //! Settings: the embedded defaults, then a file, then `.env`, then the environment.
 
 mod checks;
+mod dotenv;
 pub mod environment;
 pub mod layers;
 mod machine;
@@ -59,16 +60,15 @@ impl Sources {
                 .with_context(|| format!("cannot read the settings file {}", path.display()))?;
             layers.add_file(&path.display().to_string(), &text)?;
         }
-        self.0
-            .iter()
-            .rev()
-            .try_for_each(|variables| layers.add_variables(variables))?;
+        for variables in self.0.iter().rev() {
+            layers.add_variables(variables)?;
+        }
         for (key, value) in Machine::detect().automatic(&layers.settings()?) {
-            layers.set(key, &(value as i64).into(), "this machine")?;
+            layers.set_automatic(key, value)?;
         }
         Ok(Config {
             settings: layers.settings()?,
-            text: layers.table.to_string(),
+            text: layers.to_toml(),
         })
     }
 }

@@ -75,7 +75,7 @@ fn a_misplaced_token_is_never_shown() {
             !format!("{}{}", output.out, output.err).contains(pasted),
             "{}",
             output.err
-        )
+        );
     };
     for name in [
         "LICHESS_URL",
@@ -116,4 +116,49 @@ fn mistakes_and_oversized_files_are_refused() {
     home.write("deep.toml", format!("a = {}", "[".repeat(100_000)));
     home.thrice(&["config", "--config", "deep.toml"])
         .fails_with("deep.toml, line 1");
+}
+
+#[test]
+fn double_quotes_in_dotenv_lose_nothing() {
+    let home = Home::empty().with("WISH", "Have fun");
+    home.write(
+        ".env",
+        r#"THRICE_CHAT__GREETING="Win $5 now"
+           THRICE_CHAT__GOODBYE="${WISH}, \"{opponent}\""
+           THRICE_DATA_DIR="C:\data\new""#,
+    );
+    let settings: toml::Table = home.thrice(&["config"]).stdout().parse().unwrap();
+    assert_eq!(settings["chat"]["greeting"], "Win $5 now".into());
+    assert_eq!(
+        settings["chat"]["goodbye"],
+        "Have fun, \"{opponent}\"".into()
+    );
+    assert_eq!(settings["storage"]["data_dir"], r"C:\data\new".into());
+}
+
+#[test]
+fn automatic_sizes_are_printed_as_automatic() {
+    let home = Home::empty().with("THRICE_ENGINE__THREADS", "3");
+    let text = home.thrice(&["config"]).stdout();
+    for line in [
+        "\nthreads = 3\n",
+        "\nconcurrency = 0  # automatic: 3 on this machine\n",
+        "\nhash_mb = 0  # automatic: ",
+    ] {
+        assert!(text.contains(line), "{line}: {text}");
+    }
+}
+
+#[test]
+fn with_no_arguments_a_pipe_gets_uci_and_no_input_gets_the_usage() {
+    let home = Home::empty();
+    let answer = home.piped(&[], b"uci\nisready\nquit\n").stdout();
+    assert!(answer.contains("uciok\nreadyok"), "{answer}");
+    let output = home
+        .command(&[])
+        .stdin(std::process::Stdio::null())
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("Usage: thrice"));
 }
