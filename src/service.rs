@@ -15,9 +15,8 @@ pub fn spawn(
     std::thread::Builder::new()
         .name(name.into())
         .spawn(move || {
-            if let Err(error) = runtime
-                .block_on(async { serve(tokio::net::TcpListener::from_std(listener)?).await })
-            {
+            let serving = async { serve(tokio::net::TcpListener::from_std(listener)?).await };
+            if let Err(error) = runtime.block_on(serving) {
                 tracing::error!("the {name} server has stopped: {error}");
             }
         })?;
