@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::json;
+use shakmaty::{Board, Color, File, Piece, Rank, Role, Square};
 
 use super::run::{assemble, serve_status};
 use crate::bot::runtime::Bot;
@@ -12,7 +13,7 @@ use crate::config::Settings;
 use crate::config::settings::Level;
 use crate::lichess::Token;
 use crate::standin::{Setup, http::Server};
-use crate::status::PositionView;
+use crate::status::{PositionView, Replay};
 use crate::store::{Filter, GameRecord, Location, Reader};
 
 const OPPONENT: &str = "Stand-in";
@@ -21,8 +22,6 @@ const OUR_MOVE_TIME: Duration = Duration::from_millis(500);
 const THEIR_MOVE_MS: u64 = 1100;
 const RESIGNS_AT_PLY: usize = 50;
 const TIME_LIMIT: Duration = Duration::from_secs(55);
-/// The height of one drawing of the position.
-const FRAME_LINES: usize = 13;
 
 pub async fn run(own: Settings) -> anyhow::Result<()> {
     let setup = Setup {
@@ -37,11 +36,18 @@ pub async fn run(own: Settings) -> anyhow::Result<()> {
         "thrice is playing a stand-in for Lichess at {}.",
         server.url
     );
-    serve_status(&bot).inspect(|address| say!("Watch in a browser at http://{address}/"));
+    if let Some(address) = serve_status(&bot) {
+        say!("Watch in a browser at http://{address}/");
+    }
 
     let opponent =
         json!({"name": OPPONENT, "think_ms": THEIR_MOVE_MS, "resigns_at": RESIGNS_AT_PLY});
-    server.command(json!({"challenge": {"opponent": opponent, "white": fastrand::bool(), "rated": true, "increment_ms": 1000}}))?;
+    server.command(json!({"challenge": {
+        "opponent": opponent,
+        "white": fastrand::bool(),
+        "rated": true,
+        "increment_ms": 1000,
+    }}))?;
     let mut finished = None;
     let watching = async { finished = tokio::time::timeout(TIME_LIMIT, watch(&bot)).await.ok() };
     bot.run(watching).await?;
@@ -61,7 +67,8 @@ pub async fn run(own: Settings) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The defaults, so that no setting of the user's can decline the game, with their status and engine settings.
+/// The user's status and engine settings. The rest are the defaults, so that none can decline the
+/// game.
 fn settings(own: Settings, url: &str) -> anyhow::Result<Settings> {
     let mut settings = Settings {
         status: own.status,
@@ -69,8 +76,10 @@ fn settings(own: Settings, url: &str) -> anyhow::Result<Settings> {
         ..crate::config::layers::Layers::default().settings()?
     };
     settings.lichess.url = url.to_owned().try_into().map_err(anyhow::Error::msg)?;
-    (settings.engine.max_move_time, settings.engine.hash_mb) = (OUR_MOVE_TIME, 16);
-    (settings.challenge.concurrency, settings.log.level) = (1, Level::Warn);
+    settings.engine.max_move_time = OUR_MOVE_TIME;
+    settings.engine.hash_mb = 16;
+    settings.challenge.concurrency = 1;
+    settings.log.level = Level::Warn;
     settings.shutdown.drain_limit = Duration::from_secs(1);
     Ok(settings)
 }
@@ -85,14 +94,14 @@ async fn watch(bot: &Bot) -> anyhow::Result<GameRecord> {
     loop {
         tokio::time::sleep(Duration::from_millis(100)).await;
         if let Some(game) = bot.status.snapshot().games.first() {
-            screen.draw(&game.position, game.info.we_are_white);
+            screen.draw(&game.position, game.info.color())?;
         } else if let Some(reader) = Reader::open(&bot.history)?
             && let Some(info) = reader.latest(&Filter::default(), 1)?.pop()
             && let Some(record) = reader.game(&info.id)?
         {
-            PositionView::all_of(&record)?
-                .last()
-                .inspect(|last| screen.draw(last, info.we_are_white));
+            if let Some(last) = Replay::of(&record)?.positions.last() {
+                screen.draw(last, info.color())?;
+            }
             return Ok(record);
         }
     }
@@ -106,75 +115,70 @@ struct Screen {
 }
 
 impl Screen {
-    fn draw(&mut self, position: &PositionView, we_are_white: bool) {
-        let drawn = self.drawn.replace(position.ply);
-        if !self.in_place && drawn == self.drawn {
-            return;
+    fn draw(&mut self, position: &PositionView, us: Color) -> anyhow::Result<()> {
+        if !self.in_place && self.drawn == Some(position.ply) {
+            return Ok(());
         }
-        let player = |side: usize| {
-            let name = if (side == 0) == we_are_white {
-                "thrice"
-            } else {
-                OPPONENT
-            };
-            let seconds = position.clocks_ms[side].unwrap_or(0) as f64 / 1000.0;
-            format!(
-                "{name:9} checks {}/3  clock {}:{:04.1}",
-                position.checks[side],
-                seconds as u64 / 60,
-                (seconds * 10.0).floor() / 10.0 % 60.0
-            )
-        };
-        let mut lines = vec![String::new(), player(1)];
-        lines.extend(
-            (0..)
-                .zip(position.board.split('/'))
-                .map(|(row, rank)| format!("{} {}", 8 - row, self.rank(rank, row))),
-        );
-        let (last, eval) = (
+        let board: Board = position.board.parse()?;
+        let coloured = self.in_place && std::env::var_os("NO_COLOR").is_none();
+        let mut lines = vec![String::new(), player_line(position, Color::Black, us)];
+        for rank in Rank::ALL.into_iter().rev() {
+            let mut line = format!("{rank} ");
+            for file in File::ALL {
+                let square = Square::from_coords(file, rank);
+                let piece = board.piece_at(square);
+                if coloured {
+                    line += &coloured_square(square, piece);
+                } else {
+                    line += &format!(" {} ", piece.map_or('.', Piece::char));
+                }
+            }
+            lines.push(line);
+        }
+        lines.push("   a  b  c  d  e  f  g  h".to_owned());
+        lines.push(player_line(position, Color::White, us));
+        lines.push(format!(
+            "move {}: {}  evaluation for White: {}",
+            position.ply.div_ceil(2),
             position.last_move.as_deref().unwrap_or("-"),
             position.eval.as_deref().unwrap_or("-"),
-        );
-        lines.extend([
-            "   a  b  c  d  e  f  g  h".to_owned(),
-            player(0),
-            format!(
-                "move {}: {last}  evaluation for White: {eval}",
-                position.ply.div_ceil(2)
-            ),
-        ]);
-        let rewind = if self.in_place && drawn.is_some() {
-            format!("\x1b[{FRAME_LINES}A\x1b[J")
+        ));
+        let rewind = if self.in_place && self.drawn.is_some() {
+            format!("\x1b[{}A\x1b[J", lines.len())
         } else {
             String::new()
         };
         say!("{rewind}{}", lines.join("\n"));
+        self.drawn = Some(position.ply);
+        Ok(())
     }
+}
 
-    fn rank(&self, fen: &str, row: usize) -> String {
-        let squares = fen.chars().flat_map(|c| {
-            c.to_digit(10).map_or(std::iter::repeat_n(c, 1), |gap| {
-                std::iter::repeat_n('.', gap as usize)
-            })
-        });
-        let coloured = self.in_place && std::env::var_os("NO_COLOR").is_none();
-        let square = |(file, piece): (usize, char)| {
-            if !coloured {
-                return format!(" {piece} ");
-            }
-            let glyph = "kqrbnp"
-                .find(piece.to_ascii_lowercase())
-                .map_or(' ', |role| ['♚', '♛', '♜', '♝', '♞', '♟'][role]);
-            let (ink, paper) = (
-                if piece.is_uppercase() { 231 } else { 16 },
-                if (file + row).is_multiple_of(2) {
-                    180
-                } else {
-                    137
-                },
-            );
-            format!("\x1b[38;5;{ink};48;5;{paper}m {glyph} \x1b[0m")
-        };
-        squares.enumerate().map(square).collect()
-    }
+fn player_line(position: &PositionView, color: Color, us: Color) -> String {
+    let name = if color == us { "thrice" } else { OPPONENT };
+    let side = color.fold_wb(0, 1);
+    let tenths = position.clocks_ms[side].unwrap_or(0) / 100;
+    format!(
+        "{name:9} checks {}/3  clock {}:{:02}.{}",
+        position.checks[side],
+        tenths / 600,
+        tenths / 10 % 60,
+        tenths % 10,
+    )
+}
+
+/// In the terminal's palette of 256 colours.
+fn coloured_square(square: Square, piece: Option<Piece>) -> String {
+    let background = if square.is_light() { 180 } else { 137 };
+    let foreground = piece.map_or(16, |piece| piece.color.fold_wb(231, 16));
+    let glyph = match piece.map(|piece| piece.role) {
+        Some(Role::King) => '♚',
+        Some(Role::Queen) => '♛',
+        Some(Role::Rook) => '♜',
+        Some(Role::Bishop) => '♝',
+        Some(Role::Knight) => '♞',
+        Some(Role::Pawn) => '♟',
+        None => ' ',
+    };
+    format!("\x1b[38;5;{foreground};48;5;{background}m {glyph} \x1b[0m")
 }

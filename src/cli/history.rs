@@ -1,9 +1,15 @@
-//! `thrice history`.
+//! `thrice history` and `thrice backup`.
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use serde_json::{Value, json};
+use shakmaty::Color;
 
 use crate::config::Settings;
-use crate::store::{Filter, GameInfo, Location, Outcome, Reader, Tally};
+use crate::store::{self, Filter, GameInfo, Location, Outcome, Reader, Scores, Tally};
 use crate::text::printable;
 
 const DEFAULT_ROWS: u32 = 20;
@@ -13,33 +19,68 @@ pub struct Args {
     /// Write the games as PGN, oldest first
     #[arg(long)]
     pgn: bool,
+    /// Write the games and scores as JSON
+    #[arg(long, conflicts_with = "pgn")]
+    json: bool,
     /// Only games against this user
     #[arg(long, value_name = "USER")]
     opponent: Option<String>,
     /// Only games with this result for us
     #[arg(long, value_parser = ["win", "draw", "loss"])]
     result: Option<String>,
+    /// Only games that ended since a date or time (UTC unless it has an offset), or within a span
+    /// such as 12h or 7d
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Timestamp>,
     /// The latest games and the most played opponents to show [default: 20, or every game as PGN]
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
 }
 
+fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    if let Ok(time) = text.parse() {
+        return Ok(time);
+    }
+    if let Ok(time) = text
+        .parse()
+        .and_then(|civil| Offset::UTC.to_timestamp(civil))
+    {
+        return Ok(time);
+    }
+    match humantime::parse_duration(text) {
+        Ok(span) => Ok(Timestamp::now().checked_sub(span).unwrap_or(Timestamp::MIN)),
+        Err(_) => Err(
+            "give a date such as 2026-03-31, a time such as \"2026-03-31 18:00\", or a \
+                       span such as 12h or 7d",
+        ),
+    }
+}
+
 pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
     let location = Location::in_folder(&settings.storage.data_dir);
+    let mut out = BufWriter::new(io::stdout().lock());
     let Some(reader) = Reader::open(&location)? else {
         eprintln!(
-            "No games are stored in {location}. If the bot keeps them elsewhere, set THRICE_DATA_DIR."
+            "No games are stored in {location}. If the bot keeps them elsewhere, set \
+             THRICE_DATA_DIR."
         );
-        return Ok(());
+        if args.json {
+            writeln!(out, "{:#}", Summary::default().json())?;
+        }
+        return Ok(out.flush()?);
     };
-    let outcome = Outcome::ALL
-        .into_iter()
-        .find(|outcome| args.result.as_deref() == Some(outcome.word()));
     let filter = Filter {
         opponent: args.opponent.clone(),
-        outcome,
+        outcome: args
+            .result
+            .as_deref()
+            .map(str::parse::<Outcome>)
+            .transpose()?,
+        color: None,
+        ended_since_ms: args.since.map(Timestamp::as_millisecond),
     };
-    let mut out = BufWriter::new(io::stdout().lock());
+    let rows = args.limit.unwrap_or(DEFAULT_ROWS);
     if args.pgn {
         reader.each_game(&filter, args.limit, |game| match game.pgn() {
             Ok(pgn) => out.write_all(pgn.as_bytes()),
@@ -50,69 +91,102 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
             ),
         })?;
     } else {
-        summarise(
-            &reader,
-            &filter,
-            args.limit.unwrap_or(DEFAULT_ROWS),
-            &mut out,
-        )?;
+        let summary = Summary::read(&reader, &filter, rows)?;
+        if args.json {
+            writeln!(out, "{:#}", summary.json())?;
+        } else if summary.games.is_empty() && rows > 0 {
+            writeln!(out, "No games found.")?;
+        } else {
+            summary.write_tables(&mut out)?;
+        }
     }
     Ok(out.flush()?)
 }
 
-fn summarise(
-    reader: &Reader,
-    filter: &Filter,
-    rows: u32,
-    out: &mut impl Write,
-) -> anyhow::Result<()> {
-    let games = reader.latest(filter, rows)?;
-    if games.is_empty() && rows > 0 {
-        return Ok(writeln!(out, "No games found.")?);
-    }
-    let header = [
-        "Started (UTC)",
-        "Game",
-        "Opponent",
-        "Rating",
-        "Colour",
-        "Clock",
-        "Result",
-        "Ending",
-        "Moves",
-        "Change",
-    ];
-    table(out, header, games.iter().map(game_row))?;
-    let scores = reader.scores(filter)?;
-    let [white, black] = scores.by_color;
-    for (title, tallies) in [
-        ("Opponent", reader.scores_by_opponent(filter, rows)?),
-        (
-            "Colour",
-            vec![
-                ("white".to_owned(), white),
-                ("black".to_owned(), black),
-                ("total".to_owned(), scores.total),
-            ],
-        ),
-        ("Clock", scores.by_clock),
-    ] {
-        writeln!(out)?;
-        table(
-            out,
-            [title, "Games", "Won", "Drawn", "Lost", "Score"],
-            tallies
-                .into_iter()
-                .filter(|(_, tally)| tally.games() > 0)
-                .map(score_row),
-        )?;
-    }
+/// `thrice backup`.
+pub fn back_up(target: &Path, settings: &Settings) -> anyhow::Result<()> {
+    let location = Location::in_folder(&settings.storage.data_dir);
+    let games = store::back_up(&location, target)?;
+    let plural = if games == 1 { "" } else { "s" };
+    say!(
+        "Copied {location}, with {games} game{plural}, to {}.",
+        target.display()
+    );
     Ok(())
+}
+
+#[derive(Default)]
+struct Summary {
+    games: Vec<GameInfo>,
+    scores: Scores,
+    by_opponent: Vec<(String, Tally)>,
+}
+
+impl Summary {
+    fn read(reader: &Reader, filter: &Filter, rows: u32) -> anyhow::Result<Self> {
+        Ok(Self {
+            games: reader.latest(filter, rows)?,
+            scores: reader.scores(filter)?,
+            by_opponent: reader.scores_by_opponent(filter, rows)?,
+        })
+    }
+
+    fn by_color(&self) -> Vec<(String, Tally)> {
+        let row = |color: Color| (color.to_string(), self.scores.by_color[color]);
+        vec![row(Color::White), row(Color::Black)]
+    }
+
+    fn json(&self) -> Value {
+        let list = |key: &str, tallies: &[(String, Tally)]| -> Vec<Value> {
+            let entry = |(name, tally): &(String, Tally)| {
+                let mut entry = json!(tally);
+                entry[key] = json!(name);
+                entry
+            };
+            tallies.iter().map(entry).collect()
+        };
+        json!({
+            "games": self.games,
+            "total": self.scores.total,
+            "by_opponent": list("opponent", &self.by_opponent),
+            "by_color": list("color", &self.by_color()),
+            "by_clock": list("clock", &self.scores.by_clock),
+        })
+    }
+
+    fn write_tables(&self, out: &mut impl Write) -> io::Result<()> {
+        let header = [
+            "Ended (UTC)",
+            "Game",
+            "Opponent",
+            "Rating",
+            "Colour",
+            "Clock",
+            "Result",
+            "Ending",
+            "Moves",
+            "Change",
+        ];
+        table(out, header, self.games.iter().map(game_row))?;
+        let mut by_color = self.by_color();
+        by_color.push(("total".to_owned(), self.scores.total));
+        for (title, tallies) in [
+            ("Opponent", &self.by_opponent),
+            ("Colour", &by_color),
+            ("Clock", &self.scores.by_clock),
+        ] {
+            let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
+            let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
+            writeln!(out)?;
+            table(out, header, played.map(score_row))?;
+        }
+        Ok(())
+    }
 }
 
 fn game_row(game: &GameInfo) -> [String; 10] {
     [
-        game.started("%Y-%m-%d %H:%M"),
+        game.ended(),
         game.id.clone(),
         game.opponent.clone(),
         game.opponent_rating
@@ -129,12 +203,12 @@ fn game_row(game: &GameInfo) -> [String; 10] {
     ]
 }
 
-fn score_row((name, tally): (String, Tally)) -> [String; 6] {
+fn score_row((name, tally): &(String, Tally)) -> [String; 6] {
     let score = (f64::from(tally.wins) + f64::from(tally.draws) / 2.0) / f64::from(tally.games());
     let [games, wins, draws, losses] =
         [tally.games(), tally.wins, tally.draws, tally.losses].map(|count| count.to_string());
     [
-        name,
+        name.clone(),
         games,
         wins,
         draws,
@@ -159,12 +233,13 @@ fn table<const N: usize>(
             .max()
             .unwrap_or(0)
     });
-    rows.iter().try_for_each(|row| {
+    for row in &rows {
         let cells: Vec<String> = row
             .iter()
             .zip(widths)
             .map(|(cell, width)| format!("{cell:width$}"))
             .collect();
-        writeln!(out, "{}", cells.join("  ").trim_end())
-    })
+        writeln!(out, "{}", cells.join("  ").trim_end())?;
+    }
+    Ok(())
 }

@@ -8,6 +8,8 @@ mod history;
 mod logging;
 mod run;
 
+use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -51,6 +53,8 @@ enum Command {
     Challenge(challenge::Args),
     /// List stored games and scores, or export them as PGN
     History(history::Args),
+    /// Copy the history to a new file; safe while the bot runs
+    Backup { file: PathBuf },
     /// Exit with 0 if the running bot is healthy, and 1 if not
     Health,
     /// Print the effective settings as TOML
@@ -80,7 +84,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let error = match Cli::try_parse().map(run) {
+    let error = match Cli::try_parse_from(arguments()).map(run) {
         Ok(Ok(())) => return ExitCode::SUCCESS,
         // The reader of a pipe, such as `head`, has had enough.
         Ok(Err(error))
@@ -102,6 +106,24 @@ pub fn main() -> ExitCode {
     code
 }
 
+/// Chess GUIs and lichess-bot start an engine with no arguments, and talk to it through a pipe.
+fn arguments() -> Vec<OsString> {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.len() == 1 && input_is_piped() {
+        arguments.push("uci".into());
+    }
+    arguments
+}
+
+/// A service or container that was given no command reads `/dev/null`, and should get the usage.
+fn input_is_piped() -> bool {
+    #[cfg(unix)]
+    if let Ok(input) = std::fs::metadata("/dev/stdin") {
+        return !std::os::unix::fs::FileTypeExt::is_char_device(&input.file_type());
+    }
+    !std::io::stdin().is_terminal()
+}
+
 /// Text that may quote the user's input, with any token taken out of it.
 fn without_tokens(text: &str) -> String {
     let token: Option<Token> = Sources::read().and_then(|sources| sources.token()).ok();
@@ -119,6 +141,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, token()?)),
         Command::History(args) => history::run(&args, &settings()?),
+        Command::Backup { file } => history::back_up(&file, &settings()?),
         Command::Health => health::run(&settings()?),
         Command::Config => {
             config().map(|config| say!("{}", without_tokens(config.text.trim_end())))

@@ -1,7 +1,10 @@
 //! The status page, health and metrics, all served from read-only snapshots.
 
+mod clients;
+mod history;
 mod metrics;
 mod problems;
+mod replay;
 pub mod server;
 mod snapshot;
 
@@ -11,6 +14,7 @@ use parking_lot::Mutex;
 
 pub use metrics::Measurement;
 pub use problems::Problems;
+pub use replay::Replay;
 pub use snapshot::{Connection, LiveGame, PositionView, Snapshot};
 
 #[derive(Default)]

@@ -7,7 +7,7 @@ use shakmaty::{Color, Position};
 
 use crate::engine::Score;
 use crate::rules::Game;
-use crate::store::{GameInfo, GameRecord};
+use crate::store::GameInfo;
 use crate::time::Moment;
 
 /// The state of the event stream.
@@ -96,34 +96,6 @@ impl PositionView {
             eval: None,
             expectation: None,
         }
-    }
-
-    /// Every position of a stored game, with the latest clocks and evaluation at each.
-    pub fn all_of(record: &GameRecord) -> anyhow::Result<Vec<Self>> {
-        let whole = record.game()?;
-        let mut game = Game::new(whole.start().clone());
-        let mut clocks = shakmaty::ByColor::new_with(|_| {
-            record
-                .info
-                .initial_seconds
-                .map(|seconds| Duration::from_secs(seconds.into()))
-        });
-        let (mut positions, mut eval) = (vec![Self::of(&game, |color| clocks[color])], None);
-        for (ply, &mv) in whole.moves().iter().enumerate() {
-            clocks[game.turn()] = record
-                .clocks_ms
-                .get(ply)
-                .copied()
-                .flatten()
-                .map(Duration::from_millis)
-                .or(clocks[game.turn()]);
-            game.play(mv);
-            eval = record.eval_after(ply).or(eval);
-            positions
-                .push_mut(Self::of(&game, |color| clocks[color]))
-                .set_eval(eval);
-        }
-        Ok(positions)
     }
 
     pub fn set_eval(&mut self, for_white: Option<Score>) {

@@ -10,8 +10,16 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 /// "3chk", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x3363_686b;
 /// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: [&str; 1] = [include_str!("schema_1.sql")];
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const MIGRATIONS: [&str; 2] = [include_str!("schema_1.sql"), include_str!("schema_2.sql")];
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// What checking a file found. The check reads all of it, so a retry reuses the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Integrity {
+    Unchecked,
+    Sound,
+    Damaged,
+}
 
 #[derive(Clone, Debug)]
 pub enum Location {
@@ -42,7 +50,7 @@ impl Location {
                 flags | OpenFlags::SQLITE_OPEN_URI,
             ),
         }?;
-        connection.busy_timeout(LOCK_PATIENCE)?;
+        connection.busy_timeout(LOCK_TIMEOUT)?;
         connection.pragma_update(None, "cache_size", -512)?;
         // The container has no writable temporary folder.
         connection.pragma_update(None, "temp_store", "memory")?;
@@ -51,18 +59,16 @@ impl Location {
 
     /// None if nothing has been stored yet.
     pub(super) fn open_to_read(&self) -> anyhow::Result<Option<Connection>> {
-        let path = match self {
-            Self::File(path) if !path.try_exists()? => return Ok(None),
-            Self::File(path) => Some(path),
-            Self::Memory => None,
-        };
-        let open = |connection: rusqlite::Result<Connection>| {
-            let connection = connection?;
-            Ok((schema_version(&connection)? > 0).then_some(connection))
-        };
-        match (open(self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY)), path) {
-            // A write-ahead log needs files beside the database. Where none can be made, nothing is writing either.
-            (Err(error), Some(path))
+        if let Self::File(path) = self
+            && !path.try_exists()?
+        {
+            return Ok(None);
+        }
+        let connection = self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY);
+        match (unless_empty(connection), self) {
+            // A write-ahead log needs files beside the database. Where none can be made, nothing
+            // is writing either.
+            (Err(error), Self::File(path))
                 if matches!(
                     code(&error),
                     Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
@@ -70,7 +76,7 @@ impl Location {
             {
                 let url =
                     url::Url::from_file_path(std::path::absolute(path)?).map_err(|()| error)?;
-                open(Connection::open_with_flags(
+                unless_empty(Connection::open_with_flags(
                     format!("{url}?immutable=1"),
                     OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
                 ))
@@ -79,7 +85,22 @@ impl Location {
         }
     }
 
-    pub(super) fn open_to_write(&self) -> anyhow::Result<Connection> {
+    /// As `open_to_read`, with the current columns. Only a writer migrates, so until the bot has
+    /// run, the games of version 1 seem to end when they start.
+    pub(super) fn open_to_query(&self) -> anyhow::Result<Option<Connection>> {
+        let connection = self.open_to_read()?;
+        if let Some(connection) = &connection
+            && schema_version(connection)? == 1
+        {
+            connection.execute_batch(
+                "PRAGMA temp_store = memory;
+                CREATE TEMP VIEW games AS SELECT *, started_ms AS ended_ms FROM main.games",
+            )?;
+        }
+        Ok(connection)
+    }
+
+    pub(super) fn open_to_write(&self, integrity: &mut Integrity) -> anyhow::Result<Connection> {
         if let Self::File(path) = self {
             std::fs::create_dir_all(path.parent().unwrap_or(path))
                 .context("cannot create its folder; set THRICE_DATA_DIR to a writable one")?;
@@ -87,10 +108,19 @@ impl Location {
         let mut connection =
             self.connect(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         schema_version(&connection)?;
-        let verdict: String =
-            connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+        if *integrity == Integrity::Unchecked {
+            // A file that is locked or read-only is not worth reading through yet.
+            connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK")?;
+            let verdict: String =
+                connection.query_row("PRAGMA quick_check(1)", [], |row| row.get("quick_check"))?;
+            *integrity = if verdict == "ok" {
+                Integrity::Sound
+            } else {
+                Integrity::Damaged
+            };
+        }
         ensure!(
-            verdict == "ok",
+            *integrity == Integrity::Sound,
             "it is damaged; move it aside, and thrice starts a new one"
         );
         // Readers never block the writer, and a commit survives a kill.
@@ -102,9 +132,9 @@ impl Location {
 
     /// Checks that games could be saved here, creating the database if there is none.
     pub fn check(&self) -> anyhow::Result<()> {
-        self.open_to_write()
-            .map(drop)
-            .map_err(|error| self.explain(&error))
+        self.open_to_write(&mut Integrity::Unchecked)
+            .map_err(|error| self.explain(&error))?;
+        Ok(())
     }
 
     /// An error that names the file and says what to do.
@@ -135,11 +165,27 @@ fn code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
 }
 
+pub(super) fn is_damage(error: &anyhow::Error) -> bool {
+    code(error) == Some(ErrorCode::DatabaseCorrupt)
+}
+
+fn unless_empty(connection: rusqlite::Result<Connection>) -> anyhow::Result<Option<Connection>> {
+    let connection = connection?;
+    Ok((schema_version(&connection)? > 0).then_some(connection))
+}
+
 /// 0 for an empty database.
 fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
-    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    let (owner, version, tables): (i32, u32, u32) =
-        connection.query_row(query, [], |row| row.try_into())?;
+    let query =
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) AS tables
+        FROM pragma_application_id, pragma_user_version";
+    let (owner, version, tables): (i32, u32, u32) = connection.query_row(query, [], |row| {
+        Ok((
+            row.get("application_id")?,
+            row.get("user_version")?,
+            row.get("tables")?,
+        ))
+    })?;
     ensure!(
         owner == APPLICATION_ID || tables == 0,
         "it belongs to another program; set THRICE_DATA_DIR to another folder"

@@ -1,13 +1,24 @@
 //! Game history and remembered limits, in one SQLite file. Storage trouble never stops play.
 
+mod backup;
 mod database;
+mod merge;
+mod ratings;
 mod read;
 mod record;
+mod rows;
 #[cfg(test)]
 mod tests;
+mod watched;
 mod write;
 
+pub use backup::back_up;
 pub use database::Location;
-pub use read::{Filter, Reader, Tally};
+pub use read::{Filter, Reader, Scores, Tally};
 pub use record::{GameInfo, GameRecord, MoveStats, Outcome};
 pub use write::{Change, Writer};
+
+/// By the system's clock, as these times are shown as dates.
+fn unix_now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

@@ -1,39 +1,52 @@
 //! Queries. They work while the bot is writing.
 
+use std::ops::AddAssign;
+
 use rusqlite::{Connection, OptionalExtension, Row, ToSql};
 use serde::Serialize;
+use shakmaty::{ByColor, Color};
 
+use super::ratings::{self, Point, RatedGame};
 use super::record::clock_label;
-use super::{GameInfo, GameRecord, Location, Outcome};
+use super::rows::{SELECT_RECORDS, find_record, read_info, read_outcome, read_record};
+use super::{GameInfo, GameRecord, Location, Outcome, unix_now_ms};
 
-const WITH_MOVES: &str =
-    "SELECT games.*, initial_fen, moves, clocks_ms, stats FROM games CROSS JOIN moves USING (id)";
+/// How long a guessed ending is worth asking the server about.
+const GUESS_LIFETIME_MS: i64 = 24 * 3600 * 1000;
 
+/// Chooses among the finished games.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     /// In any letter case.
     pub opponent: Option<String>,
     pub outcome: Option<Outcome>,
+    /// Ours.
+    pub color: Option<Color>,
+    pub ended_since_ms: Option<i64>,
 }
 
 impl Filter {
-    /// A `WHERE` clause that leaves out running games, and its parameters.
+    /// A `WHERE` clause and its parameters.
     fn clause(&self) -> (String, Vec<&dyn ToSql>) {
-        let outcome = self.outcome.map_or("!= 'playing'".to_owned(), |outcome| {
-            format!("= '{}'", outcome.word())
-        });
-        let opponent = if self.opponent.is_some() {
-            "AND opponent = ?"
-        } else {
-            ""
+        let mut clause = match self.outcome {
+            Some(outcome) => format!("WHERE outcome = '{}'", outcome.word()),
+            None => "WHERE outcome != 'playing'".to_owned(),
         };
-        (
-            format!("WHERE outcome {outcome} {opponent}"),
-            self.opponent
-                .iter()
-                .map(|name| name as &dyn ToSql)
-                .collect(),
-        )
+        let mut parameters: Vec<&dyn ToSql> = Vec::new();
+        if let Some(opponent) = &self.opponent {
+            clause += " AND opponent = ?";
+            parameters.push(opponent);
+        }
+        if let Some(color) = self.color {
+            clause += &format!(" AND we_are_white = {}", color.is_white());
+        }
+        if let Some(since) = &self.ended_since_ms {
+            // The plus keeps SQLite on the index that suits the rest of the query. Seeking by time
+            // and then fetching each row is far slower when most games match.
+            clause += " AND +ended_ms >= ?";
+            parameters.push(since);
+        }
+        (clause, parameters)
     }
 }
 
@@ -45,29 +58,35 @@ pub struct Tally {
 }
 
 impl Tally {
+    fn of(outcome: Outcome, games: u32) -> Self {
+        let count = |counted| if outcome == counted { games } else { 0 };
+        Self {
+            wins: count(Outcome::Win),
+            draws: count(Outcome::Draw),
+            losses: count(Outcome::Loss),
+        }
+    }
+
     pub fn games(self) -> u32 {
         self.wins + self.draws + self.losses
     }
+}
 
-    fn add(&mut self, other: Self) {
-        *self = Self {
-            wins: self.wins + other.wins,
-            draws: self.draws + other.draws,
-            losses: self.losses + other.losses,
-        };
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.wins += other.wins;
+        self.draws += other.draws;
+        self.losses += other.losses;
     }
 }
 
 #[derive(Debug, Default)]
 pub struct Scores {
     pub total: Tally,
-    /// As White, then as Black.
-    pub by_color: [Tally; 2],
+    pub by_color: ByColor<Tally>,
     /// Fastest first.
     pub by_clock: Vec<(String, Tally)>,
 }
-
-const TALLY: &str = "sum(outcome = 'win'), sum(outcome = 'draw'), sum(outcome = 'loss')";
 
 pub struct Reader {
     connection: Connection,
@@ -78,7 +97,7 @@ impl Reader {
     /// None if nothing has been stored yet.
     pub fn open(location: &Location) -> anyhow::Result<Option<Self>> {
         let connection = location
-            .open_to_read()
+            .open_to_query()
             .map_err(|error| location.explain(&error))?;
         Ok(connection.map(|connection| Self {
             connection,
@@ -86,25 +105,45 @@ impl Reader {
         }))
     }
 
-    /// Newest first.
+    /// The games that ended last, newest first.
     pub fn latest(&self, filter: &Filter, limit: u32) -> anyhow::Result<Vec<GameInfo>> {
+        self.page(filter, 0, limit)
+    }
+
+    /// As `latest`, after the first `skip`.
+    pub fn page(&self, filter: &Filter, skip: u32, limit: u32) -> anyhow::Result<Vec<GameInfo>> {
         let (clause, parameters) = filter.clause();
-        self.rows(
-            &format!("SELECT * FROM games {clause} ORDER BY started_ms DESC LIMIT {limit}"),
-            &parameters,
-            info,
+        let query = format!(
+            "SELECT * FROM games {clause}
+            ORDER BY ended_ms DESC, id DESC LIMIT {limit} OFFSET {skip}"
+        );
+        self.rows(&query, &parameters, read_info)
+    }
+
+    pub fn count(&self, filter: &Filter) -> anyhow::Result<u32> {
+        let (clause, parameters) = filter.clause();
+        let query = format!("SELECT count(*) AS games FROM games {clause}");
+        self.explained(
+            self.connection
+                .query_row(&query, &*parameters, |row| row.get("games")),
         )
     }
 
     pub fn game(&self, id: &str) -> anyhow::Result<Option<GameRecord>> {
-        Ok(self
-            .rows(&format!("{WITH_MOVES} WHERE id = ?"), &[&id], record)?
-            .pop())
+        self.explained(find_record(&self.connection, id))
     }
 
-    /// The games that were running when this account's bot last stopped.
+    /// This account's games with no ending from the server: those that were running when its bot
+    /// last stopped, and those of the last day whose ending is a guess.
     pub fn unfinished(&self, account: &str) -> anyhow::Result<Vec<GameRecord>> {
-        self.rows(&format!("{WITH_MOVES} WHERE outcome = 'playing' AND account = ? COLLATE NOCASE ORDER BY started_ms DESC LIMIT 50"), &[&account], record)
+        // The first condition is that of the index `games_unfinished`, word for word.
+        let query = format!(
+            "{SELECT_RECORDS} WHERE (outcome = 'playing' OR ending = 'unknownFinish')
+                AND (outcome = 'playing' OR ended_ms >= ?) AND account = ? COLLATE NOCASE
+            ORDER BY outcome = 'playing' DESC, started_ms DESC LIMIT 50"
+        );
+        let since = unix_now_ms() - GUESS_LIFETIME_MS;
+        self.rows(&query, &[&since, &account], read_record)
     }
 
     /// Visits the last `limit` games, or all, oldest first and one at a time.
@@ -115,44 +154,44 @@ impl Reader {
         mut visit: impl FnMut(GameRecord) -> std::io::Result<()>,
     ) -> anyhow::Result<()> {
         let (clause, parameters) = filter.clause();
-        let skip = match limit {
-            Some(limit) => self.rows(
-                &format!("SELECT count(*) FROM games {clause}"),
-                &parameters,
-                |row| row.get::<_, u32>(0),
-            )?[0]
-                .saturating_sub(limit),
-            None => 0,
+        // An index gives this order, so nothing is sorted or held in memory.
+        let query = match limit {
+            None => format!("{SELECT_RECORDS} {clause} ORDER BY ended_ms, id"),
+            Some(limit) => format!(
+                "{SELECT_RECORDS} WHERE id IN (
+                    SELECT id FROM games {clause} ORDER BY ended_ms DESC, id DESC LIMIT {limit}
+                ) ORDER BY ended_ms, id"
+            ),
         };
-        // Walking the index in order needs no sort, and so no memory.
-        let from = WITH_MOVES.replace("FROM games", "FROM games INDEXED BY games_by_time");
-        let mut statement = self.explained(self.connection.prepare(&format!(
-            "{from} {clause} ORDER BY started_ms LIMIT -1 OFFSET {skip}"
-        )))?;
-        for game in self.explained(statement.query_map(&*parameters, record))? {
+        let mut statement = self.explained(self.connection.prepare(&query))?;
+        for game in self.explained(statement.query_map(&*parameters, read_record))? {
             visit(self.explained(game)?)?;
         }
         Ok(())
     }
 
     pub fn scores(&self, filter: &Filter) -> anyhow::Result<Scores> {
+        const GROUP: &str = "initial_seconds, increment_seconds, we_are_white, outcome";
         let (clause, parameters) = filter.clause();
         let query = format!(
-            "SELECT {TALLY}, initial_seconds, increment_seconds, we_are_white FROM games {clause} GROUP BY 4, 5, 6 ORDER BY 4, 5, 6"
+            "SELECT {GROUP}, count(*) AS games FROM games {clause}
+            GROUP BY {GROUP} ORDER BY {GROUP}"
         );
-        let group = |row: &Row| {
+        let groups = self.rows(&query, &parameters, |row| {
+            let clock = clock_label(row.get("initial_seconds")?, row.get("increment_seconds")?);
+            let color = Color::from_white(row.get("we_are_white")?);
             Ok((
-                tally(row)?,
-                clock_label(row.get(3)?, row.get(4)?),
-                row.get::<_, bool>(5)?,
+                clock,
+                color,
+                Tally::of(read_outcome(row)?, row.get("games")?),
             ))
-        };
+        })?;
         let mut scores = Scores::default();
-        for (tally, clock, white) in self.rows(&query, &parameters, group)? {
-            scores.total.add(tally);
-            scores.by_color[usize::from(!white)].add(tally);
+        for (clock, color, tally) in groups {
+            scores.total += tally;
+            scores.by_color[color] += tally;
             match scores.by_clock.last_mut() {
-                Some((last, sum)) if *last == clock => sum.add(tally),
+                Some((last, sum)) if *last == clock => *sum += tally,
                 _ => scores.by_clock.push((clock, tally)),
             }
         }
@@ -167,35 +206,43 @@ impl Reader {
     ) -> anyhow::Result<Vec<(String, Tally)>> {
         let (clause, parameters) = filter.clause();
         let query = format!(
-            "SELECT {TALLY}, opponent FROM games {clause} GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
+            "SELECT opponent, sum(outcome = 'win') AS wins, sum(outcome = 'draw') AS draws,
+                sum(outcome = 'loss') AS losses
+            FROM games {clause} GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
         );
-        self.rows(&query, &parameters, |row| Ok((row.get(3)?, tally(row)?)))
+        self.rows(&query, &parameters, |row| {
+            let tally = Tally {
+                wins: row.get("wins")?,
+                draws: row.get("draws")?,
+                losses: row.get("losses")?,
+            };
+            Ok((row.get("opponent")?, tally))
+        })
     }
 
-    /// Our rating after rated games, as at most `points` + 1 pairs of time and rating, oldest first.
-    pub fn ratings(&self, points: u32) -> anyhow::Result<Vec<(i64, i32)>> {
-        const RATED: &str = "FROM games INDEXED BY games_rated WHERE rated AND rating IS NOT NULL AND outcome != 'playing'";
-        // The last game before each of evenly spaced moments: a few hundred index seeks, however long the history.
-        let query = format!(
-            "WITH RECURSIVE span(first, last) AS (SELECT (SELECT min(started_ms) {RATED}), (SELECT max(started_ms) {RATED})),
-                steps(step) AS (SELECT 0 UNION ALL SELECT step + 1 FROM steps WHERE step < ?1)
-            SELECT started_ms, rating + coalesce(rating_change, 0) FROM games WHERE rowid IN (
-                SELECT (SELECT rowid {RATED} AND started_ms <= first + (last - first) * step / ?1 ORDER BY started_ms DESC LIMIT 1) FROM steps, span)
-            ORDER BY started_ms"
-        );
-        self.rows(&query, &[&points], |row| row.try_into())
+    /// Our rating after rated games, oldest first, as at most `steps` + 1 points.
+    pub fn ratings(&self, steps: usize) -> anyhow::Result<Vec<Point>> {
+        let query = "SELECT started_ms, ended_ms, rating, rating_change FROM games
+            WHERE rated AND rating IS NOT NULL AND outcome != 'playing'
+            ORDER BY ended_ms, started_ms";
+        let games = self.rows(query, &[], |row| {
+            let change: Option<i32> = row.get("rating_change")?;
+            Ok(RatedGame {
+                started_ms: row.get("started_ms")?,
+                ended_ms: row.get("ended_ms")?,
+                rating_at_start: row.get("rating")?,
+                change: change.unwrap_or(0),
+            })
+        })?;
+        Ok(ratings::thin(ratings::series(&games), steps))
     }
 
     pub fn memory(&self, account: &str) -> anyhow::Result<Option<String>> {
-        self.explained(
-            self.connection
-                .query_row(
-                    "SELECT json FROM memory WHERE account = ?",
-                    [account],
-                    |row| row.get(0),
-                )
-                .optional(),
-        )
+        let query = "SELECT json FROM memory WHERE account = ?";
+        let json = self
+            .connection
+            .query_row(query, [account], |row| row.get("json"));
+        self.explained(json.optional())
     }
 
     fn rows<T>(
@@ -204,59 +251,12 @@ impl Reader {
         parameters: &[&dyn ToSql],
         read: impl FnMut(&Row) -> rusqlite::Result<T>,
     ) -> anyhow::Result<Vec<T>> {
-        self.explained(
-            self.connection
-                .prepare(query)
-                .and_then(|mut statement| statement.query_map(parameters, read)?.collect()),
-        )
+        let mut statement = self.explained(self.connection.prepare(query))?;
+        let rows = self.explained(statement.query_map(parameters, read))?;
+        self.explained(rows.collect())
     }
 
     fn explained<T>(&self, result: rusqlite::Result<T>) -> anyhow::Result<T> {
         result.map_err(|error| self.location.explain(&error.into()))
     }
-}
-
-fn tally(row: &Row) -> rusqlite::Result<Tally> {
-    Ok(Tally {
-        wins: row.get(0)?,
-        draws: row.get(1)?,
-        losses: row.get(2)?,
-    })
-}
-
-fn info(row: &Row) -> rusqlite::Result<GameInfo> {
-    let outcome: String = row.get(13)?;
-    let ending: String = row.get(14)?;
-    Ok(GameInfo {
-        id: row.get(0)?,
-        url: row.get(1)?,
-        started_ms: row.get(2)?,
-        account: row.get(3)?,
-        we_are_white: row.get(4)?,
-        rating: row.get(5)?,
-        rating_change: row.get(6)?,
-        opponent: row.get(7)?,
-        opponent_rating: row.get(8)?,
-        opponent_is_bot: row.get(9)?,
-        rated: row.get(10)?,
-        initial_seconds: row.get(11)?,
-        increment_seconds: row.get(12)?,
-        outcome: Outcome::ALL
-            .into_iter()
-            .find(|known| known.word() == outcome)
-            .unwrap_or(Outcome::Void),
-        ending: (!ending.is_empty()).then(|| ending.as_str().into()),
-        plies: row.get(15)?,
-    })
-}
-
-/// Damaged clocks or statistics cost only themselves.
-fn record(row: &Row) -> rusqlite::Result<GameRecord> {
-    Ok(GameRecord {
-        info: info(row)?,
-        initial_fen: row.get(16)?,
-        moves: row.get(17)?,
-        clocks_ms: serde_json::from_str(&row.get::<_, String>(18)?).unwrap_or_default(),
-        stats: serde_json::from_str(&row.get::<_, String>(19)?).unwrap_or_default(),
-    })
 }

@@ -5,14 +5,18 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use shakmaty::Color;
 use shakmaty::variant::ThreeCheck;
+use strum::{EnumString, IntoStaticStr};
 
 use crate::engine::Score;
 use crate::lichess::Ending;
 use crate::rules::{Game, parse_fen, pgn};
 
 /// How a game went for us.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Outcome {
     Win,
     Draw,
@@ -24,10 +28,8 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub const ALL: [Self; 5] = [Self::Win, Self::Draw, Self::Loss, Self::Void, Self::Playing];
-
     pub fn word(self) -> &'static str {
-        ["win", "draw", "loss", "void", "playing"][self as usize]
+        self.into()
     }
 }
 
@@ -39,6 +41,8 @@ pub struct GameInfo {
     pub url: String,
     /// Milliseconds since the Unix epoch.
     pub started_ms: i64,
+    /// None while the game is running, and until it is saved.
+    pub ended_ms: Option<i64>,
     /// Our name.
     pub account: String,
     pub we_are_white: bool,
@@ -88,6 +92,36 @@ impl GameInfo {
         Color::from_white(self.we_are_white)
     }
 
+    /// Whether thrice took the game to be over without the server saying how it ended.
+    pub fn has_guessed_ending(&self) -> bool {
+        self.ending == Some(Ending::UnknownFinish)
+    }
+
+    pub fn has_known_ending(&self) -> bool {
+        self.outcome != Outcome::Playing && !self.has_guessed_ending()
+    }
+
+    /// Gives a finished game its end time, unless it has one. News of the end can come long after
+    /// it, so the time is no later than the clocks allow.
+    pub(super) fn stamp_end(&mut self, now_ms: i64) {
+        if self.outcome == Outcome::Playing {
+            self.ended_ms = None;
+        } else if self.ended_ms.is_none() {
+            let latest = self.started_ms.saturating_add(self.longest_duration_ms());
+            self.ended_ms = Some(now_ms.clamp(self.started_ms, latest));
+        }
+    }
+
+    fn longest_duration_ms(&self) -> i64 {
+        /// No clock runs for each side's first move.
+        const FIRST_MOVES_SECONDS: i64 = 120;
+        let Some(initial) = self.initial_seconds else {
+            return i64::MAX;
+        };
+        let increments = i64::from(self.increment_seconds) * i64::from(self.plies);
+        (2 * i64::from(initial) + increments + FIRST_MOVES_SECONDS) * 1000
+    }
+
     /// As PGN has it.
     pub fn result(&self) -> &'static str {
         match self.outcome {
@@ -107,13 +141,15 @@ impl GameInfo {
         self.ending.as_ref().map_or("", Ending::in_plain_words)
     }
 
-    /// The start in UTC, in a `strftime` format.
-    pub fn started(&self, format: &str) -> String {
-        jiff::Timestamp::from_millisecond(self.started_ms)
-            .unwrap_or_default()
-            .strftime(format)
-            .to_string()
+    /// The end in UTC, to the minute.
+    pub fn ended(&self) -> String {
+        utc(self.ended_ms.unwrap_or(self.started_ms), "%Y-%m-%d %H:%M")
     }
+}
+
+fn utc(unix_ms: i64, format: &str) -> String {
+    let time = jiff::Timestamp::from_millisecond(unix_ms).unwrap_or_default();
+    time.strftime(format).to_string()
 }
 
 pub fn clock_label(initial_seconds: Option<u32>, increment_seconds: u32) -> String {
@@ -142,48 +178,7 @@ impl GameRecord {
     }
 
     pub fn pgn(&self) -> anyhow::Result<String> {
-        let (info, game) = (&self.info, self.game()?);
-        let [us, them] = if info.we_are_white { [0, 1] } else { [1, 0] };
-        let mut names = [info.account.clone(), info.opponent.clone()];
-        names.swap(0, us);
-        let [white, black] = names;
-        let mut tags = vec![
-            (
-                "Event",
-                format!(
-                    "{} three-check game",
-                    if info.rated { "Rated" } else { "Casual" }
-                ),
-            ),
-            ("Site", info.url.clone()),
-            ("Date", info.started("%Y.%m.%d")),
-            ("Round", "-".to_owned()),
-            ("White", white),
-            ("Black", black),
-            ("UTCDate", info.started("%Y.%m.%d")),
-            ("UTCTime", info.started("%H:%M:%S")),
-            (
-                "TimeControl",
-                info.initial_seconds.map_or("-".to_owned(), |initial| {
-                    format!("{initial}+{}", info.increment_seconds)
-                }),
-            ),
-            ("Termination", termination(info).to_owned()),
-        ];
-        tags.extend(
-            info.rating
-                .map(|rating| (["WhiteElo", "BlackElo"][us], rating.to_string())),
-        );
-        tags.extend(
-            info.opponent_rating
-                .map(|rating| (["WhiteElo", "BlackElo"][them], rating.to_string())),
-        );
-        tags.extend(info.rating_change.map(|change| {
-            (
-                ["WhiteRatingDiff", "BlackRatingDiff"][us],
-                format!("{change:+}"),
-            )
-        }));
+        let game = self.game()?;
         let note = |ply: usize| pgn::Note {
             // A finished game has no evaluation.
             eval: self
@@ -197,13 +192,46 @@ impl GameRecord {
                 .flatten()
                 .map(Duration::from_millis),
         };
+        let notes: Vec<pgn::Note> = (0..game.ply()).map(note).collect();
         Ok(pgn::write(
             &game,
-            &tags,
-            info.result(),
-            &(0..game.ply()).map(note).collect::<Vec<_>>(),
+            &pgn_tags(&self.info),
+            self.info.result(),
+            &notes,
         ))
     }
+}
+
+fn pgn_tags(info: &GameInfo) -> Vec<(&'static str, String)> {
+    let us = info.color();
+    let mode = if info.rated { "Rated" } else { "Casual" };
+    let date = utc(info.started_ms, "%Y.%m.%d");
+    let time_control = match info.initial_seconds {
+        Some(initial) => format!("{initial}+{}", info.increment_seconds),
+        None => "-".to_owned(),
+    };
+    let mut tags = vec![
+        ("Event", format!("{mode} three-check game")),
+        ("Site", info.url.clone()),
+        ("Date", date.clone()),
+        ("Round", "-".to_owned()),
+        ("White", us.fold_wb(&info.account, &info.opponent).clone()),
+        ("Black", us.fold_wb(&info.opponent, &info.account).clone()),
+        ("UTCDate", date),
+        ("UTCTime", utc(info.started_ms, "%H:%M:%S")),
+        ("TimeControl", time_control),
+        ("Termination", termination(info).to_owned()),
+    ];
+    for (color, rating) in [(us, info.rating), (!us, info.opponent_rating)] {
+        if let Some(rating) = rating {
+            tags.push((color.fold_wb("WhiteElo", "BlackElo"), rating.to_string()));
+        }
+    }
+    if let Some(change) = info.rating_change {
+        let name = us.fold_wb("WhiteRatingDiff", "BlackRatingDiff");
+        tags.push((name, format!("{change:+}")));
+    }
+    tags
 }
 
 fn termination(info: &GameInfo) -> &'static str {

@@ -4,9 +4,11 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, named_params};
 
-use super::{GameRecord, Location};
+use super::merge::merge;
+use super::watched::WatchedDatabase;
+use super::{GameRecord, Location, rows, unix_now_ms};
 
 /// Changes on their way to the thread, and again changes that it is holding back.
 const MAX_QUEUED: usize = 1024;
@@ -15,72 +17,58 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Change {
-    /// A game, running or finished. It replaces what was saved of it.
+    /// A game, running or finished. It is merged with what was saved of it before.
     Game(Box<GameRecord>),
-    Rating {
-        game: String,
-        change: i32,
-    },
+    /// It may come before, between or after the saves of its game.
+    Rating { game: String, change: i32 },
     /// What the bot remembers about its limits and opponents.
-    Memory {
-        account: String,
-        json: String,
-    },
-}
-
-impl Change {
-    fn replaces(&self, older: &Self) -> bool {
-        match (self, older) {
-            (Self::Game(new), Self::Game(old)) => new.info.id == old.info.id,
-            (Self::Memory { .. }, Self::Memory { .. }) => true,
-            _ => false,
-        }
-    }
+    Memory { account: String, json: String },
 }
 
 pub struct Writer {
     changes: SyncSender<Change>,
-    /// Disconnects when the thread ends.
     ended: Receiver<()>,
 }
 
 impl Writer {
     pub fn start(location: Location) -> std::io::Result<Self> {
         let (changes, queue) = sync_channel(MAX_QUEUED);
-        let (alive, ended) = sync_channel(0);
+        let (end, ended) = sync_channel(1);
+        let backlog = Backlog {
+            database: WatchedDatabase::new(location),
+            changes: VecDeque::new(),
+            failed_at: None,
+            reported_at: None,
+        };
         std::thread::Builder::new()
             .name("store".into())
             .spawn(move || {
-                Backlog {
-                    location,
-                    connection: None,
-                    changes: VecDeque::new(),
-                    failed_at: None,
-                    reported_at: None,
-                }
-                .serve(&queue);
-                drop(alive);
+                backlog.serve(&queue);
+                end.send(())
             })?;
         Ok(Self { changes, ended })
     }
 
-    /// Never waits.
-    pub fn save(&self, change: Change) {
+    /// Never waits. A finished game with no end time gets one here.
+    pub fn save(&self, mut change: Change) {
+        if let Change::Game(record) = &mut change {
+            record.info.stamp_end(unix_now_ms());
+        }
         if self.changes.try_send(change).is_err() {
             tracing::warn!("the history database is {MAX_QUEUED} changes behind; dropping one");
         }
     }
 
-    /// Saves what is queued, waiting no longer than `patience` for it.
-    pub fn close(self, patience: Duration) {
+    /// Saves what is queued, waiting no longer than `timeout` for it.
+    pub fn close(self, timeout: Duration) {
+        // The thread ends when its queue closes.
         drop(self.changes);
-        let _ = self.ended.recv_timeout(patience);
+        let _ = self.ended.recv_timeout(timeout);
     }
 }
 
 struct Backlog {
-    location: Location,
-    connection: Option<Connection>,
+    database: WatchedDatabase,
     changes: VecDeque<Change>,
     failed_at: Option<Instant>,
     reported_at: Option<Instant>,
@@ -91,17 +79,19 @@ impl Backlog {
         self.flush();
         loop {
             match queue.recv_timeout(RETRY_INTERVAL) {
-                Ok(change) => std::iter::once(change)
-                    .chain(queue.try_iter().take(MAX_QUEUED / 2))
-                    .for_each(|change| self.hold(change)),
-                Err(RecvTimeoutError::Timeout) => {}
+                Ok(change) => {
+                    self.hold(change);
+                    for change in queue.try_iter().take(MAX_QUEUED / 2) {
+                        self.hold(change);
+                    }
+                }
+                Err(RecvTimeoutError::Timeout) => self.database.notice_replacement(),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
-            if !self.changes.is_empty()
-                && self
-                    .failed_at
-                    .is_none_or(|at| at.elapsed() >= RETRY_INTERVAL)
-            {
+            let may_try = self
+                .failed_at
+                .is_none_or(|at| at.elapsed() >= RETRY_INTERVAL);
+            if may_try && !self.changes.is_empty() {
                 self.flush();
             }
         }
@@ -111,122 +101,107 @@ impl Backlog {
         }
     }
 
+    /// A game or the remembered state takes one place, however often it is saved.
     fn hold(&mut self, change: Change) {
-        if let Some(older) = self.changes.iter_mut().find(|older| change.replaces(older)) {
-            *older = change;
-            return;
+        for held in &mut self.changes {
+            match (held, &change) {
+                (Change::Game(older), Change::Game(newer)) if older.info.id == newer.info.id => {
+                    **older = merge(std::mem::take(older), GameRecord::clone(newer));
+                    return;
+                }
+                (held @ Change::Memory { .. }, Change::Memory { .. }) => {
+                    *held = change;
+                    return;
+                }
+                _ => {}
+            }
         }
-        if self.changes.len() == MAX_QUEUED
-            && let Some(Change::Game(lost)) = self.changes.pop_front()
-        {
-            tracing::warn!(
-                game = lost.info.id,
-                "too many games are waiting to be saved; dropping the oldest"
-            );
+        if self.changes.len() == MAX_QUEUED {
+            let oldest = self.changes.pop_front();
+            if let Some(Change::Game(lost)) = oldest {
+                tracing::warn!(
+                    game = lost.info.id,
+                    "too many games are waiting to be saved; dropping the oldest"
+                );
+            }
         }
         self.changes.push_back(change);
     }
 
     fn flush(&mut self) {
-        match self.write() {
-            Ok(()) => {
-                self.changes.clear();
-                self.reported_at = None;
-                if self.failed_at.take().is_some() {
-                    tracing::info!(
-                        "the history database works again, and the games held back are saved"
-                    );
-                }
+        let result = self.database.write(|transaction| {
+            for change in &self.changes {
+                apply(transaction, change)?;
             }
-            Err(error) => {
-                self.failed_at = Some(Instant::now());
-                if self
-                    .reported_at
-                    .is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
-                {
-                    self.reported_at = self.failed_at;
-                    tracing::error!(
-                        "{}. Play goes on; games are held in memory until they can be saved",
-                        self.location.explain(&error)
-                    );
-                }
-            }
+            Ok(())
+        });
+        match result {
+            Ok(()) => self.on_saved(),
+            Err(error) => self.on_failure(&error),
         }
     }
 
-    /// A failure drops the connection, so that the next try sees a file that was replaced.
-    fn write(&mut self) -> anyhow::Result<()> {
-        let mut connection = self
-            .connection
-            .take()
-            .map_or_else(|| self.location.open_to_write(), Ok)?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        self.changes
-            .iter()
-            .try_for_each(|change| apply(&transaction, change))?;
-        transaction.commit()?;
-        self.connection = Some(connection);
-        Ok(())
+    fn on_saved(&mut self) {
+        if self.failed_at.is_some() {
+            tracing::info!("the history database works again, and the games held back are saved");
+        }
+        self.changes.clear();
+        self.failed_at = None;
+        self.reported_at = None;
+    }
+
+    fn on_failure(&mut self, error: &anyhow::Error) {
+        self.failed_at = Some(Instant::now());
+        if self
+            .reported_at
+            .is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
+        {
+            self.reported_at = self.failed_at;
+            tracing::error!(
+                "{}. Play goes on; games are held in memory until they can be saved",
+                self.database.location.explain(error)
+            );
+        }
     }
 }
 
 pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<()> {
     match change {
-        Change::Game(record) => {
-            let info = &record.info;
-            let upsert = "INSERT INTO games VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-                rating_change = coalesce(excluded.rating_change, rating_change), outcome = excluded.outcome,
-                ending = excluded.ending, plies = excluded.plies WHERE outcome = 'playing'";
-            let changed = connection.prepare_cached(upsert)?.execute(params![
-                info.id,
-                info.url,
-                info.started_ms,
-                info.account,
-                info.we_are_white,
-                info.rating,
-                info.rating_change,
-                info.opponent,
-                info.opponent_rating,
-                info.opponent_is_bot,
-                info.rated,
-                info.initial_seconds,
-                info.increment_seconds,
-                info.outcome.word(),
-                info.ending
-                    .as_ref()
-                    .map(ToString::to_string)
-                    .unwrap_or_default(),
-                info.plies,
-            ])?;
-            // A finished game is final: announcing it again must not wipe its evaluations.
-            if changed > 0 {
-                let (clocks, stats) = (
-                    serde_json::to_string(&record.clocks_ms)?,
-                    serde_json::to_string(&record.stats)?,
-                );
-                let mut replace = connection
-                    .prepare_cached("INSERT OR REPLACE INTO moves VALUES (?, ?, ?, ?, ?)")?;
-                replace.execute(params![
-                    info.id,
-                    record.initial_fen,
-                    record.moves,
-                    clocks,
-                    stats
-                ])?;
-            }
-        }
-        Change::Rating { game, change } => {
-            connection.execute(
-                "UPDATE games SET rating_change = ? WHERE id = ?",
-                params![change, game],
-            )?;
-        }
+        Change::Game(record) => save_game(connection, GameRecord::clone(record)),
+        Change::Rating { game, change } => save_rating_change(connection, game, *change),
         Change::Memory { account, json } => {
             connection.execute(
-                "INSERT OR REPLACE INTO memory VALUES (?, ?)",
-                params![account, json],
+                "INSERT OR REPLACE INTO memory (account, json) VALUES (:account, :json)",
+                named_params! {":account": account, ":json": json},
             )?;
+            Ok(())
         }
+    }
+}
+
+fn save_game(connection: &Connection, mut record: GameRecord) -> anyhow::Result<()> {
+    if let Some(stored) = rows::find_record(connection, &record.info.id)? {
+        record = merge(stored, record);
+    }
+    let early_change = connection
+        .prepare_cached("DELETE FROM early_rating_changes WHERE id = ? RETURNING rating_change")?
+        .query_row([&record.info.id], |row| row.get("rating_change"))
+        .optional()?;
+    record.info.rating_change = record.info.rating_change.or(early_change);
+    rows::write_record(connection, &record)
+}
+
+fn save_rating_change(connection: &Connection, game: &str, change: i32) -> anyhow::Result<()> {
+    let values = named_params! {":id": game, ":change": change};
+    let updated = connection.execute(
+        "UPDATE games SET rating_change = :change WHERE id = :id",
+        values,
+    )?;
+    if updated == 0 {
+        connection.execute(
+            "INSERT OR REPLACE INTO early_rating_changes (id, rating_change) VALUES (:id, :change)",
+            values,
+        )?;
     }
     Ok(())
 }

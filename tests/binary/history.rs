@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -10,7 +10,12 @@ fn three_games(server: &Standin, home: &Home) -> Bot {
         ("Guest", false, 0),
         ("<b>\"]\n[x \\", true, 2000),
     ] {
-        server.played_out(&server.order(json!({"challenge": {"opponent": {"name": name}, "white": white, "increment_ms": increment_ms, "rated": true}})));
+        server.played_out(&server.order(json!({"challenge": {
+            "opponent": {"name": name},
+            "white": white,
+            "increment_ms": increment_ms,
+            "rated": true,
+        }})));
     }
     home.stored_pgn(3);
     bot
@@ -70,7 +75,11 @@ fn the_move_that_lost_a_stored_game_is_not_played_after_a_restart() {
     let home = server.home();
     for games in 1..=2 {
         let _bot = home.start().online();
-        let game = server.order(json!({"start": {"opponent": {"style": "manual"}, "white": false, "moves": "e2e4 g8f6 d1h5"}}));
+        let game = server.order(json!({"start": {
+            "opponent": {"style": "manual"},
+            "white": false,
+            "moves": "e2e4 g8f6 d1h5",
+        }}));
         server.await_game(&game, |game| game["plies"] == 4);
         server.order(json!({"in": [game, {"end": {"status": "variantEnd", "bot_wins": false}}]}));
         let pgn = home.stored_pgn(games);
@@ -83,7 +92,7 @@ fn the_move_that_lost_a_stored_game_is_not_played_after_a_restart() {
 fn tools_python_chess_reads_the_export() {
     let server = Standin::new();
     let home = server.home();
-    drop(three_games(&server, &home));
+    let _bot = three_games(&server, &home);
     home.write("games.pgn", home.stored_pgn(3));
     assert_eq!(
         python("read_pgn.py", &[home.path("games.pgn").to_str().unwrap()]).trim(),
@@ -119,7 +128,7 @@ fn a_locked_database_delays_saving_but_not_play() {
     let bot = home.start().online();
     server.played_out(&server.order(json!({"challenge": {}})));
     assert!(bot.logs("Play goes on").contains("locked"));
-    drop(lock);
+    lock.execute_batch("ROLLBACK").unwrap();
     home.stored_pgn(1);
 }
 
@@ -132,4 +141,136 @@ fn a_data_folder_that_cannot_be_made_does_not_stop_play() {
     let bot = home.start().online();
     server.played_out(&server.order(json!({"challenge": {}})));
     assert!(bot.logs("Play goes on").contains("THRICE_DATA_DIR"));
+}
+
+/// Four finished games and a running one, as the first release stored them.
+const VERSION_1: &[u8] = include_bytes!("../fixtures/history-1.db");
+
+fn history_json(home: &Home, flags: &[&str]) -> Value {
+    let arguments = [&["history", "--json"], flags].concat();
+    serde_json::from_str(&home.thrice(&arguments).stdout()).unwrap()
+}
+
+#[test]
+fn the_first_releases_database_exports_the_same_before_and_after_migration() {
+    let server = Standin::new();
+    let home = server.home();
+    home.write("data/thrice.db", VERSION_1);
+    let exported = include_str!("../fixtures/history-1.pgn");
+    assert_eq!(home.stored_pgn(4), exported);
+    assert!(std::fs::read(home.path("data/thrice.db")).unwrap() == VERSION_1);
+    home.thrice(&["check"]).stdout();
+    let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
+    let version = database.pragma_query_value(None, "user_version", |row| row.get(0));
+    assert_eq!(version, Ok(2));
+    assert_eq!(home.stored_pgn(4), exported);
+}
+
+#[test]
+fn history_is_given_as_json_and_since_a_time() {
+    let home = Home::empty();
+    assert_eq!(history_json(&home, &[])["games"], json!([]));
+    home.write("data/thrice.db", VERSION_1);
+    let all = history_json(&home, &[]);
+    assert_eq!(all["total"], json!({"wins": 2, "draws": 0, "losses": 1}));
+    assert_eq!(
+        all["by_opponent"][0],
+        json!({"opponent": "Guest", "wins": 1, "draws": 0, "losses": 1})
+    );
+    let loss = &all["games"][1];
+    assert_eq!(loss["ending"], "resign");
+    assert_eq!(loss["rating_change"], -23);
+    for (since, games) in [
+        ("2026-12-25", 4),
+        ("2026-12-25 17:47:07", 2),
+        ("2026-12-25T18:47:07+01:00", 2),
+        ("2026-12-26", 0),
+        ("100years", 4),
+    ] {
+        let found = history_json(&home, &["--since", since]);
+        assert_eq!(found["games"].as_array().unwrap().len(), games, "{since}");
+    }
+    home.thrice(&["history", "--since", "01/02/2026"])
+        .fails_with("a date such as 2026-03-31");
+}
+
+fn win_a_game(server: &Standin) -> String {
+    let game = server.waiting_game("Guest");
+    server.resign(&game);
+    game
+}
+
+#[test]
+fn a_backup_is_whole_and_overwrites_nothing() {
+    let server = Standin::new();
+    let home = server.home();
+    home.thrice(&["backup", "copy.db"])
+        .fails_with("nothing is stored");
+    let _bot = home.start().online();
+    win_a_game(&server);
+    let pgn = wait_for("the rating change", || {
+        Some(home.stored_pgn(1)).filter(|pgn| pgn.contains("RatingDiff"))
+    });
+    // In the middle of someone's write, the copy has what was there before it.
+    let writer = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
+    writer
+        .execute_batch("BEGIN IMMEDIATE; DELETE FROM moves")
+        .unwrap();
+    assert!(
+        home.thrice(&["backup", "copy.db"])
+            .stdout()
+            .contains("with 1 game,")
+    );
+    for taken in ["copy.db", "data/thrice.db"] {
+        home.thrice(&["backup", taken]).fails_with("already exists");
+    }
+    home.thrice(&["backup", "missing/copy.db"])
+        .fails_with("writable folder");
+    let restored = Home::empty();
+    restored.write(
+        "data/thrice.db",
+        std::fs::read(home.path("copy.db")).unwrap(),
+    );
+    assert_eq!(restored.stored_pgn(1), pgn);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_database_moved_deleted_or_replaced_is_reported_and_later_games_are_saved() {
+    let server = Standin::new();
+    let home = server.home();
+    let path = home.path("data/thrice.db");
+    let bot = home.start().online();
+    let wins_and_stores = |games: usize, reports: usize| {
+        let game = win_a_game(&server);
+        wait_for("the game to be stored", || {
+            let pgn = home.thrice(&["history", "--pgn"]).out;
+            let last = pgn.rsplit("[Event ").next().unwrap();
+            (last.contains(&game) && last.contains("RatingDiff")).then_some(())
+        });
+        home.stored_pgn(games);
+        let reported = || bot.log().matches("games are saved to").count();
+        wait_for("the report", || (reported() == reports).then_some(()));
+        // The file is changed between the bot's writes, not during one.
+        wait_for("the log to be written back", || {
+            (home.path("data/thrice.db-wal").metadata().unwrap().len() == 0).then_some(())
+        });
+    };
+    wins_and_stores(1, 0);
+    let first = home.path("first.db");
+    std::fs::rename(&path, &first).unwrap();
+    wins_and_stores(1, 1);
+    bot.logs("was deleted or moved");
+
+    std::fs::remove_dir_all(home.path("data")).unwrap();
+    wins_and_stores(1, 2);
+
+    std::fs::copy(&first, home.path("restored.db")).unwrap();
+    std::fs::rename(home.path("restored.db"), &path).unwrap();
+    wins_and_stores(2, 3);
+    bot.logs("was replaced");
+
+    // Copying keeps the file and changes only its contents.
+    std::fs::copy(&first, &path).unwrap();
+    wins_and_stores(2, 4);
 }

@@ -1,4 +1,8 @@
-use serde_json::json;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::time::Duration;
+
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -18,7 +22,7 @@ fn health_follows_the_event_stream() {
     let health_becomes = |code: u16| {
         wait_for("health", || {
             (get(&format!("{page}healthz")).0 == code).then_some(())
-        })
+        });
     };
     health_becomes(200);
     assert_eq!(asker.thrice(&["health"]).stdout(), "ok\n");
@@ -94,6 +98,97 @@ fn the_page_is_read_only_and_serves_stored_games() {
     );
     assert_eq!(get(&format!("{page}page/games/nothing")).0, 404);
     assert_eq!(http().post(&page).send("").unwrap().status(), 405);
+}
+
+#[test]
+fn overlapping_wins_add_up_in_the_rating_graph() {
+    let server = Standin::new();
+    let home = server.home();
+    let bot = home.start().online();
+    let start = json!({"start": {
+        "opponent": {"style": "manual", "rating": 2000},
+        "moves": "e2e4 e7e5",
+        "rated": true,
+    }});
+    let games = server.orders(&[start.clone(), start.clone(), start]);
+    for (stored, game) in (1..).zip(games.iter().rev()) {
+        server.await_game(game, |game| game["plies"] == 3);
+        server.resign(game);
+        home.stored_pgn(stored);
+    }
+    let read = |route: &str| -> Value {
+        serde_json::from_str(&get(&format!("{}page/{route}", bot.page())).1).unwrap()
+    };
+    wait_for("the rating changes", || {
+        (home.stored_pgn(3).matches("RatingDiff").count() == 3).then_some(())
+    });
+    let listed = read("games");
+    assert_eq!(
+        listed["games"][0]["info"]["id"], games[0],
+        "the last to end is first"
+    );
+    let change = listed["games"][0]["info"]["rating_change"]
+        .as_i64()
+        .unwrap();
+    assert!(change > 0);
+    assert_eq!(read("history")["ratings"][2][1], 2000 + 3 * change);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn idle_clients_cannot_starve_play_or_the_health_check() {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit, setrlimit};
+
+    let server = Standin::new();
+    let home = server.home();
+    let log = std::fs::File::create(home.path("log")).unwrap();
+    let bot = Process(home.command(&["run"]).stderr(log).spawn().unwrap());
+    let files = |count| Rlimit {
+        current: count,
+        maximum: count,
+    };
+    prlimit(
+        Some(Pid::from_child(&bot.0)),
+        Resource::Nofile,
+        files(Some(1024)),
+    )
+    .unwrap();
+    setrlimit(Resource::Nofile, files(getrlimit(Resource::Nofile).maximum)).unwrap();
+    let address = wait_for("the connection", || {
+        let log = std::fs::read_to_string(home.path("log")).unwrap();
+        let (_, rest) = log.split_once("status page is at http://")?;
+        let (address, _) = rest.split_once('/')?;
+        log.contains("connected to")
+            .then(|| address.parse().unwrap())
+    });
+
+    let connect = || {
+        let client = TcpStream::connect_timeout(&address, Duration::from_secs(30)).unwrap();
+        client
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .unwrap();
+        client
+    };
+    let mut idle: Vec<TcpStream> = (0..1100).map(|_| connect()).collect();
+    let mut slow = connect();
+    slow.write_all(b"GET / HTTP/1.1\r\nHost:").unwrap();
+    assert_eq!(get(&format!("http://{address}/healthz")).0, 200);
+    // That answer did not have to wait for the others to time out.
+    slow.set_nonblocking(true).unwrap();
+    assert_eq!(
+        slow.peek(&mut [0]).unwrap_err().kind(),
+        std::io::ErrorKind::WouldBlock
+    );
+    let open_files = std::fs::read_dir(format!("/proc/{}/fd", bot.0.id()))
+        .unwrap()
+        .count();
+    assert!(open_files < 128, "{open_files}");
+    server.played_out(&server.order(json!({"challenge": {"opponent": {"resigns_at": 4}}})));
+
+    slow.set_nonblocking(false).unwrap();
+    for client in [&mut slow, &mut idle[1099]] {
+        assert_eq!(client.read(&mut [0]).unwrap(), 0, "it is closed in the end");
+    }
 }
 
 #[test]

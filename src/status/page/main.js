@@ -86,7 +86,7 @@ function gameRow({ info, clock, ending }) {
 async function refreshHistory() {
   historyDue = performance.now() + HISTORY_INTERVAL;
   try {
-    stored = await load("history");
+    stored = { ...(await load("history")), ...(await load("games")) };
     render("games", stored.games, (games) => (games.length ? games.map(gameRow) : [html("li", { class: "empty" }, "No finished game yet.")]));
     render("rating", stored.ratings, (ratings) => [ratingChart(ratings)]);
   } catch (error) {

@@ -1,0 +1,158 @@
+//! The page's routes that read the history.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Query, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use shakmaty::Color;
+use tokio::sync::Semaphore;
+
+use super::Replay;
+use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Reader, Tally};
+
+const PAGE_SIZE: u32 = 30;
+const RATING_STEPS: usize = 200;
+const QUERIES_AT_ONCE: usize = 2;
+
+type Answer<T> = Result<T, (StatusCode, String)>;
+
+#[derive(Clone)]
+struct History {
+    location: Location,
+    /// A request waits here, where it ends with its client, and not in the threads' own queue.
+    turns: Arc<Semaphore>,
+}
+
+pub fn routes(location: Location) -> Router {
+    Router::new()
+        .route("/page/history", get(summary))
+        .route("/page/games", get(list))
+        .route("/page/games/{id}", get(replay))
+        .route("/page/games/{id}/pgn", get(download))
+        .with_state(History {
+            location,
+            turns: Arc::new(Semaphore::new(QUERIES_AT_ONCE)),
+        })
+}
+
+impl History {
+    /// Runs a query away from the thread that answers `/healthz`. None if nothing is stored.
+    async fn query<T: Send + 'static>(
+        self,
+        read: impl FnOnce(&Reader) -> anyhow::Result<T> + Send + 'static,
+    ) -> Answer<Option<T>> {
+        let turn = self.turns.acquire_owned().await.map_err(server_error)?;
+        let work = move || {
+            let _turn = turn;
+            Reader::open(&self.location)?.as_ref().map(read).transpose()
+        };
+        let result = tokio::task::spawn_blocking(work).await;
+        result.map_err(server_error)?.map_err(server_error)
+    }
+
+    async fn game(self, id: String) -> Answer<GameRecord> {
+        let record = self.query(move |reader| reader.game(&id)).await?;
+        record
+            .flatten()
+            .ok_or((StatusCode::NOT_FOUND, "no such game".to_owned()))
+    }
+}
+
+fn server_error(error: impl ToString) -> (StatusCode, String) {
+    (StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+}
+
+fn describe(info: &GameInfo) -> Value {
+    json!({
+        "info": info,
+        "clock": info.clock(),
+        "result": info.result(),
+        "ending": info.ending_words(),
+    })
+}
+
+async fn summary(State(history): State<History>) -> Answer<Json<Value>> {
+    let read = |reader: &Reader| {
+        Ok((
+            reader.ratings(RATING_STEPS)?,
+            reader.scores(&Filter::default())?.total,
+        ))
+    };
+    let (ratings, total): (_, Tally) = history.query(read).await?.unwrap_or_default();
+    Ok(Json(json!({"ratings": ratings, "total": total})))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Side {
+    White,
+    Black,
+}
+
+#[derive(Deserialize)]
+struct Selection {
+    result: Option<Outcome>,
+    opponent: Option<String>,
+    color: Option<Side>,
+    #[serde(default)]
+    skip: u32,
+}
+
+async fn list(
+    State(history): State<History>,
+    Query(selection): Query<Selection>,
+) -> Answer<Json<Value>> {
+    let filter = Filter {
+        opponent: selection.opponent,
+        outcome: selection.result,
+        color: selection.color.map(|side| match side {
+            Side::White => Color::White,
+            Side::Black => Color::Black,
+        }),
+        ended_since_ms: None,
+    };
+    let skip = selection.skip;
+    let read = move |reader: &Reader| {
+        Ok((
+            reader.page(&filter, skip, PAGE_SIZE)?,
+            reader.count(&filter)?,
+        ))
+    };
+    let (games, matching) = history.query(read).await?.unwrap_or_default();
+    Ok(Json(json!({
+        "games": games.iter().map(describe).collect::<Vec<_>>(),
+        "skip": skip,
+        "matching": matching,
+        "page_size": PAGE_SIZE,
+    })))
+}
+
+async fn replay(State(history): State<History>, Path(id): Path<String>) -> Answer<Json<Value>> {
+    let record = history.game(id).await?;
+    let Replay { positions, moves } = Replay::of(&record).map_err(server_error)?;
+    Ok(Json(json!({
+        "game": describe(&record.info),
+        "positions": positions,
+        "moves": moves,
+        "stats": record.stats,
+    })))
+}
+
+async fn download(
+    State(history): State<History>,
+    Path(id): Path<String>,
+) -> Answer<impl IntoResponse> {
+    let pgn = history.game(id).await?.pgn().map_err(server_error)?;
+    Ok((
+        [(
+            header::CONTENT_TYPE,
+            "application/x-chess-pgn; charset=utf-8",
+        )],
+        pgn,
+    ))
+}

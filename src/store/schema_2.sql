@@ -1,0 +1,34 @@
+-- Null while a game is running.
+ALTER TABLE games ADD COLUMN ended_ms INTEGER;
+
+-- Version 1 kept no end. Estimate it from the time that the two clocks had used: each side's first
+-- move is free, and a side that lost on time used all that it had.
+UPDATE games SET ended_ms = started_ms + max(0, coalesce((
+    SELECT 2000 * initial_seconds + 1000 * increment_seconds * (plies - 2)
+        - (clocks_ms ->> '$[#-1]')
+        - iif(ending = 'outoftime', 0, clocks_ms ->> '$[#-2]')
+    FROM moves WHERE moves.id = games.id AND json_valid(clocks_ms)
+), 0)) WHERE outcome != 'playing';
+
+-- Rating changes that arrived before the first save of their game.
+CREATE TABLE early_rating_changes (
+    id TEXT PRIMARY KEY NOT NULL,
+    rating_change INTEGER NOT NULL
+) STRICT;
+
+DROP INDEX games_by_time;
+DROP INDEX games_by_opponent;
+DROP INDEX games_by_setup;
+DROP INDEX games_playing;
+DROP INDEX games_rated;
+
+-- Each holds every column that its queries filter on, so that only the rows shown are fetched.
+CREATE INDEX games_by_end ON games (ended_ms, id, outcome, we_are_white);
+CREATE INDEX games_by_opponent
+    ON games (opponent, ended_ms, id, outcome, we_are_white, initial_seconds, increment_seconds);
+CREATE INDEX games_by_setup
+    ON games (initial_seconds, increment_seconds, we_are_white, outcome, ended_ms);
+CREATE INDEX games_unfinished ON games (started_ms)
+    WHERE outcome = 'playing' OR ending = 'unknownFinish';
+CREATE INDEX games_rated ON games (ended_ms, started_ms, rating, rating_change)
+    WHERE rated AND rating IS NOT NULL AND outcome != 'playing';

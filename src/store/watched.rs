@@ -1,0 +1,117 @@
+//! The writer's connection, which notices when its file is deleted or replaced. SQLite itself would
+//! go on writing to a file that no longer has a name.
+
+use std::time::SystemTime;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+use super::Location;
+use super::database::{Integrity, is_damage};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct FileState {
+    inode: u64,
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl FileState {
+    fn of(location: &Location) -> Option<Self> {
+        let Location::File(path) = location else {
+            return None;
+        };
+        let metadata = std::fs::metadata(path).ok()?;
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino(&metadata);
+        // Windows lets nobody delete or rename a database that is open.
+        #[cfg(not(unix))]
+        let inode = 0;
+        Some(Self {
+            inode,
+            length: metadata.len(),
+            modified: metadata.modified().ok(),
+        })
+    }
+}
+
+pub struct WatchedDatabase {
+    pub location: Location,
+    connection: Option<Connection>,
+    /// The file as we last left it. `integrity` holds for as long as it stays so.
+    file: Option<FileState>,
+    integrity: Integrity,
+}
+
+impl WatchedDatabase {
+    pub fn new(location: Location) -> Self {
+        Self {
+            location,
+            connection: None,
+            file: None,
+            integrity: Integrity::Unchecked,
+        }
+    }
+
+    /// Lets go of a file that someone else has deleted or replaced, and reports that.
+    pub fn notice_replacement(&mut self) {
+        let file = FileState::of(&self.location);
+        if file == self.file {
+            return;
+        }
+        self.file = file;
+        self.integrity = Integrity::Unchecked;
+        let Some(connection) = self.connection.take() else {
+            return;
+        };
+        // Closing must not copy pages of the old database into the new one.
+        let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+        let (what, target) = match file {
+            None => ("deleted or moved", "a new one"),
+            Some(_) => (
+                "replaced or changed by another program",
+                "the file that is there now",
+            ),
+        };
+        tracing::warn!(
+            "the history database {} was {what}; games are saved to {target}",
+            self.location
+        );
+    }
+
+    /// Does `work` in one transaction. A failure closes the connection, so the next try starts
+    /// afresh.
+    pub fn write(
+        &mut self,
+        work: impl FnOnce(&Transaction) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.notice_replacement();
+        let result = self.open_and_write(work);
+        if result.as_ref().is_err_and(is_damage) {
+            self.integrity = Integrity::Damaged;
+        }
+        // After a failure, a change in the file may as well be someone's repair.
+        if result.is_ok() || self.integrity == Integrity::Sound {
+            self.file = FileState::of(&self.location);
+        }
+        result
+    }
+
+    fn open_and_write(
+        &mut self,
+        work: impl FnOnce(&Transaction) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let mut connection = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.location.open_to_write(&mut self.integrity)?,
+        };
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        work(&transaction)?;
+        transaction.commit()?;
+        // With the write-ahead log empty, a file that is moved away is whole, and one put in its
+        // place gets none of our pages. If a reader prevents this, the next write catches up.
+        let _ = connection.pragma_update(None, "wal_checkpoint", "truncate");
+        self.connection = Some(connection);
+        Ok(())
+    }
+}
