@@ -1,37 +1,47 @@
-//! The transposition table, shared between threads without locks. A torn entry can
-//! give a wrong score or move, so the search checks that a stored move is legal.
+//! The transposition table, shared between threads without locks.
+//!
+//! A position belongs to one bucket, which is one cache line. A bucket keeps search results and
+//! static evaluations apart, so the many leaves that are only evaluated never evict a result.
+//! Each is a single atomic word that includes its part of the key, so threads cannot tear it.
+//! Two positions can share that part, so the search checks that a stored move is legal.
 
+use std::hint::select_unpredictable;
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use memmap2::MmapMut;
 
 use super::moves::Move;
-use super::score::is_decisive;
+use super::score::{MAX_EVAL, is_decisive};
 
 pub const HUGE_PAGE: usize = 2 << 20;
 /// The smallest page that any supported system uses.
 const PAGE: usize = 4096;
-const WAYS: usize = 3;
-const AGES: u8 = 32;
-/// Stored depths start here, so that an empty slot is all zeros.
-const DEPTH_OFFSET: i32 = 2;
+
+const RESULT_SLOTS: usize = 5;
+const EVAL_SLOTS: usize = 6;
+/// When choosing what to replace, a result counts this much shallower for each search since it
+/// was stored.
+const DEPTH_PER_GENERATION: i32 = 4;
+/// A bound does not replace a result for the same position that is this much deeper, or on a
+/// principal variation, this much more.
+const KEEP_MARGIN: i32 = 4;
+const KEEP_MARGIN_PV: i32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bound {
-    /// Only the static evaluation is known.
-    None,
-    Lower,
-    Upper,
-    Exact,
+    Exact = 1,
+    Upper = 2,
+    Lower = 3,
 }
 
+/// The result of searching a position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     pub mv: Move,
     pub score: i32,
-    pub eval: i32,
+    /// Zero for quiescence.
     pub depth: i32,
     pub bound: Bound,
     /// The position has been on a principal variation.
@@ -42,72 +52,180 @@ impl Entry {
     /// Whether the stored score says which side of `value` the true score is on.
     #[inline(always)]
     pub fn is_conclusive_for(&self, value: i32) -> bool {
-        self.bound == Bound::Exact
-            || self.bound
-                == if self.score >= value {
-                    Bound::Lower
-                } else {
-                    Bound::Upper
-                }
+        let conclusive = if self.score >= value {
+            Bound::Lower
+        } else {
+            Bound::Upper
+        };
+        self.bound == Bound::Exact || self.bound == conclusive
     }
+}
 
-    #[inline(always)]
-    fn pack(self, age: u8) -> u64 {
-        let flags = self.bound as u8 | u8::from(self.was_pv) << 2 | age << 3;
-        u64::from(self.mv.0)
-            | u64::from(self.score as u16) << 16
-            | u64::from(self.eval as u16) << 32
-            | u64::from((self.depth + DEPTH_OFFSET) as u8) << 48
-            | u64::from(flags) << 56
-    }
+/// Some bits of a [`Packed`] result.
+#[derive(Clone, Copy)]
+struct Field {
+    shift: u32,
+    bits: u32,
+}
 
-    #[inline(always)]
-    fn unpack(data: u64) -> Self {
+/// The low bits of the position's key. The high ones choose the bucket.
+const TAG: Field = Field { shift: 0, bits: 18 };
+const GENERATION: Field = TAG.followed_by(5);
+const BOUND: Field = GENERATION.followed_by(2);
+const MOVE: Field = BOUND.followed_by(15);
+const WAS_PV: Field = MOVE.followed_by(1);
+const SCORE: Field = WAS_PV.followed_by(16);
+const DEPTH: Field = SCORE.followed_by(7);
+const _: () = assert!(DEPTH.shift + DEPTH.bits == u64::BITS);
+
+impl Field {
+    const fn followed_by(self, bits: u32) -> Self {
         Self {
-            mv: Move(data as u16),
-            score: i32::from((data >> 16) as i16),
-            eval: i32::from((data >> 32) as i16),
-            depth: i32::from((data >> 48) as u8) - DEPTH_OFFSET,
-            bound: match data >> 56 & 3 {
-                0 => Bound::None,
-                1 => Bound::Lower,
-                2 => Bound::Upper,
-                _ => Bound::Exact,
-            },
-            was_pv: data >> 58 & 1 == 1,
+            shift: self.shift + self.bits,
+            bits,
         }
     }
-}
 
-#[repr(C, align(32))]
-struct Cluster {
-    data: [AtomicU64; WAYS],
-    /// Sixteen bits of each entry's key.
-    keys: AtomicU64,
-}
-
-impl Cluster {
-    /// An entry's depth, less for each search since it was stored.
     #[inline(always)]
-    fn worth(&self, way: usize, age: u8) -> i32 {
-        let data = self.data[way].load(Relaxed);
-        Entry::unpack(data).depth - 4 * i32::from(age.wrapping_sub((data >> 59) as u8) % AGES)
+    const fn max(self) -> u64 {
+        (1 << self.bits) - 1
     }
 
-    /// Compares all the keys at once.
     #[inline(always)]
-    fn find(&self, key: u64) -> Option<usize> {
-        const ONES: u64 = 0x0001_0001_0001;
-        let differences = self.keys.load(Relaxed) ^ (u64::from(key as u16) * ONES);
-        let zeros = differences.wrapping_sub(ONES) & !differences & ONES << 15;
-        Some(zeros.trailing_zeros() as usize / 16).filter(|&way| way < WAYS)
+    fn read(self, word: u64) -> u64 {
+        word >> self.shift & self.max()
+    }
+
+    #[inline(always)]
+    fn place(self, value: u64) -> u64 {
+        debug_assert!(value <= self.max());
+        value << self.shift
+    }
+}
+
+/// An [`Entry`] as it is stored. No bound is zero, so zero is an empty slot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Packed(u64);
+
+impl Packed {
+    const EMPTY: Self = Self(0);
+
+    #[inline(always)]
+    fn new(key: u64, generation: u64, entry: Entry) -> Self {
+        Self(
+            TAG.place(TAG.read(key))
+                | GENERATION.place(generation)
+                | BOUND.place(entry.bound as u64)
+                | MOVE.place(entry.mv.0.into())
+                | WAS_PV.place(entry.was_pv.into())
+                | SCORE.place((entry.score as u16).into())
+                | DEPTH.place((entry.depth as u64).min(DEPTH.max())),
+        )
+    }
+
+    #[inline(always)]
+    fn entry(self) -> Option<Entry> {
+        let bound = match BOUND.read(self.0) {
+            0 => return None,
+            1 => Bound::Exact,
+            2 => Bound::Upper,
+            _ => Bound::Lower,
+        };
+        Some(Entry {
+            mv: Move(MOVE.read(self.0) as u16),
+            score: (SCORE.read(self.0) as i16).into(),
+            depth: DEPTH.read(self.0) as i32,
+            bound,
+            was_pv: WAS_PV.read(self.0) == 1,
+        })
+    }
+
+    #[inline(always)]
+    fn is_for(self, key: u64) -> bool {
+        TAG.read(self.0) == TAG.read(key)
+    }
+
+    /// Its depth, less for each search since it was stored.
+    #[inline(always)]
+    fn aged_depth(self, generation: u64) -> i32 {
+        let age = generation.wrapping_sub(GENERATION.read(self.0)) & GENERATION.max();
+        DEPTH.read(self.0) as i32 - DEPTH_PER_GENERATION * age as i32
+    }
+}
+
+#[repr(C, align(64))]
+struct Bucket {
+    /// Filled from the first on. A position's result may be in any of them.
+    results: [AtomicU64; RESULT_SLOTS],
+    /// See [`EvalSlot`].
+    evals: [AtomicU32; EVAL_SLOTS],
+}
+
+impl Bucket {
+    #[inline(always)]
+    fn result(&self, slot: usize) -> Packed {
+        Packed(self.results[slot].load(Relaxed))
+    }
+
+    /// The position's result, or an empty one. Which slot has it cannot be predicted, so all are read.
+    #[inline(always)]
+    fn find(&self, key: u64) -> Packed {
+        let mut found = Packed::EMPTY;
+        for slot in (0..RESULT_SLOTS).rev() {
+            let result = self.result(slot);
+            found = select_unpredictable(result.is_for(key), result, found);
+        }
+        found
+    }
+
+    /// The slot that has the position, or else an empty one, or else the one of least aged depth.
+    #[inline(always)]
+    fn slot_to_replace(&self, key: u64, generation: u64) -> usize {
+        let mut chosen = 0;
+        let mut lowest = i32::MAX;
+        for slot in 0..RESULT_SLOTS {
+            let result = self.result(slot);
+            // The position cannot come after an empty slot, so the first of either will do.
+            let free = result.is_for(key) | (result == Packed::EMPTY);
+            let priority = select_unpredictable(free, i32::MIN, result.aged_depth(generation));
+            chosen = select_unpredictable(priority < lowest, slot, chosen);
+            lowest = lowest.min(priority);
+        }
+        chosen
+    }
+}
+
+/// The one place for a position's static evaluation, which the newest always takes.
+pub struct EvalSlot<'a> {
+    /// The tag, above the evaluation plus [`Self::OFFSET`].
+    word: &'a AtomicU32,
+    tag: u16,
+}
+
+impl EvalSlot<'_> {
+    /// Makes every evaluation positive, so that zero is an empty slot.
+    const OFFSET: i32 = MAX_EVAL + 1;
+
+    #[inline(always)]
+    pub fn get(&self) -> Option<i32> {
+        let word = self.word.load(Relaxed);
+        let found = (word >> 16) as u16 == self.tag && word != 0;
+        found.then_some(i32::from(word as u16) - Self::OFFSET)
+    }
+
+    #[inline(always)]
+    pub fn set(&self, eval: i32) {
+        debug_assert!(eval.abs() <= MAX_EVAL);
+        let word = u32::from(self.tag) << 16 | (eval + Self::OFFSET) as u32;
+        self.word.store(word, Relaxed);
     }
 }
 
 /// Lives in its own mapping, so that dropping it gives the memory back to the system.
 pub struct Table {
     memory: memmap2::MmapRaw,
-    age: AtomicU8,
+    /// Counts searches, and wraps around.
+    generation: u64,
     /// Every page has been written to.
     resident: bool,
 }
@@ -117,37 +235,36 @@ impl Table {
         let memory = huge_pages(mebibytes.max(1).saturating_mul(1 << 20))?;
         Ok(Self {
             memory: memory.into(),
-            age: AtomicU8::new(0),
+            generation: 0,
             resident: false,
         })
     }
 
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn clusters(&self) -> &[Cluster] {
-        // SAFETY: the mapping is page-aligned, starts as zeros (a valid cluster), lives as
-        // long as `self`, and is only ever reached through the atomics of this slice.
+    fn buckets(&self) -> &[Bucket] {
+        // SAFETY: the mapping is page-aligned, starts as zeros (a valid bucket), lives as
+        // long as `self`, and while shared is reached only through the atomics of this slice.
         unsafe {
             std::slice::from_raw_parts(
                 self.memory.as_mut_ptr().cast(),
-                self.memory.len() / size_of::<Cluster>(),
+                self.memory.len() / size_of::<Bucket>(),
             )
         }
     }
 
     #[inline(always)]
-    fn cluster(&self, key: u64) -> &Cluster {
-        let clusters = self.clusters();
-        &clusters[((u128::from(key) * clusters.len() as u128) >> 64) as usize]
+    fn bucket(&self, key: u64) -> &Bucket {
+        let buckets = self.buckets();
+        &buckets[((u128::from(key) * buckets.len() as u128) >> 64) as usize]
     }
 
-    pub fn clear(&self) {
-        for cluster in self.clusters() {
-            for data in &cluster.data {
-                data.store(0, Relaxed);
-            }
-        }
-        self.age.store(0, Relaxed);
+    #[allow(unsafe_code)]
+    pub fn clear(&mut self) {
+        // SAFETY: these are the mapping's own bounds, and `&mut self` rules out any other access.
+        unsafe { self.memory.as_mut_ptr().write_bytes(0, self.memory.len()) };
+        self.generation = 0;
+        self.resident = true;
     }
 
     /// Writes to every page, changing nothing.
@@ -155,77 +272,71 @@ impl Table {
         if self.resident {
             return;
         }
-        for cluster in self.clusters().iter().step_by(PAGE / size_of::<Cluster>()) {
+        for bucket in self.buckets().iter().step_by(PAGE / size_of::<Bucket>()) {
             // The compiler would turn the addition of a known zero into a read.
-            cluster.data[0].fetch_add(std::hint::black_box(0), Relaxed);
+            bucket.results[0].fetch_add(std::hint::black_box(0), Relaxed);
         }
         self.resident = true;
     }
 
     /// Marks what is stored as belonging to an earlier search.
-    pub fn next_search(&self) {
-        self.age.store((self.age.load(Relaxed) + 1) % AGES, Relaxed);
+    pub fn next_search(&mut self) {
+        self.generation = (self.generation + 1) & GENERATION.max();
     }
 
     #[inline(always)]
     pub fn prefetch(&self, key: u64) {
-        super::simd::prefetch(self.cluster(key));
+        super::simd::prefetch(self.bucket(key));
     }
 
     /// Looks up the position reached `ply` moves from the root.
     #[inline(always)]
     pub fn probe(&self, key: u64, ply: usize) -> Option<Entry> {
-        let cluster = self.cluster(key);
-        let way = cluster.find(key)?;
-        let data = cluster.data[way].load(Relaxed);
-        let entry = Entry::unpack(data);
-        (data != 0).then(|| Entry {
-            score: rebase(entry.score, -(ply as i32)),
-            ..entry
-        })
+        let mut entry = self.bucket(key).find(key).entry()?;
+        entry.score = rebase(entry.score, -(ply as i32));
+        Some(entry)
     }
 
     #[inline(always)]
     pub fn store(&self, key: u64, ply: usize, mut entry: Entry) {
-        let cluster = self.cluster(key);
-        let age = self.age.load(Relaxed);
-
-        let way = if let Some(way) = cluster.find(key) {
+        let bucket = self.bucket(key);
+        let slot = bucket.slot_to_replace(key, self.generation);
+        let old = bucket.result(slot);
+        if old.is_for(key) {
+            let margin = KEEP_MARGIN + KEEP_MARGIN_PV * i32::from(entry.was_pv);
             if entry.bound != Bound::Exact
-                && entry.depth + 4 + 2 * i32::from(entry.was_pv) <= cluster.worth(way, age)
+                && entry.depth + margin <= old.aged_depth(self.generation)
             {
                 return;
             }
             if !entry.mv.is_some() {
-                entry.mv = Entry::unpack(cluster.data[way].load(Relaxed)).mv;
+                entry.mv = Move(MOVE.read(old.0) as u16);
             }
-            way
-        } else {
-            let mut weakest = i32::MAX;
-            for way in 0..WAYS {
-                weakest = weakest.min(cluster.worth(way, age) << 2 | way as i32);
-            }
-            weakest as usize & 3
-        };
+        }
         entry.score = rebase(entry.score, ply as i32);
-        let others = cluster.keys.load(Relaxed) & !(0xffff << (16 * way));
-        cluster
-            .keys
-            .store(others | u64::from(key as u16) << (16 * way), Relaxed);
-        cluster.data[way].store(entry.pack(age), Relaxed);
+        let packed = Packed::new(key, self.generation, entry);
+        bucket.results[slot].store(packed.0, Relaxed);
     }
 
-    /// How much of the table this search has filled, in thousandths.
+    #[inline(always)]
+    pub fn eval_slot(&self, key: u64) -> EvalSlot<'_> {
+        let fraction = usize::from((key >> 16) as u16);
+        EvalSlot {
+            word: &self.bucket(key).evals[(fraction * EVAL_SLOTS) >> 16],
+            tag: key as u16,
+        }
+    }
+
+    /// How many of the slots for results this search has filled, in thousandths.
     pub fn permille_full(&self) -> usize {
-        let age = self.age.load(Relaxed);
-        let slots = self
-            .clusters()
+        let sample = self
+            .buckets()
             .iter()
-            .flat_map(|cluster| &cluster.data)
+            .flat_map(|bucket| &bucket.results)
             .take(1000);
-        slots
-            .map(|data| data.load(Relaxed))
-            .filter(|&data| data != 0 && (data >> 59) as u8 == age)
+        sample
+            .map(|result| result.load(Relaxed))
+            .filter(|&word| word != 0 && GENERATION.read(word) == self.generation)
             .count()
     }
 }
@@ -253,18 +364,33 @@ fn rebase(score: i32, plies: i32) -> i32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::score::win_in;
+    use crate::engine::score::{loss_in, win_in};
+    use shakmaty::{Role, Square};
+
+    // Small keys all belong to the first bucket.
+
+    fn at_depth(depth: i32) -> Entry {
+        Entry {
+            mv: Move(777),
+            score: -45,
+            depth,
+            bound: Bound::Lower,
+            was_pv: false,
+        }
+    }
+
+    fn stored_keys(table: &Table) -> Vec<u64> {
+        (0..20)
+            .filter(|&key| table.probe(key, 0).is_some())
+            .collect()
+    }
 
     #[test]
     fn entries_come_back_with_wins_counted_from_the_new_root() {
-        let table = Table::new(1).unwrap();
+        let mut table = Table::new(1).unwrap();
         let entry = Entry {
-            mv: Move(777),
             score: win_in(9),
-            eval: -45,
-            depth: 7,
-            bound: Bound::Lower,
-            was_pv: true,
+            ..at_depth(7)
         };
         table.store(12345, 4, entry);
         assert_eq!(
@@ -277,5 +403,79 @@ mod tests {
         assert_eq!(table.probe(12346, 2), None);
         table.clear();
         assert_eq!(table.probe(12345, 2), None);
+    }
+
+    #[test]
+    fn every_field_holds_its_extremes() {
+        let highest = Entry {
+            mv: Move::promote(Square::H8, Square::H8, Role::Queen),
+            score: win_in(0),
+            depth: 127,
+            bound: Bound::Lower,
+            was_pv: true,
+        };
+        let lowest = Entry {
+            mv: Move::NONE,
+            score: loss_in(0),
+            depth: 0,
+            bound: Bound::Exact,
+            was_pv: false,
+        };
+        let zero = Entry {
+            score: 0,
+            bound: Bound::Upper,
+            ..lowest
+        };
+        for key in [0, u64::MAX] {
+            for (entry, eval) in [(highest, MAX_EVAL), (lowest, -MAX_EVAL), (zero, 0)] {
+                let table = Table::new(1).unwrap();
+                assert_eq!(
+                    (table.probe(key, 0), table.eval_slot(key).get()),
+                    (None, None)
+                );
+                table.store(key, 0, entry);
+                table.eval_slot(key).set(eval);
+                assert_eq!(table.probe(key, 0), Some(entry));
+                assert_eq!(table.eval_slot(key).get(), Some(eval));
+            }
+        }
+    }
+
+    #[test]
+    fn a_full_bucket_gives_up_the_shallowest_result_and_none_to_evaluations() {
+        let mut table = Table::new(1).unwrap();
+        for (key, depth) in (1..).zip([5, 2, 9, 4, 6]) {
+            table.store(key, 0, at_depth(depth));
+        }
+        for key in 0..1000 {
+            table.eval_slot(key << 24).set(1);
+        }
+        assert_eq!(stored_keys(&table), [1, 2, 3, 4, 5]);
+        table.store(6, 0, at_depth(0));
+        assert_eq!(stored_keys(&table), [1, 3, 4, 5, 6]);
+
+        // Results of an earlier search count as shallower.
+        table.next_search();
+        for key in [7, 8, 9] {
+            table.store(key, 0, at_depth(2));
+        }
+        assert_eq!(stored_keys(&table), [3, 5, 7, 8, 9]);
+    }
+
+    #[test]
+    fn a_position_keeps_its_move_and_a_much_deeper_bound() {
+        let table = Table::new(1).unwrap();
+        table.store(1, 0, at_depth(9));
+        table.store(1, 0, at_depth(5));
+        assert_eq!(table.probe(1, 0), Some(at_depth(9)));
+        table.store(
+            1,
+            0,
+            Entry {
+                mv: Move::NONE,
+                ..at_depth(6)
+            },
+        );
+        assert_eq!(table.probe(1, 0), Some(at_depth(6)));
     }
 }

@@ -13,7 +13,7 @@ use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::{INFINITE, MAX_PLY, is_loss, loss_in, win_in};
 use crate::engine::simd::out_of_line;
-use crate::engine::table::{Bound, Entry};
+use crate::engine::table::Entry;
 
 /// What is known about a node before its moves are searched.
 pub struct Node<'a> {
@@ -27,8 +27,6 @@ pub struct Node<'a> {
     pub was_pv: bool,
     pub entry: Option<Entry>,
     pub previous_moves: PreviousMoves,
-    /// The net's own value, as the table stores it.
-    pub raw_eval: i32,
     /// The corrected value; none when in check.
     pub eval: Option<i32>,
     /// The evaluation is better than on our last move.
@@ -131,7 +129,7 @@ impl<S: Output> Searcher<'_, S> {
             return entry.score;
         }
 
-        let raw_eval = self.raw_eval(board, &map, ply, entry);
+        let raw_eval = self.raw_eval(board, &map, ply);
         let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw_eval));
         let earlier = [2, 4]
             .into_iter()
@@ -158,7 +156,6 @@ impl<S: Output> Searcher<'_, S> {
             was_pv: PV || entry.is_some_and(|entry| entry.was_pv),
             entry,
             previous_moves: self.previous_moves(ply),
-            raw_eval,
             eval,
             correction_size: eval.map_or(0, |eval| (eval - raw_eval).abs()),
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
@@ -179,30 +176,17 @@ impl<S: Output> Searcher<'_, S> {
 
     /// The net's value, from the table if it is there. Unused, and zero, when in check.
     #[inline(always)]
-    pub(super) fn raw_eval(
-        &mut self,
-        board: &Board,
-        map: &AttackMap,
-        ply: usize,
-        entry: Option<Entry>,
-    ) -> i32 {
-        match entry {
-            _ if board.in_check() => 0,
-            Some(entry) => entry.eval,
-            None => {
-                let eval = self.evaluator.evaluate(self.simd, ply, board, map);
-                let entry = Entry {
-                    mv: Move::NONE,
-                    score: 0,
-                    eval,
-                    depth: -1,
-                    bound: Bound::None,
-                    was_pv: false,
-                };
-                self.context.table.store(board.key(), ply, entry);
-                eval
-            }
+    pub(super) fn raw_eval(&mut self, board: &Board, map: &AttackMap, ply: usize) -> i32 {
+        if board.in_check() {
+            return 0;
         }
+        let slot = self.context.table.eval_slot(board.key());
+        if let Some(eval) = slot.get() {
+            return eval;
+        }
+        let eval = self.evaluator.evaluate(self.simd, ply, board, map);
+        slot.set(eval);
+        eval
     }
 
     #[inline(always)]

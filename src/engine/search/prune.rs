@@ -139,7 +139,6 @@ impl<S: Output> Searcher<'_, S> {
                 let entry = Entry {
                     mv,
                     score,
-                    eval: node.raw_eval,
                     depth: probcut_depth,
                     bound: Bound::Lower,
                     was_pv: node.was_pv,

@@ -67,7 +67,6 @@ impl<S: Output> Searcher<'_, S> {
         let entry = Entry {
             mv,
             score,
-            eval: node.raw_eval,
             depth,
             bound,
             was_pv,
