@@ -168,13 +168,18 @@ fn a_search_after_prefaulting_takes_almost_no_page_faults() {
     };
     // This brings in the code and the stack.
     count_nodes(&mut Engine::new(1).unwrap(), &Game::default(), 7);
-    let mut engine = Engine::new(128).unwrap();
-    engine.prefault();
-    let before = minor_faults();
-    count_nodes(&mut engine, &Game::default(), 7);
-    let faults = minor_faults() - before;
-    // Even in huge pages, the table alone would take 64.
-    assert!(faults < 40, "{faults}");
+    let faults = |prefault: bool| {
+        let mut engine = Engine::new(128).unwrap();
+        if prefault {
+            engine.prefault();
+        }
+        let before = minor_faults();
+        count_nodes(&mut engine, &Game::default(), 7);
+        minor_faults() - before
+    };
+    // Even in huge pages, the table takes 64.
+    let counts = [faults(false), faults(true)];
+    assert!(counts[0] >= 60 && counts[1] < 30, "{counts:?}");
 }
 
 #[test]
