@@ -19,6 +19,8 @@ pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
     Ok(decode(&bytes))
 }
 
+/// Encoding detectors do not help here: they pass over UTF-16 without a byte order mark, and
+/// misread short files such as `£5` in Windows-1252.
 pub fn decode(bytes: &[u8]) -> String {
     let guess = match bytes {
         [_, 0, ..] => encoding_rs::UTF_16LE,

@@ -71,7 +71,6 @@ fn describe(info: &GameInfo) -> Value {
     json!({
         "info": info,
         "clock": info.clock(),
-        "result": info.result(),
         "ending": info.ending_words(),
     })
 }

@@ -29,10 +29,13 @@ const FILES: &[(&str, &str, &str)] = &[
         include_str!("page/icon.svg"),
     ),
     ("/page/board.js", SCRIPT, include_str!("page/board.js")),
+    ("/page/boards.js", SCRIPT, include_str!("page/boards.js")),
     ("/page/charts.js", SCRIPT, include_str!("page/charts.js")),
     ("/page/dom.js", SCRIPT, include_str!("page/dom.js")),
+    ("/page/games.js", SCRIPT, include_str!("page/games.js")),
     ("/page/main.js", SCRIPT, include_str!("page/main.js")),
     ("/page/replay.js", SCRIPT, include_str!("page/replay.js")),
+    ("/page/widgets.js", SCRIPT, include_str!("page/widgets.js")),
 ];
 
 struct Site {

@@ -225,15 +225,21 @@ impl Reader {
         let query = "SELECT started_ms, ended_ms, rating, rating_change FROM games
             WHERE rated AND rating IS NOT NULL AND outcome != 'playing'
             ORDER BY ended_ms, started_ms";
-        let games = self.rows(query, &[], |row| {
-            let change: Option<i32> = row.get("rating_change")?;
+        let mut statement = self.explained(self.connection.prepare(query))?;
+        // Looking the names up once, and not for each of 100,000 rows, saves much of the time.
+        let started = statement.column_index("started_ms")?;
+        let ended = statement.column_index("ended_ms")?;
+        let rating = statement.column_index("rating")?;
+        let change = statement.column_index("rating_change")?;
+        let rows = statement.query_map([], |row| {
             Ok(RatedGame {
-                started_ms: row.get("started_ms")?,
-                ended_ms: row.get("ended_ms")?,
-                rating_at_start: row.get("rating")?,
-                change: change.unwrap_or(0),
+                started_ms: row.get(started)?,
+                ended_ms: row.get(ended)?,
+                rating_at_start: row.get(rating)?,
+                change: row.get::<_, Option<i32>>(change)?.unwrap_or(0),
             })
-        })?;
+        });
+        let games: Vec<RatedGame> = self.explained(rows.and_then(Iterator::collect))?;
         Ok(ratings::thin(ratings::series(&games), steps))
     }
 

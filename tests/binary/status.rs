@@ -198,13 +198,55 @@ fn tools_the_page_works_in_a_browser() {
     let home = server.home();
     let bot = home.start().online();
     let name = "<img src=x onerror=alert(1)>";
+    let finish = |terms: Value, plies: u32, ending: Value| {
+        let game = server.order(json!({"start": terms}));
+        server.await_game(&game, |game| game["plies"] == plies);
+        bot.logs(&game);
+        server.order(json!({"in": [game, {"end": ending}]}));
+        game
+    };
+    let rival = json!({"name": "A_Rival_Of_20_Glyphs", "is": "bot", "style": "manual"});
+    let aborted = finish(
+        json!({"opponent": rival, "white": false, "moves": "e2e4"}),
+        2,
+        json!({"status": "aborted"}),
+    );
+    let mut pawn_moves = Vec::new();
+    for (white, black) in [((2, 3), (7, 6)), ((3, 4), (6, 5))] {
+        for file in 'a'..='h' {
+            pawn_moves.extend([white, black].map(|(from, to)| format!("{file}{from}{file}{to}")));
+        }
+    }
+    let flagged = finish(
+        json!({"opponent": rival, "moves": pawn_moves.join(" "), "rated": true}),
+        33,
+        json!({"status": "outoftime", "bot_wins": false}),
+    );
+    home.stored_pgn(2);
     for white in [true, false] {
         server.played_out(&server.order(
             json!({"challenge": {"opponent": {"name": name}, "white": white, "rated": true}}),
         ));
     }
-    home.stored_pgn(2);
-    server.waiting_game(name);
-    server.order(json!({"close": {}}));
-    assert_eq!(python("check_page.py", &[&bot.page(), name]).trim(), "ok");
+    home.stored_pgn(4);
+    python(
+        "fill_history.py",
+        &[home.path("data/thrice.db").to_str().unwrap(), "200"],
+    );
+
+    let stop_file = home.path("stop");
+    let scene = json!({
+        "page": bot.page(),
+        "server": server.url,
+        "name": name,
+        "aborted": aborted,
+        "flagged": flagged,
+        "stop_file": stop_file,
+    });
+    let browser = std::thread::spawn(move || python("check_page.py", &[&scene.to_string()]));
+    while !browser.is_finished() && !stop_file.exists() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    bot.signal("KILL");
+    assert_eq!(browser.join().unwrap().trim(), "ok");
 }

@@ -6,9 +6,22 @@ const SQUARE = 45;
 /** @param {number | null} milliseconds */
 function clockText(milliseconds) {
   if (milliseconds === null) return "";
-  const seconds = Math.max(0, milliseconds) / 1000;
+  if (milliseconds <= 0) return "0:00";
+  const seconds = Math.floor(milliseconds / 100) / 10;
   const rest = seconds < 10 ? seconds.toFixed(1).padStart(4, "0") : String(Math.floor(seconds % 60)).padStart(2, "0");
   return `${Math.floor(seconds / 60)}:${rest}`;
+}
+
+/** Ranks up the left edge and files along the bottom. @param {boolean} fromWhite */
+function coordinates(fromWhite) {
+  const labels = [];
+  for (let step = 0; step < 8; step++) {
+    const rank = { class: "coordinate", x: 1.5, y: step * SQUARE + 10.5 };
+    const file = { class: "coordinate file", x: (step + 1) * SQUARE - 1, y: 8 * SQUARE - 2.5 };
+    labels.push(svg("text", rank, String(fromWhite ? 8 - step : step + 1)));
+    labels.push(svg("text", file, "abcdefgh"[fromWhite ? step : 7 - step]));
+  }
+  return labels;
 }
 
 /** @param {any} position @param {boolean} fromWhite */
@@ -32,7 +45,7 @@ function squares(position, fromWhite) {
       if (piece !== " ") parts.push(svg("use", { href: `#piece-${role}`, class: side, ...at(file, row) }));
     });
   });
-  return parts;
+  return [...parts, ...coordinates(fromWhite)];
 }
 
 export class Board {

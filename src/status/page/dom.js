@@ -16,8 +16,8 @@ export const html = (tag, attributes = {}, ...children) => fill(document.createE
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** @param {string} id */
-export const byId = (id) => document.getElementById(id);
+/** @param {string} id of an element in index.html */
+export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @param {string} path @returns {Promise<any>} */
 export async function load(path) {

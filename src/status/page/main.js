@@ -1,106 +1,132 @@
+// @ts-check
 // Keeps the page up to date.
-import { Board } from "./board.js";
+/** @import { Live, Problem, Snapshot, Summary } from "./types.js" */
+import { freezeBoards, showBoards, tickClocks } from "./boards.js";
 import { ratingChart } from "./charts.js";
-import { byId, html, load, signed, when } from "./dom.js";
+import { byId, html, load, when } from "./dom.js";
+import { refreshGames } from "./games.js";
 import { followAddress } from "./replay.js";
+import { render, showNotice, showText } from "./widgets.js";
 
 const LIVE_INTERVAL = 500;
 const HISTORY_INTERVAL = 15000;
+/** A game's save and its rating change follow a moment after its end. */
+const HISTORY_INTERVAL_AFTER_GAME = 1500;
+/** A bot that is working publishes its state far more often than this. */
+const STALE_AGE = 10000;
+const UNKNOWN = "–";
 
-/** @type {Map<string, {board: Board, whiteTicking: boolean | null, readAt: number}>} */
-const boards = new Map();
-/** What each part of the page last showed, so that text being read or selected is left alone. @type {Map<string, string>} */
-const shown = new Map();
-let stored = { games: [], ratings: [], total: null };
+/** @type {Summary | null} */
+let summary = null;
+/** As the server last gave it. @type {number | null} */
+let rating = null;
 let historyDue = 0;
+/** The running games' ids, as last shown. */
+let runningIds = "";
+/** The time of the state that is shown. @type {number | null} */
+let knownAt = null;
 
-/** @template T @param {string} id @param {T} data @param {(data: T) => (Node | string)[]} draw */
-function render(id, data, draw) {
-  const key = JSON.stringify(data);
-  if (shown.get(id) !== key) byId(id).replaceChildren(...draw(data));
-  shown.set(id, key);
-}
-
-/** @param {string} state @param {string} text */
-function showConnection(state, text) {
+/** @param {"up" | "wary" | "down"} state @param {string} text */
+function showPill(state, text) {
   byId("connection").className = `pill ${state}`;
-  render("connection", text, () => [text]);
+  showText(byId("connection"), text);
 }
 
-/** @param {any[]} games @param {number} age of their clocks, in milliseconds */
-function showBoards(games, age) {
-  for (const [id, { board }] of boards) {
-    if (games.some((game) => game.info.id === id)) continue;
-    board.element.remove();
-    boards.delete(id);
-    historyDue = 0;
-  }
-  for (const game of games) {
-    const board = boards.get(game.info.id)?.board ?? new Board(game.info);
-    if (!board.element.isConnected) byId("boards").append(board.element);
-    board.show(game.position, [game.depth && `depth ${game.depth}`, `${game.clock} ${game.info.rated ? "rated" : "casual"}`, `lag ${game.lag_ms} ms`]);
-    boards.set(game.info.id, { board, whiteTicking: game.white_ticking, readAt: performance.now() - age });
-  }
-  byId("idle").hidden = games.length > 0;
-  tickClocks();
+/** @param {Live} live */
+function showConnection({ bot, connection }) {
+  const suffix = bot.draining ? ", stopping" : "";
+  if (connection.state === "down") showPill("down", `Disconnected for ${connection.seconds} s${suffix}`);
+  else if (connection.state === "starting") showPill("wary", `Connecting${suffix}`);
+  else if (bot.games.some((game) => game.stream_failing)) showPill("wary", `A game's stream is failing${suffix}`);
+  else showPill("up", `Connected${suffix}`);
 }
 
-function tickClocks() {
-  for (const { board, whiteTicking, readAt } of boards.values()) board.tick(whiteTicking, performance.now() - readAt);
-}
-
-/** @param {any} live */
-function showLive({ bot, connection, age_ms, problems, version }) {
-  const text = { up: "Connected", starting: "Connecting", down: `Disconnected for ${connection.seconds} s` }[connection.state];
-  showConnection(connection.state, bot.draining ? `${text}, stopping` : text);
-  render("account", bot.account || "thrice", (name) => [name]);
-  render("version", version, () => [`thrice ${version}`]);
-  document.title = `${bot.games.length ? `(${bot.games.length}) ` : ""}${bot.account || "thrice"}`;
-  showBoards(bot.games, age_ms);
-  const { total, ratings } = stored;
+/** @param {Snapshot | null} bot null if its state is not known */
+function showFigures(bot) {
+  const total = summary?.total;
+  const waiting = bot?.queued ? `, ${bot.queued} waiting` : "";
   const figures = [
-    ["Rating", ratings.at(-1)?.[1] ?? "–"],
-    ["Won · drawn · lost", total ? `${total.wins} · ${total.draws} · ${total.losses}` : "–"],
-    ["Slots in use", `${bot.slots_used} of ${bot.slots}${bot.queued ? `, ${bot.queued} waiting` : ""}`],
-    ["Bot games left today", bot.bot_games_left],
+    ["Rating", rating ?? summary?.ratings.at(-1)?.[1]],
+    ["Won · drawn · lost", total && `${total.wins} · ${total.draws} · ${total.losses}`],
+    ["Slots in use", bot && `${bot.slots_used} of ${bot.slots}${waiting}`],
+    ["Bot games left today", bot?.bot_games_left],
   ];
-  render("figures", figures, () => figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, String(value)))));
-  /** @param {any} problem */
-  const row = (problem) => html("li", { class: problem.is_error ? "problem error" : "problem" }, html("small", {}, when(problem.at_ms)), problem.text);
-  render("problems", problems, () => (problems.length ? problems.map(row) : [html("li", { class: "empty" }, "None since the start.")]));
-}
-
-/** @param {any} game */
-function gameRow({ info, clock, ending }) {
-  const summary = `${info.we_are_white ? "White" : "Black"} · ${clock} · ${ending} · ${Math.ceil(info.plies / 2)} moves`;
-  const link = html(
-    "a",
-    { href: `#${info.id}` },
-    html("span", { class: `outcome ${info.outcome}` }, { win: "Won", draw: "Drew", loss: "Lost" }[info.outcome] ?? "Void"),
-    html("span", { class: "name" }, info.opponent, html("small", {}, ` ${info.opponent_rating ?? ""}`), html("small", { class: "below" }, summary)),
-    html("span", { class: "aside" }, signed(info.rating_change), html("small", { class: "below" }, when(info.started_ms))),
+  render(byId("figures"), figures, () =>
+    figures.map(([name, value]) => html("div", {}, html("dt", {}, `${name}`), html("dd", {}, `${value ?? UNKNOWN}`))),
   );
-  return html("li", {}, link);
 }
 
-async function refreshHistory() {
-  historyDue = performance.now() + HISTORY_INTERVAL;
-  try {
-    stored = { ...(await load("history")), ...(await load("games")) };
-    render("games", stored.games, (games) => (games.length ? games.map(gameRow) : [html("li", { class: "empty" }, "No finished game yet.")]));
-    render("rating", stored.ratings, (ratings) => [ratingChart(ratings)]);
-  } catch (error) {
-    render("games", error.message, (message) => [html("li", { class: "empty" }, message)]);
+/** @param {Problem} problem */
+function problemRow(problem) {
+  const kind = problem.is_error ? "problem error" : "problem";
+  return html("li", { class: kind }, html("small", {}, when(problem.at_ms)), problem.text);
+}
+
+/** Marks what is left on the page as old. @param {string} reason */
+function showStale(reason) {
+  showPill("down", reason);
+  showNotice(byId("stale-notice"), knownAt === null ? "" : `This is how things stood at ${when(knownAt)}.`);
+  byId("idle").hidden = true;
+  showFigures(null);
+  freezeBoards();
+}
+
+/** @param {Live} live */
+function showLive(live) {
+  const { bot, age_ms, problems, version } = live;
+  const name = bot.account || "thrice";
+  showText(byId("account"), name);
+  showText(byId("version"), `thrice ${version}`);
+  document.title = bot.games.length ? `(${bot.games.length}) ${name}` : name;
+  render(byId("problems"), problems, () =>
+    problems.length ? problems.map(problemRow) : [html("li", { class: "empty" }, "None since the start.")],
+  );
+  showBoards(bot.games, age_ms);
+  rating = bot.rating;
+
+  const isSignedIn = bot.slots > 0;
+  if (isSignedIn) knownAt = Date.now() - age_ms;
+  if (isSignedIn && age_ms > STALE_AGE) {
+    showStale("thrice has stopped responding");
+    return;
   }
+  showConnection(live);
+  showNotice(byId("stale-notice"), "");
+  showFigures(isSignedIn ? bot : null);
+  byId("idle").hidden = bot.games.length > 0;
+}
+
+async function refreshSummary() {
+  try {
+    /** @type {Summary} */
+    const fresh = await load("history");
+    summary = fresh;
+    render(byId("rating"), fresh.ratings, (ratings) => [ratingChart(ratings)]);
+  } catch {
+    // The last figures stay. The list of games reports the failure.
+  }
+}
+
+/** @param {Live} live */
+async function refreshHistoryIfDue({ bot }) {
+  const ids = bot.games.map((game) => game.info.id).join();
+  const gamesChanged = ids !== runningIds;
+  runningIds = ids;
+  if (!gamesChanged && performance.now() < historyDue) return;
+  historyDue = performance.now() + (gamesChanged ? HISTORY_INTERVAL_AFTER_GAME : HISTORY_INTERVAL);
+  await Promise.all([refreshSummary(), refreshGames()]);
 }
 
 async function refresh() {
   try {
-    if (performance.now() >= historyDue) await refreshHistory();
-    showLive(await load("live"));
+    /** @type {Live} */
+    const live = await load("live");
+    showLive(live);
+    // Not awaited: a slow database must not hold up the boards.
+    refreshHistoryIfDue(live);
   } catch {
-    showConnection("down", "thrice is not answering");
-    for (const entry of boards.values()) entry.whiteTicking = null;
+    showStale("thrice is not answering");
+    historyDue = 0;
   }
   setTimeout(refresh, document.hidden ? 10 * LIVE_INTERVAL : LIVE_INTERVAL);
 }

@@ -1,63 +1,141 @@
+// @ts-check
 // Steps through a stored game in a dialog. The address's fragment names the game.
+/** @import { MoveStats, Replay, StoredGame } from "./types.js" */
 import { Board } from "./board.js";
 import { evaluationChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
+import { button, failureText, gameLink } from "./widgets.js";
 
-const dialog = byId("replay");
+const dialog = /** @type {HTMLDialogElement} */ (byId("replay"));
 
-/** @param {string} label @param {string} text @param {() => void} onClick */
-function button(label, text, onClick) {
-  const element = html("button", { type: "button", "aria-label": label }, text);
-  element.addEventListener("click", onClick);
-  return element;
+/** How to end "Won", "Lost" or "Drawn", by Lichess's status. @type {Record<string, string>} */
+const CAUSES = {
+  variantEnd: " by third check",
+  mate: " by mate",
+  resign: " by resignation",
+  stalemate: " by stalemate",
+  outoftime: " on time",
+  draw: "",
+};
+
+/** @param {StoredGame} game */
+function verdict({ info, ending }) {
+  if (info.outcome === "playing") return "Not finished";
+  if (info.outcome === "void") {
+    if (info.ending === "unknownFinish") return "Result unknown";
+    return info.ending === "aborted" ? "Aborted" : `Void: ${ending}`;
+  }
+  const result = { win: "Won", draw: "Drawn", loss: "Lost" }[info.outcome];
+  return result + (CAUSES[info.ending ?? ""] ?? `: ${ending}`);
 }
 
-/** @param {any} replay */
-function view({ game, positions, moves, stats }) {
+/** @param {MoveStats | undefined} stats of our move, if the last one was ours */
+function remarks(stats) {
+  if (!stats) return [];
+  const { depth, think_ms, lag_ms } = stats;
+  return [depth > 0 && `depth ${depth}`, `thought ${think_ms} ms`, lag_ms !== null && `lag ${lag_ms} ms`];
+}
+
+/** @param {string[]} moves @param {(ply: number) => void} onPick */
+function moveList(moves, onPick) {
+  const element = html("div", { class: "moves" });
+  /** @type {HTMLElement[]} */
+  const buttons = [];
+  for (const [index, san] of moves.entries()) {
+    const number = Math.floor(index / 2) + 1;
+    if (index % 2 === 0) element.append(html("small", {}, `${number}.`));
+    const move = button(`Move ${number}: ${san}`, san, () => onPick(index + 1));
+    buttons.push(move);
+    element.append(move);
+  }
+
+  /** @param {number} ply */
+  function point(ply) {
+    element.querySelector(".current")?.classList.remove("current");
+    const move = buttons[ply - 1];
+    move?.classList.add("current");
+    // Only the list scrolls. `scrollIntoView` would also move the board off a small screen.
+    element.scrollTop = move ? move.offsetTop - (element.clientHeight - move.offsetHeight) / 2 : 0;
+  }
+  return { element, point };
+}
+
+/** @param {string} title @param {string} subtitle @param {...Node} parts */
+function showDialog(title, subtitle, ...parts) {
+  const heading = html("div", {}, html("h2", {}, title), html("small", {}, subtitle));
+  const close = button("Close", "×", () => dialog.close());
+  dialog.replaceChildren(html("header", {}, heading, close), ...parts);
+  dialog.onkeydown = null;
+  if (!dialog.open) dialog.showModal();
+}
+
+/** @param {Replay} replay */
+function showReplay({ game, positions, moves, stats }) {
   const { info } = game;
   const board = new Board(info);
   const chart = evaluationChart(positions, show);
-  const moveButtons = moves.map((san, index) => button(`Move ${(index >> 1) + 1}: ${san}`, index % 2 ? san : `${index / 2 + 1}. ${san}`, () => show(index + 1)));
+  const list = moveList(moves, show);
   let current = 0;
 
   /** @param {number} ply */
   function show(ply) {
     current = Math.max(0, Math.min(moves.length, ply));
-    const ours = stats.find((move) => move.ply === current - 1);
-    board.show(positions[current], ours ? [ours.depth > 0 && `depth ${ours.depth}`, `thought ${ours.think_ms} ms`, ours.lag_ms !== null && `lag ${ours.lag_ms} ms`] : []);
+    board.show(positions[current], remarks(stats.find((move) => move.ply === current - 1)));
     chart.point(current);
-    moveButtons.forEach((element, index) => element.classList.toggle("current", index === current - 1));
+    list.point(current);
   }
 
   const steps = [
-    ["First position", "«", "Home", () => 0],
-    ["Previous move", "‹", "ArrowLeft", () => current - 1],
-    ["Next move", "›", "ArrowRight", () => current + 1],
-    ["Last position", "»", "End", () => moves.length],
+    { label: "First position", text: "«", key: "Home", take: () => show(0) },
+    { label: "Previous move", text: "‹", key: "ArrowLeft", take: () => show(current - 1) },
+    { label: "Next move", text: "›", key: "ArrowRight", take: () => show(current + 1) },
+    { label: "Last position", text: "»", key: "End", take: () => show(moves.length) },
   ];
-  dialog.onkeydown = (event) => steps.filter(([, , key]) => key === event.key).forEach(([, , , ply]) => show(ply()));
-  show(moves.length);
-
-  const links = [html("a", { href: `page/games/${encodeURIComponent(info.id)}/pgn`, download: `${info.id}.pgn` }, "Download PGN")];
-  if (/^https?:/.test(info.url)) links.push(html("a", { href: info.url, target: "_blank" }, "Open on Lichess"));
+  const pgn = { href: `page/games/${encodeURIComponent(info.id)}/pgn`, download: `${info.id}.pgn` };
   const details = html(
     "div",
     { class: "details" },
-    html("div", { class: "steps" }, ...steps.map(([label, text, , ply]) => button(label, text, () => show(ply())))),
+    html("div", { class: "steps" }, ...steps.map((step) => button(step.label, step.text, step.take))),
     chart.graph,
-    html("div", { class: "moves" }, ...moveButtons),
-    html("p", { class: "links" }, ...links),
+    list.element,
+    html("p", { class: "links" }, html("a", pgn, "Download PGN"), gameLink(info.url, "Open on Lichess")),
   );
-  const title = `${game.result} by ${game.ending} · ${game.clock} ${info.rated ? "rated" : "casual"} · ${when(info.started_ms)}`;
-  return { title, body: html("div", { class: "replay" }, board.element, details) };
+  const subtitle = `${game.clock} ${info.rated ? "rated" : "casual"} · ${when(info.ended_ms ?? info.started_ms)}`;
+  showDialog(verdict(game), subtitle, board.element, details);
+  dialog.onkeydown = (event) => {
+    const step = steps.find(({ key }) => key === event.key);
+    // Alt and an arrow is the browser's Back or Forward.
+    if (!step || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    step.take();
+  };
+  show(moves.length);
 }
 
 export async function followAddress() {
-  const id = location.hash.slice(1);
-  if (!id) return dialog.close();
-  const { title, body } = await load(`games/${encodeURIComponent(id)}`).then(view, (error) => ({ title: "Cannot show this game", body: error.message }));
-  dialog.replaceChildren(html("header", {}, html("h2", {}, title), button("Close", "×", () => dialog.close())), body);
-  if (!dialog.open) dialog.showModal();
+  const { hash } = location;
+  if (!hash) {
+    dialog.close();
+    return;
+  }
+  try {
+    /** @type {Replay} */
+    const replay = await load(`games/${encodeURIComponent(hash.slice(1))}`);
+    if (location.hash === hash) showReplay(replay);
+  } catch (error) {
+    if (location.hash === hash) showDialog("Cannot show this game", failureText(error));
+  }
 }
 
-dialog.addEventListener("close", () => history.replaceState(null, "", location.pathname));
+/** Adds one entry to the browser's history, which closing the dialog takes back. @param {string} id */
+export function openReplay(id) {
+  if (location.hash) history.replaceState(history.state, "", `#${id}`);
+  else history.pushState({ openedFromList: true }, "", `#${id}`);
+  followAddress();
+}
+
+dialog.addEventListener("close", () => {
+  if (!location.hash) return;
+  if (history.state?.openedFromList) history.back();
+  else history.replaceState(null, "", location.pathname);
+});

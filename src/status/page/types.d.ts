@@ -1,0 +1,105 @@
+// What the routes under /page/ answer. Only the type checker reads this file.
+
+export type Outcome = "win" | "draw" | "loss" | "void" | "playing";
+
+export interface GameInfo {
+  id: string;
+  url: string;
+  started_ms: number;
+  ended_ms: number | null;
+  account: string;
+  we_are_white: boolean;
+  rating: number | null;
+  rating_change: number | null;
+  opponent: string;
+  opponent_rating: number | null;
+  opponent_is_bot: boolean;
+  rated: boolean;
+  outcome: Outcome;
+  /** Lichess's status. */
+  ending: string | null;
+  plies: number;
+}
+
+export interface StoredGame {
+  info: GameInfo;
+  clock: string;
+  /** In plain words. */
+  ending: string;
+}
+
+export interface GameList {
+  games: StoredGame[];
+  skip: number;
+  matching: number;
+  page_size: number;
+}
+
+export interface Summary {
+  /** Pairs of time and rating, oldest first. */
+  ratings: [number, number][];
+  total: { wins: number; draws: number; losses: number };
+}
+
+/** Pairs are White's, then Black's. */
+export interface Position {
+  board: string;
+  ply: number;
+  last_move: string | null;
+  checked_square: string | null;
+  checks: [number, number];
+  clocks_ms: [number | null, number | null];
+  eval: string | null;
+  expectation: number | null;
+}
+
+export interface MoveStats {
+  ply: number;
+  depth: number;
+  think_ms: number;
+  lag_ms: number | null;
+}
+
+export interface Replay {
+  game: StoredGame;
+  positions: Position[];
+  moves: string[];
+  stats: MoveStats[];
+}
+
+export interface LiveGame {
+  info: GameInfo;
+  clock: string;
+  position: Position;
+  white_ticking: boolean | null;
+  depth: number | null;
+  lag_ms: number;
+  stream_failing: boolean;
+}
+
+export interface Snapshot {
+  account: string;
+  rating: number | null;
+  draining: boolean;
+  games: LiveGame[];
+  /** 0 until the bot has signed in. */
+  slots: number;
+  slots_used: number;
+  queued: number;
+  bot_games_left: number;
+}
+
+export interface Problem {
+  at_ms: number;
+  is_error: boolean;
+  text: string;
+}
+
+export interface Live {
+  bot: Snapshot;
+  connection: { state: "starting" | "up" } | { state: "down"; seconds: number };
+  /** Of the snapshot. */
+  age_ms: number;
+  problems: Problem[];
+  version: string;
+}
