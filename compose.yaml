@@ -2,15 +2,21 @@ services:
   thrice:
     build: .
     image: thrice
+    # Never fetch a stranger's image of this name, and rebuild when the source has changed.
+    pull_policy: build
+    init: true
     restart: unless-stopped
     # The token, and any THRICE_SECTION__KEY settings. See .env.example.
     env_file: .env
-    # These suit the container, whatever .env says for running outside one.
+    # The first two suit the container, whatever .env says for running outside one.
     environment:
       THRICE_DATA_DIR: /data
       THRICE_STATUS__LISTEN: 0.0.0.0:8080
+      THRICE_CONFIG: ${THRICE_CONFIG:-/config/thrice.toml}
     volumes:
       - data:/data
+      # The folder, because a mounted file goes stale when an editor saves by replacing it.
+      - ./config:/config:ro
     ports:
       - "127.0.0.1:8080:8080"
     # shutdown.drain_limit, plus time to save the history. Change the two together.
