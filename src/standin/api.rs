@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::game::MoveOrigin;
 use super::limits::Counter;
 use super::player::PlayerKind;
 use super::request::Route;
-use super::site::{Site, Topic};
+use super::site::{Output, Site, Topic};
 use super::{Connection, Request, payloads};
 
 pub enum Response {
@@ -45,12 +46,13 @@ pub fn not_found() -> Response {
 }
 
 impl Site {
-    pub fn respond(&mut self, connection: Connection, request: &Request) -> Response {
-        self.try_respond(connection, request)
-            .unwrap_or_else(|refusal| refusal)
-    }
-
-    fn try_respond(&mut self, connection: Connection, request: &Request) -> ApiResult {
+    /// `origin` matters only for a move.
+    pub fn respond(
+        &mut self,
+        connection: Connection,
+        request: &Request,
+        origin: MoveOrigin,
+    ) -> ApiResult {
         let (route, id) = request.route();
         let now = self.now();
         self.authorise(route, request)?;
@@ -62,7 +64,7 @@ impl Site {
             Route::TokenTest => self.test_token(&request.body),
             Route::Account => success(payloads::user(&self.account)),
             Route::Upgrade => self.upgrade(),
-            Route::Playing => self.ongoing_games(),
+            Route::Playing => self.ongoing_games(request),
             Route::Status => self.user_status(),
             Route::OnlineBots => self.online_bots(),
             Route::EventStream => self.open_event_stream(connection),
@@ -75,9 +77,14 @@ impl Site {
             }
             Route::Challenge => self.create_challenge(connection, id, request),
             Route::Arena => self.show_arena(id),
-            Route::Join => self.join_arena(id),
+            Route::Join => self.join_arena(id, request),
+            Route::Withdraw => self.withdraw_from_arena(id),
+            Route::Export => {
+                let game = self.game(id).ok_or_else(not_found)?;
+                success(payloads::export(game, &self.account))
+            }
             Route::Chat => self.chat(id, request),
-            Route::Move => self.make_move(id, request),
+            Route::Move => self.make_move(id, request, origin),
             Route::Abort | Route::Resign | Route::Claim | Route::Draw | Route::Takeback => {
                 self.act_in_game(route, id, request)
             }
@@ -96,6 +103,7 @@ impl Site {
             | Route::OnlineBots
             | Route::Status
             | Route::Arena
+            | Route::Export
             | Route::Unknown => Ok(()),
             _ if !token.is_some_and(|token| self.is_valid_token(token)) => {
                 Err(error(401, "No such token"))
@@ -123,17 +131,15 @@ impl Site {
         success(OK_BODY)
     }
 
-    fn ongoing_games(&self) -> ApiResult {
-        let games = self.running.values().take(50);
-        let games: Vec<Value> = games
-            .map(|game| payloads::summary(game, self.now()))
-            .collect();
-        success(json!({"nowPlaying": games}))
+    fn ongoing_games(&self, request: &Request) -> ApiResult {
+        let asked_for = request.field("nb").and_then(|count| count.parse().ok());
+        let games = self.running.values().take(asked_for.unwrap_or(9).min(50));
+        success(payloads::now_playing(games, self.now()))
     }
 
     fn user_status(&self) -> ApiResult {
         let mut user = json!({"id": self.account.id()});
-        if self.has_stream(&Topic::Events) {
+        if self.browser_tab || self.has_stream(&Topic::Events) {
             user["online"] = true.into();
         }
         success(json!([user]))
@@ -169,14 +175,22 @@ impl Site {
         request: &Request,
     ) -> ApiResult {
         let now = self.now();
-        self.game_mut(id).ok_or_else(not_found)?.absent_since = None;
-        let game = self.game(id).ok_or_else(not_found)?;
-        let mut lines = vec![payloads::game_full(game, &self.account, now)];
-        if game.claimable_at.is_some() {
-            lines.push(payloads::opponent_gone(game, now));
-        }
+        let game = self.game_mut(id).ok_or_else(not_found)?;
+        game.absent_since = None;
+        game.first_opened_at.get_or_insert(now);
         let topic = Topic::Game(id.to_owned());
-        self.subscribe(connection, topic.clone(), &request.agent, lines);
+        self.subscribe(connection, topic.clone(), &request.agent, Vec::new());
+
+        let game = self.game(id).ok_or_else(not_found)?;
+        let full = payloads::game_full(game, &self.account, now);
+        let mut lines = vec![(
+            connection,
+            Output::State(full, Box::new(game.chess.position().clone())),
+        )];
+        if game.claimable_at.is_some() {
+            lines.push((connection, Output::Line(payloads::opponent_gone(game, now))));
+        }
+        self.output.extend(lines);
         if self.finished.contains_key(id) {
             self.close_streams(&topic);
         }
@@ -198,14 +212,14 @@ impl Site {
         success(OK_BODY)
     }
 
-    fn make_move(&mut self, id: &str, request: &Request) -> ApiResult {
+    fn make_move(&mut self, id: &str, request: &Request, origin: MoveOrigin) -> ApiResult {
         let clock = self.clock;
+        let now = self.now();
         let game = self.game_mut(id).ok_or_else(not_found)?;
-        game.receive_move(request.last_segment(), clock)
+        game.receive_move(request.last_segment(), origin, clock)
             .map_err(|why| error(400, why))?;
-        if request.field("offeringDraw").is_some() {
-            let bot = game.bot_color();
-            game.draw_offers[bot] = true;
+        if game.is_running() && request.is_true("offeringDraw") {
+            game.offer_draw(now);
         }
         self.publish_state(id);
         success(OK_BODY)
@@ -221,8 +235,7 @@ impl Site {
             Route::Resign => game.end("resign", Some(!bot), now),
             Route::Claim if game.is_claimable(now) => game.forfeit("timeout", !bot, now),
             Route::Draw if request.last_segment() == "no" => game.draw_offers[!bot] = false,
-            Route::Draw if game.draw_offers[!bot] => game.end("draw", None, now),
-            Route::Draw => game.draw_offers[bot] = true,
+            Route::Draw => game.offer_draw(now),
             Route::Takeback => game.takeback_offered = false,
             _ => return Err(error(400, "This is not possible now")),
         }

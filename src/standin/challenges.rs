@@ -148,6 +148,7 @@ impl Site {
             white,
             initial_ms: number("clock.limit").map(|seconds| seconds * 1000),
             increment_ms: number("clock.increment").unwrap_or(0) * 1000,
+            days_per_turn: request.field("days").and_then(|days| days.parse().ok()),
             rated: request.is_true("rated"),
             variant: request.field("variant").unwrap_or("standard".into()),
             ..Terms::default()

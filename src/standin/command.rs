@@ -4,10 +4,10 @@ use anyhow::Context;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::arenas::Arena;
+use super::arenas::ArenaSetup;
 use super::challenges::ChallengeStatus;
 use super::faults::Rule;
-use super::player::Player;
+use super::player::{Player, PlayerKind};
 use super::site::{Site, Topic};
 use super::terms::Terms;
 use super::{Millis, payloads};
@@ -24,6 +24,21 @@ pub enum Command {
     Latency(Millis),
     /// Breaks every connection, and each new one for this many milliseconds.
     Outage(Millis),
+    /// A round trip takes `latency` milliseconds for a while:
+    /// `{"spike": {"latency": 3000, "for_ms": 5000}}`.
+    Spike { latency: Millis, for_ms: Millis },
+    /// For this many milliseconds nothing reaches the client, not even keep-alives or replies.
+    /// Then it all arrives together. Requests still reach the site.
+    Hold(Millis),
+    /// A router forgets every open connection. Streams fall silent with neither end told, whatever
+    /// is on its way is lost, and any later request from a [`Request::port`] seen so far hangs
+    /// for ever. New ports work.
+    ///
+    /// [`Request::port`]: super::Request::port
+    Forget,
+    /// The test is pausing the client's process for this many milliseconds, from now. That counts
+    /// as a disturbance, and a 429 that arrives meanwhile binds the client only once it runs again.
+    Paused(Millis),
     /// A [`SiteCommand`]. It is read in a second step, so that its errors name the wrong field.
     #[serde(untagged)]
     Site(Value),
@@ -43,13 +58,15 @@ pub enum SiteCommand {
     /// Adds someone whom the bot can challenge.
     #[serde(rename = "person")]
     Player(Player),
-    /// Adds an arena that the bot can join.
-    Arena(Arena),
+    /// Adds an arena that the bot can join: `{"arena": {"id": "a", "lasts_ms": 60000}}`.
+    Arena(ArenaSetup),
+    /// Whether the account is logged in from a browser, which makes it `online` with no stream.
+    BrowserTab(bool),
     /// Sends a line as it is: on a game's stream, or on the event stream.
     Emit { game: Option<String>, line: Value },
     /// Ends a game's streams, or the event stream, in good order.
     Close { game: Option<String> },
-    /// Makes the token invalid.
+    /// Makes the token invalid: calls get 401, and the token test gives null. Streams stay open.
     Revoke,
     /// The opponent or the server acts in a running game: `{"in": [id, {"move": "e2e4"}]}`.
     In(String, GameCommand),
@@ -58,7 +75,8 @@ pub enum SiteCommand {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum GameCommand {
-    /// Plays a move for the side whose turn it is.
+    /// Plays a move for the side whose turn it is. An opponent who had left is then back, with no
+    /// `gone:false`.
     Move(String),
     /// Replaces the move list.
     SetMoves(String),
@@ -70,7 +88,7 @@ pub enum GameCommand {
     AskTakeback,
     /// The opponent leaves. The win can be claimed after this many milliseconds.
     Leave(Millis),
-    /// The opponent comes back.
+    /// The opponent comes back. One that `is` a bot sends no `gone:false`.
     Return,
     /// Ends the game with any status. Without `bot_wins` there is no winner.
     End {
@@ -83,7 +101,10 @@ impl Site {
     pub fn run_command(&mut self, command: SiteCommand) -> anyhow::Result<Value> {
         let topic = |game: Option<String>| game.map_or(Topic::Events, Topic::Game);
         match command {
-            SiteCommand::Challenge(terms) => return Ok(self.add_challenge(terms, false).into()),
+            SiteCommand::Challenge(terms) => {
+                terms.validate()?;
+                return Ok(self.add_challenge(terms, false).into());
+            }
             SiteCommand::Start(terms) => {
                 let id = self.new_id();
                 self.start_game(id.clone(), terms)?;
@@ -96,9 +117,8 @@ impl Site {
                 return Ok(self.close_challenge(&id, ChallengeStatus::Accepted).into());
             }
             SiteCommand::Player(player) => self.players.push(player),
-            SiteCommand::Arena(arena) => {
-                self.arenas.insert(arena.id.clone(), arena);
-            }
+            SiteCommand::Arena(setup) => self.add_arena(setup)?,
+            SiteCommand::BrowserTab(is_open) => self.browser_tab = is_open,
             SiteCommand::Emit { game, line } => match line {
                 Value::String(text) => self.publish(&topic(game), &text),
                 json => self.publish(&topic(game), &json.to_string()),
@@ -151,8 +171,10 @@ impl Site {
             }
             GameCommand::Return => {
                 game.claimable_at = None;
-                let line = payloads::opponent_gone(game, now);
-                self.publish(&topic, &line);
+                if game.terms.opponent.kind != PlayerKind::Bot {
+                    let line = payloads::opponent_gone(game, now);
+                    self.publish(&topic, &line);
+                }
             }
         }
         Ok(())

@@ -24,8 +24,9 @@ pub enum Target {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effect {
-    /// An HTML page with this status.
+    /// An HTML page with this status. The request has no effect.
     Status(u16),
+    /// This JSON reply. The request has no effect.
     Reply {
         status: u16,
         body: Value,
@@ -43,6 +44,9 @@ pub enum Effect {
     /// The request or the line is this many milliseconds late. Later lines arrive with it, in one
     /// chunk.
     Delay(Millis),
+    /// The request takes effect on arrival. Its answer, or a stream's head and first line, comes
+    /// this many milliseconds later, and says what was true on arrival.
+    Slow(Millis),
     /// The connection breaks. On a line: in the middle of it.
     Cut,
 
@@ -54,6 +58,7 @@ pub enum Effect {
     Swallow,
     /// The line arrives in pieces.
     Split,
+    /// The line arrives twice.
     Duplicate,
     /// Malformed and unknown lines come first.
     Junk,
@@ -74,10 +79,18 @@ pub struct Rule {
     /// The rule ends after this many faults, or this long.
     times: Option<u32>,
     for_ms: Option<Millis>,
+    /// From 0 to 1. Without it, the rule hits all that it matches.
     chance: Option<f64>,
 }
 
 impl Rule {
+    /// If this is a run of refusals, which answers every request for a while: for how long.
+    pub fn refusal_run_ms(&self) -> Option<Millis> {
+        let refuses = matches!(self.effect, Effect::Status(_) | Effect::Reply { .. });
+        self.for_ms
+            .filter(|_| refuses && self.times.is_none() && self.chance.is_none())
+    }
+
     fn matches(&self, target: Target, text: &str) -> bool {
         let is_request = matches!(target, Target::Route(_));
         (self.on == target || self.on == Target::Any && is_request)
@@ -174,6 +187,9 @@ pub fn random_rules() -> Vec<Value> {
     let mut rules = vec![
         rule("any", json!({"status": 502}), 0.02),
         rule("any", json!({"delay": 400}), 0.03),
+        rule("any", json!({"slow": 2000}), 0.003),
+        rule("any", json!({"slow": 6000}), 0.0006),
+        rule("any", json!({"slow": 15_000}), 0.0002),
         rule("any", json!({"status": 429}), 0.001),
         rule("move", json!({"status": 429}), 0.01),
         rule("move", json!("ignore"), 0.005),
@@ -201,4 +217,40 @@ pub fn random_rules() -> Vec<Value> {
         );
     }
     rules
+}
+
+/// One command that disturbs the network for a while. What it holds up is late by 15 s at most.
+#[cfg(any(test, feature = "lab"))]
+pub fn random_disturbance(rng: &mut fastrand::Rng) -> Value {
+    use serde_json::json;
+    const ROUTES: [&str; 8] = [
+        "move",
+        "game_stream",
+        "playing",
+        "event_stream",
+        "accept",
+        "chat",
+        "token_test",
+        "export",
+    ];
+    let on = if rng.u8(..3) == 0 {
+        "any"
+    } else {
+        ROUTES[rng.usize(..ROUTES.len())]
+    };
+    match rng.u8(..8) {
+        0 => json!({"outage": rng.u64(100..=8000)}),
+        1 => json!({"spike": {"latency": rng.u64(500..=5000), "for_ms": rng.u64(1000..=10_000)}}),
+        2 => json!({"hold": rng.u64(500..=15_000)}),
+        3 => json!("forget"),
+        4 | 5 => {
+            let effect = json!({"status": rng.choice([401, 403, 404, 429])});
+            json!({"fault": {"on": on, "effect": effect, "for_ms": rng.u64(500..=6000)}})
+        }
+        kind => {
+            let name = if kind == 6 { "slow" } else { "delay" };
+            let effect = json!({name: rng.u64(500..=15_000)});
+            json!({"fault": {"on": on, "effect": effect, "for_ms": rng.u64(1000..=15_000)}})
+        }
+    }
 }

@@ -1,25 +1,37 @@
 //! One game on the stand-in: its moves, clocks and ending.
 
+use std::ops::Range;
 use std::time::Duration;
 
+use shakmaty::variant::ThreeCheck;
 use shakmaty::{ByColor, CastlingMode, Color, Move, Position};
 
 use super::Millis;
+use super::long_games::quiet_line;
 use super::player::{PlayerKind, Style};
-use super::terms::Terms;
+use super::terms::{Terms, TimeControl};
 use crate::rules::{Ending, Game, parse_move};
 
-/// Lichess notices a flag only some time after it falls.
+/// The opponent's flag is noticed only once it has been down for this long.
 const FLAG_GRACE: Millis = 2000;
 /// How long the bot may be without a game stream before it loses.
 const ABSENCE_LIMIT: Millis = 40_000;
+/// How long a real-time opponent outside an arena waits for the bot's first move.
 const FIRST_MOVE_LIMIT: Millis = 60_000;
-pub const ARENA_FIRST_MOVE_LIMIT: Millis = 16_000;
 /// Lichess holds each of the bot's moves against its AI for this long, on the bot's clock.
 const AI_MOVE_HOLD: Millis = 500;
-/// What both clocks show in a game without any.
-const UNLIMITED: Millis = i32::MAX as Millis;
+/// The next attempt to move draws the game.
 const MAX_PLIES: usize = 601;
+
+/// How the game stood when the bot sent a move, which may arrive much later.
+#[derive(Clone, Copy, Default)]
+pub struct MoveOrigin {
+    ply: usize,
+    /// In the position of that moment, or in the latest one that had reached the bot.
+    was_legal: bool,
+    /// Those two positions were the same.
+    was_up_to_date: bool,
+}
 
 pub struct ServerGame {
     pub id: String,
@@ -27,7 +39,11 @@ pub struct ServerGame {
     pub chess: Game,
     /// The moves as the game stream spells them.
     pub move_list: String,
+    /// The built-in line of a game with `lasts_plies`.
+    line: Option<&'static [Move]>,
     pub created_at: Millis,
+    /// When a request for the game's stream first reached the site.
+    pub first_opened_at: Option<Millis>,
     /// At the start of the game.
     pub bot_rating: i32,
     /// As they stood when the turn began.
@@ -43,31 +59,44 @@ pub struct ServerGame {
     pub claimable_at: Option<Millis>,
     /// Since when the bot has had no stream of this game.
     pub absent_since: Option<Millis>,
-    /// Every move that the bot sent in its turn.
-    pub bot_moves: Vec<String>,
+    /// The latest position that a game stream has delivered to the bot.
+    pub position_seen_by_bot: ThreeCheck,
+    /// The latest move that the bot sent in its turn.
+    last_bot_move: String,
+    /// From the start of each of the bot's past turns to its move.
+    pub bot_turns: Vec<Range<Millis>>,
+    /// If the bot ran out of time or stayed away: its clock at the start of that turn.
+    pub forfeited_with_clock: Option<Millis>,
     /// How long the bot took over each move that was the only legal one.
     pub forced_reply_micros: Vec<u64>,
     pub illegal_moves: u32,
-    /// Moves that came again, or out of turn.
+    /// Moves that were refused because they came again, too late or out of turn.
     pub stray_moves: u32,
+    /// Moves that were sent in one position and played in a later one.
+    pub late_moves_played: u32,
 }
 
 impl ServerGame {
-    pub fn new(id: String, terms: Terms, bot_rating: i32, now: Millis) -> anyhow::Result<Self> {
-        let clock = match terms.initial_ms {
-            None => UNLIMITED,
-            Some(0) => terms.increment_ms.max(3000),
-            Some(initial) => initial,
-        };
+    pub fn new(
+        id: String,
+        terms: Terms,
+        bot_rating: i32,
+        now: Millis,
+        rng: &mut fastrand::Rng,
+    ) -> anyhow::Result<Self> {
+        terms.validate()?;
         let chess = Game::default().continued(&terms.moves)?;
         Ok(Self {
             id,
             move_list: chess.move_list(CastlingMode::Chess960),
+            line: terms.lasts_plies.is_some().then(|| quiet_line(rng)),
+            position_seen_by_bot: chess.position().clone(),
+            clocks: ByColor::new_with(|_| terms.starting_time()),
             chess,
             terms,
             created_at: now,
+            first_opened_at: None,
             bot_rating,
-            clocks: ByColor::new_with(|_| clock),
             turn_began: now,
             turn_began_exactly: Duration::from_millis(now),
             status: "started".into(),
@@ -76,10 +105,13 @@ impl ServerGame {
             takeback_offered: false,
             claimable_at: None,
             absent_since: Some(now),
-            bot_moves: Vec::new(),
+            last_bot_move: String::new(),
+            bot_turns: Vec::new(),
+            forfeited_with_clock: None,
             forced_reply_micros: Vec::new(),
             illegal_moves: 0,
             stray_moves: 0,
+            late_moves_played: 0,
         })
     }
 
@@ -100,11 +132,18 @@ impl ServerGame {
     }
 
     pub fn is_claimable(&self, now: Millis) -> bool {
-        self.claimable_at.is_some_and(|at| at <= now) && !self.is_bots_turn()
+        self.claimable_at.is_some_and(|at| at <= now)
+            && !self.is_bots_turn()
+            && self.terms.is_real_time()
+            && self.chess.ply() >= 2
     }
 
     fn clocks_have_started(&self) -> bool {
-        self.terms.initial_ms.is_some() && self.chess.ply() >= 2
+        match self.terms.time_control() {
+            TimeControl::Clock { .. } => self.chess.ply() >= 2,
+            TimeControl::Correspondence { .. } => true,
+            TimeControl::Unlimited => false,
+        }
     }
 
     pub fn clock(&self, color: Color, now: Millis) -> Millis {
@@ -134,10 +173,28 @@ impl ServerGame {
         self.winner = winner;
     }
 
-    /// A flag or a departure loses, except against a bare king.
+    /// A flag, a departure or a missed first move loses, except against a bare king. An opponent
+    /// who flags while the bot's draw offer stands gets the draw.
     pub fn forfeit(&mut self, status: &str, loser: Color, now: Millis) {
-        let can_win = !self.has_bare_king(!loser);
-        self.end(status, can_win.then_some(!loser), now);
+        let bot = self.bot_color();
+        if loser == bot {
+            self.forfeited_with_clock = Some(self.clocks[bot]);
+        }
+        let takes_offer = status == "outoftime" && loser != bot && self.draw_offers[bot];
+        let is_draw = takes_offer || self.has_bare_king(!loser);
+        self.end(status, (!is_draw).then_some(!loser), now);
+    }
+
+    /// The bot offers a draw, or accepts the opponent's offer.
+    pub fn offer_draw(&mut self, now: Millis) {
+        let bot = self.bot_color();
+        if self.draw_offers[!bot] {
+            self.end("draw", None, now);
+        } else if self.has_bare_king(!bot) {
+            self.end("insufficientMaterialClaim", None, now);
+        } else {
+            self.draw_offers[bot] = true;
+        }
     }
 
     fn has_bare_king(&self, color: Color) -> bool {
@@ -152,11 +209,19 @@ impl ServerGame {
     pub fn set_moves(&mut self, moves: &str, now: Millis) -> anyhow::Result<()> {
         self.chess = Game::default().continued(moves)?;
         self.move_list = self.chess.move_list(CastlingMode::Chess960);
+        self.line = None;
         self.turn_began = now;
         Ok(())
     }
 
+    fn is_scripted(&self) -> bool {
+        self.line.is_some() || self.terms.script.is_some()
+    }
+
     fn scripted_move(&self) -> Option<Move> {
+        if let Some(line) = self.line {
+            return line.get(self.chess.ply()).copied();
+        }
         let script = self.terms.script.as_ref()?;
         let text = script.split_whitespace().nth(self.chess.ply())?;
         parse_move(self.chess.position(), text).ok()
@@ -164,6 +229,9 @@ impl ServerGame {
 
     /// A move that lands after the flag is not played.
     pub fn play(&mut self, mv: Move, now: Millis) {
+        if self.chess.ply() >= MAX_PLIES {
+            return self.end("draw", None, now);
+        }
         let mover = self.chess.turn();
         if self.clocks_have_started() {
             let is_held = self.is_bots_turn() && self.terms.opponent.kind == PlayerKind::Ai;
@@ -172,7 +240,16 @@ impl ServerGame {
             if left == 0 {
                 return self.forfeit("outoftime", mover, lands_at);
             }
-            self.clocks[mover] = left + self.terms.increment_ms;
+            // In correspondence every move has the full time.
+            if self.terms.is_real_time() {
+                self.clocks[mover] = left + self.terms.increment_ms;
+            }
+        }
+        if self.is_bots_turn() {
+            self.bot_turns.push(self.turn_began..now);
+        } else {
+            // An opponent who moves is back, though no line says so.
+            self.claimable_at = None;
         }
         let mv = self.scripted_move().unwrap_or(mv);
         self.chess.play(mv);
@@ -183,7 +260,9 @@ impl ServerGame {
         self.turn_began = now;
         self.takeback_offered = false;
         self.draw_offers[!mover] = false;
-        self.end_if_decided(now);
+        if self.line.is_none() {
+            self.end_if_decided(now);
+        }
     }
 
     /// A script may pass through drawn positions.
@@ -198,26 +277,49 @@ impl ServerGame {
                 Ending::BareKings | Ending::FiftyMoves | Ending::Repetition => "draw",
             };
             self.end(status, outcome.winner, now);
-        } else if self.chess.ply() >= MAX_PLIES {
-            self.end("draw", None, now);
+        }
+    }
+
+    pub fn origin_of(&self, text: &str) -> MoveOrigin {
+        let is_legal_in = |position: &ThreeCheck| {
+            position.turn() == self.bot_color() && parse_bot_move(position, text).is_some()
+        };
+        let position = self.chess.position();
+        MoveOrigin {
+            ply: self.chess.ply(),
+            was_legal: is_legal_in(position) || is_legal_in(&self.position_seen_by_bot),
+            was_up_to_date: self.position_seen_by_bot == *position,
         }
     }
 
     /// Takes a move from the bot, or says why not.
-    pub fn receive_move(&mut self, text: &str, now: Duration) -> Result<(), &'static str> {
+    pub fn receive_move(
+        &mut self,
+        text: &str,
+        origin: MoveOrigin,
+        now: Duration,
+    ) -> Result<(), &'static str> {
         if !self.is_running() || !self.is_bots_turn() {
             self.stray_moves += 1;
             return Err("Not your turn, or game already over");
         }
-        let Some(mv) = parse_bot_move(&self.chess, text) else {
-            if self.bot_moves.iter().any(|earlier| earlier == text) {
+        let is_late = origin.ply != self.chess.ply();
+        let is_repeat = text == self.last_bot_move;
+        // A move that was played cannot be legal again at once. One that a script replaced can,
+        // so a retry of it is told from a fresh choice by what the bot had seen.
+        let is_retry = is_repeat && (is_late || !origin.was_up_to_date);
+        let Some(mv) = parse_bot_move(self.chess.position(), text).filter(|_| !is_retry) else {
+            if is_repeat || origin.was_legal {
                 self.stray_moves += 1;
             } else {
                 self.illegal_moves += 1;
             }
             return Err("Illegal move");
         };
-        self.bot_moves.push(text.to_owned());
+        text.clone_into(&mut self.last_bot_move);
+        if is_late {
+            self.late_moves_played += 1;
+        }
         if self.chess.position().legal_moves().len() == 1 {
             let reply_time = now.saturating_sub(self.turn_began_exactly);
             self.forced_reply_micros.push(reply_time.as_micros() as u64);
@@ -232,26 +334,44 @@ impl ServerGame {
         (will_move && !self.is_bots_turn()).then_some(self.turn_began + opponent.think_ms)
     }
 
+    fn clock_runs_out_at(&self) -> Option<Millis> {
+        let at = self.turn_began + self.clocks[self.chess.turn()];
+        self.clocks_have_started().then_some(at)
+    }
+
+    /// A real-time opponent's flag waits for `check_flag`.
     fn flag_falls_at(&self) -> Option<Millis> {
-        let zero_at = self.turn_began + self.clocks[self.chess.turn()];
-        self.clocks_have_started().then_some(zero_at + FLAG_GRACE)
+        self.clock_runs_out_at()
+            .filter(|_| self.is_bots_turn() || !self.terms.is_real_time())
+    }
+
+    /// What a game stream's timer does. Returns whether the game has ended.
+    pub fn check_flag(&mut self, now: Millis) -> bool {
+        let has_fallen = self
+            .clock_runs_out_at()
+            .is_some_and(|at| at + FLAG_GRACE <= now);
+        if has_fallen {
+            self.forfeit("outoftime", self.chess.turn(), now);
+        }
+        has_fallen
     }
 
     fn first_move_deadline(&self) -> Option<Millis> {
-        if self.chess.ply() >= 2 {
-            None
-        } else if self.terms.arena.is_some() {
-            Some(self.turn_began + ARENA_FIRST_MOVE_LIMIT)
-        } else {
-            self.is_bots_turn()
-                .then_some(self.turn_began + FIRST_MOVE_LIMIT)
+        if self.chess.ply() >= 2 || !self.terms.is_real_time() {
+            return None;
         }
+        let limit = self
+            .terms
+            .first_move_limit()
+            .or(self.is_bots_turn().then_some(FIRST_MOVE_LIMIT))?;
+        Some(self.turn_began + limit)
     }
 
     /// When the opponent claims the win against a bot that has no stream of the game.
     fn absence_deadline(&self) -> Option<Millis> {
         let since = self.absent_since?;
-        (self.clocks_have_started() && self.is_bots_turn()).then_some(since + ABSENCE_LIMIT)
+        let can_claim = self.terms.is_real_time() && self.chess.ply() >= 2 && self.is_bots_turn();
+        can_claim.then_some(since + ABSENCE_LIMIT)
     }
 
     pub fn next_event(&self) -> Option<Millis> {
@@ -273,7 +393,7 @@ impl ServerGame {
         } else if is_due(self.flag_falls_at()) {
             self.forfeit("outoftime", turn, now);
         } else if is_due(self.first_move_deadline()) {
-            self.end("noStart", Some(!turn), now);
+            self.forfeit("noStart", turn, now);
         } else if is_due(self.absence_deadline()) {
             self.forfeit("timeout", turn, now);
         } else {
@@ -285,14 +405,13 @@ impl ServerGame {
     /// The opponent takes its turn.
     fn move_or_resign(&mut self, now: Millis, rng: &mut fastrand::Rng) {
         let opponent = &self.terms.opponent;
-        let choice = if self.terms.script.is_some() {
+        let choice = if self.is_scripted() {
             self.scripted_move()
         } else {
             opponent.choose_move(&self.chess, rng)
         };
-        let resigns = opponent
-            .resigns_at
-            .is_some_and(|ply| self.chess.ply() >= ply);
+        let resigns_at = self.terms.lasts_plies.or(opponent.resigns_at);
+        let resigns = resigns_at.is_some_and(|ply| self.chess.ply() >= ply);
         match choice {
             Some(mv) if !resigns => self.play(mv, now),
             _ => self.end("resign", Some(self.bot_color()), now),
@@ -301,8 +420,8 @@ impl ServerGame {
 }
 
 /// A missing promotion letter means a queen.
-fn parse_bot_move(chess: &Game, text: &str) -> Option<Move> {
-    parse_move(chess.position(), text)
-        .or_else(|_| parse_move(chess.position(), &format!("{text}q")))
+fn parse_bot_move(position: &ThreeCheck, text: &str) -> Option<Move> {
+    parse_move(position, text)
+        .or_else(|_| parse_move(position, &format!("{text}q")))
         .ok()
 }

@@ -3,18 +3,21 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use axum::body::Body;
+use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
+use axum::serve::IncomingStream;
 use axum::{Json, Router, routing};
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
+use tokio::net::TcpListener;
 use tokio::sync::{Notify, mpsc};
 
 use super::{Connection, Packet, Request, Setup, Standin};
@@ -29,6 +32,19 @@ fn now() -> Duration {
         (since_epoch, Instant::now())
     });
     START.0 + START.1.elapsed()
+}
+
+/// Stands for the client's port, which the system may give to another socket later.
+#[derive(Clone, Copy)]
+struct SocketNumber(u64);
+
+impl Connected<IncomingStream<'_, TcpListener>> for SocketNumber {
+    /// Called once for each socket that is accepted, so this is also where it is set up.
+    fn connect_info(socket: IncomingStream<'_, TcpListener>) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let _ = socket.io().set_nodelay(true);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
 }
 
 struct Shared {
@@ -64,12 +80,9 @@ impl Server {
         let timer = Arc::clone(&server);
         crate::service::spawn("standin", listener, async move |listener| {
             tokio::spawn(async move { timer.run_timers().await });
-            let listener = listener.tap_io(|socket| {
-                let _ = socket.set_nodelay(true);
-            });
             axum::serve(
                 listener,
-                app.into_make_service_with_connect_info::<SocketAddr>(),
+                app.into_make_service_with_connect_info::<SocketNumber>(),
             )
             .await
         })?;
@@ -143,13 +156,16 @@ impl Drop for Client {
     fn drop(&mut self) {
         let mut shared = self.server.shared.lock();
         shared.clients.remove(&self.connection);
+        // The bot's absence counts from now, so the stand-in must be up to date.
+        shared.deliver();
         shared.standin.hang_up(self.connection);
+        self.server.changed.notify_one();
     }
 }
 
 async fn lichess(
     State(server): State<Arc<Server>>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    ConnectInfo(SocketNumber(port)): ConnectInfo<SocketNumber>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -170,7 +186,7 @@ async fn lichess(
             .strip_prefix("Bearer ")
             .map(str::to_owned),
         agent: header(header::USER_AGENT).to_owned(),
-        port: peer.port(),
+        port,
     };
     let (sender, packets) = mpsc::channel(MAX_UNREAD);
     let connection = {

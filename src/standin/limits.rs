@@ -1,19 +1,23 @@
 //! Lichess's rate limits, and a record of every time the bot breaks one.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 
 use super::Millis;
 use super::request::Route;
 
 const MINUTE: Millis = 60_000;
-const DAY: Millis = 24 * 60 * MINUTE;
+const HOUR: Millis = 60 * MINUTE;
+pub const DAY: Millis = 24 * HOUR;
 /// What is counted, the most allowed, and in how long.
-const LIMITS: [(Counter, usize, Millis); 6] = [
+const LIMITS: [(Counter, usize, Millis); 8] = [
     (Counter::Calls(Route::EventStream), 30, 10 * MINUTE),
     (Counter::Calls(Route::Account), 30, 5 * MINUTE),
     (Counter::Calls(Route::Challenge), 25, MINUTE),
     (Counter::Calls(Route::Challenge), 200, DAY),
     (Counter::Calls(Route::Join), 30, 10 * MINUTE),
+    (Counter::FirstJoins, 4, HOUR),
+    (Counter::FirstJoins, 15, DAY),
     (Counter::BotGames, 100, DAY),
 ];
 /// More than any limit allows.
@@ -25,14 +29,38 @@ const MAX_VIOLATIONS: usize = 1000;
 pub enum Counter {
     #[strum(to_string = "{0}")]
     Calls(Route),
+    /// Of arenas that the bot has not been in before.
+    FirstJoins,
     BotGames,
+}
+
+/// The calls of the last 60 seconds.
+#[derive(Default)]
+pub struct CallRate {
+    times: VecDeque<Millis>,
+    /// The most that there have ever been.
+    pub peak: usize,
+}
+
+impl CallRate {
+    fn add(&mut self, now: Millis) {
+        let expired = self.times.partition_point(|&at| at + MINUTE <= now);
+        self.times.drain(..expired);
+        self.times.push_back(now);
+        self.peak = self.peak.max(self.times.len());
+    }
 }
 
 #[derive(Default)]
 pub struct Limits {
     uses: BTreeMap<Counter, VecDeque<Millis>>,
-    /// Until when each route must not be called, after a 429.
-    back_offs: BTreeMap<Route, Millis>,
+    /// When each route must not be called, after a 429.
+    back_offs: BTreeMap<Route, Range<Millis>>,
+    pub all_calls: CallRate,
+    /// All but moves.
+    pub side_calls: CallRate,
+    /// How many calls were refused for being beyond the budget that all share.
+    pub over_budget: u64,
     pub violations: Vec<String>,
 }
 
@@ -61,17 +89,32 @@ impl Limits {
         uses.drain(..uses.len().saturating_sub(MAX_USES_KEPT));
     }
 
-    /// After a 429, anything that a game can do without must wait a minute.
-    pub fn note_429(&mut self, route: Route, now: Millis) {
+    /// After a 429, anything that a game can do without must wait a minute. The 429 reaches the
+    /// client `now`, but a paused client learns of it only at `read_at`.
+    pub fn note_429(&mut self, route: Route, now: Millis, read_at: Millis) {
         if !matches!(route, Route::Move | Route::GameStream) {
-            self.back_offs.insert(route, now + MINUTE);
+            self.back_offs.insert(route, read_at..now + MINUTE);
         }
     }
 
+    /// Counts a call as the client sends it. One that is refused or lost counts too.
     pub fn note_call(&mut self, route: Route, now: Millis) {
-        if self.back_offs.get(&route).is_some_and(|&until| now < until) {
+        self.all_calls.add(now);
+        if route != Route::Move {
+            self.side_calls.add(now);
+        }
+        if self
+            .back_offs
+            .get(&route)
+            .is_some_and(|wait| wait.contains(&now))
+        {
             self.note_violation(format!("{route} less than a minute after a 429, at {now}"));
         }
+    }
+
+    /// Whether the latest call was one too many. A budget of 0 is none.
+    pub fn exceeds_budget(&self, calls_per_minute: usize) -> bool {
+        calls_per_minute > 0 && self.all_calls.times.len() > calls_per_minute
     }
 
     pub fn note_violation(&mut self, what: String) {

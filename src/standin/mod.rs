@@ -11,10 +11,13 @@ mod api;
 mod arenas;
 mod challenges;
 mod command;
+mod effects;
 mod faults;
+mod forfeits;
 mod game;
 pub mod http;
 mod limits;
+mod long_games;
 mod network;
 mod payloads;
 mod player;
@@ -22,9 +25,11 @@ mod report;
 mod request;
 mod site;
 mod terms;
+#[cfg(test)]
+mod tests;
 
 #[cfg(any(test, feature = "lab"))]
-pub use faults::random_rules;
+pub use faults::{random_disturbance, random_rules};
 pub use network::{Connection, Packet, Standin};
 pub use request::Request;
 pub use site::Setup;

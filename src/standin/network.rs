@@ -1,17 +1,22 @@
-//! The network between the client and the site, with its latency and its faults.
+//! The network between the client and the site: what is on its way, and when it arrives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use serde_json::Value;
+use shakmaty::variant::ThreeCheck;
 
-use super::api::{OK_BODY, Response};
 use super::command::Command;
-use super::faults::{self, Effect, Faults, Target};
+use super::faults::{Effect, Faults, Target};
+use super::forfeits::{DisturbanceLog, Forfeit, Scope};
+use super::game::MoveOrigin;
 use super::report::CallLog;
 use super::request::Route;
-use super::site::{Output, Setup, Site};
+use super::site::{Setup, Site};
 use super::{Millis, Request};
+
+/// How long a process that was paused may take to read what arrived meanwhile.
+const CATCH_UP_AFTER_PAUSE: Millis = 250;
 
 /// One request and its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,41 +36,72 @@ pub enum Packet {
     Cut,
 }
 
-impl Packet {
-    fn reply(status: u16, body: String) -> Self {
-        Self::Reply {
-            status,
-            headers: Vec::new(),
-            body,
-        }
-    }
-
-    fn line(text: &str) -> Self {
-        Self::Bytes([text.as_bytes(), b"\n"].concat())
-    }
+pub struct SentRequest {
+    pub connection: Connection,
+    pub route: Route,
+    pub request: Request,
+    pub effect: Option<Effect>,
+    pub origin: MoveOrigin,
 }
 
-enum InTransit {
-    Request(Box<Request>, Option<Effect>),
-    Packet(Packet),
+struct SentPacket {
+    connection: Connection,
+    packet: Packet,
+    /// The position that the bot learns from it.
+    shows: Option<Box<ThreeCheck>>,
 }
 
-struct OpenConnection {
-    route: Route,
+/// A connection on which the client is still listening.
+pub struct OpenConnection {
+    pub route: Route,
+    /// The games that a fault on it disturbs, if any.
+    pub scope: Option<Scope>,
+    /// False once it is silent, or its last packet is on its way.
+    pub can_send: bool,
+    /// When a slow answer leaves the site.
+    answers_at: Duration,
     /// When its latest packet reaches the client. No later one overtakes that.
-    last_due: Duration,
+    pub last_due: Duration,
+}
+
+/// Things on their way, by time of arrival and then in the order of sending.
+type InTransit<T> = BTreeMap<(Duration, u64), T>;
+
+fn first_due<T>(queue: &InTransit<T>) -> Option<Duration> {
+    queue.first_key_value().map(|((due, _), _)| *due)
+}
+
+fn pop_due<T>(queue: &mut InTransit<T>, now: Duration) -> Option<T> {
+    let first = queue.first_entry().filter(|first| first.key().0 <= now)?;
+    Some(first.remove())
+}
+
+/// What commands have done to the network as a whole.
+#[derive(Default)]
+struct Conditions {
+    /// The milliseconds of a round trip.
+    latency: Millis,
+    spike_latency: Millis,
+    spike_until: Millis,
+    down_until: Millis,
+    held_until: Millis,
+    /// Until then the client cannot have read what reaches it.
+    paused_until: Millis,
+    known_ports: HashSet<u64>,
+    forgotten_ports: HashSet<u64>,
 }
 
 pub struct Standin {
     pub(super) site: Site,
     pub(super) faults: Faults,
     pub(super) calls: CallLog,
-    latency: Duration,
-    down_until: Millis,
-    /// Those that are neither hung up nor silent.
-    connections: BTreeMap<Connection, OpenConnection>,
-    /// By time of arrival, then in the order of sending.
-    in_transit: BTreeMap<(Duration, u64), (Connection, InTransit)>,
+    pub(super) connections: BTreeMap<Connection, OpenConnection>,
+    /// By game.
+    pub(super) forfeits: BTreeMap<String, Forfeit>,
+    disturbances: DisturbanceLog,
+    conditions: Conditions,
+    requests: InTransit<SentRequest>,
+    packets: InTransit<SentPacket>,
     counter: u64,
 }
 
@@ -75,10 +111,12 @@ impl Standin {
             site: Site::new(setup),
             faults: Faults::default(),
             calls: CallLog::default(),
-            latency: Duration::ZERO,
-            down_until: 0,
             connections: BTreeMap::new(),
-            in_transit: BTreeMap::new(),
+            forfeits: BTreeMap::new(),
+            disturbances: DisturbanceLog::default(),
+            conditions: Conditions::default(),
+            requests: BTreeMap::new(),
+            packets: BTreeMap::new(),
             counter: 0,
         }
     }
@@ -87,32 +125,79 @@ impl Standin {
     pub fn connect(&mut self, request: Request, now: Duration) -> Connection {
         self.site.clock = now;
         let connection = Connection(self.next_number());
-        let (route, _) = request.route();
-        self.connections.insert(
-            connection,
-            OpenConnection {
-                route,
-                last_due: now,
-            },
-        );
+        let (route, id) = request.route();
         self.calls.add(route, &request, self.site.now());
         self.site.limits.note_call(route, self.site.now());
-
-        let effect = if self.site.now() < self.down_until {
-            Some(Effect::Cut)
-        } else {
-            self.draw_fault(Target::Route(route), &request.path)
+        let scope = match route {
+            Route::Move | Route::GameStream => Some(Scope::Game(id.to_owned())),
+            Route::Playing => Some(Scope::AllGames),
+            Route::EventStream => Some(Scope::UnopenedGames),
+            _ => None,
         };
-        let mut due = now + self.latency / 2;
+        let is_forgotten = self.conditions.forgotten_ports.contains(&request.port);
+        let open = OpenConnection {
+            route,
+            scope: scope.clone(),
+            can_send: !is_forgotten,
+            answers_at: now,
+            last_due: now,
+        };
+        self.connections.insert(connection, open);
+        if is_forgotten {
+            return connection;
+        }
+        self.conditions.known_ports.insert(request.port);
+
+        let effect = self.request_effect(route, &request.path, scope);
+        let mut due = now + self.one_way_time();
         if let Some(Effect::Delay(millis)) = effect {
             due += Duration::from_millis(millis);
         }
+        let origin = match self.site.running.get(id) {
+            Some(game) if route == Route::Move => game.origin_of(request.last_segment()),
+            _ => MoveOrigin::default(),
+        };
         let key = (due, self.next_number());
-        let request = InTransit::Request(Box::new(request), effect);
-        self.in_transit.insert(key, (connection, request));
+        self.requests.insert(
+            key,
+            SentRequest {
+                connection,
+                route,
+                request,
+                effect,
+                origin,
+            },
+        );
         connection
     }
 
+    /// What goes wrong with a request that is being sent, if anything.
+    fn request_effect(&mut self, route: Route, path: &str, scope: Option<Scope>) -> Option<Effect> {
+        if self.site.now() < self.conditions.down_until {
+            return Some(Effect::Cut);
+        }
+        // This is the client's own doing, so it is no disturbance.
+        if self
+            .site
+            .limits
+            .exceeds_budget(self.site.setup.calls_per_minute)
+        {
+            self.site.limits.over_budget += 1;
+            return Some(Effect::Status(429));
+        }
+        let effect = self.draw_fault(Target::Route(route), path)?;
+        if let Some(scope) = scope {
+            let span = match effect {
+                Effect::Hang | Effect::HoldReply => 0,
+                Effect::Delay(late) | Effect::Slow(late) => late.saturating_add(self.round_trip()),
+                _ => self.round_trip(),
+            };
+            self.log_disturbance(scope, span);
+        }
+        Some(effect)
+    }
+
+    /// The client closes a connection. A request that it has sent still arrives.
     pub fn hang_up(&mut self, connection: Connection) {
         self.connections.remove(&connection);
         self.site.unsubscribe(connection);
@@ -121,171 +206,232 @@ impl Standin {
     /// Carries out one command (see `command.rs`) and gives its result.
     pub fn command(&mut self, command: Value, now: Duration) -> anyhow::Result<Value> {
         self.site.clock = now;
+        let now = self.site.now();
+        let after = |span: Millis| now.saturating_add(span);
         match serde_json::from_value(command)? {
-            Command::Fault(rule) => self.faults.add(rule, self.site.now()),
-            Command::Heal => self.faults.clear(),
-            Command::Latency(millis) => self.latency = Duration::from_millis(millis),
-            Command::Outage(millis) => {
-                self.down_until = self.site.now().saturating_add(millis);
+            Command::Fault(rule) => {
+                if let Some(span) = rule.refusal_run_ms() {
+                    self.disturbances.add_refusal_run(now, after(span));
+                }
+                self.faults.add(rule, now);
+            }
+            Command::Heal => {
+                self.faults.clear();
+                self.disturbances.end_refusal_runs(now);
+            }
+            Command::Latency(millis) => self.conditions.latency = millis,
+            Command::Outage(span) => {
+                self.conditions.down_until = after(span);
+                self.log_disturbance(Scope::AllGames, span);
                 let connections: Vec<Connection> = self.connections.keys().copied().collect();
                 for connection in connections {
                     self.finish(connection, Packet::Cut);
                 }
             }
+            Command::Spike { latency, for_ms } => {
+                self.conditions.spike_latency = latency;
+                self.conditions.spike_until = after(for_ms);
+                // The last thing sent during it is on its way for half a round trip more.
+                self.log_disturbance(Scope::AllGames, for_ms.saturating_add(latency / 2));
+            }
+            Command::Hold(span) => {
+                self.conditions.held_until = self.conditions.held_until.max(after(span));
+                self.log_disturbance(Scope::AllGames, span);
+            }
+            Command::Forget => self.forget_connections(),
+            Command::Paused(span) => {
+                self.conditions.paused_until = after(span).saturating_add(CATCH_UP_AFTER_PAUSE);
+                self.log_disturbance(Scope::AllGames, span);
+            }
             Command::Site(command) => {
-                return self.site.run_command(serde_json::from_value(command)?);
+                let result = self.site.run_command(serde_json::from_value(command)?);
+                self.judge_forfeits();
+                return result;
             }
         }
         Ok(Value::Null)
     }
 
+    fn forget_connections(&mut self) {
+        let conditions = &mut self.conditions;
+        conditions
+            .forgotten_ports
+            .extend(conditions.known_ports.drain());
+        for open in self.connections.values_mut() {
+            open.can_send = false;
+        }
+        self.requests.clear();
+        self.packets.clear();
+        self.log_disturbance(Scope::AllGames, 0);
+    }
+
     pub fn next_event(&self) -> Option<Duration> {
+        let held_until = Duration::from_millis(self.conditions.held_until);
         let times = [
             (!self.site.output.is_empty()).then_some(self.site.clock),
             self.site.next_event().map(Duration::from_millis),
-            self.in_transit.keys().next().map(|key| key.0),
+            first_due(&self.requests),
+            first_due(&self.packets).map(|due| due.max(held_until)),
         ];
         times.into_iter().flatten().min()
     }
 
-    /// Moves time on, and gives the packets that reach the client. Bytes that are due together
-    /// come as one chunk.
+    /// Moves time on, and gives the packets that reach the client. Bytes that are due together on
+    /// one connection come as one chunk.
     pub fn advance(&mut self, now: Duration) -> Vec<(Connection, Packet)> {
         self.site.clock = now;
-        let mut arrived: Vec<(Connection, Packet)> = Vec::new();
         loop {
             self.site.tick();
-            for (connection, output) in std::mem::take(&mut self.site.output) {
-                match output {
-                    Output::Line(line) => self.send_line(connection, &line),
-                    Output::End => self.finish(connection, Packet::End),
-                }
-            }
-            let Some(entry) = self
-                .in_transit
-                .first_entry()
-                .filter(|entry| entry.key().0 <= now)
-            else {
-                return arrived;
-            };
-            match entry.remove() {
-                (connection, InTransit::Request(request, effect)) => {
-                    self.serve(connection, &request, effect);
-                }
-                (connection, InTransit::Packet(packet)) => {
-                    if let Packet::Bytes(more) = &packet
-                        && let Some((last, Packet::Bytes(chunk))) = arrived.last_mut()
-                        && *last == connection
-                    {
-                        chunk.extend(more);
-                    } else {
-                        arrived.push((connection, packet));
-                    }
-                }
+            self.send_output();
+            self.judge_forfeits();
+            match pop_due(&mut self.requests, now) {
+                Some(request) => self.serve(request),
+                None => break,
             }
         }
+        let mut arrived = Vec::new();
+        while self.conditions.held_until <= self.site.now()
+            && let Some(packet) = pop_due(&mut self.packets, now)
+        {
+            self.deliver(packet, &mut arrived);
+        }
+        arrived
     }
 
-    /// A request reaches the site, or whatever answers in its place.
-    fn serve(&mut self, connection: Connection, request: &Request, effect: Option<Effect>) {
-        let (route, _) = request.route();
-        let is_stream = matches!(route, Route::EventStream | Route::GameStream);
-        let packet = match effect {
-            Some(Effect::Hang) => return,
-            Some(Effect::Cut) => Packet::Cut,
-            Some(Effect::Status(status)) => Packet::reply(
-                status,
-                format!("<html><body><h1>{status}</h1></body></html>"),
-            ),
-            Some(Effect::Reply {
-                status,
-                body,
-                headers,
-            }) => Packet::Reply {
-                status,
-                headers,
-                body: body.to_string(),
-            },
-            Some(Effect::Ignore) if is_stream => Packet::reply(200, String::new()),
-            Some(Effect::Ignore) => Packet::reply(200, OK_BODY.to_owned()),
-            _ => match (self.site.respond(connection, request), effect) {
-                (_, Some(Effect::HoldReply)) => return self.silence(connection),
-                (_, Some(Effect::LoseReply)) => Packet::Cut,
-                (Response::Whole { status, body }, _) => Packet::reply(status, body),
-                (Response::Stream, _) if self.connections.contains_key(&connection) => {
-                    return self.send(connection, Packet::Head, 0);
-                }
-                (Response::Stream, _) => return self.hang_up(connection),
-            },
+    fn deliver(&mut self, sent: SentPacket, arrived: &mut Vec<(Connection, Packet)>) {
+        let connection = sent.connection;
+        let Some(open) = self.connections.get(&connection) else {
+            return;
         };
-        if matches!(&packet, Packet::Reply { status: 429, body, .. } if !body.contains("vsBot")) {
-            self.site.limits.note_429(route, self.site.now());
+        if let Some(position) = sent.shows
+            && let Some(Scope::Game(id)) = &open.scope
+            && let Some(game) = self.site.running.get_mut(id)
+        {
+            game.position_seen_by_bot = *position;
         }
-        self.finish(connection, packet);
-    }
-
-    fn send_line(&mut self, connection: Connection, line: &str) {
-        let target = match self.connections.get(&connection) {
-            None => return,
-            Some(open) if open.route == Route::EventStream => Target::EventLine,
-            Some(_) => Target::GameLine,
-        };
-        let half = &line[..line.floor_char_boundary(line.len() / 2)];
-        match self.draw_fault(target, line) {
-            Some(Effect::Cut) => {
-                self.send(connection, Packet::Bytes(half.into()), 0);
-                self.finish(connection, Packet::Cut);
-            }
-            Some(Effect::Close) => self.finish(connection, Packet::End),
-            Some(Effect::Silence) => self.silence(connection),
-            Some(Effect::Swallow) => {}
-            Some(Effect::Split) => {
-                let size = self.site.rng.usize(1 + line.len() / 6..=1 + line.len());
-                for (index, piece) in (0..).zip(format!("{line}\n").as_bytes().chunks(size)) {
-                    self.send(connection, Packet::Bytes(piece.into()), 2 * index);
-                }
-            }
-            Some(Effect::Duplicate) => {
-                self.send(connection, Packet::line(&format!("{line}\n{line}")), 0);
-            }
-            Some(Effect::Junk) => {
-                let lines = format!("{}{line}", faults::JUNK);
-                self.send(connection, Packet::line(&lines), 0);
-            }
-            Some(Effect::Corrupt) => self.send(connection, Packet::line(half), 0),
-            Some(Effect::Nulls) => {
-                let line = faults::without_a_field(line, &mut self.site.rng);
-                self.send(connection, Packet::line(&line), 0);
-            }
-            Some(Effect::Delay(millis)) => self.send(connection, Packet::line(line), millis),
-            _ => self.send(connection, Packet::line(line), 0),
+        // The daily cap on games between bots says itself how long to wait.
+        if let Packet::Reply {
+            status: 429, body, ..
+        } = &sent.packet
+            && !body.contains("vsBot")
+        {
+            let now = self.site.now();
+            let read_at = now.max(self.conditions.paused_until);
+            self.site.limits.note_429(open.route, now, read_at);
+        }
+        if !matches!(sent.packet, Packet::Head | Packet::Bytes(_)) {
+            self.connections.remove(&connection);
+        }
+        let previous = arrived
+            .iter_mut()
+            .rfind(|(earlier, _)| *earlier == connection);
+        match (previous, sent.packet) {
+            (Some((_, Packet::Bytes(chunk))), Packet::Bytes(more)) => chunk.extend(more),
+            (_, packet) => arrived.push((connection, packet)),
         }
     }
 
-    fn draw_fault(&mut self, target: Target, text: &str) -> Option<Effect> {
+    fn judge_forfeits(&mut self) {
+        let now = self.site.now();
+        for (id, games_running) in std::mem::take(&mut self.site.new_forfeits) {
+            let game = &self.site.finished[&id];
+            let forfeit =
+                self.disturbances
+                    .judge(game, games_running, self.conditions.latency, now);
+            self.forfeits.insert(id, forfeit);
+        }
+    }
+
+    pub(super) fn log_disturbance(&mut self, scope: Scope, span: Millis) {
+        let now = self.site.now();
+        self.disturbances.add(scope, now, now.saturating_add(span));
+    }
+
+    pub(super) fn draw_fault(&mut self, target: Target, text: &str) -> Option<Effect> {
         self.faults
             .draw(target, text, self.site.now(), &mut self.site.rng)
     }
 
-    fn send(&mut self, connection: Connection, packet: Packet, late_ms: Millis) {
-        let number = self.next_number();
-        if let Some(open) = self.connections.get_mut(&connection) {
-            let due = self.site.clock + self.latency / 2 + Duration::from_millis(late_ms);
-            open.last_due = open.last_due.max(due);
-            let packet = InTransit::Packet(packet);
-            self.in_transit
-                .insert((open.last_due, number), (connection, packet));
+    fn round_trip(&self) -> Millis {
+        if self.site.now() < self.conditions.spike_until {
+            self.conditions.spike_latency
+        } else {
+            self.conditions.latency
         }
     }
 
-    /// Neither end is told.
-    fn silence(&mut self, connection: Connection) {
-        self.connections.remove(&connection);
+    fn one_way_time(&self) -> Duration {
+        Duration::from_millis(self.round_trip()) / 2
     }
 
-    fn finish(&mut self, connection: Connection, last: Packet) {
-        self.send(connection, last, 0);
-        self.hang_up(connection);
+    pub(super) fn can_send(&self, connection: Connection) -> bool {
+        self.connections
+            .get(&connection)
+            .is_some_and(|open| open.can_send)
+    }
+
+    pub(super) fn send(&mut self, connection: Connection, packet: Packet) {
+        self.send_late(connection, packet, 0, None);
+    }
+
+    pub(super) fn send_late(
+        &mut self,
+        connection: Connection,
+        packet: Packet,
+        late_ms: Millis,
+        shows: Option<Box<ThreeCheck>>,
+    ) {
+        let number = self.next_number();
+        let travel_time = self.one_way_time() + Duration::from_millis(late_ms);
+        if let Some(open) = self.connections.get_mut(&connection)
+            && open.can_send
+        {
+            let leaves_at = self.site.clock.max(open.answers_at);
+            open.last_due = open.last_due.max(leaves_at + travel_time);
+            self.packets.insert(
+                (open.last_due, number),
+                SentPacket {
+                    connection,
+                    packet,
+                    shows,
+                },
+            );
+        }
+    }
+
+    /// Nothing leaves the site on this connection for a while.
+    pub(super) fn delay_answer(&mut self, connection: Connection, millis: Millis) {
+        if let Some(open) = self.connections.get_mut(&connection) {
+            open.answers_at = self.site.clock + Duration::from_millis(millis);
+        }
+    }
+
+    /// Ends a stream at once. One that has not answered yet ends with no line at all.
+    pub(super) fn evict(&mut self, connection: Connection) {
+        let now = self.site.clock;
+        if let Some(open) = self.connections.get_mut(&connection)
+            && open.can_send
+            && now < open.answers_at
+        {
+            open.answers_at = now;
+            open.last_due = now;
+            self.packets.retain(|_, sent| sent.connection != connection);
+            self.send(connection, Packet::Head);
+        }
+        self.finish(connection, Packet::End);
+    }
+
+    /// Neither end is told.
+    pub(super) fn silence(&mut self, connection: Connection) {
+        if let Some(open) = self.connections.get_mut(&connection) {
+            open.can_send = false;
+        }
+    }
+
+    pub(super) fn finish(&mut self, connection: Connection, last: Packet) {
+        self.send(connection, last);
+        self.silence(connection);
+        self.site.unsubscribe(connection);
     }
 
     fn next_number(&mut self) -> u64 {

@@ -1,14 +1,15 @@
 //! The JSON that Lichess sends. A function that gives a `String` gives one line of a stream.
 
+use serde::Serialize;
 use serde_json::{Value, json};
-use shakmaty::Color;
+use shakmaty::{CastlingMode, Color};
 
 use super::Millis;
 use super::challenges::{Challenge, ChallengeStatus};
-use super::game::{ARENA_FIRST_MOVE_LIMIT, ServerGame};
+use super::game::ServerGame;
 use super::player::{Player, PlayerKind};
-use super::terms::Terms;
-use crate::rules::lichess_fen;
+use super::terms::{Terms, TimeControl};
+use crate::rules::{lichess_fen, pgn};
 
 /// Lichess leaves out an optional field rather than send null or false.
 pub fn set_optional(object: &mut Value, key: &str, value: impl Into<Value>) {
@@ -18,12 +19,25 @@ pub fn set_optional(object: &mut Value, key: &str, value: impl Into<Value>) {
     }
 }
 
-fn variant(terms: &Terms) -> Value {
+fn to_line(payload: &impl Serialize) -> String {
+    serde_json::to_string(payload).expect("no payload has a map whose keys are not strings")
+}
+
+#[derive(Serialize)]
+struct Variant<'a> {
+    key: &'a str,
+    name: &'a str,
+}
+
+fn variant(terms: &Terms) -> Variant<'_> {
     let name = match terms.variant.as_str() {
         "threeCheck" => "Three-check",
         key => key,
     };
-    json!({"key": terms.variant, "name": name})
+    Variant {
+        key: &terms.variant,
+        name,
+    }
 }
 
 fn title(player: &Player) -> Option<&'static str> {
@@ -49,7 +63,7 @@ fn player(player: &Player) -> Value {
 
 pub fn user(player: &Player) -> Value {
     let perf = |rating: i32| json!({"games": 25, "rating": rating, "rd": 60, "prog": 0});
-    let mut perfs = json!({"blitz": perf(player.rating)});
+    let mut perfs = json!({"blitz": perf(1500)});
     if player.plays_three_check {
         perfs["threeCheck"] = perf(player.rating);
     }
@@ -59,13 +73,16 @@ pub fn user(player: &Player) -> Value {
 }
 
 fn time_control(terms: &Terms) -> Value {
-    match terms.initial_ms {
-        Some(initial) => json!({
+    match terms.time_control() {
+        TimeControl::Clock { initial, increment } => json!({
             "type": "clock",
             "limit": initial / 1000,
-            "increment": terms.increment_ms / 1000,
+            "increment": increment / 1000,
         }),
-        None => json!({"type": "unlimited"}),
+        TimeControl::Correspondence { days } => {
+            json!({"type": "correspondence", "daysPerTurn": days})
+        }
+        TimeControl::Unlimited => json!({"type": "unlimited"}),
     }
 }
 
@@ -124,66 +141,172 @@ fn opponent_summary(opponent: &Player) -> Value {
     json!({"id": opponent.id(), "username": username, "rating": opponent.rating})
 }
 
-/// A game as the event stream and the list of running games give it.
-pub fn summary(game: &ServerGame, now: Millis) -> Value {
+fn status_id(status: &str) -> u8 {
+    match status {
+        "started" => 20,
+        "aborted" => 25,
+        "mate" => 30,
+        "resign" => 31,
+        "stalemate" => 32,
+        "timeout" => 33,
+        "draw" => 34,
+        "outoftime" => 35,
+        "cheat" => 36,
+        "noStart" => 37,
+        "insufficientMaterialClaim" => 39,
+        "variantEnd" => 60,
+        _ => 38,
+    }
+}
+
+#[derive(Serialize)]
+struct Status<'a> {
+    id: u8,
+    name: &'a str,
+}
+
+#[derive(Serialize)]
+struct Compat {
+    bot: bool,
+    board: bool,
+}
+
+/// A game as the event stream and the list of running games give it. This and [`State`] are most
+/// of what is sent, and a struct is much quicker to write out than a `Value`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Summary<'a> {
+    game_id: &'a str,
+    id: &'a str,
+    full_id: String,
+    color: &'static str,
+    fen: String,
+    /// Two squares, with no promotion letter.
+    last_move: String,
+    source: &'static str,
+    status: Status<'a>,
+    variant: Variant<'a>,
+    speed: &'static str,
+    perf: &'a str,
+    rated: bool,
+    has_moved: bool,
+    is_my_turn: bool,
+    opponent: Value,
+    compat: Compat,
+    rating: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seconds_left: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    winner: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rating_diff: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tournament_id: Option<&'a str>,
+}
+
+fn summary(game: &ServerGame, now: Millis) -> Summary<'_> {
     let terms = &game.terms;
     let bot = game.bot_color();
-    let mut object = json!({
-        "gameId": game.id,
-        "id": game.id,
-        "fullId": format!("{}full", game.id),
-        "color": bot.to_string(),
-        "fen": lichess_fen(game.chess.position()),
-        "status": {"name": game.status},
-        "variant": variant(terms),
-        "speed": terms.speed(),
-        "perf": terms.variant,
-        "rated": terms.rated,
-        "hasMoved": !game.bot_moves.is_empty(),
-        "isMyTurn": game.is_bots_turn(),
-        "opponent": opponent_summary(&terms.opponent),
-        "compat": {"bot": true, "board": true},
+    let last_move = game.chess.moves().last();
+    let mut last_move = last_move.map_or_else(String::new, |mv| {
+        mv.to_uci(CastlingMode::Chess960).to_string()
     });
-    if terms.initial_ms.is_some() {
-        object["secondsLeft"] = (game.clock(bot, now) / 1000).into();
+    last_move.truncate(4);
+    let is_timed = terms.time_control() != TimeControl::Unlimited;
+    Summary {
+        game_id: &game.id,
+        id: &game.id,
+        full_id: format!("{}full", game.id),
+        color: bot.fold_wb("white", "black"),
+        fen: lichess_fen(game.chess.position()),
+        last_move,
+        source: terms.source(),
+        status: Status {
+            id: status_id(&game.status),
+            name: &game.status,
+        },
+        variant: variant(terms),
+        speed: terms.speed(),
+        perf: &terms.variant,
+        rated: terms.rated,
+        has_moved: game.chess.ply() >= bot.fold_wb(1, 2),
+        is_my_turn: game.is_running() && game.is_bots_turn(),
+        opponent: opponent_summary(&terms.opponent),
+        compat: Compat {
+            bot: true,
+            board: true,
+        },
+        rating: game.bot_rating,
+        seconds_left: is_timed.then(|| game.clock(bot, now) / 1000),
+        winner: winner(game),
+        rating_diff: game.rating_diff(),
+        tournament_id: terms.arena.as_deref(),
     }
-    set_optional(&mut object, "winner", winner(game));
-    set_optional(&mut object, "ratingDiff", game.rating_diff());
-    set_optional(&mut object, "tournamentId", terms.arena.as_deref());
-    object
+}
+
+pub fn now_playing<'a>(games: impl Iterator<Item = &'a ServerGame>, now: Millis) -> String {
+    let games: Vec<Summary> = games.map(|game| summary(game, now)).collect();
+    format!(r#"{{"nowPlaying":{}}}"#, to_line(&games))
 }
 
 /// `kind` is `gameStart` or `gameFinish`.
 pub fn game_event(kind: &str, game: &ServerGame, now: Millis) -> String {
-    json!({"type": kind, "game": summary(game, now)}).to_string()
+    let game = to_line(&summary(game, now));
+    format!(r#"{{"type":"{kind}","game":{game}}}"#)
 }
 
-fn state(game: &ServerGame, now: Millis) -> Value {
-    let mut object = json!({
-        "type": "gameState",
-        "moves": game.move_list,
-        "status": game.status,
-        "wtime": game.clock(Color::White, now),
-        "btime": game.clock(Color::Black, now),
-        "winc": game.terms.increment_ms,
-        "binc": game.terms.increment_ms,
-    });
-    set_optional(&mut object, "winner", winner(game));
-    set_optional(&mut object, "wdraw", game.draw_offers.white);
-    set_optional(&mut object, "bdraw", game.draw_offers.black);
-    let takeback = game.bot_color().fold_wb("btakeback", "wtakeback");
-    set_optional(&mut object, takeback, game.takeback_offered);
-    if game.terms.arena.is_some() && game.chess.ply() < 2 {
-        object["expiration"] = json!({
-            "idleMillis": now - game.turn_began,
-            "millisToMove": ARENA_FIRST_MOVE_LIMIT,
-        });
+#[derive(Serialize)]
+struct State<'a> {
+    r#type: &'static str,
+    moves: &'a str,
+    wtime: Millis,
+    btime: Millis,
+    winc: Millis,
+    binc: Millis,
+    status: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    winner: Option<&'static str>,
+    #[serde(skip_serializing_if = "is_false")]
+    wdraw: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    bdraw: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    wtakeback: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    btakeback: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expiration: Option<Value>,
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+fn state(game: &ServerGame, now: Millis) -> State<'_> {
+    let terms = &game.terms;
+    let limit = terms
+        .first_move_limit()
+        .filter(|_| game.is_running() && game.chess.ply() < 2);
+    State {
+        r#type: "gameState",
+        moves: &game.move_list,
+        wtime: game.clock(Color::White, now),
+        btime: game.clock(Color::Black, now),
+        winc: terms.increment(),
+        binc: terms.increment(),
+        status: &game.status,
+        winner: winner(game),
+        wdraw: game.draw_offers.white,
+        bdraw: game.draw_offers.black,
+        wtakeback: game.takeback_offered && !terms.white,
+        btakeback: game.takeback_offered && terms.white,
+        expiration: limit
+            .map(|limit| json!({"idleMillis": now - game.turn_began, "millisToMove": limit})),
     }
-    object
 }
 
 pub fn game_state(game: &ServerGame, now: Millis) -> String {
-    state(game, now).to_string()
+    to_line(&state(game, now))
 }
 
 pub fn game_full(game: &ServerGame, account: &Player, now: Millis) -> String {
@@ -205,11 +328,60 @@ pub fn game_full(game: &ServerGame, account: &Player, now: Millis) -> String {
     };
     object[game.bot_color().to_string()] = player(&bot);
     object[game.bot_color().other().to_string()] = player(&terms.opponent);
-    if let Some(initial) = terms.initial_ms {
-        object["clock"] = json!({"initial": initial, "increment": terms.increment_ms});
+    if let TimeControl::Clock { initial, increment } = terms.time_control() {
+        object["clock"] = json!({"initial": initial, "increment": increment});
     }
+    set_optional(&mut object, "daysPerTurn", terms.days_per_turn);
     set_optional(&mut object, "tournamentId", terms.arena.as_deref());
     object.to_string()
+}
+
+fn exported_player(player: &Player, rating: i32, rating_diff: Option<i32>) -> Value {
+    if matches!(player.kind, PlayerKind::Ai | PlayerKind::Anonymous) {
+        return self::player(player);
+    }
+    let mut object = json!({"user": {"id": player.id(), "name": player.name}, "rating": rating});
+    set_optional(&mut object["user"], "title", title(player));
+    set_optional(&mut object, "ratingDiff", rating_diff);
+    object
+}
+
+/// Unlike in the streams, the moves are in SAN, the clock is in seconds and the variant is a word.
+pub fn export(game: &ServerGame, account: &Player) -> Value {
+    let terms = &game.terms;
+    let bot = game.bot_color();
+    let diff = game.rating_diff();
+    let opponent = exported_player(
+        &terms.opponent,
+        terms.opponent.rating,
+        diff.map(|diff| -diff),
+    );
+    let mut object = json!({
+        "id": game.id,
+        "rated": terms.rated,
+        "variant": terms.variant,
+        "speed": terms.speed(),
+        "perf": terms.variant,
+        "createdAt": game.created_at,
+        "lastMoveAt": game.turn_began,
+        "status": game.status,
+        "source": terms.source(),
+        "players": {
+            bot.to_string(): exported_player(account, game.bot_rating, diff),
+            bot.other().to_string(): opponent,
+        },
+        "moves": pgn::san_moves(&game.chess).join(" "),
+    });
+    if let TimeControl::Clock { initial, increment } = terms.time_control() {
+        object["clock"] = json!({
+            "initial": initial / 1000,
+            "increment": increment / 1000,
+            "totalTime": (initial + 40 * increment) / 1000,
+        });
+    }
+    set_optional(&mut object, "daysPerTurn", terms.days_per_turn);
+    set_optional(&mut object, "winner", winner(game));
+    object
 }
 
 pub fn opponent_gone(game: &ServerGame, now: Millis) -> String {

@@ -11,7 +11,15 @@ use super::site::Topic;
 use super::{Millis, Request, Standin};
 
 const MAX_CALLS_KEPT: usize = 5000;
-const FORM_FIELDS_KEPT: [&str; 5] = ["reason", "room", "text", "color", "offeringDraw"];
+const FORM_FIELDS_KEPT: [&str; 7] = [
+    "password",
+    "team",
+    "reason",
+    "room",
+    "text",
+    "color",
+    "offeringDraw",
+];
 
 #[derive(Serialize)]
 struct Call {
@@ -19,7 +27,7 @@ struct Call {
     kind: Route,
     path: String,
     form: BTreeMap<&'static str, String>,
-    port: u16,
+    port: u64,
 }
 
 /// The latest calls, and how many there were in all.
@@ -88,17 +96,32 @@ impl Standin {
         })
     }
 
-    /// What has happened so far.
+    /// What has happened so far, with the latest `calls`.
     pub fn report(&self) -> Value {
+        let mut report = self.report_without_calls();
+        report["calls"] = json!(self.calls.latest);
+        report
+    }
+
+    /// Much cheaper, after thousands of calls.
+    pub fn report_without_calls(&self) -> Value {
         let site = &self.site;
         let games = site.running.values().chain(site.finished.values());
         let games: BTreeMap<&String, Value> = games
             .map(|game| (&game.id, self.game_report(game)))
             .collect();
+        let arenas: BTreeMap<&String, Value> = site
+            .arenas
+            .iter()
+            .map(|(id, arena)| (id, arena.report(site.now())))
+            .collect();
         json!({
             "games": games,
             "challenges": site.challenges.keys().collect::<Vec<_>>(),
-            "calls": self.calls.latest,
+            "arenas": arenas,
+            "over_budget": site.limits.over_budget,
+            "most_calls": site.limits.all_calls.peak,
+            "most_side_calls": site.limits.side_calls.peak,
             "call_counts": self.calls.counts,
             "online": self.is_online(),
             "violations": site.limits.violations,
@@ -120,6 +143,8 @@ impl Standin {
             "attended": game.absent_since.is_none(),
             "illegal_moves": game.illegal_moves,
             "stray_moves": game.stray_moves,
+            "late_moves_played": game.late_moves_played,
+            "forfeit": self.forfeits.get(&game.id),
             "forced_reply_micros": game.forced_reply_micros,
         })
     }

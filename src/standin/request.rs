@@ -10,8 +10,8 @@ pub struct Request {
     pub body: String,
     pub token: Option<String>,
     pub agent: String,
-    /// The client's port, which tells its sockets apart.
-    pub port: u16,
+    /// Tells the client's sockets apart: each has a number that no other has had.
+    pub port: u64,
 }
 
 /// An endpoint. Faults and the report name it in snake case: `game_stream`.
@@ -42,6 +42,8 @@ pub enum Route {
     Challenge,
     Arena,
     Join,
+    Withdraw,
+    Export,
     Unknown,
 }
 
@@ -90,6 +92,8 @@ impl Request {
             (true, &["api", "challenge", user]) => (Route::Challenge, user),
             (false, &["api", "tournament", id]) => (Route::Arena, id),
             (true, &["api", "tournament", id, "join"]) => (Route::Join, id),
+            (true, &["api", "tournament", id, "withdraw"]) => (Route::Withdraw, id),
+            (false, &["game", "export", id]) => (Route::Export, id),
             _ => (Route::Unknown, ""),
         }
     }

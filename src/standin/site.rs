@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use shakmaty::variant::ThreeCheck;
+
 use super::arenas::Arena;
 use super::challenges::Challenge;
 use super::game::ServerGame;
@@ -21,11 +23,15 @@ pub struct Setup {
     /// The account has not been upgraded to a bot
     #[arg(long)]
     pub human: bool,
+    /// The time between keep-alives, and between a game stream's checks of the opponent's flag
     #[arg(long, default_value_t = Self::default().keep_alive_ms)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..1 << 32))]
     pub keep_alive_ms: Millis,
     #[arg(long, default_value_t = Self::default().seed)]
     pub seed: u64,
+    /// The budget that all calls share; beyond it any call gets a 429. 0 is none
+    #[arg(long, default_value_t = Self::default().calls_per_minute)]
+    pub calls_per_minute: usize,
 }
 
 impl Default for Setup {
@@ -36,6 +42,7 @@ impl Default for Setup {
             human: false,
             keep_alive_ms: 7000,
             seed: 1,
+            calls_per_minute: 180,
         }
     }
 }
@@ -58,12 +65,18 @@ struct Stream {
 /// What the site does to a stream.
 pub enum Output {
     Line(String),
+    /// A `gameFull` or `gameState` line, with the position that it shows.
+    State(String, Box<ThreeCheck>),
     End,
+    /// A newer stream has taken its place.
+    Evict,
 }
 
 pub struct Site {
     pub setup: Setup,
     pub token_revoked: bool,
+    /// The account is logged in from a browser, so it shows as online.
+    pub browser_tab: bool,
     /// The bot.
     pub account: Player,
     pub clock: Duration,
@@ -78,6 +91,8 @@ pub struct Site {
     streams: BTreeMap<Connection, Stream>,
     /// For the network to carry.
     pub output: Vec<(Connection, Output)>,
+    /// Games that the bot has just forfeited, each with how many were running, itself included.
+    pub new_forfeits: Vec<(String, usize)>,
     pub most_at_once: usize,
     last_id: u64,
 }
@@ -99,6 +114,7 @@ impl Site {
             rng: fastrand::Rng::with_seed(setup.seed),
             setup,
             token_revoked: false,
+            browser_tab: false,
             clock: Duration::ZERO,
             limits: Limits::default(),
             challenges: BTreeMap::new(),
@@ -108,6 +124,7 @@ impl Site {
             arenas: BTreeMap::new(),
             streams: BTreeMap::new(),
             output: Vec::new(),
+            new_forfeits: Vec::new(),
             most_at_once: 0,
             last_id: 0,
         }
@@ -166,7 +183,7 @@ impl Site {
             .streams
             .extract_if(.., |_, old| old.topic == topic && old.agent == agent);
         for (old, _) in replaced {
-            self.output.push((old, Output::End));
+            self.output.push((old, Output::Evict));
         }
         for line in lines {
             self.output.push((connection, Output::Line(line)));
@@ -192,7 +209,7 @@ impl Site {
 
     pub fn start_game(&mut self, id: String, terms: Terms) -> anyhow::Result<()> {
         let now = self.now();
-        let game = ServerGame::new(id.clone(), terms, self.account.rating, now)?;
+        let game = ServerGame::new(id.clone(), terms, self.account.rating, now, &mut self.rng)?;
         if game.terms.opponent.kind == PlayerKind::Bot {
             self.limits.spend(Counter::BotGames, 1, now);
         }
@@ -216,7 +233,13 @@ impl Site {
         }
         let has_ended = !game.is_running();
         let line = payloads::game_state(game, now);
-        self.publish(&Topic::Game(id.to_owned()), &line);
+        for (&connection, stream) in &self.streams {
+            if matches!(&stream.topic, Topic::Game(streamed) if streamed == id) {
+                let position = Box::new(game.chess.position().clone());
+                self.output
+                    .push((connection, Output::State(line.clone(), position)));
+            }
+        }
         if has_ended && let Some(game) = self.running.remove(id) {
             self.finish_game(game);
         }
@@ -227,6 +250,16 @@ impl Site {
         let event = payloads::game_event("gameFinish", &game, self.now());
         self.publish(&Topic::Events, &event);
         self.account.rating += game.rating_diff().unwrap_or(0);
+        if game.forfeited_with_clock.is_some() {
+            self.new_forfeits
+                .push((game.id.clone(), self.running.len() + 1));
+        }
+        let now = self.now();
+        if let Some(id) = &game.terms.arena
+            && let Some(arena) = self.arenas.get_mut(id)
+        {
+            arena.queue_for_pairing(now);
+        }
         self.finished.insert(game.id.clone(), game);
     }
 
@@ -237,7 +270,12 @@ impl Site {
             .values()
             .filter_map(|challenge| challenge.answer_at);
         let keep_alives = self.streams.values().map(|stream| stream.keep_alive_at);
-        games.chain(answers).chain(keep_alives).min()
+        let pairings = self.arenas.values().filter_map(|arena| arena.pairs_at);
+        games
+            .chain(answers)
+            .chain(keep_alives)
+            .chain(pairings)
+            .min()
     }
 
     /// Does whatever is due.
@@ -249,15 +287,26 @@ impl Site {
                 changed.push(game.id.clone());
             }
         }
+        // A stream's timer starts when it opens, and no line restarts it.
+        let period = self.setup.keep_alive_ms;
+        for (&connection, stream) in &mut self.streams {
+            if now < stream.keep_alive_at {
+                continue;
+            }
+            stream.keep_alive_at = now + period - (now - stream.keep_alive_at) % period;
+            self.output.push((connection, Output::Line(String::new())));
+            if let Topic::Game(id) = &stream.topic
+                && let Some(game) = self.running.get_mut(id)
+                && game.is_running()
+                && game.check_flag(now)
+            {
+                changed.push(id.clone());
+            }
+        }
         for id in changed {
             self.publish_state(&id);
         }
         self.answer_due_challenges();
-        for (&connection, stream) in &mut self.streams {
-            if stream.keep_alive_at <= now {
-                stream.keep_alive_at = now + self.setup.keep_alive_ms;
-                self.output.push((connection, Output::Line(String::new())));
-            }
-        }
+        self.start_due_pairings();
     }
 }
