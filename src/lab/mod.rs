@@ -17,7 +17,6 @@ mod tune;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::engine::net::SharedNet;
-use matches as duel;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

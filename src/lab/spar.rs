@@ -8,7 +8,7 @@ use serde_json::json;
 use shakmaty::{CastlingMode, Color};
 
 use super::child::Bot;
-use super::duel::Pace;
+use super::matches::Pace;
 use super::player::{self, Player};
 use super::stats::{Tally, half_points_of};
 use crate::rules::Game;
@@ -44,7 +44,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let server = Server::start(Setup::default(), 0)?;
+    let setup = Setup {
+        calls_per_minute: 0,
+        ..Setup::default()
+    };
+    let server = Server::start(setup, 0)?;
     let mut opponent = Player::start(&args.opponent, &args.option)?;
     let folder = tempfile::Builder::new().prefix("thrice-spar-").tempdir()?;
     let settings = [

@@ -99,6 +99,12 @@ impl Server {
         result
     }
 
+    /// Looks at the stand-in without waking its thread.
+    #[cfg(feature = "lab")]
+    pub fn read<T>(&self, look: impl FnOnce(&Standin) -> T) -> T {
+        look(&self.shared.lock().standin)
+    }
+
     /// Looks at the stand-in whenever it changes, until `look` finds something or the time is up.
     #[cfg(feature = "lab")]
     pub fn wait_for<T>(

@@ -31,6 +31,8 @@ mod tests;
 #[cfg(any(test, feature = "lab"))]
 pub use faults::{random_disturbance, random_rules};
 pub use network::{Connection, Packet, Standin};
+#[cfg(feature = "lab")]
+pub use report::Stage;
 pub use request::Request;
 pub use site::Setup;
 

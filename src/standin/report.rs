@@ -66,9 +66,30 @@ pub struct View {
     pub winner: Option<shakmaty::Color>,
 }
 
+/// What has become of a challenge.
+#[cfg(feature = "lab")]
+pub enum Stage {
+    /// It is still open.
+    Challenge,
+    Running,
+    Finished,
+    /// It was declined or cancelled.
+    Gone,
+}
+
 impl Standin {
+    #[cfg(feature = "lab")]
+    pub fn stage(&self, id: &str) -> Stage {
+        match self.site.game(id) {
+            Some(game) if game.is_running() => Stage::Running,
+            Some(_) => Stage::Finished,
+            None if self.site.challenges.contains_key(id) => Stage::Challenge,
+            None => Stage::Gone,
+        }
+    }
+
     /// Games running, challenges open, and games finished.
-    #[cfg(any(test, feature = "lab"))]
+    #[cfg(test)]
     pub fn load(&self) -> (usize, usize, usize) {
         let site = &self.site;
         (
