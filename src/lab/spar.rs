@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use serde_json::json;
 use shakmaty::{CastlingMode, Color};
 
-use super::child::Bot;
+use super::child::{Bot, unlimited_calls};
 use super::matches::Pace;
 use super::player::{self, Player};
 use super::stats::{Tally, half_points_of};
@@ -52,6 +52,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut opponent = Player::start(&args.opponent, &args.option)?;
     let folder = tempfile::Builder::new().prefix("thrice-spar-").tempdir()?;
     let settings = [
+        unlimited_calls(),
         ("THRICE_ENGINE__THREADS", args.threads.to_string()),
         ("THRICE_ENGINE__PONDER", args.ponder.to_string()),
         ("THRICE_ENGINE__HASH_MB", "16".into()),

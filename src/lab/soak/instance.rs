@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Options;
 use super::games::PlannedGame;
-use crate::lab::child::{Bot, Usage};
+use crate::lab::child::{Bot, Usage, unlimited_calls};
 use crate::standin::http::Server;
 use crate::standin::{Setup, Stage, random_disturbance, random_rules};
 
@@ -59,6 +59,8 @@ fn bot_settings(options: &Options) -> Vec<(&'static str, String)> {
         settings.push(("THRICE_ENGINE__THREADS", "1".into()));
         settings.push(("THRICE_ENGINE__HASH_MB", "4".into()));
         settings.push(("THRICE_ENGINE__PONDER", "false".into()));
+    } else {
+        settings.push(unlimited_calls());
     }
     settings
 }
