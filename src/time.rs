@@ -1,4 +1,4 @@
-//! Points in time, for deadlines and timers.
+//! Points in time: monotonic for deadlines, and the system's clock for dates.
 
 use std::ops::{Add, Sub};
 use std::sync::LazyLock;
@@ -6,7 +6,33 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-/// A point in time. Arithmetic on it saturates, so no duration from a server can cause a panic.
+/// Where the monotonic clock starts: late enough that anything remembered can lie before it.
+const START: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+
+/// The system's clock, as the time since the Unix epoch. It can be set at any time, so it dates
+/// things and never times them.
+pub fn unix_time() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// Both clocks, read together.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Now {
+    pub moment: Moment,
+    pub unix_time: Duration,
+}
+
+impl Now {
+    pub fn read() -> Self {
+        Self {
+            moment: Moment::now(),
+            unix_time: unix_time(),
+        }
+    }
+}
+
+/// A point on this process's monotonic clock. Arithmetic on it saturates, so no duration from a
+/// server can cause a panic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Moment(Duration);
@@ -16,22 +42,14 @@ impl Moment {
     pub const EARLIEST: Self = Self(Duration::ZERO);
     pub const NEVER: Self = Self(Duration::MAX);
 
-    /// Follows the monotonic clock, so setting the system's time never moves a deadline.
     pub fn now() -> Self {
-        static START: LazyLock<(Duration, Instant)> = LazyLock::new(|| {
-            let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            (since_epoch, Instant::now())
-        });
-        Self(START.0 + START.1.elapsed())
+        static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+        Self(START + STARTED.elapsed())
     }
 
     #[cfg(test)]
     pub const fn after_epoch(time: Duration) -> Self {
         Self(time)
-    }
-
-    pub fn unix_millis(self) -> u64 {
-        self.0.as_millis() as u64
     }
 }
 

@@ -1,8 +1,6 @@
 //! Checks that the token and its account can play.
 
-use std::collections::HashMap;
-
-use crate::lichess::wire::{self, TokenInfo, User};
+use crate::lichess::wire::{self, TokenTest, User};
 use crate::lichess::{Call, Client, Failure, Id, TOKEN_PAGE};
 
 #[derive(Clone, Debug)]
@@ -10,20 +8,24 @@ pub struct Account {
     pub id: Id,
     pub name: String,
     pub is_bot: bool,
+    pub rating: Option<i32>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum AccountError {
     #[error(
-        "the token is invalid, expired or revoked. Create a new one at {TOKEN_PAGE} and set LICHESS_BOT_TOKEN"
+        "the token is invalid, expired or revoked. Create a new one at {TOKEN_PAGE} \
+         and set LICHESS_BOT_TOKEN"
     )]
     BadToken,
     #[error(
-        "the token lacks the bot:play scope. Create one with that scope at {TOKEN_PAGE} and set LICHESS_BOT_TOKEN"
+        "the token lacks the bot:play scope. Create one with that scope at {TOKEN_PAGE} \
+         and set LICHESS_BOT_TOKEN"
     )]
     MissingScope,
     #[error(
-        "{0} is not a BOT account. If it has never played a game, run `thrice upgrade`; otherwise use a new account"
+        "{0} is not a BOT account. If it has never played a game, run `thrice upgrade`; \
+         otherwise use a new account"
     )]
     NotABot(String),
     #[error("cannot check the account at {url}: {failure}. Check LICHESS_URL and the network")]
@@ -32,12 +34,10 @@ pub enum AccountError {
 
 /// The token's account, whether or not it is a bot yet.
 pub async fn identify(client: &Client) -> Result<Account, AccountError> {
-    let explain = |failure: Failure| match failure {
-        Failure::Unauthorized => AccountError::BadToken,
-        failure => AccountError::Unreachable {
-            url: client.url().to_string(),
-            failure,
-        },
+    // Only the token test can condemn a token: a 401 may come from a proxy.
+    let explain = |failure: Failure| AccountError::Unreachable {
+        url: client.url().to_string(),
+        failure,
     };
     let not_lichess = || {
         explain(Failure::Indeterminate(
@@ -46,12 +46,8 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
     };
 
     let reply = client.call(&Call::TestToken).await.map_err(explain)?;
-    let tokens: HashMap<String, Option<TokenInfo>> = wire::parse(&reply).ok_or_else(not_lichess)?;
-    let token = tokens
-        .into_values()
-        .next()
-        .ok_or_else(not_lichess)?
-        .ok_or(AccountError::BadToken)?;
+    let tested: TokenTest = wire::parse(&reply).ok_or_else(not_lichess)?;
+    let token = tested.0.ok_or(AccountError::BadToken)?;
     if !token
         .scopes
         .split(',')
@@ -68,6 +64,7 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
 
     let user: User = wire::parse(&client.call(&Call::Account).await.map_err(explain)?)
         .ok_or_else(not_lichess)?;
+    let rating = user.three_check_rating();
     let id = user.id.ok_or_else(not_lichess)?;
     let name = Id::try_from(user.username)
         .unwrap_or_else(|_| id.clone())
@@ -76,6 +73,7 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
         id,
         name,
         is_bot: user.title == "BOT",
+        rating,
     })
 }
 

@@ -1,79 +1,92 @@
 //! The whole bot as one pure state machine: `handle(input, now)` gives actions. It only routes
 //! between the connection, the lobby and the games.
 
+use super::account::Account;
 use super::connection::{Connection, OngoingGames};
 use super::context::Context;
 use super::game::GameSession;
 use super::games::Games;
-use super::lobby::Lobby;
+use super::lobby::GuardedLobby;
 use super::message::{Action, Input, Serial};
+use super::outbox::Answer;
+use super::persistent_state::Remembered;
+use super::ratings::Ratings;
 use super::shutdown::Shutdown;
 use super::timers::Timers;
 use crate::lichess::wire::{Event, GameSummary};
-use crate::lichess::{Call, CallKind, Id, Reply, StreamEvent};
+use crate::lichess::{CallKind, Id, StreamEvent};
 use crate::status::Snapshot;
-use crate::store::GameRecord;
-use crate::time::Moment;
+use crate::store::{Change, GameRecord};
+use crate::time::{Moment, Now};
 
 pub struct Brain {
     cx: Context,
     connection: Connection,
-    lobby: Lobby,
+    lobby: GuardedLobby,
     games: Games,
+    ratings: Ratings,
     shutdown: Shutdown,
+    /// Where the persistent state is saved, if it may be.
+    state_key: Option<String>,
+    /// It plays one game, beside any process that owns the event stream and the other games.
+    single_game: bool,
 }
 
 impl Brain {
     /// `unfinished` are the games that were running when the bot last stopped.
-    pub fn new(mut cx: Context, mut unfinished: Vec<GameRecord>) -> Self {
-        let mut lobby = Lobby::start(&mut cx);
+    pub fn new(cx: Context, unfinished: Vec<GameRecord>) -> Self {
         let mut games = Games::default();
-        unfinished.sort_by_key(|record| record.our_last_clock_ms().unwrap_or(u64::MAX));
         for record in unfinished {
             if let Ok(id) = Id::try_from(record.info.id.clone()) {
-                lobby.on_game_start(&id, &mut cx);
-                games.add(GameSession::resume(id, record));
+                games.add(GameSession::resumed(id, record, cx.now()));
             }
         }
         Self {
-            connection: Connection::with_event_stream(cx.now()),
-            lobby,
-            games,
-            shutdown: Shutdown::default(),
             cx,
+            connection: Connection::default(),
+            lobby: GuardedLobby::default(),
+            games,
+            ratings: Ratings::default(),
+            shutdown: Shutdown::default(),
+            state_key: None,
+            single_game: false,
         }
     }
 
     /// Plays one game and exits, without touching the event stream.
     pub fn for_one_game(cx: Context, game: Id) -> Self {
-        let mut lobby = Lobby::default();
-        lobby.stop();
-        let mut games = Games::default();
-        games.add(GameSession::new(game, None, None));
-        Self {
-            connection: Connection::default(),
-            lobby,
-            games,
-            shutdown: Shutdown::default(),
-            cx,
-        }
+        let mut brain = Self::new(cx, Vec::new());
+        brain.games.add(GameSession::new(game, brain.cx.now()));
+        brain.lobby.stop();
+        brain.single_game = true;
+        brain
     }
 
-    pub fn handle(&mut self, input: Input, now: Moment) -> Vec<Action> {
+    pub fn handle(&mut self, input: Input, now: Now) -> Vec<Action> {
         self.cx.timers = Timers::at(now);
         match input {
             Input::Tick => {}
+            Input::SignedIn(account, remembered) => self.on_signed_in(account, *remembered),
             Input::Stream(serial, event) => self.on_stream(serial, event),
-            Input::Reply(call, reply) => self.on_reply(&call, &reply),
+            Input::Reply(serial, reply) => {
+                if let Some(answer) = self.cx.outbox.on_reply(serial, reply, now.moment) {
+                    self.on_answer(&answer);
+                }
+            }
+            Input::EngineReady(game) => self.games.on_engine_ready(&game),
             Input::SearchReport(serial, report) => self.games.on_search_report(serial, &report),
             Input::SearchEnded(serial) => self.games.on_search_ended(serial),
             Input::Stop => {
                 self.lobby.stop();
-                self.shutdown.begin(self.games.len(), &self.cx);
+                self.shutdown.begin(self.games.to_finish(), &self.cx);
             }
         }
+        for answer in self.cx.outbox.take_overdue(now.moment) {
+            self.on_answer(&answer);
+        }
         self.poll();
-        self.cx.flush()
+        self.save_state_if_changed();
+        self.cx.outbox.take_actions()
     }
 
     /// When `handle` must next be called, even with no news.
@@ -82,17 +95,34 @@ impl Brain {
     }
 
     pub fn snapshot(&self, now: Moment) -> Snapshot {
+        let lobby = self.lobby.get();
         Snapshot {
             taken_at: now,
-            account: self.cx.account.name.clone(),
+            account: self.cx.account_name().to_owned(),
+            rating: self.ratings.current(),
             connection: self.connection.state(),
-            draining: self.lobby.is_stopping(),
+            draining: lobby.is_stopping(),
             games: self.games.views(now),
             slots: self.cx.settings.challenge.concurrency,
-            slots_used: self.lobby.slots(&self.games, &self.cx).used(),
-            queued: self.lobby.queued_challenges(),
+            slots_used: lobby.slots(&self.games, &self.cx).used(),
+            queued: lobby.queued_challenges(),
             bot_games_left: self.cx.state.bot_games_left(now),
             challenges_left: self.cx.outbox.limiter().challenges_left(now),
+        }
+    }
+
+    fn on_signed_in(&mut self, account: Account, remembered: Remembered) {
+        let cx = &mut self.cx;
+        self.ratings.set_current(account.rating);
+        self.state_key = remembered.key;
+        cx.account = Some(account);
+        cx.state = remembered.state;
+        cx.outbox.restore_limiter(remembered.limiter);
+        self.games.count_towards_daily_limits(cx);
+        if !self.single_game {
+            self.connection.start_event_stream(cx.now());
+            self.lobby
+                .update(cx, |lobby, cx| lobby.start(&self.games, cx));
         }
     }
 
@@ -115,20 +145,21 @@ impl Brain {
             Event::GameFinish { game } => {
                 // A game can end before we hear that it began. It still belongs in the history.
                 self.join_if_new(&game);
-                self.games.on_game_finish(game, &mut self.cx);
+                self.games.on_game_finish(&game, &mut self.cx);
+                self.ratings.on_game_finish(&game, &mut self.cx);
             }
-            Event::Challenge { challenge } => {
-                self.lobby
-                    .on_challenge(&challenge, &self.games, &mut self.cx);
-            }
+            Event::Challenge { challenge } => self.lobby.update(&mut self.cx, |lobby, cx| {
+                lobby.on_challenge(&challenge, &self.games, cx);
+            }),
             Event::ChallengeCanceled { challenge } => {
-                self.lobby
-                    .on_challenge_closed(&challenge, None, &mut self.cx);
+                self.lobby.update(&mut self.cx, |lobby, cx| {
+                    lobby.on_challenge_closed(&challenge, None, cx);
+                })
             }
             Event::ChallengeDeclined { challenge } => {
-                let reason = Some(challenge.decline_reason());
-                self.lobby
-                    .on_challenge_closed(&challenge, reason, &mut self.cx);
+                self.lobby.update(&mut self.cx, |lobby, cx| {
+                    lobby.on_challenge_closed(&challenge, Some(challenge.decline_reason()), cx);
+                })
             }
             Event::Unknown => {}
         }
@@ -137,30 +168,36 @@ impl Brain {
     /// Joins a game whatever the limit on games. Returns whether it was new.
     fn join_if_new(&mut self, game: &GameSummary) -> bool {
         let Some(id) = game.id() else { return false };
-        if self.games.knows(id) || self.games.is_full() {
+        if self.single_game || self.games.knows(id) || self.games.is_full() {
             return false;
         }
-        let opponent = self.lobby.on_game_start(id, &mut self.cx);
-        let session = GameSession::new(id.clone(), game.color.parse().ok(), opponent);
+        let mut session = GameSession::announced(id.clone(), game, self.cx.now());
+        self.lobby.update(&mut self.cx, |lobby, cx| {
+            session.opponent = lobby.on_game_start(id, cx).unwrap_or_default();
+        });
         session.count_towards_daily_limits(&mut self.cx);
         self.games.add(session);
         true
     }
 
-    fn on_reply(&mut self, call: &Call, reply: &Reply) {
-        self.cx.note_outcome(call, reply.as_ref().err());
-        if let Some(ongoing) = self.connection.on_reply(call, reply, &mut self.cx) {
-            self.on_ongoing_games(&ongoing);
+    fn on_answer(&mut self, answer: &Answer) {
+        let cx = &mut self.cx;
+        cx.note_outcome(&answer.call, answer.reply.as_ref().err());
+        let ongoing = self.connection.on_answer(answer, cx);
+        match answer.call.kind() {
+            CallKind::Move => self.games.on_move_answer(answer, cx),
+            CallKind::Account | CallKind::ExportGame => self.ratings.on_answer(answer, cx),
+            _ => self
+                .lobby
+                .update(cx, |lobby, cx| lobby.on_answer(answer, &self.games, cx)),
         }
-        if call.kind() == CallKind::Move {
-            self.games.on_move_reply(call, reply, &mut self.cx);
-        } else {
-            self.lobby.on_reply(call, reply, &self.games, &mut self.cx);
+        if let Some(ongoing) = ongoing {
+            self.on_ongoing_games(&ongoing);
         }
     }
 
     fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
-        self.games.on_ongoing_games(ongoing, &mut self.cx);
+        self.games.forget_finished_if_listed(ongoing);
         let mut discovered = false;
         for game in &ongoing.games {
             discovered |= self.join_if_new(game);
@@ -168,32 +205,70 @@ impl Brain {
         if discovered {
             self.connection.expect_game_start_event(self.cx.now());
         }
-        self.lobby.on_ongoing_games(ongoing);
+        self.games.on_ongoing_games(ongoing, &mut self.cx);
+        self.lobby
+            .update(&mut self.cx, |lobby, _| lobby.on_ongoing_games(ongoing));
     }
 
+    /// The order is that in which the parts may draw on the budget of calls.
     fn poll(&mut self) {
         let cx = &mut self.cx;
+        let listed_at = self.connection.game_list_requested_at();
+        let for_games = self.games.wants_game_list_at(listed_at, cx.now());
+        let for_lobby = self.lobby.get().wants_game_list_at(listed_at);
+        self.connection.poll(for_games.min(for_lobby), cx);
+
         // Without the list of running games, only a game's own stream can say whether it began.
         if self.connection.is_game_list_failing() {
-            for (id, opponent) in self.lobby.take_expired_reservations(&mut cx.timers) {
-                self.games.add(GameSession::new(id, None, Some(opponent)));
-            }
+            self.lobby.update(cx, |lobby, cx| {
+                for (id, opponent) in lobby.take_expired_reservations(&mut cx.timers) {
+                    self.games
+                        .add(GameSession::promised(id, opponent, cx.now()));
+                }
+            });
         }
         self.games.poll(cx);
-        for _ in self.games.remove_finished(cx.now()) {
-            self.lobby.on_game_end(cx.now());
+        for ended in self.games.take_ended() {
+            self.lobby
+                .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
         }
-        self.lobby.poll(&self.games, &self.connection, cx);
-        if let Some(moment) = self.lobby.wants_game_list_at(cx.now()) {
-            self.connection.request_game_list_at(moment);
+        for rated in self.games.remove_finished(cx.now()) {
+            self.ratings.on_rated_game_over(rated, cx.now());
         }
-        self.connection.poll(self.games.len() > 0, cx);
-        let may_exit = self.lobby.is_stopping() && self.lobby.slots(&self.games, cx).used() == 0;
-        self.shutdown.poll(may_exit, self.games.len(), cx);
+
+        self.lobby.update(cx, |lobby, cx| {
+            lobby.poll(&self.games, &self.connection, cx)
+        });
+        cx.outbox.send_queued_calls(cx.now());
+        self.connection.warm_up(self.games.to_finish() > 0, cx);
+        self.ratings.poll(cx);
+        cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
+
+        let lobby = self.lobby.get();
+        let may_exit = lobby.is_stopping() && lobby.slots(&self.games, cx).used() == 0;
+        self.shutdown.poll(may_exit, self.games.to_finish(), cx);
+    }
+
+    fn save_state_if_changed(&mut self) {
+        let cx = &mut self.cx;
+        let limiter_changed = cx.outbox.take_limiter_unsaved();
+        let state_changed = cx.state.take_unsaved();
+        if !limiter_changed && !state_changed {
+            return;
+        }
+        cx.state.prune(cx.now());
+        if let Some(key) = &self.state_key {
+            let json = cx
+                .state
+                .to_json(cx.outbox.limiter(), cx.timers.both_clocks());
+            let account = key.clone();
+            cx.outbox
+                .push(Action::Save(Change::Memory { account, json }));
+        }
     }
 
     #[cfg(test)]
     pub fn panics(&self) -> u32 {
-        self.games.panics()
+        self.games.panics() + self.lobby.panics()
     }
 }

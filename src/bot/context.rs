@@ -4,18 +4,17 @@ use std::sync::Arc;
 
 use super::account::Account;
 use super::losing_moves::LosingMoves;
-use super::message::Action;
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
 use super::timers::Timers;
 use crate::config::Settings;
-use crate::lichess::{Call, Failure};
-use crate::store::Change;
-use crate::time::Moment;
+use crate::lichess::{Call, Failure, Id};
+use crate::time::{Moment, Now};
 
 pub struct Context {
     pub settings: Arc<Settings>,
-    pub account: Account,
+    /// None until signed in.
+    pub account: Option<Account>,
     pub rng: fastrand::Rng,
     pub timers: Timers,
     pub outbox: Outbox,
@@ -24,8 +23,36 @@ pub struct Context {
 }
 
 impl Context {
+    pub fn new(
+        settings: Arc<Settings>,
+        losing_moves: LosingMoves,
+        rng: fastrand::Rng,
+        now: Now,
+    ) -> Self {
+        Self {
+            outbox: Outbox::new(settings.lichess.calls_per_minute),
+            settings,
+            account: None,
+            rng,
+            timers: Timers::at(now),
+            state: PersistentState::default(),
+            losing_moves,
+        }
+    }
+
     pub fn now(&self) -> Moment {
         self.timers.now()
+    }
+
+    pub fn is_own_account(&self, user: Option<&Id>) -> bool {
+        self.account
+            .as_ref()
+            .is_some_and(|account| account.id.is_user(user))
+    }
+
+    /// Empty until signed in.
+    pub fn account_name(&self) -> &str {
+        self.account.as_ref().map_or("", |account| &account.name)
     }
 
     /// Takes note of how a call, or the opening of a stream, went.
@@ -39,23 +66,5 @@ impl Context {
             );
             self.state.pause_bot_games_until(now + wait);
         }
-    }
-
-    /// Ends the handling of one input: sends what is queued, saves what has changed, and gives
-    /// all the actions.
-    pub fn flush(&mut self) -> Vec<Action> {
-        let now = self.now();
-        self.outbox.send_queued_calls(now);
-        self.timers.schedule(self.outbox.next_release(now));
-        let limiter_unsaved = self.outbox.take_limiter_unsaved();
-        let state_unsaved = self.state.take_unsaved();
-        if limiter_unsaved || state_unsaved {
-            self.state.prune(now);
-            self.outbox.push(Action::Save(Change::Memory {
-                account: self.account.id.to_string(),
-                json: self.state.to_json(self.outbox.limiter()),
-            }));
-        }
-        self.outbox.take_actions()
     }
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use super::connection::OngoingGames;
 use super::context::Context;
-use super::game::{GameSession, Opponent};
-use super::message::{Action, SearchReport, Serial};
+use super::game::{EndedGame, GameSession, Opponent};
+use super::message::{SearchReport, Serial};
+use super::outbox::Answer;
+use super::ratings::RatedGame;
 use crate::lichess::wire::GameSummary;
-use crate::lichess::{Call, Id, Reply, StreamEvent};
+use crate::lichess::{Id, StreamEvent};
 use crate::status::LiveGame;
-use crate::store::Change;
 use crate::time::Moment;
 
 /// Far more than Lichess lists or a bot could play.
@@ -28,14 +29,19 @@ struct FinishedGame {
 
 #[derive(Default)]
 pub struct Games {
+    /// Shortest clock first, which is the order in which they draw on the budget of calls.
     sessions: Vec<GameSession>,
     finished: VecDeque<FinishedGame>,
     panics: u32,
 }
 
 impl Games {
-    pub fn len(&self) -> usize {
-        self.sessions.len()
+    /// The games that a stopping bot waits for.
+    pub fn to_finish(&self) -> usize {
+        self.sessions
+            .iter()
+            .filter(|session| session.delays_exit())
+            .count()
     }
 
     pub fn is_full(&self) -> bool {
@@ -49,10 +55,17 @@ impl Games {
     }
 
     /// The opponent in each game that takes up a slot.
-    pub fn opponents(&self) -> impl Iterator<Item = &Opponent> {
+    pub fn live_opponents(&self) -> impl Iterator<Item = &Opponent> {
         self.sessions
             .iter()
             .filter(|session| session.holds_slot())
+            .map(|session| &session.opponent)
+    }
+
+    pub fn correspondence_opponents(&self) -> impl Iterator<Item = &Opponent> {
+        self.sessions
+            .iter()
+            .filter(|session| session.is_running() && session.is_correspondence())
             .map(|session| &session.opponent)
     }
 
@@ -60,11 +73,23 @@ impl Games {
         self.sessions.iter().any(GameSession::is_in_arena)
     }
 
-    pub fn views(&self, now: Moment) -> Vec<LiveGame> {
+    /// When the list of running games, last requested at `listed_at`, is next needed.
+    pub fn wants_game_list_at(&self, listed_at: Moment, now: Moment) -> Moment {
         self.sessions
             .iter()
+            .map(|session| session.wants_game_list_at(listed_at, now))
+            .fold(Moment::NEVER, Moment::min)
+    }
+
+    /// In the order in which the games began.
+    pub fn views(&self, now: Moment) -> Vec<LiveGame> {
+        let mut views: Vec<LiveGame> = self
+            .sessions
+            .iter()
             .filter_map(|session| session.view(now))
-            .collect()
+            .collect();
+        views.sort_by_key(|view| (view.info.started_ms, view.info.id.clone()));
+        views
     }
 
     #[cfg(test)]
@@ -76,6 +101,12 @@ impl Games {
         self.sessions.push(session);
     }
 
+    pub fn count_towards_daily_limits(&self, cx: &mut Context) {
+        for session in &self.sessions {
+            session.count_towards_daily_limits(cx);
+        }
+    }
+
     pub fn on_stream(&mut self, serial: Serial, event: &StreamEvent, cx: &mut Context) {
         self.update_each(cx, |session, cx| {
             if session.owns(serial) {
@@ -84,8 +115,14 @@ impl Games {
         });
     }
 
-    pub fn on_move_reply(&mut self, call: &Call, reply: &Reply, cx: &mut Context) {
-        self.update_each(cx, |session, cx| session.on_move_reply(call, reply, cx));
+    pub fn on_move_answer(&mut self, answer: &Answer, cx: &mut Context) {
+        self.update_each(cx, |session, cx| session.on_move_answer(answer, cx));
+    }
+
+    pub fn on_engine_ready(&mut self, id: &Id) {
+        if let Some(session) = self.sessions.iter_mut().find(|session| session.id == *id) {
+            session.on_engine_ready();
+        }
     }
 
     pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
@@ -101,49 +138,74 @@ impl Games {
     }
 
     /// The event stream says that a game is over.
-    pub fn on_game_finish(&mut self, game: GameSummary, cx: &mut Context) {
-        let Some(id) = game.id() else { return };
-        if let Some(session) = self.sessions.iter_mut().find(|session| session.id == *id) {
-            session.on_game_finish(game, cx);
-        } else if let Some(change) = game.rating_diff {
-            let game = id.to_string();
-            cx.outbox
-                .push(Action::Save(Change::Rating { game, change }));
-        }
+    pub fn on_game_finish(&mut self, game: &GameSummary, cx: &mut Context) {
+        self.update_each(cx, |session, cx| {
+            if game.id() == Some(&session.id) {
+                session.on_game_finish(game, cx);
+            }
+        });
     }
 
-    pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
-        // A finished game that is still listed may be joined again.
+    /// A finished game that is still listed may be joined again.
+    pub fn forget_finished_if_listed(&mut self, ongoing: &OngoingGames) {
         self.finished.retain(|game| {
             ongoing.requested_at < game.ignored_until || ongoing.find(&game.id).is_none()
         });
+    }
+
+    pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
         self.update_each(cx, |session, cx| session.on_ongoing_games(ongoing, cx));
     }
 
     pub fn poll(&mut self, cx: &mut Context) {
+        let now = cx.now();
+        self.sessions
+            .sort_by_key(|session| session.our_clock(now).unwrap_or(Duration::MAX));
+        self.wake_correspondence_games(now);
         self.update_each(cx, GameSession::poll);
     }
 
-    /// Gives the sessions that have nothing left to do.
-    pub fn remove_finished(&mut self, now: Moment) -> Vec<GameSession> {
-        let removed: Vec<GameSession> = self
+    /// One at a time, as each needs a stream and an engine, unless a clock is running out.
+    fn wake_correspondence_games(&mut self, now: Moment) {
+        let mut one_is_awake = self
             .sessions
-            .extract_if(.., |session| session.is_done())
-            .collect();
-        for session in &removed {
+            .iter()
+            .any(GameSession::is_awake_correspondence);
+        for session in &mut self.sessions {
+            if session.wants_to_wake() && (!one_is_awake || session.is_short_of_time(now)) {
+                session.wake(now);
+                one_is_awake = true;
+            }
+        }
+    }
+
+    /// Gives each game once, when it is no longer being played.
+    pub fn take_ended(&mut self) -> Vec<EndedGame> {
+        let mut ended = Vec::new();
+        for session in &mut self.sessions {
+            ended.extend(session.take_end());
+        }
+        ended
+    }
+
+    /// Removes the sessions that have nothing left to do, and gives those that were rated.
+    pub fn remove_finished(&mut self, now: Moment) -> Vec<RatedGame> {
+        let mut rated = Vec::new();
+        for session in self.sessions.extract_if(.., |session| session.is_done()) {
             let ignored_until = if session.is_other_variant() {
                 Moment::NEVER
             } else {
                 now + LIST_DELAY
             };
+            rated.extend(session.rated_result());
             self.finished.push_back(FinishedGame {
-                id: session.id.clone(),
+                id: session.id,
                 ignored_until,
             });
         }
         self.finished
             .drain(..self.finished.len().saturating_sub(MAX_FINISHED));
-        removed
+        rated
     }
 
     /// Runs `update` on every session. A panic harms only the session that it strikes.

@@ -17,12 +17,15 @@ pub const MAX_LOSSES: u32 = 500;
 /// A position that is lost whatever is played must not run out of sensible moves.
 const MAX_AVOIDED: usize = 3;
 
-/// A position's hash, and our move in it.
-type PlayedMove = (u64, Move);
+#[derive(Clone, Copy, PartialEq)]
+struct PlayedMove {
+    /// The position's hash.
+    key: u64,
+    mv: Move,
+}
 
 struct Loss {
     last_book_move: Option<PlayedMove>,
-    /// The searched move after which our score fell furthest.
     worst_move: Option<PlayedMove>,
 }
 
@@ -39,33 +42,25 @@ impl LosingMoves {
             return;
         }
         let Ok(game) = record.game() else { return };
-        let mut loss = Loss {
-            last_book_move: None,
-            worst_move: None,
-        };
-        let (mut board, mut played_moves) = (Board::from(game.start()), Vec::new());
+        let mut last_book_move = None;
+        let mut played_moves = Vec::new();
+        let mut board = Board::from(game.start());
         for &mv in game.moves() {
-            let played = (board.key(), mv.into());
-            if board.turn() == info.color() && Book::embedded().offers(&board, played.1) {
-                loss.last_book_move = Some(played);
+            let mv: Move = mv.into();
+            let played = PlayedMove {
+                key: board.key(),
+                mv,
+            };
+            if board.turn() == info.color() && Book::embedded().offers(&board, mv) {
+                last_book_move = Some(played);
             }
             played_moves.push(played);
-            board = board.after(played.1);
+            board = board.after(mv);
         }
-        let (mut expected_after, mut worst_fall) = (0.0, 0.0);
-        for stats in record.stats.iter().rev().filter(|stats| stats.nodes > 0) {
-            let Some(expected) = stats.score.map(|score| Score(score).expectation()) else {
-                continue;
-            };
-            if expected - expected_after >= worst_fall {
-                (worst_fall, loss.worst_move) = (
-                    expected - expected_after,
-                    played_moves.get(stats.ply).copied(),
-                );
-            }
-            expected_after = expected;
-        }
-        self.0.push_front(loss);
+        self.0.push_front(Loss {
+            last_book_move,
+            worst_move: worst_ply(record).and_then(|ply| played_moves.get(ply).copied()),
+        });
         self.0.truncate(MAX_LOSSES as usize);
     }
 
@@ -73,7 +68,7 @@ impl LosingMoves {
     pub fn lost_with_book_move(&self, key: u64, mv: Move) -> bool {
         self.0
             .iter()
-            .any(|loss| loss.last_book_move == Some((key, mv)))
+            .any(|loss| loss.last_book_move == Some(PlayedMove { key, mv }))
     }
 
     /// The moves to search in a position where some have lost a game. Empty means all.
@@ -83,8 +78,11 @@ impl LosingMoves {
             .0
             .iter()
             .filter_map(|loss| loss.worst_move)
-            .filter(|worst_move| worst_move.0 == key);
-        let avoided: Vec<Move> = worst_moves.map(|(_, mv)| mv).take(MAX_AVOIDED).collect();
+            .filter(|worst_move| worst_move.key == key);
+        let avoided: Vec<Move> = worst_moves
+            .map(|played| played.mv)
+            .take(MAX_AVOIDED)
+            .collect();
         if avoided.is_empty() {
             return Vec::new();
         }
@@ -95,4 +93,21 @@ impl LosingMoves {
             .filter(|mv| !avoided.contains(mv))
             .collect()
     }
+}
+
+/// The searched move after which our expected result fell furthest.
+fn worst_ply(record: &GameRecord) -> Option<usize> {
+    let mut worst = None;
+    let mut worst_fall = 0.0;
+    let mut expected_after = 0.0;
+    for stats in record.stats.iter().rev().filter(|stats| stats.nodes > 0) {
+        let Some(score) = stats.score else { continue };
+        let expected = Score(score).expectation();
+        if expected - expected_after >= worst_fall {
+            worst_fall = expected - expected_after;
+            worst = Some(stats.ply);
+        }
+        expected_after = expected;
+    }
+    worst
 }

@@ -1,5 +1,7 @@
 //! What the brain is told, and what it asks for.
 
+use super::account::Account;
+use super::persistent_state::Remembered;
 use crate::engine::moves::Move;
 use crate::engine::time::Budget;
 use crate::engine::{Analysis, Score};
@@ -8,7 +10,7 @@ use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::Change;
 
-/// Tells one stream or search from every other, so that news of an old one is dropped.
+/// Tells one call, stream or search from every other, so that news of an old one is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Serial(pub u64);
 
@@ -17,7 +19,11 @@ pub enum Input {
     /// Only time has passed.
     Tick,
     Stream(Serial, StreamEvent),
-    Reply(Call, Reply),
+    Reply(Serial, Reply),
+    /// The token and its account have been checked. Until then only running games are played.
+    SignedIn(Account, Box<Remembered>),
+    /// A game's hash table is in memory.
+    EngineReady(Id),
     /// A search's best move so far.
     SearchReport(Serial, SearchReport),
     /// A search is over, or has failed.
@@ -59,14 +65,28 @@ pub struct SearchJob {
     pub only: Vec<Move>,
     /// It counts from the input that led to the job, or from the ponder hit.
     pub budget: Budget,
-    pub ponder: bool,
+    pub priority: SearchPriority,
+}
+
+/// Searches of one priority get the cores only while there is none of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SearchPriority {
+    /// Our clock is running.
+    OnMove,
+    Correspondence,
+    Ponder,
 }
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
-    Call(Call),
+    Call(Serial, Call),
     Open(Serial, Call),
+    /// Hangs up on a stream or a call.
     Close(Serial),
+    /// The connections kept for later calls may be dead, so those calls are to open new ones.
+    DropIdleConnections,
+    /// Gets a game's engine ready before its clock runs.
+    PrepareEngine(Id),
     /// Replaces the game's search, if it has one.
     Search(Id, Box<SearchJob>),
     /// The opponent played the move that the game's search was pondering on.

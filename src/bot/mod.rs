@@ -12,6 +12,8 @@ mod losing_moves;
 mod message;
 mod outbox;
 mod persistent_state;
+mod ratings;
+mod response_times;
 pub mod runtime;
 mod shutdown;
 #[cfg(test)]

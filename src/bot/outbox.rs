@@ -1,14 +1,24 @@
-//! The way out of the brain: collects its actions, and keeps its calls within the rate limits.
+//! The way out of the brain: collects its actions, keeps its calls within the rate limits, and
+//! matches replies to calls.
+//!
+//! A call that is slow is not cancelled. Once it is overdue its owner is told that it failed, and
+//! may try again on a new connection; the first answer is still passed on if it comes.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::message::{Action, Serial};
+use super::response_times::ResponseTimes;
 use crate::lichess::limits::Limiter;
-use crate::lichess::{Call, CallKind, Failure};
+use crate::lichess::{Call, CallBudget, CallKind, Failure, Priority, Reply};
 use crate::status::Measurement;
 use crate::time::Moment;
 
+/// When the runtime hangs up on a call, to free its socket.
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(120);
+/// The least time in which a call becomes overdue. A clock may depend on the list of games.
+const OVERDUE: Duration = Duration::from_secs(8);
+const GAME_LIST_OVERDUE: Duration = Duration::from_millis(1500);
 /// Calls of one kind that may wait their turn.
 const MAX_QUEUED: usize = 64;
 
@@ -19,27 +29,45 @@ struct QueuedCall {
     sent: bool,
 }
 
-#[derive(Default)]
+struct InFlight {
+    serial: Serial,
+    call: Call,
+    sent_at: Moment,
+    /// Never for a move, which is retried by its own game's clock.
+    overdue_at: Moment,
+    reported_overdue: bool,
+}
+
+pub struct Answer {
+    pub serial: Serial,
+    pub call: Call,
+    pub sent_at: Moment,
+    pub reply: Reply,
+}
+
 pub struct Outbox {
     actions: Vec<Action>,
     last_serial: u64,
     limiter: Limiter,
     /// The limiter holds something that a restart must not forget.
     limiter_unsaved: bool,
-    /// Lichess asks for one request at a time. Moves and streams aside, thrice keeps to one of
-    /// each kind.
-    in_flight: BTreeSet<CallKind>,
+    budget: CallBudget,
+    in_flight: Vec<InFlight>,
     queue: VecDeque<QueuedCall>,
-    /// The lag of recent games, as a first guess for the next.
-    pub usual_lag: Duration,
+    pub response_times: ResponseTimes,
 }
 
 impl Outbox {
-    pub fn new(limiter: Limiter) -> Self {
+    pub fn new(calls_per_minute: u32) -> Self {
         Self {
-            limiter,
-            usual_lag: Duration::from_millis(100),
-            ..Self::default()
+            actions: Vec::new(),
+            last_serial: 0,
+            limiter: Limiter::default(),
+            limiter_unsaved: false,
+            budget: CallBudget::new(calls_per_minute),
+            in_flight: Vec::new(),
+            queue: VecDeque::new(),
+            response_times: ResponseTimes::default(),
         }
     }
 
@@ -64,9 +92,50 @@ impl Outbox {
         &self.limiter
     }
 
+    /// Carries on from an earlier run's use of the limits.
+    pub fn restore_limiter(&mut self, mut earlier: Limiter) {
+        earlier.add_pauses_of(&self.limiter);
+        self.limiter = earlier;
+    }
+
     /// Whether the limiter needs saving. It then counts as saved.
     pub fn take_limiter_unsaved(&mut self) -> bool {
         std::mem::take(&mut self.limiter_unsaved)
+    }
+
+    /// Whether the shared budget has room. The brain is woken whenever this turns true.
+    pub fn has_budget(&self, priority: Priority, now: Moment) -> bool {
+        self.budget.ready_at(priority) <= now
+    }
+
+    /// Whether a call other than a move or a game stream may go. The brain is woken whenever this
+    /// turns true. Lichess asks for one request at a time; thrice keeps to one of each kind.
+    pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
+        let blocks = |other: &InFlight| other.call.kind() == kind && !other.reported_overdue;
+        self.has_budget(priority_of(kind), now)
+            && self.limiter.ready_at(kind) <= now
+            && !self.in_flight.iter().any(blocks)
+    }
+
+    pub fn send(&mut self, call: Call, now: Moment) -> Serial {
+        let serial = self.new_serial();
+        let kind = call.kind();
+        let observed = self.response_times.latest(kind, now) * 2;
+        let overdue_at = match kind {
+            CallKind::Move => Moment::NEVER,
+            CallKind::Playing => now + observed.max(GAME_LIST_OVERDUE),
+            _ => now + observed.max(OVERDUE),
+        };
+        self.note_sent(kind, now);
+        self.push(Action::Call(serial, call.clone()));
+        self.in_flight.push(InFlight {
+            serial,
+            call,
+            sent_at: now,
+            overdue_at,
+            reported_overdue: false,
+        });
+        serial
     }
 
     pub fn open_stream(&mut self, call: Call, now: Moment) -> Serial {
@@ -76,25 +145,99 @@ impl Outbox {
         serial
     }
 
-    /// The brain is woken whenever this turns true.
-    pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
-        !self.in_flight.contains(&kind) && self.limiter.ready_at(kind) <= now
-    }
-
-    /// Sends a call for which [`Self::may_send`] holds.
-    pub fn send(&mut self, call: Call, now: Moment) {
-        self.in_flight.insert(call.kind());
-        self.note_sent(call.kind(), now);
-        self.push(Action::Call(call));
+    /// Hangs up on a stream, or on a call whose answer no longer matters.
+    pub fn close(&mut self, serial: Serial) {
+        self.in_flight.retain(|call| call.serial != serial);
+        self.push(Action::Close(serial));
     }
 
     fn note_sent(&mut self, kind: CallKind, now: Moment) {
+        if kind == CallKind::Move {
+            self.budget.note_move(now);
+        } else {
+            self.budget.note_call(now);
+        }
         self.limiter.note_sent(kind, now);
         // The limits that a string of restarts could break.
         self.limiter_unsaved |= matches!(
             kind,
             CallKind::EventStream | CallKind::Challenge | CallKind::Arena
         );
+    }
+
+    /// Gives the answer for the call's owner, unless it adds nothing to "overdue".
+    pub fn on_reply(&mut self, serial: Serial, reply: Reply, now: Moment) -> Option<Answer> {
+        let index = self
+            .in_flight
+            .iter()
+            .position(|call| call.serial == serial)?;
+        let request = self.in_flight.remove(index);
+        if reply.is_ok() {
+            let kind = request.call.kind();
+            self.response_times.note(kind, request.sent_at, now);
+        }
+        if request.reported_overdue && matches!(reply, Err(Failure::Indeterminate(_))) {
+            return None;
+        }
+        Some(Answer {
+            serial,
+            call: request.call,
+            sent_at: request.sent_at,
+            reply,
+        })
+    }
+
+    /// Gives a failure for each call that has just become overdue.
+    pub fn take_overdue(&mut self, now: Moment) -> Vec<Answer> {
+        let mut answers = Vec::new();
+        for request in &mut self.in_flight {
+            if !request.reported_overdue && request.overdue_at <= now {
+                request.reported_overdue = true;
+                answers.push(Answer {
+                    serial: request.serial,
+                    call: request.call.clone(),
+                    sent_at: request.sent_at,
+                    reply: Err(Failure::no_reply_in(now - request.sent_at)),
+                });
+            }
+        }
+        if !answers.is_empty() {
+            self.push(Action::DropIdleConnections);
+        }
+        answers
+    }
+
+    /// Takes note of how a call, or the opening of a stream, went.
+    pub fn note_outcome(
+        &mut self,
+        call: &Call,
+        failure: Option<&Failure>,
+        now: Moment,
+        rng: &mut fastrand::Rng,
+    ) {
+        let kind = call.kind();
+        if let Some(failure) = failure {
+            tracing::debug!("{} failed: {failure}", call.path());
+        }
+        if let Some(Failure::RateLimited { .. } | Failure::Capped(_)) = failure {
+            self.limiter_unsaved = true;
+            self.measure(Measurement::RateLimited(kind));
+        }
+        if !matches!(kind, CallKind::Move | CallKind::GameStream) {
+            self.limiter.note_outcome(kind, failure, now, rng);
+        }
+        // A line of chat that may have arrived is not worth saying twice.
+        let retry = failure.is_some_and(Failure::is_transient) && kind != CallKind::Chat;
+        self.settle_queued(call, retry);
+    }
+
+    /// When a call next becomes overdue, or one that is held back free to go.
+    pub fn next_deadline(&self, now: Moment) -> Moment {
+        let release = self.limiter.next_release(now);
+        let awaited = self.in_flight.iter().filter(|call| !call.reported_overdue);
+        awaited
+            .map(|call| call.overdue_at)
+            .fold(release.min(self.budget.next_release(now)), Moment::min)
     }
 
     /// Queues a call that is worth trying until `expires`, unless it is already queued.
@@ -133,39 +276,8 @@ impl Outbox {
         self.queue = queue;
     }
 
-    /// When a kind of call that is held back next becomes free.
-    pub fn next_release(&self, now: Moment) -> Moment {
-        self.limiter.next_release(now)
-    }
-
-    /// Takes note of how a call, or the opening of a stream, went.
-    pub fn note_outcome(
-        &mut self,
-        call: &Call,
-        failure: Option<&Failure>,
-        now: Moment,
-        rng: &mut fastrand::Rng,
-    ) {
-        let kind = call.kind();
-        self.in_flight.remove(&kind);
-        if let Some(failure) = failure {
-            tracing::debug!("{} failed: {failure}", call.path());
-        }
-        if let Some(Failure::RateLimited { .. } | Failure::Capped(_)) = failure {
-            self.limiter_unsaved = true;
-            self.measure(Measurement::RateLimited(kind));
-        }
-        if !matches!(kind, CallKind::Move | CallKind::GameStream) {
-            self.limiter.note_outcome(kind, failure, now, rng);
-        }
-        // A line of chat that may have arrived is not worth saying twice.
-        let retry = failure.is_some_and(Failure::is_transient) && kind != CallKind::Chat;
-        self.settle_queued(call, retry);
-    }
-
     fn settle_queued(&mut self, call: &Call, retry: bool) {
-        let is_this = |queued: &QueuedCall| queued.sent && queued.call == *call;
-        let Some(index) = self.queue.iter().position(is_this) else {
+        let Some(index) = self.queue.iter().position(|queued| queued.call == *call) else {
             return;
         };
         if let Some(mut queued) = self.queue.remove(index)
@@ -174,5 +286,24 @@ impl Outbox {
             queued.sent = false;
             self.queue.push_back(queued);
         }
+    }
+}
+
+fn priority_of(kind: CallKind) -> Priority {
+    match kind {
+        CallKind::Move | CallKind::GameStream | CallKind::Withdraw => Priority::Urgent,
+        CallKind::Account
+        | CallKind::Playing
+        | CallKind::EventStream
+        | CallKind::GameAction
+        | CallKind::Accept
+        | CallKind::Cancel
+        | CallKind::Arena => Priority::Normal,
+        CallKind::UserStatus
+        | CallKind::Chat
+        | CallKind::Decline
+        | CallKind::Challenge
+        | CallKind::OnlineBots
+        | CallKind::ExportGame => Priority::Background,
     }
 }

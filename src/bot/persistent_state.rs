@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{BOT_GAMES_PER_DAY, Id, Offer, TimeControl};
-use crate::time::Moment;
+use crate::time::{Moment, Now};
 
-const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+/// A system clock that is further behind the last save than this is wrong, or was wrong then.
+const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 const MAX_GAMES: usize = 4096;
 const MAX_CHALLENGED_BOTS: usize = 2048;
 /// How long a bot's refusals are remembered once it may be challenged again.
@@ -29,6 +31,8 @@ pub struct PersistentState {
     open_challenge: Option<Id>,
     /// The second game of a colour pair.
     return_game: Option<Offer>,
+    /// An arena that goes on pairing us until we withdraw.
+    joined_arena: Option<Id>,
     #[serde(skip)]
     unsaved: bool,
 }
@@ -55,33 +59,83 @@ pub struct ChallengedBot {
 #[serde(default)]
 struct Stored {
     version: u32,
+    /// Relates the moments here, which are on the clock of the process that saved them, to the
+    /// date. Version 1 lacks it, as its moments are dates.
+    saved_at: Option<Now>,
     limiter: Limiter,
     #[serde(flatten)]
     state: PersistentState,
 }
 
-impl PersistentState {
-    pub fn from_json(json: &str, now: Moment) -> anyhow::Result<(Self, Limiter)> {
+impl Stored {
+    /// For version 1: no earlier than the last thing that it records.
+    fn estimate_saved_at(&self, now: Now) -> Now {
+        let last_game = self.state.games.back().map(|game| game.at);
+        let today = Moment::EARLIEST + now.unix_time;
+        let moment = self.limiter.last_sent().max(last_game).unwrap_or(today);
+        Now {
+            moment,
+            unix_time: moment - Moment::EARLIEST,
+        }
+    }
+}
+
+/// What an account's earlier runs left.
+#[derive(Debug, Default)]
+pub struct Remembered {
+    pub state: PersistentState,
+    pub limiter: Limiter,
+    /// The key to save under. None if saving could overwrite something that was not understood.
+    pub key: Option<String>,
+}
+
+impl Remembered {
+    pub fn from_json(key: &str, json: &str, now: Now) -> anyhow::Result<Self> {
+        let stored: Stored = serde_json::from_str(json)?;
+        anyhow::ensure!(
+            (1..=VERSION).contains(&stored.version),
+            "they have version {}, and this thrice reads up to version {VERSION}",
+            stored.version
+        );
+        let saved_at = stored
+            .saved_at
+            .unwrap_or_else(|| stored.estimate_saved_at(now));
+        // If the save seems to lie in the future, its age is unknown. Taking it for old enough
+        // that every wait is over blocks nothing.
+        let age = if saved_at.unix_time > now.unix_time + CLOCK_TOLERANCE {
+            REFUSAL_MEMORY
+        } else {
+            now.unix_time.saturating_sub(saved_at.unix_time)
+        };
+        let convert =
+            |at: Moment| now.moment + (at - saved_at.moment) - (saved_at.moment - at) - age;
+
         let Stored {
-            version,
             mut limiter,
             mut state,
-        } = serde_json::from_str(json)?;
-        anyhow::ensure!(
-            version == VERSION,
-            "they have version {version}, and this thrice reads version {VERSION}"
-        );
-        limiter.clamp_to(now);
-        state.bots_paused_until = state.bots_paused_until.min(now + DAY);
+            ..
+        } = stored;
+        limiter.restore(convert, now.moment);
+        state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
         for game in &mut state.games {
-            game.at = game.at.min(now);
+            game.at = convert(game.at).min(now.moment);
         }
-        Ok((state, limiter))
+        for bot in state.challenged_bots.values_mut() {
+            bot.wait_until = convert(bot.wait_until);
+        }
+        Ok(Self {
+            state,
+            limiter,
+            key: Some(key.to_owned()),
+        })
     }
+}
 
-    pub fn to_json(&self, limiter: &Limiter) -> String {
+impl PersistentState {
+    pub fn to_json(&self, limiter: &Limiter, now: Now) -> String {
         let stored = Stored {
             version: VERSION,
+            saved_at: Some(now),
             limiter: limiter.clone(),
             state: self.clone(),
         };
@@ -167,6 +221,15 @@ impl PersistentState {
         self.unsaved = true;
     }
 
+    pub fn joined_arena(&self) -> Option<&Id> {
+        self.joined_arena.as_ref()
+    }
+
+    pub fn set_joined_arena(&mut self, id: Option<Id>) {
+        self.joined_arena = id;
+        self.unsaved = true;
+    }
+
     pub fn return_game(&self) -> Option<&Offer> {
         self.return_game.as_ref()
     }
@@ -182,7 +245,7 @@ mod tests {
     use super::*;
     use crate::lichess::CallKind;
 
-    const VERSION_1: &str = r#"{
+    pub const VERSION_1: &str = r#"{
         "version": 1,
         "limiter": {"challenge": {
             "sent": [{"secs": 90, "nanos": 0}], "paused_until": {"secs": 150, "nanos": 0}
@@ -196,17 +259,56 @@ mod tests {
         "return_game": {"user": "b", "clock": "3+2", "rated": true, "white": false}
     }"#;
 
-    fn at(seconds: u64) -> Moment {
-        Moment::after_epoch(Duration::from_secs(seconds))
+    /// The monotonic clock reads `moment` seconds when the system's reads `unix_time`.
+    fn clocks(moment: u64, unix_time: u64) -> Now {
+        Now {
+            moment: Moment::after_epoch(DAY * 100 + Duration::from_secs(moment)),
+            unix_time: Duration::from_secs(unix_time),
+        }
+    }
+
+    fn assert_holds_the_example(json: &str, now: Now, seconds_since_100: u64) {
+        let Remembered { state, limiter, .. } = Remembered::from_json("me", json, now).unwrap();
+        let seconds_until = |moment: Moment| (moment - now.moment).as_secs() + seconds_since_100;
+        let rival = Id::try_from("b".to_owned()).unwrap();
+        let bot = state.challenged_bot(&rival).unwrap();
+        assert_eq!(state.bot_games_left(now.moment), 99);
+        assert_eq!(limiter.challenges_left(now.moment), 169);
+        assert_eq!(seconds_until(limiter.ready_at(CallKind::Challenge)), 50);
+        assert_eq!(seconds_until(bot.wait_until), 400);
+        assert_eq!(bot.refusals, 2);
+        assert_eq!(bot.refused_clocks, ["1+1".parse().unwrap()]);
+        assert_eq!(state.open_challenge().unwrap().as_str(), "c");
+        assert_eq!(state.return_game().unwrap().user, rival);
     }
 
     #[test]
-    fn version_1_still_opens() {
-        let (state, limiter) = PersistentState::from_json(VERSION_1, at(100)).unwrap();
-        assert_eq!(state.bot_games_left(at(100)), 99);
-        assert_eq!(limiter.ready_at(CallKind::Challenge), at(150));
-        let compact: String = VERSION_1.split_whitespace().collect();
-        assert_eq!(state.to_json(&limiter), compact);
-        assert!(PersistentState::from_json(r#"{"version":2}"#, at(100)).is_err());
+    fn version_1_opens_whole_and_again_once_saved_as_version_2() {
+        let now = clocks(7000, 100);
+        assert_holds_the_example(VERSION_1, now, 0);
+        let remembered = Remembered::from_json("me", VERSION_1, now).unwrap();
+        let json = remembered.state.to_json(&remembered.limiter, now);
+        assert!(json.starts_with(r#"{"version":2,"#));
+        assert_holds_the_example(&json, clocks(5, 130), 30);
+    }
+
+    #[test]
+    fn a_newer_version_is_refused() {
+        assert!(Remembered::from_json("me", r#"{"version":3}"#, clocks(0, 100)).is_err());
+    }
+
+    #[test]
+    fn what_was_saved_in_the_future_blocks_nothing() {
+        let now = clocks(0, 10);
+        let Remembered { state, limiter, .. } =
+            Remembered::from_json("me", VERSION_1, now).unwrap();
+        assert!(limiter.ready_at(CallKind::Challenge) <= now.moment);
+        assert!(
+            state
+                .challenged_bots
+                .values()
+                .all(|bot| bot.wait_until <= now.moment)
+        );
+        assert_eq!(state.bot_games_left(now.moment), 100);
     }
 }

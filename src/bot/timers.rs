@@ -1,17 +1,17 @@
 //! The current time, and when the brain must next be woken.
 
-use crate::time::Moment;
+use crate::time::{Moment, Now};
 
 /// Timers are not stored. After every input each part of the bot looks at its own deadlines,
 /// and schedules a wake-up for those still to come.
 pub struct Timers {
-    now: Moment,
+    now: Now,
     next_wake_up: Moment,
 }
 
 impl Timers {
     /// The time is `now`, and no wake-up is scheduled.
-    pub fn at(now: Moment) -> Self {
+    pub fn at(now: Now) -> Self {
         Self {
             now,
             next_wake_up: Moment::NEVER,
@@ -19,6 +19,10 @@ impl Timers {
     }
 
     pub fn now(&self) -> Moment {
+        self.now.moment
+    }
+
+    pub fn both_clocks(&self) -> Now {
         self.now
     }
 
@@ -28,7 +32,7 @@ impl Timers {
 
     /// Has the brain woken at `moment`, if that is still to come.
     pub fn schedule(&mut self, moment: Moment) {
-        if moment > self.now {
+        if moment > self.now() {
             self.next_wake_up = self.next_wake_up.min(moment);
         }
     }
@@ -36,6 +40,6 @@ impl Timers {
     /// Returns true if `deadline` has come, and otherwise schedules a wake-up for it.
     pub fn due_or_schedule(&mut self, deadline: Moment) -> bool {
         self.schedule(deadline);
-        deadline <= self.now
+        deadline <= self.now()
     }
 }

@@ -15,6 +15,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         challenge,
         game,
         matchmaking,
+        arena,
         chat,
         ..
     } = settings;
@@ -28,6 +29,11 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         ("engine.hash_mb", engine.hash_mb, 262_144),
         // Lichess lists no more than 50 running games.
         ("challenge.concurrency", challenge.concurrency, 50),
+        (
+            "challenge.correspondence_games",
+            challenge.correspondence_games,
+            40,
+        ),
         ("challenge.queue_size", challenge.queue_size, 100),
         (
             "matchmaking.games_per_day",
@@ -44,6 +50,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
     for (key, value, least) in [
         ("lichess.event_silence", lichess.event_silence, 1000),
         ("lichess.poll_interval", lichess.poll_interval, 1000),
+        ("lichess.event_renewal", lichess.event_renewal, 1000),
         ("engine.max_move_time", engine.max_move_time, 1),
         ("matchmaking.timeout", matchmaking.timeout, 100),
     ] {
@@ -84,6 +91,26 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         "rating",
         matchmaking.min_rating <= matchmaking.max_rating,
     )?;
+    require(
+        lichess.calls_per_minute >= 30,
+        "lichess.calls_per_minute",
+        "is too low to keep games going; the least is 30",
+    )?;
+    let with_password = arena
+        .passwords
+        .iter()
+        .map(|entry| ("arena.passwords", &entry.arena));
+    let with_team = arena
+        .teams
+        .iter()
+        .map(|entry| ("arena.teams", &entry.arena));
+    for (key, id) in with_password.chain(with_team) {
+        require(
+            arena.join.contains(id),
+            key,
+            "names an arena that is not in arena.join; add it there, or remove it here",
+        )?;
+    }
     require(
         game.level_moves > 0,
         "game.level_moves",

@@ -11,6 +11,8 @@ use super::values::coerce;
 use crate::text::nearest;
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
+/// The settings whose values are never printed.
+const SECRETS: [&str; 1] = ["arena.passwords"];
 const SHORT_NAMES: [(&str, &str); 2] = [
     ("LICHESS_URL", "lichess.url"),
     ("THRICE_DATA_DIR", "storage.data_dir"),
@@ -135,6 +137,8 @@ impl Layers {
             }
             if self.automatic.contains(&key.as_str()) {
                 text += &format!("{name} = 0  # automatic: {value} on this machine\n");
+            } else if SECRETS.contains(&key.as_str()) && self.origins.contains_key(&key) {
+                text += &format!("# {name} is set, but is a secret and not shown\n");
             } else {
                 text += &format!("{name} = {value}\n");
             }

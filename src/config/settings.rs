@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::lichess::TimeControl;
+use crate::lichess::{Id, Password, TimeControl};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Settings {
@@ -31,6 +31,9 @@ pub struct Lichess {
     pub event_silence: Duration,
     #[serde(with = "humantime_serde")]
     pub poll_interval: Duration,
+    #[serde(with = "humantime_serde")]
+    pub event_renewal: Duration,
+    pub calls_per_minute: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -50,6 +53,7 @@ pub struct Engine {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Challenge {
     pub concurrency: usize,
+    pub correspondence_games: usize,
     pub queue_size: usize,
     #[serde(with = "humantime_serde")]
     pub queue_time: Duration,
@@ -108,6 +112,9 @@ pub struct Game {
     pub abort_human_after: Duration,
     pub claim_victory: bool,
     pub accept_takebacks: bool,
+    pub takebacks_for_bots: bool,
+    pub takebacks_when_rated: bool,
+    pub takebacks_per_game: u32,
     pub accept_draws: bool,
     pub offer_draws: bool,
     pub worse_score: i32,
@@ -134,7 +141,51 @@ pub struct Matchmaking {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Arena {
-    pub join: Vec<crate::lichess::Id>,
+    pub join: Vec<Id>,
+    pub passwords: Vec<ArenaPassword>,
+    pub teams: Vec<ArenaTeam>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ArenaPassword {
+    pub arena: Id,
+    pub password: Password,
+}
+
+impl TryFrom<String> for ArenaPassword {
+    type Error = &'static str;
+
+    /// The error does not quote the text, which is a secret.
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const EXPECTED: &str = "write each as \"id:password\", with the id in the arena's address";
+        let (arena, password) = text.split_once(':').ok_or(EXPECTED)?;
+        Ok(Self {
+            arena: arena.trim().to_owned().try_into().map_err(|_| EXPECTED)?,
+            password: Password::new(password.trim()),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ArenaTeam {
+    pub arena: Id,
+    pub team: Id,
+}
+
+impl TryFrom<String> for ArenaTeam {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (arena, team) = text
+            .split_once(':')
+            .ok_or("write each as \"id:team\", with the ids in the two addresses")?;
+        Ok(Self {
+            arena: arena.trim().to_owned().try_into()?,
+            team: team.trim().to_owned().try_into()?,
+        })
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -4,10 +4,13 @@ use std::time::Duration;
 
 /// The moves over which the clock is spread. Three-check is decided early, so this is short.
 const HORIZON: u32 = 18;
-/// The overhead is set aside for a game of this many moves...
+/// Where no rule limits a game, the overhead is set aside for this many moves...
 const LONG_GAME: u32 = 75;
 /// ...and always for this many more.
 const MOVES_IN_RESERVE: u32 = 30;
+/// A clock that cannot cover its future overhead still has this much treated as free, which
+/// allows a move up to 20 ms.
+const LEAST_FREE_TIME: Duration = Duration::from_millis(90);
 
 /// The mover's clock.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,24 +41,33 @@ impl Budget {
         }
     }
 
+    /// For a game of any length.
     pub fn for_clock(clock: Clock) -> Self {
+        let moves_left = LONG_GAME.saturating_sub(clock.moves_played);
+        Self::keeping_overhead_for(moves_left.max(MOVES_IN_RESERVE), clock)
+    }
+
+    /// For a game that is over after `longest_game` moves of ours. The overhead of them all is
+    /// set aside.
+    pub fn for_game_of_at_most(longest_game: u32, clock: Clock) -> Self {
+        Self::keeping_overhead_for(longest_game.saturating_sub(clock.moves_played), clock)
+    }
+
+    fn keeping_overhead_for(moves_left: u32, clock: Clock) -> Self {
         let Clock {
             remaining,
             increment,
             moves_to_go,
             overhead,
-            moves_played,
+            ..
         } = clock;
-        let to_pay_for = LONG_GAME
-            .saturating_sub(moves_played)
-            .max(MOVES_IN_RESERVE)
-            .min(moves_to_go.unwrap_or(u32::MAX));
+        let to_pay_for = moves_left.min(moves_to_go.unwrap_or(u32::MAX));
         let spendable = remaining.saturating_sub(overhead);
         let owed = overhead
             .saturating_sub(increment)
             .saturating_mul(to_pay_for);
-        // A clock that cannot cover its future overhead still buys a glance at each position.
-        let free = spendable.saturating_sub(owed).max(spendable / 150);
+        let least_free = LEAST_FREE_TIME.min(spendable / 150);
+        let free = spendable.saturating_sub(owed).max(least_free);
         let horizon = moves_to_go.unwrap_or(HORIZON).clamp(1, HORIZON);
         let share = (free / horizon).saturating_add(increment.saturating_sub(overhead) / 4 * 3);
         let most = if horizon == 1 {
@@ -96,6 +108,25 @@ mod tests {
             let spent = Budget::for_clock(clock).hard + clock.overhead;
             assert!(spent < clock.remaining, "flagged on move {moves_played}");
             clock.remaining -= spent;
+        }
+    }
+
+    #[test]
+    fn the_longest_game_fits_at_the_hard_limit_whenever_its_overhead_does() {
+        for (seconds, overhead_ms) in [(30, 20), (30, 90), (60, 190), (180, 590), (600, 1900)] {
+            let mut clock = Clock {
+                remaining: Duration::from_secs(seconds),
+                overhead: Duration::from_millis(overhead_ms),
+                ..Clock::default()
+            };
+            for moves_played in 0..300 {
+                clock.moves_played = moves_played;
+                // The bot's overhead is its lag plus a margin, 20 ms by default.
+                let lag = clock.overhead - Duration::from_millis(20);
+                let spent = Budget::for_game_of_at_most(301, clock).hard + lag;
+                assert!(spent < clock.remaining, "{seconds} s, move {moves_played}");
+                clock.remaining -= spent;
+            }
         }
     }
 

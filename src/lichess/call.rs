@@ -1,10 +1,8 @@
 //! Every request that thrice makes, as plain data.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Id, TimeControl, VARIANT};
+use super::{Id, Password, TimeControl, VARIANT};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Call {
@@ -36,7 +34,14 @@ pub enum Call {
     Cancel(Id),
     OnlineBots,
     Arena(Id),
-    JoinArena(Id),
+    JoinArena {
+        arena: Id,
+        password: Option<Password>,
+        team: Option<Id>,
+    },
+    Withdraw(Id),
+    /// A finished game, for its change of rating.
+    ExportGame(Id),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -105,6 +110,8 @@ pub enum CallKind {
     Cancel,
     OnlineBots,
     Arena,
+    Withdraw,
+    ExportGame,
 }
 
 impl Call {
@@ -123,13 +130,10 @@ impl Call {
             Self::Challenge { .. } => CallKind::Challenge,
             Self::Cancel(_) => CallKind::Cancel,
             Self::OnlineBots => CallKind::OnlineBots,
-            Self::Arena(_) | Self::JoinArena(_) => CallKind::Arena,
+            Self::Arena(_) | Self::JoinArena { .. } => CallKind::Arena,
+            Self::Withdraw(_) => CallKind::Withdraw,
+            Self::ExportGame(_) => CallKind::ExportGame,
         }
-    }
-
-    /// When to give up on the whole reply. Streams are watched by whoever opens them instead.
-    pub fn timeout(&self) -> Duration {
-        Duration::from_secs(if *self == Self::OnlineBots { 30 } else { 8 })
     }
 
     pub fn path(&self) -> String {
@@ -172,7 +176,9 @@ impl Call {
             Self::Cancel(id) => format!("/api/challenge/{id}/cancel"),
             Self::OnlineBots => "/api/bot/online?nb=512".to_owned(),
             Self::Arena(id) => format!("/api/tournament/{id}"),
-            Self::JoinArena(id) => format!("/api/tournament/{id}/join"),
+            Self::JoinArena { arena, .. } => format!("/api/tournament/{arena}/join"),
+            Self::Withdraw(id) => format!("/api/tournament/{id}/withdraw"),
+            Self::ExportGame(id) => format!("/game/export/{id}?moves=false"),
         }
     }
 
@@ -185,6 +191,7 @@ impl Call {
             | Self::GameStream(_)
             | Self::UserStatus(_)
             | Self::OnlineBots
+            | Self::ExportGame(_)
             | Self::Arena(_) => return None,
             Self::Chat { room, text, .. } => {
                 vec![("room", room.to_string()), ("text", text.clone())]
@@ -204,7 +211,16 @@ impl Call {
                 ("clock.increment", offer.clock.increment_seconds.to_string()),
                 ("keepAliveStream", keep_alive.to_string()),
             ],
-            Self::JoinArena(_) => vec![("pairMeAsap", "true".into())],
+            Self::JoinArena { password, team, .. } => {
+                let mut form = vec![("pairMeAsap", "true".into())];
+                if let Some(password) = password {
+                    form.push(("password", password.expose().to_owned()));
+                }
+                if let Some(team) = team {
+                    form.push(("team", team.to_string()));
+                }
+                form
+            }
             _ => Vec::new(),
         })
     }

@@ -5,12 +5,16 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::Stream;
 use reqwest::{Response, header};
+use rustls_platform_verifier::ConfigVerifierExt;
 
 use super::ndjson::{Framer, Line};
 use super::{Call, CallKind, Failure, Reply, ServerUrl, Token};
 
 /// The largest reply read, in bytes. The list of online bots is about 500 KiB.
 const MAX_BODY: usize = 8 << 20;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Connections kept open for later calls, in each pool.
+const MAX_IDLE_CONNECTIONS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamEvent {
@@ -22,61 +26,96 @@ pub enum StreamEvent {
 
 #[derive(Clone)]
 pub struct Client {
-    /// Its connections carry only moves, so none is ever taken by a stream or a slow call.
+    /// Its connections carry only moves, so none is ever taken by a slow call.
     for_moves: reqwest::Client,
-    for_the_rest: reqwest::Client,
-    url: ServerUrl,
+    for_calls: reqwest::Client,
+    /// It keeps no connection, so a stream is never asked for on a dead one.
+    for_streams: reqwest::Client,
+    connector: Connector,
     token: Token,
 }
 
-impl Client {
-    pub fn new(url: ServerUrl, token: Token) -> anyhow::Result<Self> {
+/// What it takes to connect, loaded once so that a new pool costs no file access.
+#[derive(Clone)]
+struct Connector {
+    url: ServerUrl,
+    user_agent: String,
+    /// None for plain HTTP, where no system roots are needed and none may be installed.
+    tls: Option<rustls::ClientConfig>,
+}
+
+impl Connector {
+    fn new(url: ServerUrl) -> anyhow::Result<Self> {
         // ring lacks post-quantum key exchange, but builds in seconds with only a C compiler.
         #[allow(deprecated)]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // Lichess closes an older game stream with the same User-Agent. The random part
         // keeps two copies of thrice from cutting each other off in every game.
-        let agent = format!(
-            "thrice/{} ({:08x})",
-            env!("CARGO_PKG_VERSION"),
-            fastrand::u32(..)
-        );
-        let build = || {
-            let mut builder = reqwest::Client::builder()
-                .user_agent(&agent)
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(Duration::from_secs(8))
-                .pool_idle_timeout(Duration::from_secs(50))
-                .pool_max_idle_per_host(16);
-            if !url.is_encrypted() {
-                // No system roots are needed, and none may be installed.
-                builder = builder.tls_certs_only([]);
-                if url.is_loopback() {
-                    // A proxy would see the token.
-                    builder = builder.no_proxy();
-                }
-            }
-            builder.build().context("cannot set up HTTPS; install the system's root certificates (ca-certificates) or set SSL_CERT_FILE")
-        };
+        let version = env!("CARGO_PKG_VERSION");
+        let user_agent = format!("thrice/{version} ({:08x})", fastrand::u32(..));
+        let tls = url
+            .is_encrypted()
+            .then(rustls::ClientConfig::with_platform_verifier)
+            .transpose()
+            .context(
+                "cannot set up HTTPS; install the system's root certificates (ca-certificates) \
+                 or set SSL_CERT_FILE",
+            )?;
         Ok(Self {
-            for_moves: build()?,
-            for_the_rest: build()?,
             url,
+            user_agent,
+            tls,
+        })
+    }
+
+    fn pool(&self, max_idle: usize) -> anyhow::Result<reqwest::Client> {
+        let builder = reqwest::Client::builder()
+            .user_agent(&self.user_agent)
+            .redirect(reqwest::redirect::Policy::none())
+            .pool_idle_timeout(Duration::from_secs(50))
+            .pool_max_idle_per_host(max_idle);
+        let builder = match &self.tls {
+            Some(tls) => builder.tls_backend_preconfigured(tls.clone()),
+            // A proxy would see the token.
+            None if self.url.is_loopback() => builder.tls_certs_only([]).no_proxy(),
+            None => builder.tls_certs_only([]),
+        };
+        builder.build().context("cannot set up an HTTP client")
+    }
+}
+
+impl Client {
+    pub fn new(url: ServerUrl, token: Token) -> anyhow::Result<Self> {
+        let connector = Connector::new(url)?;
+        Ok(Self {
+            for_moves: connector.pool(MAX_IDLE_CONNECTIONS)?,
+            for_calls: connector.pool(MAX_IDLE_CONNECTIONS)?,
+            for_streams: connector.pool(0)?,
+            connector,
             token,
         })
     }
 
     pub fn url(&self) -> &ServerUrl {
-        &self.url
+        &self.connector.url
+    }
+
+    /// Later calls open new connections. Those under way keep theirs.
+    pub fn drop_idle_connections(&mut self) -> anyhow::Result<()> {
+        self.for_moves = self.connector.pool(MAX_IDLE_CONNECTIONS)?;
+        self.for_calls = self.connector.pool(MAX_IDLE_CONNECTIONS)?;
+        Ok(())
     }
 
     pub async fn call(&self, call: &Call) -> Reply {
+        self.call_within(call, DEFAULT_TIMEOUT).await
+    }
+
+    pub async fn call_within(&self, call: &Call, timeout: Duration) -> Reply {
         let reply = async { self.body(self.send(call).await?).await };
-        let silence =
-            || Failure::Indeterminate(format!("no reply in {} s", call.timeout().as_secs()));
-        tokio::time::timeout(call.timeout(), reply)
+        tokio::time::timeout(timeout, reply)
             .await
-            .map_err(|_| silence())?
+            .unwrap_or_else(|_| Err(Failure::no_reply_in(timeout)))
     }
 
     /// Everything that happens on a stream, ending with `Closed`. It has no timeout.
@@ -106,12 +145,12 @@ impl Client {
     }
 
     async fn send(&self, call: &Call) -> Result<Response, Failure> {
-        let http = if matches!(call.kind(), CallKind::Move | CallKind::UserStatus) {
-            &self.for_moves
-        } else {
-            &self.for_the_rest
+        let http = match call.kind() {
+            CallKind::Move | CallKind::UserStatus => &self.for_moves,
+            CallKind::EventStream | CallKind::GameStream => &self.for_streams,
+            _ => &self.for_calls,
         };
-        let url = format!("{}{}", self.url, call.path());
+        let url = format!("{}{}", self.url(), call.path());
         let request = match call.form() {
             _ if *call == Call::TestToken => http
                 .post(url)
@@ -122,6 +161,10 @@ impl Client {
                 .bearer_auth(self.token.expose())
                 .header(header::CONTENT_LENGTH, 0),
             Some(form) => http.post(url).bearer_auth(self.token.expose()).form(&form),
+            // Without this header the answer would be PGN.
+            None if call.kind() == CallKind::ExportGame => {
+                http.get(url).header(header::ACCEPT, "application/json")
+            }
             None => http.get(url).bearer_auth(self.token.expose()),
         };
         let response = request

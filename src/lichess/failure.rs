@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-
 use super::wire::{self, ErrorBody};
 use crate::text::printable;
 
@@ -39,17 +37,17 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn no_reply_in(time: Duration) -> Self {
+        Self::Indeterminate(format!("no reply in {:.1} s", time.as_secs_f64()))
+    }
+
     /// Classifies a reply that was not a success. Its body may be JSON, HTML or empty.
     pub fn from_response(status: u16, retry_after: Option<&str>, body: &str) -> Self {
         let ErrorBody { error, ratelimit } = wire::parse(body).unwrap_or_default();
         let wait = |seconds: u32| Duration::from_secs(seconds.into()).min(LONGEST_WAIT);
         let cap =
             (ratelimit.key == "bot.vsBot.day").then(|| wait(ratelimit.seconds.unwrap_or(3600)));
-        let message = match error {
-            Value::Null => "no reason given".to_owned(),
-            Value::String(message) => message,
-            fields => fields.to_string(),
-        };
+        let message = error.map_or("no reason given".to_owned(), |text| text.0);
         match (status, cap) {
             (300..400, _) => Self::Redirected,
             (401, _) => Self::Unauthorized,
@@ -68,6 +66,11 @@ impl Failure {
             },
             _ => Self::Indeterminate(format!("server error ({status})")),
         }
+    }
+
+    /// The server itself has said no to this request, as opposed to something on the way.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(self, Self::Refused { status: 400, .. })
     }
 
     /// We or the other bot have played the day's games against bots.

@@ -1,5 +1,5 @@
 //! Keeps each kind of call within its rate limit, and backs off when it fails.
-//! Moves and game streams do not pass through here.
+//! Moves and game streams are paced by their game instead.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -22,8 +22,6 @@ fn windows(kind: CallKind) -> &'static [(usize, Duration)] {
         CallKind::EventStream | CallKind::Arena => &[(25, TEN_MINUTES)],
         CallKind::Account => &[(20, FIVE_MINUTES)],
         CallKind::Challenge => &[(15, MINUTE), (CHALLENGES_PER_DAY, DAY)],
-        // Lichess gives no figure for these. They keep a flood of events from becoming one of calls.
-        CallKind::Chat | CallKind::Decline => &[(60, MINUTE)],
         _ => &[],
     }
 }
@@ -98,6 +96,8 @@ impl Limiter {
                 );
                 pause
             }
+            // How soon the list of running games is needed again depends on the clocks.
+            Some(_) if kind == CallKind::Playing => return,
             Some(failure) if failure.is_transient() => {
                 usage.failures += 1;
                 back_off(Duration::from_millis(500), MINUTE / 4, usage.failures, rng)
@@ -128,13 +128,27 @@ impl Limiter {
         CHALLENGES_PER_DAY.saturating_sub(sent)
     }
 
-    /// After the system clock was set back, what was remembered must not lie far in the future.
-    pub fn clamp_to(&mut self, now: Moment) {
+    /// Moves what an earlier process stored onto this one's clock.
+    pub fn restore(&mut self, convert: impl Fn(Moment) -> Moment, now: Moment) {
         for usage in self.0.values_mut() {
             for at in &mut usage.sent {
-                *at = now.min(*at);
+                *at = convert(*at);
             }
-            usage.paused_until = usage.paused_until.min(now + MINUTE * 15);
+            usage.sent.retain(|&at| at <= now);
+            usage.paused_until = convert(usage.paused_until).min(now + MINUTE * 15);
+        }
+    }
+
+    pub fn last_sent(&self) -> Option<Moment> {
+        let last_of_each_kind = self.0.values().filter_map(|usage| usage.sent.back());
+        last_of_each_kind.max().copied()
+    }
+
+    /// Keeps the pauses that `other` has learned of.
+    pub fn add_pauses_of(&mut self, other: &Self) {
+        for (kind, theirs) in &other.0 {
+            let usage = self.0.entry(*kind).or_default();
+            usage.paused_until = usage.paused_until.max(theirs.paused_until);
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The Lichess Bot API: wire types, calls, streams and rate limits. It knows no chess.
 
+mod budget;
 mod call;
 mod client;
 mod ending;
 mod failure;
+mod lenient;
 pub mod limits;
 pub mod ndjson;
 mod server_url;
@@ -11,13 +13,14 @@ mod time_control;
 mod token;
 pub mod wire;
 
+pub use budget::{CallBudget, Priority};
 pub use call::{Call, CallKind, DeclineReason, GameAction, Offer, Room};
 pub use client::{Client, StreamEvent};
 pub use ending::Ending;
 pub use failure::{Failure, Reply};
 pub use server_url::ServerUrl;
 pub use time_control::TimeControl;
-pub use token::{Token, redact};
+pub use token::{Password, Token, redact};
 pub use wire::Id;
 
 pub const VARIANT: &str = "threeCheck";

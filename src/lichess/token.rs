@@ -1,4 +1,4 @@
-//! The API token, and keeping it out of output.
+//! The API token and arena passwords, and keeping them out of output.
 
 use std::sync::Arc;
 
@@ -29,6 +29,26 @@ impl Token {
         } else {
             text.replace(self.expose(), HIDDEN)
         }
+    }
+}
+
+/// An arena's entry code.
+#[derive(Clone, Debug)]
+pub struct Password(Arc<SecretString>);
+
+impl Password {
+    pub fn new(text: &str) -> Self {
+        Self(Arc::new(text.into()))
+    }
+
+    pub(super) fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+}
+
+impl PartialEq for Password {
+    fn eq(&self, other: &Self) -> bool {
+        self.expose() == other.expose()
     }
 }
 

@@ -3,10 +3,11 @@
 
 use std::fmt;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::lenient::{FirstItems, FirstValue, Text, lenient};
 use super::{DeclineReason, Ending};
 
 /// The id of a game, challenge or arena, or a user name. It is safe in a path and in a log.
@@ -50,12 +51,6 @@ impl fmt::Display for Id {
     }
 }
 
-fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Ok(T::deserialize(Value::deserialize(deserializer)?).unwrap_or_default())
-}
-
 macro_rules! wire {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
         $(#[$doc])*
@@ -96,15 +91,21 @@ wire! {
         game_id: Option<Id>,
         id: Option<Id>,
         color: String,
+        speed: String,
+        tournament_id: Option<Id>,
+        is_my_turn: Option<bool>,
+        /// Its two squares.
+        last_move: String,
         seconds_left: Option<u64>,
         status: Named,
         winner: String,
         rating_diff: Option<i32>,
     }
     Named { name: String, }
-    Playing { now_playing: Option<Vec<Value>>, }
+    Playing { now_playing: Option<FirstItems<GameSummary>>, }
     GameFull {
         variant: Variant,
+        speed: String,
         rated: bool,
         created_at: Option<u64>,
         white: Player,
@@ -131,9 +132,40 @@ wire! {
     Expiration { idle_millis: u64, millis_to_move: u64, }
     ChatLine { room: String, username: String, text: String, }
     OpponentGone { gone: bool, claim_win_in_seconds: Option<u32>, }
-    Arena { variant: Value, is_finished: bool, seconds_to_start: u32, }
-    ErrorBody { error: Value, ratelimit: RateLimit, }
+    Arena {
+        /// Its key, or an object that has the key.
+        variant: Option<Text>,
+        bots_allowed: Option<bool>,
+        is_finished: bool,
+        seconds_to_start: u32,
+        seconds_to_finish: Option<u32>,
+        me: ArenaPlayer,
+    }
+    ArenaPlayer { withdraw: bool, }
+    ExportedGame { players: ExportedPlayers, }
+    ExportedPlayers { white: ExportedPlayer, black: ExportedPlayer, }
+    ExportedPlayer { rating_diff: Option<i32>, }
+    ErrorBody { error: Option<Text>, ratelimit: RateLimit, }
     RateLimit { key: String, seconds: Option<u32>, }
+}
+
+/// The reply to a token test. Its one value is null if the token is not valid.
+pub type TokenTest = FirstValue<Option<TokenInfo>>;
+
+/// The `speed` of a game with days a move, or with no clock.
+pub const CORRESPONDENCE: &str = "correspondence";
+
+impl User {
+    pub fn three_check_rating(&self) -> Option<i32> {
+        Some(self.perfs.three_check.as_ref()?.rating)
+    }
+}
+
+impl Arena {
+    pub fn variant_key(&self) -> Option<String> {
+        let Text(text) = self.variant.as_ref()?;
+        Some(parse::<Variant>(text).map_or(text.clone(), |variant| variant.key))
+    }
 }
 
 impl Player {
@@ -153,6 +185,10 @@ impl Player {
 }
 
 impl Challenge {
+    pub fn is_correspondence(&self) -> bool {
+        self.time_control.limit.is_none()
+    }
+
     /// As on Lichess, a reason that is not known counts as generic.
     pub fn decline_reason(&self) -> DeclineReason {
         self.decline_reason_key.parse().unwrap_or_default()
@@ -168,12 +204,7 @@ impl GameSummary {
 impl Playing {
     /// The games, or none if the reply was not such a list.
     pub fn games(self) -> Option<Vec<GameSummary>> {
-        Some(
-            self.now_playing?
-                .into_iter()
-                .filter_map(|game| GameSummary::deserialize(game).ok())
-                .collect(),
-        )
+        Some(self.now_playing?.0)
     }
 }
 
@@ -184,42 +215,87 @@ impl GameState {
     }
 }
 
+/// The field that tells the lines of a stream apart. serde's own tagged enums would first copy
+/// the whole line into a tree.
+#[derive(Deserialize)]
+struct Tag {
+    r#type: String,
+}
+
 /// A line of the event stream.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Event {
-    GameStart {
-        game: GameSummary,
-    },
-    GameFinish {
-        game: GameSummary,
-    },
-    Challenge {
-        challenge: Challenge,
-    },
-    ChallengeCanceled {
-        challenge: Challenge,
-    },
-    ChallengeDeclined {
-        challenge: Challenge,
-    },
-    #[serde(other)]
+    GameStart { game: GameSummary },
+    GameFinish { game: GameSummary },
+    Challenge { challenge: Challenge },
+    ChallengeCanceled { challenge: Challenge },
+    ChallengeDeclined { challenge: Challenge },
     Unknown,
 }
 
+impl Event {
+    fn from_line(line: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Payload {
+            game: Option<GameSummary>,
+            challenge: Option<Challenge>,
+        }
+        let game = || parse::<Payload>(line)?.game;
+        let challenge = || parse::<Payload>(line)?.challenge;
+        Some(match parse::<Tag>(line)?.r#type.as_str() {
+            "gameStart" => Self::GameStart { game: game()? },
+            "gameFinish" => Self::GameFinish { game: game()? },
+            "challenge" => Self::Challenge {
+                challenge: challenge()?,
+            },
+            "challengeCanceled" => Self::ChallengeCanceled {
+                challenge: challenge()?,
+            },
+            "challengeDeclined" => Self::ChallengeDeclined {
+                challenge: challenge()?,
+            },
+            _ => Self::Unknown,
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Event {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let line = <&RawValue>::deserialize(deserializer)?;
+        Self::from_line(line.get()).ok_or_else(|| D::Error::custom("not an event"))
+    }
+}
+
 /// A line of a game stream.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum GameEvent {
     GameFull(Box<GameFull>),
     GameState(GameState),
     ChatLine(ChatLine),
     OpponentGone(OpponentGone),
-    #[serde(other)]
     Unknown,
 }
 
-/// None unless the text is JSON of the right overall shape, nested at most 128 deep.
+impl GameEvent {
+    fn from_line(line: &str) -> Option<Self> {
+        Some(match parse::<Tag>(line)?.r#type.as_str() {
+            "gameFull" => Self::GameFull(parse(line)?),
+            "gameState" => Self::GameState(parse(line)?),
+            "chatLine" => Self::ChatLine(parse(line)?),
+            "opponentGone" => Self::OpponentGone(parse(line)?),
+            _ => Self::Unknown,
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for GameEvent {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let line = <&RawValue>::deserialize(deserializer)?;
+        Self::from_line(line.get()).ok_or_else(|| D::Error::custom("not a game event"))
+    }
+}
+
+/// None unless the text is JSON of the right overall shape.
 pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
     serde_json::from_str(text).ok()
 }

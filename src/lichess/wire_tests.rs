@@ -1,5 +1,7 @@
 use std::collections::HashMap;
 
+use serde_json::Value;
+
 use super::*;
 
 #[test]
@@ -28,16 +30,30 @@ fn an_id_cannot_leave_its_place_in_a_path() {
 }
 
 #[test]
-fn deep_nesting_is_refused() {
+fn deep_nesting_is_skipped_without_recursion() {
     let nested = |depth: usize| {
         format!(
-            r#"{{"type":"chatLine","x":{}{}}}"#,
+            r#"{{"type":"chatLine","room":"player","text":{}{}}}"#,
             "[".repeat(depth),
             "]".repeat(depth)
         )
     };
-    assert!(parse::<GameEvent>(&nested(100)).is_some());
-    assert!(parse::<GameEvent>(&nested(200_000)).is_none());
+    let line = ChatLine {
+        room: "player".into(),
+        ..ChatLine::default()
+    };
+    assert_eq!(parse(&nested(200_000)), Some(GameEvent::ChatLine(line)));
+}
+
+#[test]
+fn only_the_start_of_a_huge_list_is_kept() {
+    let reply = format!(
+        r#"{{"nowPlaying":[7,{{"gameId":"a"}}{}]}}"#,
+        ",{}".repeat(100_000)
+    );
+    let games = parse::<Playing>(&reply).unwrap().games().unwrap();
+    assert_eq!(games.len(), 256);
+    assert_eq!(games[0].id(), Some(&Id("a".into())));
 }
 
 #[test]
@@ -98,10 +114,8 @@ fn shared_every_example_payload_parses() {
             "challenges-createChallenge"
             | "challenges-showOneChallenge"
             | "schema-ChallengeJson" => whole(parse(&text).unwrap()),
-            "challenges-listYourChallenges" => {
-                whole(Challenge::deserialize(&value["in"][0]).unwrap())
-            }
-            "challenges-challengeAi" => GameSummary::deserialize(&value).unwrap().id().is_some(),
+            "challenges-listYourChallenges" => whole(parse(&value["in"][0].to_string()).unwrap()),
+            "challenges-challengeAi" => parse::<GameSummary>(&text).unwrap().id().is_some(),
             "oauth-testMultipleOauthTokens" => {
                 let tokens: HashMap<String, Option<TokenInfo>> = parse(&text).unwrap();
                 tokens["lip_badToken"].is_none()
@@ -113,7 +127,7 @@ fn shared_every_example_payload_parses() {
             }
             "users-getRealTimeUsersStatus" => parse::<Vec<UserStatus>>(&text).unwrap().len() == 2,
             "schema-Error" | "schema-NotFound" => {
-                parse::<ErrorBody>(&text).unwrap().error.is_string()
+                parse::<ErrorBody>(&text).unwrap().error.is_some()
             }
             "schema-PlayerGameChat" => {
                 parse::<Vec<ChatLine>>(&text).unwrap()[0].text == "Takeback sent"

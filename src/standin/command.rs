@@ -80,6 +80,8 @@ pub enum GameCommand {
     Move(String),
     /// Replaces the move list.
     SetMoves(String),
+    /// Sets both clocks, from now.
+    SetClocks { bot_ms: Millis, opponent_ms: Millis },
     /// The opponent writes in the room `player` or `spectator`.
     Say { room: String, text: String },
     /// The opponent offers a draw.
@@ -145,6 +147,13 @@ impl Site {
             }
             GameCommand::SetMoves(moves) => {
                 game.set_moves(&moves, now)?;
+                self.publish_state(id);
+            }
+            GameCommand::SetClocks {
+                bot_ms,
+                opponent_ms,
+            } => {
+                game.set_clocks(bot_ms, opponent_ms, now);
                 self.publish_state(id);
             }
             GameCommand::OfferDraw => {

@@ -214,6 +214,13 @@ impl ServerGame {
         Ok(())
     }
 
+    pub fn set_clocks(&mut self, bot: Millis, opponent: Millis, now: Millis) {
+        let color = self.bot_color();
+        self.clocks[color] = bot;
+        self.clocks[!color] = opponent;
+        self.turn_began = now;
+    }
+
     fn is_scripted(&self) -> bool {
         self.line.is_some() || self.terms.script.is_some()
     }

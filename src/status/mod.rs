@@ -37,8 +37,3 @@ impl Status {
         self.metrics.record(measurement);
     }
 }
-
-/// The stand-in's clock: the time since the Unix epoch.
-pub fn now() -> std::time::Duration {
-    crate::time::Moment::now() - crate::time::Moment::EARLIEST
-}

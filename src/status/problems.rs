@@ -44,7 +44,7 @@ impl<S: Subscriber> Layer<S> for Problems {
         });
         let mut problems = self.0.lock();
         problems.push_front(Problem {
-            at_ms: crate::time::Moment::now().unix_millis(),
+            at_ms: crate::time::unix_time().as_millis() as u64,
             is_error: level == Level::ERROR,
             text: crate::lichess::redact(&text),
         });

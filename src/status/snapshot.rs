@@ -26,6 +26,8 @@ pub struct Snapshot {
     #[serde(skip)]
     pub taken_at: Moment,
     pub account: String,
+    /// Our three-check rating, as the server last gave it.
+    pub rating: Option<i32>,
     #[serde(skip)]
     pub connection: Connection,
     pub draining: bool,
@@ -61,6 +63,8 @@ pub struct LiveGame {
     pub white_ticking: Option<bool>,
     pub depth: Option<i32>,
     pub lag_ms: u64,
+    /// The game's stream is down, so the position may be out of date.
+    pub stream_failing: bool,
 }
 
 /// A position as it is drawn. Pairs are White's, then Black's.

@@ -135,11 +135,12 @@ impl Reader {
 
     /// This account's games with no ending from the server: those that were running when its bot
     /// last stopped, and those of the last day whose ending is a guess.
-    pub fn unfinished(&self, account: &str) -> anyhow::Result<Vec<GameRecord>> {
+    pub fn unfinished(&self, account: Option<&str>) -> anyhow::Result<Vec<GameRecord>> {
         // The first condition is that of the index `games_unfinished`, word for word.
         let query = format!(
             "{SELECT_RECORDS} WHERE (outcome = 'playing' OR ending = 'unknownFinish')
-                AND (outcome = 'playing' OR ended_ms >= ?) AND account = ? COLLATE NOCASE
+                AND (outcome = 'playing' OR ended_ms >= ?)
+                AND account = coalesce(?, account) COLLATE NOCASE
             ORDER BY outcome = 'playing' DESC, started_ms DESC LIMIT 50"
         );
         let since = unix_now_ms() - GUESS_LIFETIME_MS;

@@ -214,7 +214,7 @@ fn unfinished_games_include_the_last_days_guesses() {
     let games = Reader::open(&location)
         .unwrap()
         .unwrap()
-        .unfinished("us")
+        .unfinished(Some("us"))
         .unwrap();
     let ids: Vec<&str> = games.iter().map(|game| game.info.id.as_str()).collect();
     assert_eq!(ids, ["running", "guess"]);
@@ -302,7 +302,7 @@ fn version_1_is_read_as_it_is_and_migrates_whole() {
             durations.push(game.info.ended_ms.map(|end| end - game.info.started_ms));
             game.info.ended_ms = None;
         }
-        assert_eq!(reader.unfinished("thrice").unwrap(), games[4..]);
+        assert_eq!(reader.unfinished(Some("thrice")).unwrap(), games[4..]);
         let ratings: Vec<i32> = reader
             .ratings(9)
             .unwrap()

@@ -12,6 +12,7 @@ mod network;
 mod playing;
 mod settings;
 mod signals;
+mod slow_network;
 mod status;
 mod support;
 mod uci;

@@ -75,3 +75,42 @@ fn after_a_kill_every_game_is_resumed_and_none_forgotten() {
     }
     assert_eq!(home.stored_pgn(4).matches("[Result \"1-0\"]").count(), 4);
 }
+
+#[test]
+fn a_signal_withdraws_from_an_arena_whose_password_is_never_shown() {
+    const PASSWORD: &str = "open-sesame";
+    let server = Standin::new();
+    let arena = json!({"id": "a", "password": PASSWORD, "team": "bots", "pairing_ms": 600_000});
+    server.order(json!({"arena": arena}));
+    let home = server
+        .home()
+        .with("THRICE_ARENA__JOIN", "a")
+        .with("THRICE_ARENA__PASSWORDS", &format!("a:{PASSWORD}"))
+        .with("THRICE_ARENA__TEAMS", "a:bots");
+    let mut bot = home.start();
+    bot.logs("joined the arena");
+    bot.signal("TERM");
+    assert_eq!(bot.exit_code(), Some(0));
+    assert_eq!(server.report()["arenas"]["a"]["joined"], false);
+    let config = home.thrice(&["config"]).stdout();
+    let mistake = home
+        .with("THRICE_ARENA__PASSWORDS", PASSWORD)
+        .thrice(&["config"]);
+    assert!(!format!("{}{config}{}", bot.log(), mistake.err).contains(PASSWORD));
+    mistake.fails_with("id:password");
+}
+
+#[test]
+fn a_correspondence_game_does_not_delay_the_exit() {
+    let server = Standin::new();
+    let home = server.home();
+    let mut bot = home.start().online();
+    let terms = json!({"days_per_turn": 3, "moves": "a2a3 h7h6", "opponent": {"style": "manual"}});
+    let game = server.order(json!({"start": terms}));
+    server.await_game(&game, |game| {
+        game["plies"] == 3 && game["attended"] == false
+    });
+    bot.signal("TERM");
+    assert_eq!(bot.exit_code(), Some(0));
+    assert!(!bot.log().contains("fallback"));
+}

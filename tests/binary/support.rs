@@ -217,6 +217,22 @@ impl Bot {
         );
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory_mib(&self) -> u64 {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).unwrap();
+        let line = status
+            .lines()
+            .find(|line| line.starts_with("VmHWM"))
+            .unwrap();
+        line.split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+            / 1024
+    }
+
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.process.0.try_wait().unwrap()
     }
@@ -250,6 +266,8 @@ impl Standin {
     pub fn with(flags: &[&str]) -> Self {
         let mut child = Command::new(BINARY)
             .args(["standin", "--token", TOKEN, "--keep-alive-ms", "300"])
+            // The tests play far faster than Lichess would allow.
+            .args(["--calls-per-minute", "0"])
             .args(flags)
             .stdout(Stdio::piped())
             .spawn()
@@ -270,6 +288,7 @@ impl Standin {
         let home = Home::empty()
             .with("LICHESS_URL", &self.url)
             .with("LICHESS_BOT_TOKEN", TOKEN)
+            .with("THRICE_LICHESS__CALLS_PER_MINUTE", "6000")
             .with("THRICE_LOG__LEVEL", "debug");
         home.with("THRICE_ENGINE__MAX_MOVE_TIME", "20ms")
             .with("THRICE_ENGINE__HASH_MB", "8")

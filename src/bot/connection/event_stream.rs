@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::bot::context::Context;
-use crate::bot::message::{Action, Serial};
+use crate::bot::message::Serial;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Call, CallKind, Failure};
 use crate::status::{Connection, Measurement};
@@ -25,6 +25,10 @@ pub struct EventStream {
     serial: Option<Serial>,
     opened_at: Option<Moment>,
     last_heard: Moment,
+    /// When it last carried more than a keep-alive, or was requested.
+    last_event: Moment,
+    /// Streams in a row that were given up before they answered.
+    unanswered: u32,
     /// When to give up on a stream that has still not announced a game found elsewhere.
     event_deadline: Option<Moment>,
     reopen_at: Moment,
@@ -50,10 +54,16 @@ impl EventStream {
         self.opened_at.is_some_and(|at| now >= at + STABLE)
     }
 
+    /// When a stream that sends nothing more counts as dead. One that is slow to answer gets
+    /// longer each time.
+    fn silence_deadline(&self, cx: &Context) -> Moment {
+        self.last_heard + cx.settings.lichess.event_silence * (1 << self.unanswered.min(3))
+    }
+
     pub fn poll(&mut self, cx: &mut Context) {
         let now = cx.now();
-        let longest_silence = cx.settings.lichess.event_silence;
-        if self.serial.is_some() && cx.timers.due_or_schedule(self.last_heard + longest_silence) {
+        if self.serial.is_some() && cx.timers.due_or_schedule(self.silence_deadline(cx)) {
+            self.unanswered += u32::from(!self.is_open());
             self.abandon("it went silent", cx);
         }
         if let Some(deadline) = self.event_deadline
@@ -61,24 +71,43 @@ impl EventStream {
         {
             self.abandon("it sends keep-alives but no events", cx);
         }
-        if self.serial.is_none()
-            && cx.timers.due_or_schedule(self.reopen_at)
-            && cx.outbox.may_send(CallKind::EventStream, now)
-        {
-            if self.failures > 0 {
-                cx.outbox
-                    .measure(Measurement::Reconnect(CallKind::EventStream));
-            }
-            self.serial = Some(cx.outbox.open_stream(Call::EventStream, now));
-            self.last_heard = now;
-            cx.timers.schedule(now + longest_silence);
+        let due = match self.serial {
+            None => self.reopen_at,
+            // An idle bot has no other way to tell that its stream drops challenges. A new one
+            // replays them.
+            Some(_) if self.is_open() => self.last_event + cx.settings.lichess.event_renewal,
+            Some(_) => Moment::NEVER,
+        };
+        if cx.timers.due_or_schedule(due) && cx.outbox.may_send(CallKind::EventStream, now) {
+            self.open(cx);
         }
     }
 
+    fn open(&mut self, cx: &mut Context) {
+        let now = cx.now();
+        if let Some(old) = self.serial {
+            tracing::debug!("renewing the event stream");
+            cx.outbox.close(old);
+            self.opened_at = None;
+            self.event_deadline = None;
+            self.failures = 0;
+        } else if self.failures > 0 {
+            cx.outbox
+                .measure(Measurement::Reconnect(CallKind::EventStream));
+        }
+        self.serial = Some(cx.outbox.open_stream(Call::EventStream, now));
+        self.last_heard = now;
+        self.last_event = now;
+        cx.timers.schedule(self.silence_deadline(cx));
+    }
+
     pub fn on_opened(&mut self, cx: &Context) {
-        let url = &cx.settings.lichess.url;
-        tracing::info!("connected to {url} as {}", cx.account.name);
+        if self.state != Connection::Up {
+            let url = &cx.settings.lichess.url;
+            tracing::info!("connected to {url} as {}", cx.account_name());
+        }
         self.opened_at = Some(cx.now());
+        self.unanswered = 0;
         self.last_heard = cx.now();
         // A stream that is closed as soon as it opens must not keep the bot looking healthy.
         if self.failures <= 1 {
@@ -92,7 +121,8 @@ impl EventStream {
         self.state = Connection::Up;
     }
 
-    pub fn on_event(&mut self) {
+    pub fn on_event(&mut self, now: Moment) {
+        self.last_event = now;
         self.event_deadline = None;
     }
 
@@ -126,6 +156,7 @@ impl EventStream {
 
     /// The server is reachable again after an outage, so there is no point in waiting.
     pub fn skip_back_off(&mut self, now: Moment) {
+        self.unanswered = 0;
         if self.evictions == 0 {
             self.reopen_at = self.reopen_at.min(now);
         }
@@ -134,7 +165,7 @@ impl EventStream {
     /// Gives up on a stream that is open but of no use.
     fn abandon(&mut self, why: &str, cx: &mut Context) {
         if let Some(serial) = self.serial {
-            cx.outbox.push(Action::Close(serial));
+            cx.outbox.close(serial);
             self.evictions = 0;
             self.schedule_reopening(why, cx);
         }

@@ -3,20 +3,23 @@
 
 mod event_stream;
 mod ongoing_games;
+mod token_check;
 
 use std::time::Duration;
 
 pub use ongoing_games::OngoingGames;
 
 use super::context::Context;
-use super::message::{Action, Exit, Serial};
+use super::message::Serial;
+use super::outbox::Answer;
 use crate::lichess::ndjson::Line;
 use crate::lichess::wire::{self, Event};
-use crate::lichess::{Call, CallKind, Failure, Reply, StreamEvent};
+use crate::lichess::{Call, CallKind, Failure, StreamEvent};
 use crate::status;
 use crate::time::Moment;
 use event_stream::EventStream;
 use ongoing_games::OngoingGamesPoll;
+use token_check::TokenCheck;
 
 /// How long the event stream waits for the first list of running games, which alone can put the
 /// shortest clock first.
@@ -26,22 +29,18 @@ const WARM_UP_INTERVAL: Duration = Duration::from_secs(25);
 
 #[derive(Default)]
 pub struct Connection {
-    /// None when playing one game beside a process that may own the event stream.
+    /// None until signed in, and when playing one game beside a process that may own it.
     event_stream: Option<EventStream>,
     started_at: Moment,
     ongoing_games: OngoingGamesPoll,
     move_connection_used_at: Moment,
-    /// A call got a 401, and the token has not been seen to work since.
-    token_in_doubt: bool,
+    token_check: TokenCheck,
 }
 
 impl Connection {
-    pub fn with_event_stream(now: Moment) -> Self {
-        Self {
-            event_stream: Some(EventStream::default()),
-            started_at: now,
-            ..Self::default()
-        }
+    pub fn start_event_stream(&mut self, now: Moment) {
+        self.event_stream = Some(EventStream::default());
+        self.started_at = now;
     }
 
     pub fn state(&self) -> status::Connection {
@@ -70,8 +69,8 @@ impl Connection {
         self.ongoing_games.is_failing()
     }
 
-    pub fn request_game_list_at(&mut self, moment: Moment) {
-        self.ongoing_games.request_at(moment);
+    pub fn game_list_requested_at(&self) -> Moment {
+        self.ongoing_games.requested_at()
     }
 
     /// A game was found that the event stream has not announced.
@@ -83,7 +82,9 @@ impl Connection {
 
     /// Any call or stream has failed.
     pub fn on_failure(&mut self, failure: &Failure) {
-        self.token_in_doubt |= *failure == Failure::Unauthorized;
+        if *failure == Failure::Unauthorized {
+            self.token_check.on_unauthorized();
+        }
     }
 
     /// Something happened on the event stream. Returns the event, if it was one.
@@ -109,7 +110,7 @@ impl Connection {
             }
         };
         if event.is_some() {
-            stream.on_event();
+            stream.on_event(now);
         }
         let may_hide_a_game = match &event {
             Some(Event::GameStart { game }) => game.id().is_none(),
@@ -117,67 +118,61 @@ impl Connection {
             None => true,
         };
         if may_hide_a_game {
-            self.ongoing_games.request_at(now);
+            self.ongoing_games.request_soon();
         }
         event
     }
 
-    /// Returns the list of running games, if that is what the reply holds.
-    pub fn on_reply(
-        &mut self,
-        call: &Call,
-        reply: &Reply,
-        cx: &mut Context,
-    ) -> Option<OngoingGames> {
-        if let Err(failure) = reply {
+    /// Returns the list of running games, if that is what the answer holds.
+    pub fn on_answer(&mut self, answer: &Answer, cx: &mut Context) -> Option<OngoingGames> {
+        if let Err(failure) = &answer.reply {
             self.on_failure(failure);
         }
-        match call {
-            Call::Account => match reply {
-                Err(Failure::Unauthorized) => cx.outbox.push(Action::Exit(Exit::TokenRevoked)),
-                Err(failure) if failure.is_transient() => {}
-                _ => self.token_in_doubt = false,
-            },
+        match answer.call {
+            Call::TestToken => self.token_check.on_reply(&answer.reply, cx),
             Call::Move { .. } => self.move_connection_used_at = cx.now(),
-            Call::Playing => return self.on_game_list(reply, cx.now()),
+            Call::Playing => return self.on_game_list(answer, cx),
             _ => {}
         }
         None
     }
 
-    fn on_game_list(&mut self, reply: &Reply, now: Moment) -> Option<OngoingGames> {
-        let was_failing = self.ongoing_games.is_failing();
-        let ongoing = self.ongoing_games.on_reply(reply)?;
-        if was_failing && let Some(stream) = &mut self.event_stream {
-            stream.skip_back_off(now);
+    fn on_game_list(&mut self, answer: &Answer, cx: &mut Context) -> Option<OngoingGames> {
+        let ongoing = self.ongoing_games.on_answer(answer, cx)?;
+        if ongoing.after_failure
+            && let Some(stream) = &mut self.event_stream
+        {
+            stream.skip_back_off(cx.now());
         }
         Some(ongoing)
     }
 
-    pub fn poll(&mut self, is_playing: bool, cx: &mut Context) {
+    /// `game_list_wanted_at` is when a game or the lobby next needs the list of running games.
+    pub fn poll(&mut self, game_list_wanted_at: Moment, cx: &mut Context) {
+        self.ongoing_games.poll(game_list_wanted_at, cx);
+        if let Some(stream) = &mut self.event_stream
+            && (self.ongoing_games.has_been_tried()
+                || cx
+                    .timers
+                    .due_or_schedule(self.started_at + GAME_LIST_HEAD_START))
+        {
+            stream.poll(cx);
+        }
+        self.token_check.poll(cx);
+    }
+
+    /// Keeps a connection for moves open, with a cheap call, while a game is being played.
+    pub fn warm_up(&mut self, is_playing: bool, cx: &mut Context) {
         let now = cx.now();
         if is_playing
+            && let Some(account) = &cx.account
             && cx
                 .timers
                 .due_or_schedule(self.move_connection_used_at + WARM_UP_INTERVAL)
             && cx.outbox.may_send(CallKind::UserStatus, now)
         {
-            cx.outbox.send(Call::UserStatus(cx.account.id.clone()), now);
+            cx.outbox.send(Call::UserStatus(account.id.clone()), now);
             self.move_connection_used_at = now;
         }
-        if self.token_in_doubt && cx.outbox.may_send(CallKind::Account, now) {
-            cx.outbox.send(Call::Account, now);
-        }
-        let Some(stream) = &mut self.event_stream else {
-            return;
-        };
-        if self.ongoing_games.has_been_tried()
-            || cx
-                .timers
-                .due_or_schedule(self.started_at + GAME_LIST_HEAD_START)
-        {
-            stream.poll(cx);
-        }
-        self.ongoing_games.poll(cx);
     }
 }

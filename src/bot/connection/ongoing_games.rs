@@ -1,19 +1,26 @@
-//! Asks for the list of running games, `/api/account/playing`, as a check on the event stream.
+//! Asks for the list of running games, `/api/account/playing`. It is the check on every stream:
+//! one call covers all games, and disturbs none.
 
 use std::time::Duration;
 
 use crate::bot::context::Context;
+use crate::bot::outbox::Answer;
+use crate::lichess::limits::back_off;
 use crate::lichess::wire::{self, GameSummary, Playing};
-use crate::lichess::{Call, CallKind, Failure, Id, Reply};
+use crate::lichess::{Call, CallKind, Id, Priority};
 use crate::time::Moment;
 
+/// The least time between two requests; and that while the budget of calls is low.
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
+const MIN_INTERVAL_ON_LOW_BUDGET: Duration = Duration::from_secs(2);
 
 pub struct OngoingGames {
     /// Shortest clock first.
     pub games: Vec<GameSummary>,
     /// The list is no older than this.
     pub requested_at: Moment,
+    /// The request before this one failed, so the network may have just come back.
+    pub after_failure: bool,
 }
 
 impl OngoingGames {
@@ -24,50 +31,73 @@ impl OngoingGames {
 
 #[derive(Default)]
 pub struct OngoingGamesPoll {
+    /// When to ask if nothing needs the list sooner.
     due: Moment,
     requested_at: Moment,
-    /// Whether the last attempt worked; none before the first has ended.
-    worked: Option<bool>,
+    /// When the newest list that has come was requested.
+    newest: Moment,
+    has_been_tried: bool,
+    failures: u32,
 }
 
 impl OngoingGamesPoll {
-    /// Makes sure that the list is requested once `moment` has come.
-    pub fn request_at(&mut self, moment: Moment) {
-        if moment > self.requested_at {
-            self.due = self.due.min(moment.max(self.requested_at + MIN_INTERVAL));
-        }
+    pub fn requested_at(&self) -> Moment {
+        self.requested_at
     }
 
     pub fn has_been_tried(&self) -> bool {
-        self.worked.is_some()
+        self.has_been_tried
     }
 
     pub fn is_failing(&self) -> bool {
-        self.worked == Some(false)
+        self.failures > 0
     }
 
-    pub fn poll(&mut self, cx: &mut Context) {
+    pub fn request_soon(&mut self) {
+        self.due = Moment::EARLIEST;
+    }
+
+    /// `wanted_at` is when a game or the lobby next needs the list.
+    pub fn poll(&mut self, wanted_at: Moment, cx: &mut Context) {
         let now = cx.now();
-        if cx.timers.due_or_schedule(self.due) && cx.outbox.may_send(CallKind::Playing, now) {
+        let min_interval = if cx.outbox.has_budget(Priority::Background, now) {
+            MIN_INTERVAL
+        } else {
+            MIN_INTERVAL_ON_LOW_BUDGET
+        };
+        let due = self
+            .due
+            .min(wanted_at)
+            .max(self.requested_at + min_interval);
+        if cx.timers.due_or_schedule(due) && cx.outbox.may_send(CallKind::Playing, now) {
             cx.outbox.send(Call::Playing, now);
             self.requested_at = now;
             self.due = now + cx.settings.lichess.poll_interval;
         }
     }
 
-    pub fn on_reply(&mut self, reply: &Reply) -> Option<OngoingGames> {
-        let playing: Option<Playing> = reply.as_deref().ok().and_then(wire::parse);
-        let games = playing.and_then(Playing::games);
-        self.worked = Some(games.is_some());
-        if reply.as_ref().is_err_and(Failure::is_transient) {
-            // The limiter spaces out the retries.
-            self.due = self.requested_at + MIN_INTERVAL;
+    /// Gives the list, unless the call failed or a later one has overtaken it.
+    pub fn on_answer(&mut self, answer: &Answer, cx: &mut Context) -> Option<OngoingGames> {
+        self.has_been_tried = true;
+        if answer.sent_at < self.newest {
+            return None;
         }
-        let mut games = games?;
+        let playing: Option<Playing> = answer.reply.as_deref().ok().and_then(wire::parse);
+        let Some(mut games) = playing.and_then(Playing::games) else {
+            self.failures += 1;
+            let longest = cx.settings.lichess.poll_interval;
+            let wait = back_off(MIN_INTERVAL, longest, self.failures, &mut cx.rng);
+            self.due = self.due.min(self.requested_at + wait);
+            return None;
+        };
         games.sort_by_key(|game| game.seconds_left.unwrap_or(u64::MAX));
+        let after_failure = self.is_failing() && answer.sent_at == self.requested_at;
+        self.failures = 0;
+        self.newest = answer.sent_at;
         Some(OngoingGames {
             games,
-            requested_at: self.requested_at,
+            requested_at: answer.sent_at,
+            after_failure,
         })
     }
 }

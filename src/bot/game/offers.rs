@@ -1,163 +1,116 @@
-//! Everything in a game but the moves: aborting, claiming, draws, takebacks and resigning.
+//! Draws, takebacks and resigning.
 
 use std::time::Duration;
 
-use shakmaty::{Color, Position};
+use shakmaty::Position;
 
+use super::scoresheet::Scoresheet;
 use crate::bot::context::Context;
 use crate::config::settings;
-use crate::lichess::wire::{GameState, OpponentGone};
+use crate::lichess::wire::GameState;
 use crate::lichess::{Call, GameAction, Id};
-use crate::rules::Game;
-use crate::store::MoveStats;
-use crate::time::Moment;
+use crate::store::{GameInfo, MoveStats};
 
-/// An abort or a claim can be answered with 200 and have no effect.
-const REPEAT: Duration = Duration::from_secs(5);
 const ANSWER_LIFETIME: Duration = Duration::from_secs(10);
-/// What `!wait` grants, and how often.
-const EXTRA_WAIT: Duration = Duration::from_secs(60);
-const MAX_WAITS: u32 = 3;
 /// Lichess ignores a draw offer within this many plies of the last.
 const OFFER_GAP: usize = 20;
 const MOVES_TO_RESIGN: usize = 3;
 
 #[derive(Default)]
-pub struct OffersAndClaims {
-    /// Nothing may be aborted in an arena.
-    pub in_arena: bool,
-    pub against_ai: bool,
-    abort_at: Option<Moment>,
-    waits: u32,
-    claim_at: Option<Moment>,
-    /// The opponent's standing offers, which have been answered.
+pub struct Offers {
+    /// The opponent's standing offers.
     draw_offered: bool,
     takeback_offered: bool,
-    our_last_offer: Option<usize>,
+    takebacks_granted: u32,
+    our_last_draw_offer: Option<usize>,
 }
 
-impl OffersAndClaims {
-    pub fn on_new_position(
-        &mut self,
-        id: &Id,
-        game: &Game,
-        us: Color,
-        against_bot: bool,
-        cx: &mut Context,
-    ) {
-        // A late "yes" to an offer that has lapsed would become an offer of our own.
-        cx.outbox.dequeue(|call| matches!(call, Call::Game(game, action) if game == id && *action != GameAction::Resign));
-        let settings = &cx.settings.game;
-        let patience = if against_bot {
-            settings.abort_bot_after
-        } else {
-            settings.abort_human_after
-        };
-        let abortable =
-            game.ply() < 2 && game.turn() != us && !self.in_arena && !patience.is_zero();
-        self.abort_at = abortable.then_some(cx.now() + patience);
-    }
+/// What goes with one of our moves.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DrawDecision {
+    PlayOn,
+    Offer,
+    Accept,
+}
 
-    pub fn on_offers(
+impl Offers {
+    /// An offer is judged on the position in which it stands. With `is_thinking`, that has no score
+    /// yet, so a draw offer is left for [`Self::decide_draw`].
+    pub fn on_state(
         &mut self,
         id: &Id,
         state: &GameState,
-        us: Color,
-        stats: &[MoveStats],
+        sheet: &Scoresheet,
+        is_thinking: bool,
         cx: &mut Context,
     ) {
-        let (draw, takeback) = us.fold_wb(
-            (state.bdraw, state.btakeback),
-            (state.wdraw, state.wtakeback),
-        );
-        let settings = cx.settings.clone();
-        if draw && !self.draw_offered {
-            let worse = last_scores(stats, 1, |score| score <= -settings.game.worse_score);
-            let accept =
-                settings.game.accept_draws && (worse || is_long_level(stats, &settings.game));
-            cx.outbox.enqueue(
-                Call::Game(id.clone(), GameAction::Draw(accept)),
-                cx.now() + ANSWER_LIFETIME,
-            );
+        let draw = sheet.us.fold_wb(state.bdraw, state.wdraw);
+        let takeback = sheet.us.fold_wb(state.btakeback, state.wtakeback);
+        if draw && !self.draw_offered && !is_thinking {
+            let accept = accepts_draw(&sheet.record.stats, sheet.game.ply(), &cx.settings.game);
+            request(id, GameAction::Draw(accept), cx);
         }
         if takeback && !self.takeback_offered {
-            cx.outbox.enqueue(
-                Call::Game(
-                    id.clone(),
-                    GameAction::Takeback(settings.game.accept_takebacks),
-                ),
-                cx.now() + ANSWER_LIFETIME,
-            );
+            let grant = self.grants_takeback(&sheet.record.info, &cx.settings.game);
+            self.takebacks_granted += u32::from(grant);
+            request(id, GameAction::Takeback(grant), cx);
         }
-        (self.draw_offered, self.takeback_offered) = (draw, takeback);
+        self.draw_offered = draw;
+        self.takeback_offered = takeback;
     }
 
-    pub fn on_opponent_gone(&mut self, news: &OpponentGone, cx: &Context) {
-        // Without a figure, claims are tried until one is no longer too early.
-        let wait = news
-            .claim_win_in_seconds
-            .map_or(REPEAT * 2, |seconds| Duration::from_secs(seconds.into()));
-        self.claim_at = (news.gone && cx.settings.game.claim_victory).then_some(cx.now() + wait);
+    fn grants_takeback(&self, info: &GameInfo, settings: &settings::Game) -> bool {
+        settings.accept_takebacks
+            && (settings.takebacks_for_bots || !info.opponent_is_bot)
+            && (settings.takebacks_when_rated || !info.rated)
+            && self.takebacks_granted < settings.takebacks_per_game
     }
 
-    /// Puts off the abort. Returns whether there was one to put off.
-    pub fn wait_longer(&mut self, now: Moment) -> bool {
-        let Some(at) = self.abort_at.as_mut().filter(|_| self.waits < MAX_WAITS) else {
-            return false;
-        };
-        *at = (*at).max(now) + EXTRA_WAIT;
-        self.waits += 1;
-        true
-    }
-
-    pub fn poll(&mut self, id: &Id, game: &Game, us: Color, cx: &mut Context) {
-        let may_claim = game.ply() >= 2 && game.turn() != us;
-        for (due, action) in [
-            (self.abort_at.as_mut(), GameAction::Abort),
-            (
-                self.claim_at.as_mut().filter(|_| may_claim),
-                GameAction::ClaimVictory,
-            ),
-        ] {
-            if let Some(due) = due.filter(|due| cx.timers.due_or_schedule(**due)) {
-                cx.outbox
-                    .enqueue(Call::Game(id.clone(), action), cx.now() + REPEAT);
-                *due = cx.now() + REPEAT;
-                cx.timers.schedule(*due);
-            }
-        }
-    }
-
-    /// Whether to offer a draw with this move. Also resigns, if it is time to.
-    pub fn on_our_move(
+    /// For the move that we have just chosen. Playing it declines any standing offer.
+    pub fn decide_draw(
         &mut self,
-        id: &Id,
-        game: &Game,
-        stats: &[MoveStats],
-        cx: &mut Context,
-    ) -> bool {
-        let settings = cx.settings.clone();
-        if settings.game.resign
-            && last_scores(stats, MOVES_TO_RESIGN, |score| {
-                score <= -settings.game.resign_score
-            })
-        {
-            cx.outbox.enqueue(
-                Call::Game(id.clone(), GameAction::Resign),
-                cx.now() + ANSWER_LIFETIME,
-            );
+        sheet: &Scoresheet,
+        against_ai: bool,
+        settings: &settings::Game,
+    ) -> DrawDecision {
+        let ply = sheet.game.ply();
+        let stats = &sheet.record.stats;
+        if self.draw_offered && accepts_draw(stats, ply, settings) {
+            return DrawDecision::Accept;
         }
         // An offer to a bare king would end the game at once.
-        let has_pieces = game.position().them().more_than_one();
-        let may_offer = !self.against_ai
-            && has_pieces
-            && game.ply() >= self.our_last_offer.map_or(2, |ply| ply + OFFER_GAP + 2);
-        let offer = settings.game.offer_draws && may_offer && is_long_level(stats, &settings.game);
-        if offer {
-            self.our_last_offer = Some(game.ply());
+        let has_pieces = sheet.game.position().them().more_than_one();
+        let earliest_ply = self
+            .our_last_draw_offer
+            .map_or(2, |last| last + OFFER_GAP + 2);
+        let may_offer = !against_ai && has_pieces && ply >= earliest_ply;
+        if settings.offer_draws && may_offer && is_long_level(stats, settings) {
+            self.our_last_draw_offer = Some(ply);
+            return DrawDecision::Offer;
         }
-        offer
+        DrawDecision::PlayOn
     }
+}
+
+pub fn request(id: &Id, action: GameAction, cx: &mut Context) {
+    cx.outbox
+        .enqueue(Call::Game(id.clone(), action), cx.now() + ANSWER_LIFETIME);
+}
+
+pub fn should_resign(stats: &[MoveStats], settings: &settings::Game) -> bool {
+    settings.resign
+        && last_scores(stats, MOVES_TO_RESIGN, |score| {
+            score <= -settings.resign_score
+        })
+}
+
+/// Never without a score for the position after `ply` moves, or for our move that led to it.
+fn accepts_draw(stats: &[MoveStats], ply: usize, settings: &settings::Game) -> bool {
+    let current = stats.last().filter(|last| last.ply + 1 >= ply);
+    let Some(score) = current.and_then(|current| current.score) else {
+        return false;
+    };
+    settings.accept_draws && (score <= -settings.worse_score || is_long_level(stats, settings))
 }
 
 fn is_long_level(stats: &[MoveStats], settings: &settings::Game) -> bool {
@@ -168,12 +121,10 @@ fn is_long_level(stats: &[MoveStats], settings: &settings::Game) -> bool {
 
 /// Whether our last `count` searched moves all had such a score.
 fn last_scores(stats: &[MoveStats], count: usize, such: impl Fn(i32) -> bool) -> bool {
-    stats
+    let latest = stats
         .iter()
         .rev()
         .filter_map(|stats| stats.score)
-        .take(count)
-        .filter(|&score| such(score))
-        .count()
-        == count
+        .take(count);
+    latest.filter(|&score| such(score)).count() == count
 }

@@ -4,148 +4,180 @@ use std::time::Duration;
 
 use shakmaty::Move;
 
+use super::absence::Absence;
+use super::clocks::Arrival;
+use super::delivery::Delivery;
+use super::instant_moves::{book_move, fallback_move, obvious_move};
 use super::lag::{AI_DELAY, Lag};
-use super::offers::OffersAndClaims;
+use super::move_time;
+use super::offers::{self, DrawDecision, Offers};
+use super::pressure::ClockPressure;
 use super::scoresheet::Scoresheet;
-use super::stream::{ClockPressure, GameStream};
-use super::turn::{Delivery, Search, book_move, fallback_move, obvious_move};
+use super::search::Search;
+use super::turn::Turn;
 use crate::bot::context::Context;
-use crate::bot::message::{Action, SearchReport, Serial};
+use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
 use crate::engine::score::win_in;
-use crate::engine::time::{Budget, Clock};
+use crate::engine::time::Budget;
 use crate::lichess::wire::GameState;
-use crate::lichess::{Id, Reply};
+use crate::lichess::{Call, GameAction, Id};
 use crate::rules::Game;
 use crate::status::Measurement;
-use crate::store::MoveStats;
+use crate::store::{Change, MoveStats, Outcome};
 use crate::time::Moment;
 
-/// How late a search may be before its best move so far is played.
-const GRACE: Duration = Duration::from_millis(40);
-/// First moves are free, but opponents abort a game that does not start.
-const FIRST_MOVE: Duration = Duration::from_secs(3);
 /// Before the clocks start, what is at stake is an abort, or in an arena a loss.
 const FIRST_MOVE_ALLOWANCE: Duration = Duration::from_secs(30);
-/// The time for a move when there is no real-time clock.
-const UNTIMED_MOVE: Duration = Duration::from_secs(15);
+/// How long our first move, which is free, may wait for the hash table.
+const LONGEST_WAIT_FOR_ENGINE: Duration = Duration::from_secs(5);
 
-/// The position is ours to move in.
-struct Turn {
-    began: Moment,
-    /// Our clock then, if it was running.
-    clock: Option<Duration>,
-    /// When to play the search's best move so far, and when to move even if it has none.
-    deadline: Moment,
-    last_resort: Moment,
-    delivery: Option<Delivery>,
+/// What kind of game it is.
+#[derive(Clone, Copy, Default)]
+pub struct GameKind {
+    pub in_arena: bool,
+    pub correspondence: bool,
+    pub against_ai: bool,
+}
+
+/// How a state reached us.
+#[derive(Clone, Copy)]
+pub struct StateSource {
+    /// When its stream was requested, if this is that stream's first state.
+    pub requested_at: Option<Moment>,
+    pub stream_heard_at: Moment,
 }
 
 pub struct Play {
     id: Id,
-    pub scoresheet: Scoresheet,
-    pub offers: OffersAndClaims,
+    kind: GameKind,
+    pub sheet: Scoresheet,
+    pub absence: Absence,
+    offers: Offers,
     pub lag: Lag,
-    /// What the search thought of our last searched move.
-    pub report: Option<SearchReport>,
-    /// Move without the engine, until one move has been made so.
+    /// What the search said of our last searched move.
+    pub last_report: Option<SearchReport>,
+    /// Make the next move without the engine.
     pub without_search: bool,
     search: Option<Search>,
-    turn: Option<Turn>,
-    /// No state has been taken on yet.
-    fresh: bool,
+    pub turn: Option<Turn>,
+    has_state: bool,
 }
 
 impl Play {
-    pub fn new(id: Id, scoresheet: Scoresheet, offers: OffersAndClaims, cx: &Context) -> Self {
-        let lag = Lag(cx.outbox.usual_lag
-            + if offers.against_ai {
-                AI_DELAY
-            } else {
-                Duration::ZERO
-            });
+    pub fn new(id: Id, sheet: Scoresheet, kind: GameKind, cx: &Context) -> Self {
+        let mut first_guess = cx.outbox.response_times.usual_lag;
+        if kind.against_ai {
+            first_guess += AI_DELAY;
+        }
         Self {
             id,
-            scoresheet,
-            offers,
-            lag,
-            report: None,
+            kind,
+            sheet,
+            absence: Absence::default(),
+            offers: Offers::default(),
+            lag: Lag::new(first_guess),
+            last_report: None,
             without_search: false,
             search: None,
             turn: None,
-            fresh: true,
+            has_state: false,
         }
     }
 
-    pub fn pressure(&self, now: Moment) -> ClockPressure {
-        let thinking = self
-            .turn
+    /// Takes back an ending, and starts afresh from the next state.
+    pub fn reopen(&mut self) {
+        self.sheet.record.info.outcome = Outcome::Playing;
+        self.sheet.record.info.ending = None;
+        self.turn = None;
+        self.has_state = false;
+    }
+
+    fn is_thinking(&self) -> bool {
+        self.turn
             .as_ref()
-            .is_some_and(|turn| turn.delivery.is_none());
-        let mut clock = self.scoresheet.clock(self.scoresheet.us, now);
-        if self.scoresheet.ticking().is_none() {
-            clock = Some(clock.map_or(FIRST_MOVE_ALLOWANCE, |clock| {
-                clock.min(FIRST_MOVE_ALLOWANCE)
-            }));
+            .is_some_and(|turn| turn.delivery.is_none())
+    }
+
+    pub fn delivery(&mut self) -> Option<&mut Delivery> {
+        self.turn.as_mut()?.delivery.as_mut()
+    }
+
+    /// As far as we know; the opponent may have moved unseen.
+    pub fn pressure(&self, now: Moment) -> ClockPressure {
+        let mut clock = self.sheet.our_clock(now);
+        let awaits_first_move = self.sheet.clocks.running().is_none();
+        if awaits_first_move && !self.kind.correspondence && !self.absence.is_idle() {
+            let allowed = self
+                .sheet
+                .first_move_deadline
+                .filter(|_| self.sheet.is_our_move())
+                .map_or(FIRST_MOVE_ALLOWANCE, |deadline| deadline - now);
+            clock = Some(clock.unwrap_or(Duration::MAX).min(allowed));
         }
         ClockPressure {
             clock,
-            lag: self.lag.0,
-            waiting: !thinking,
+            lag: self.lag.recent(),
         }
     }
 
-    /// Takes on the state of a running game. `asked_at` is when its stream was asked for, if it came as a whole game.
+    /// Takes on the state of a running game.
     pub fn on_state(
         &mut self,
         state: &GameState,
         game: Game,
-        asked_at: Option<Moment>,
+        source: StateSource,
         cx: &mut Context,
     ) {
-        if self.apply_state(state, game, cx) | std::mem::take(&mut self.fresh) {
-            let Scoresheet {
-                us,
-                ref game,
-                ref record,
-                ..
-            } = self.scoresheet;
-            self.offers
-                .on_new_position(&self.id, game, us, record.info.opponent_is_bot, cx);
-            if game.turn() == us {
-                self.begin_turn(state, cx);
-            } else {
-                self.ponder(cx);
-                self.scoresheet.save(cx);
-            }
-        } else if let Some(asked_at) = asked_at {
-            let pressure = self.pressure(cx.now());
-            self.delivery()
-                .into_iter()
-                .for_each(|delivery| delivery.still_owed(asked_at, pressure, cx));
+        let is_new_position = !self.has_state || game.moves() != self.sheet.game.moves();
+        self.record_state(state, game, source, cx);
+        self.has_state = true;
+        if is_new_position {
+            // A late "yes" to an offer that has lapsed would become an offer of our own.
+            cx.outbox.dequeue(|call| {
+                matches!(call, Call::Game(id, action) if *id == self.id && *action != GameAction::Resign)
+            });
         }
-        self.offers.on_offers(
-            &self.id,
-            state,
-            self.scoresheet.us,
-            &self.scoresheet.record.stats,
-            cx,
-        );
+        let is_thinking = self.sheet.is_our_move() && (is_new_position || self.is_thinking());
+        self.offers
+            .on_state(&self.id, state, &self.sheet, is_thinking, cx);
+        if is_new_position {
+            self.on_new_position(cx);
+        } else {
+            self.shorten_search(cx);
+            let pressure = self.pressure(cx.now());
+            if let (Some(delivery), Some(requested_at)) = (self.delivery(), source.requested_at) {
+                delivery.on_still_owed(requested_at, pressure, cx);
+            }
+        }
     }
 
-    /// Writes a state on the scoresheet, and returns whether the position has changed.
-    pub fn apply_state(&mut self, state: &GameState, game: Game, cx: &mut Context) -> bool {
-        let (ply, changed) = (
-            self.scoresheet.game.ply(),
-            game.moves() != self.scoresheet.game.moves(),
-        );
-        self.scoresheet.update(state, game, cx.now());
-        if changed
-            && let Some(turn) = self.turn.take()
-            && let Some(&played) = self.scoresheet.game.moves().get(ply)
-        {
+    /// Writes a state on the scoresheet. If the position has changed, that ends our turn.
+    pub fn record_state(
+        &mut self,
+        state: &GameState,
+        game: Game,
+        source: StateSource,
+        cx: &mut Context,
+    ) {
+        let ply = self.sheet.game.ply();
+        let ended_turn = self
+            .turn
+            .take_if(|_| game.moves() != self.sheet.game.moves());
+        let move_sent_at = ended_turn.as_ref().and_then(Turn::first_sent);
+        let caused_at = source.requested_at.max(move_sent_at).unwrap_or_default();
+        let arrival = Arrival {
+            at: cx.now(),
+            not_before: caused_at + self.lag.typical(),
+            stream_heard_at: source.requested_at.unwrap_or(source.stream_heard_at),
+        };
+        self.sheet.update(state, game, arrival);
+        let Some(turn) = ended_turn else { return };
+        if let Some(delivery) = &turn.delivery {
+            delivery.finish(cx);
+        }
+        if let Some(&played) = self.sheet.game.moves().get(ply) {
             self.on_our_move_seen(&turn, ply, played, cx);
         }
-        changed
     }
 
     fn on_our_move_seen(&mut self, turn: &Turn, ply: usize, played: Move, cx: &mut Context) {
@@ -154,233 +186,144 @@ impl Play {
             .as_ref()
             .is_none_or(|delivery| delivery.mv != played)
         {
-            tracing::warn!(game = %self.id, "our side made a move that this process did not send: is another instance using the same token?");
+            tracing::warn!(
+                game = %self.id,
+                "our side made a move that this process did not send: is another instance using \
+                 the same token?"
+            );
         }
-        let Some(delivery) = &turn.delivery else {
+        let Some(sample) = turn.lag(&self.sheet, cx.now()) else {
             return;
         };
-        let thought_for = delivery.first_sent - turn.began;
-        let sample = match turn
-            .clock
-            .zip(self.scoresheet.clock(self.scoresheet.us, cx.now()))
-        {
-            // Time added to our clock makes this negative, and says nothing about lag.
-            Some((before, after)) => {
-                (before + self.scoresheet.increment + Duration::from_millis(5))
-                    .checked_sub(after + thought_for)
-                    .map(|lag| lag.saturating_sub(Duration::from_millis(5)))
-            }
-            None => Some(cx.now() - delivery.first_sent),
-        };
-        let Some(sample) = sample else { return };
         self.lag.observe(sample);
-        if !self.offers.against_ai {
-            cx.outbox.usual_lag = self.lag.0;
+        if !self.kind.against_ai {
+            cx.outbox.response_times.usual_lag = self.lag.typical();
         }
         cx.outbox.measure(Measurement::Lag(sample));
-        if let Some(stats) = self
-            .scoresheet
-            .record
-            .stats
-            .last_mut()
-            .filter(|stats| stats.ply == ply)
+        if let Some(stats) = self.sheet.record.stats.last_mut()
+            && stats.ply == ply
         {
             stats.lag_ms = Some(sample.as_millis() as u64);
         }
     }
 
-    fn budget(&self, cx: &Context) -> Budget {
-        let (scoresheet, engine) = (&self.scoresheet, &cx.settings.engine);
-        let budget = match scoresheet.clock(scoresheet.us, cx.now()) {
-            Some(clock) => Budget::for_clock(Clock {
-                remaining: clock - engine.reserve.min(clock / 2),
-                increment: scoresheet.increment,
-                moves_to_go: None,
-                overhead: self.lag.0 + engine.move_overhead,
-                moves_played: scoresheet.game.ply() as u32 / 2,
-            }),
-            None => Budget {
-                soft: Some(UNTIMED_MOVE / 2),
-                hard: UNTIMED_MOVE,
-            },
-        };
-        let untimed = scoresheet.record.info.initial_seconds.is_none();
-        budget.capped(engine.max_move_time).capped(if untimed {
-            UNTIMED_MOVE
+    fn on_new_position(&mut self, cx: &mut Context) {
+        let may_abort = !self.kind.in_arena && !self.kind.correspondence;
+        self.absence.on_new_position(&self.sheet, may_abort, cx);
+        if self.sheet.is_our_move() {
+            self.begin_turn(cx);
         } else {
-            Duration::MAX
-        })
+            self.ponder(cx);
+            let record = Box::new(self.sheet.record.clone());
+            cx.outbox.push(Action::Save(Change::Game(record)));
+        }
     }
 
-    fn begin_turn(&mut self, state: &GameState, cx: &mut Context) {
-        let (game, mut budget) = (&self.scoresheet.game, self.budget(cx));
-        if game.ply() < 2 {
-            budget = budget.capped(FIRST_MOVE);
-        }
-        if let Some(expiration) = &state.expiration {
-            let left = Duration::from_millis(
-                expiration
-                    .millis_to_move
-                    .saturating_sub(expiration.idle_millis),
-            );
-            budget = budget.capped(left.saturating_sub(self.lag.0) / 4);
-        }
-        let timed = self.scoresheet.ticking().is_some()
-            && self.scoresheet.record.info.initial_seconds.is_some();
-        let clock = self
-            .scoresheet
-            .clock(self.scoresheet.us, cx.now())
-            .filter(|_| timed);
-        let deadline = cx.now() + budget.hard + GRACE;
-        // A fallback move is likely to lose the game, so it is worth some clock to avoid one.
-        let last_resort = deadline
-            + self
-                .pressure(cx.now())
-                .share(30, Duration::ZERO, Duration::from_secs(2));
-        self.turn = Some(Turn {
-            began: cx.now(),
-            clock,
-            deadline,
-            last_resort,
-            delivery: None,
-        });
+    fn budget(&self, cx: &Context) -> Budget {
+        move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now())
+    }
 
-        let instant = obvious_move(game).or_else(|| {
-            std::mem::take(&mut self.without_search)
-                .then(|| fallback_move(game))
-                .flatten()
-        });
-        if let Some(mv) = instant {
-            self.send(mv, None, cx);
-        } else if let Some((mv, report)) = book_move(game, cx) {
-            self.send(mv, Some(report), cx);
-        } else if self
-            .search
-            .as_ref()
-            .is_some_and(|search| search.moves == game.moves() && !search.ended)
+    fn begin_turn(&mut self, cx: &mut Context) {
+        self.turn = Some(Turn::begin(&self.sheet, cx.now()));
+        let game = &self.sheet.game;
+        if let Some(mv) = obvious_move(game) {
+            self.choose(mv, None, cx);
+        } else if self.without_search
+            && let Some(mv) = fallback_move(game)
         {
-            cx.outbox.push(Action::PonderHit(self.id.clone()));
+            self.without_search = false;
+            self.choose(mv, None, cx);
+        } else if cx.settings.engine.book
+            && let Some((mv, report)) = book_move(game, &cx.losing_moves, &mut cx.rng)
+        {
+            self.choose(mv, Some(report), cx);
+        } else if self.kind.correspondence {
+            self.search_when_cores_are_free(cx);
         } else {
-            self.search = Some(Search::start(&self.id, game.clone(), budget, false, cx));
+            self.search_now(cx);
+        }
+    }
+
+    fn search_now(&mut self, cx: &mut Context) {
+        let game = &self.sheet.game;
+        match &mut self.search {
+            Some(search) if search.is_pondering_on(game) => {
+                search.priority = SearchPriority::OnMove;
+                cx.outbox.push(Action::PonderHit(self.id.clone()));
+            }
+            _ => {
+                let budget = self.budget(cx);
+                let search =
+                    Search::start(&self.id, game.clone(), budget, SearchPriority::OnMove, cx);
+                self.search = Some(search);
+            }
+        }
+        self.shorten_search(cx);
+    }
+
+    /// Time spent waiting for cores does not count towards a search's aim. If the wait grows too
+    /// long, [`Self::poll_search`] starts it again as a search on move.
+    fn search_when_cores_are_free(&mut self, cx: &mut Context) {
+        let budget = Budget {
+            hard: Duration::MAX,
+            ..self.budget(cx)
+        };
+        let game = self.sheet.game.clone();
+        self.search = Some(Search::start(
+            &self.id,
+            game,
+            budget,
+            SearchPriority::Correspondence,
+            cx,
+        ));
+    }
+
+    /// Keeps the deadline of a search on move within what the latest clock allows.
+    pub fn shorten_search(&mut self, cx: &Context) {
+        let is_on_move = |search: &Search| search.priority == SearchPriority::OnMove;
+        if !self.search.as_ref().is_some_and(is_on_move) {
+            return;
+        }
+        let budget = self.budget(cx);
+        let pressure = self.pressure(cx.now());
+        if let Some(turn) = &mut self.turn {
+            turn.limit_to(budget, pressure, cx.now());
         }
     }
 
     /// Searches the position after the reply that our last search expected.
     fn ponder(&mut self, cx: &mut Context) {
-        let game = &self.scoresheet.game;
-        let expected = self.report.as_ref().filter(|report| {
-            cx.settings.engine.ponder
-                && game.ply() >= 2
-                && game
-                    .moves()
-                    .last()
-                    .is_some_and(|&mv| crate::rules::uci(mv) == report.best)
-        });
-        match expected
-            .and_then(|report| game.clone().continued(report.reply.as_deref()?).ok())
-            .filter(|next| next.outcome().is_none())
+        if cx.settings.engine.ponder
+            && !self.kind.correspondence
+            && let Some(next) = self.expected_game()
         {
-            Some(next) => {
-                self.search = Some(Search::start(&self.id, next, self.budget(cx), true, cx))
-            }
-            None => self.stop_search(cx),
+            let budget = self.budget(cx);
+            self.search = Some(Search::start(
+                &self.id,
+                next,
+                budget,
+                SearchPriority::Ponder,
+                cx,
+            ));
+        } else {
+            self.stop_search(cx);
         }
     }
 
-    pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
-        if let Some(search) = self
-            .search
+    fn expected_game(&self) -> Option<Game> {
+        let game = &self.sheet.game;
+        let report = self.last_report.as_ref()?;
+        if game.ply() < 2 || crate::rules::uci(*game.moves().last()?) != report.best {
+            return None;
+        }
+        let next = game.clone().continued(report.reply.as_deref()?).ok()?;
+        next.outcome().is_none().then_some(next)
+    }
+
+    pub fn search_mut(&mut self, serial: Serial) -> Option<&mut Search> {
+        self.search
             .as_mut()
             .filter(|search| search.serial == serial)
-        {
-            search.report = Some(report.clone());
-        }
-    }
-
-    pub fn on_search_ended(&mut self, serial: Serial) {
-        if let Some(search) = self
-            .search
-            .as_mut()
-            .filter(|search| search.serial == serial)
-        {
-            search.ended = true;
-        }
-    }
-
-    pub fn on_move_reply(&mut self, uci: &str, reply: &Reply, cx: &mut Context) {
-        let pressure = self.pressure(cx.now());
-        self.delivery()
-            .into_iter()
-            .for_each(|delivery| delivery.replied(uci, reply, pressure, cx));
-    }
-
-    pub fn poll(&mut self, stream: &mut GameStream, cx: &mut Context) {
-        if let (
-            Some(Turn {
-                delivery: None,
-                deadline,
-                last_resort,
-                ..
-            }),
-            Some(search),
-        ) = (&self.turn, &self.search)
-            && (search.ended
-                || cx.timers.due_or_schedule(if search.report.is_some() {
-                    *deadline
-                } else {
-                    *last_resort
-                }))
-        {
-            match search.best(&self.scoresheet.game) {
-                Some((mv, report)) => self.send(mv, Some(report), cx),
-                None => fallback_move(&self.scoresheet.game).into_iter().for_each(|mv| {
-                    tracing::warn!(game = %self.id, "the search gave no move in time; playing a fallback move");
-                    self.send(mv, None, cx);
-                }),
-            }
-        }
-        let pressure = self.pressure(cx.now());
-        self.delivery()
-            .into_iter()
-            .for_each(|delivery| delivery.poll(stream, pressure, cx));
-        self.offers
-            .poll(&self.id, &self.scoresheet.game, self.scoresheet.us, cx);
-    }
-
-    fn send(&mut self, mv: Move, report: Option<SearchReport>, cx: &mut Context) {
-        self.stop_search(cx);
-        let Some(turn) = &mut self.turn else { return };
-        let (game, stats, time) = (
-            &self.scoresheet.game,
-            &mut self.scoresheet.record.stats,
-            cx.now() - turn.began,
-        );
-        let (depth, nodes) = report
-            .as_ref()
-            .map_or((0, 0), |report| (report.depth, report.nodes));
-        let score = report
-            .as_ref()
-            .map(|report| report.score.0)
-            .or_else(|| (game.winning_move() == Some(mv)).then_some(win_in(1)));
-        stats.retain(|stats| stats.ply < game.ply());
-        stats.push(MoveStats {
-            ply: game.ply(),
-            score,
-            depth,
-            nodes,
-            think_ms: time.as_millis() as u64,
-            lag_ms: None,
-        });
-        let offer_draw = self.offers.on_our_move(&self.id, game, stats, cx);
-        turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, cx.now()));
-        cx.outbox.measure(Measurement::Move {
-            time,
-            nodes_per_second: report
-                .as_ref()
-                .map(|report| report.nodes_per_second)
-                .filter(|&speed| speed > 0),
-        });
-        self.report = report.or(self.report.take());
     }
 
     pub fn stop_search(&mut self, cx: &mut Context) {
@@ -389,7 +332,114 @@ impl Play {
         }
     }
 
-    fn delivery(&mut self) -> Option<&mut Delivery> {
-        self.turn.as_mut()?.delivery.as_mut()
+    pub fn poll(&mut self, engine_ready: bool, cx: &mut Context) {
+        self.poll_search(cx);
+        let pressure = self.pressure(cx.now());
+        if (engine_ready || cx.timers.due_or_schedule(self.latest_wait_for_engine()))
+            && let Some(delivery) = self.delivery()
+        {
+            delivery.poll(pressure, cx);
+        }
+        self.absence.poll(&self.id, &self.sheet, cx);
+    }
+
+    /// Our first move starts the clocks, so it waits a little for the hash table.
+    fn latest_wait_for_engine(&self) -> Moment {
+        match &self.turn {
+            Some(turn) if self.sheet.game.ply() < 2 && !self.kind.correspondence => {
+                let deadline = self.sheet.first_move_deadline.unwrap_or(Moment::NEVER);
+                turn.began + LONGEST_WAIT_FOR_ENGINE.min((deadline - turn.began) / 4)
+            }
+            _ => Moment::EARLIEST,
+        }
+    }
+
+    fn poll_search(&mut self, cx: &mut Context) {
+        let (Some(turn), Some(search)) = (&self.turn, &self.search) else {
+            return;
+        };
+        if search.priority == SearchPriority::Correspondence && !search.ended {
+            let longest_wait = move_time::longest_wait_for_cores(&self.sheet, cx.now());
+            if cx.timers.due_or_schedule(turn.began + longest_wait) {
+                self.search_now(cx);
+                self.poll_search(cx);
+            }
+            return;
+        }
+        let deadline = match search.report {
+            Some(_) => turn.deadline,
+            None => turn.last_resort,
+        };
+        if !search.ended && !cx.timers.due_or_schedule(deadline) {
+            return;
+        }
+        if let Some((mv, report)) = search.best(&self.sheet.game) {
+            self.choose(mv, Some(report), cx);
+        } else if let Some(mv) = fallback_move(&self.sheet.game) {
+            tracing::warn!(
+                game = %self.id,
+                "the search gave no move in time; playing a fallback move"
+            );
+            self.choose(mv, None, cx);
+        }
+    }
+
+    /// Ends the thinking with this move, which the next poll sends.
+    fn choose(&mut self, mv: Move, report: Option<SearchReport>, cx: &mut Context) {
+        self.stop_search(cx);
+        let now = cx.now();
+        let Some(began) = self.turn.as_ref().map(|turn| turn.began) else {
+            return;
+        };
+        self.record_stats(mv, report.as_ref(), now - began, cx);
+        if report.is_some() {
+            self.last_report = report;
+        }
+        if offers::should_resign(&self.sheet.record.stats, &cx.settings.game) {
+            offers::request(&self.id, GameAction::Resign, cx);
+        }
+        let draw = self
+            .offers
+            .decide_draw(&self.sheet, self.kind.against_ai, &cx.settings.game);
+        let mut send_at = now;
+        if draw == DrawDecision::Accept {
+            offers::request(&self.id, GameAction::Draw(true), cx);
+            // The move would decline the offer. It follows only if accepting has not worked.
+            send_at = now + self.pressure(now).move_patience();
+        }
+        if let Some(turn) = &mut self.turn {
+            let offer_draw = draw == DrawDecision::Offer;
+            turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, send_at));
+        }
+    }
+
+    fn record_stats(
+        &mut self,
+        mv: Move,
+        report: Option<&SearchReport>,
+        time: Duration,
+        cx: &mut Context,
+    ) {
+        let game = &self.sheet.game;
+        let mut stats = MoveStats {
+            ply: game.ply(),
+            think_ms: time.as_millis() as u64,
+            ..MoveStats::default()
+        };
+        if let Some(report) = report {
+            stats.score = Some(report.score.0);
+            stats.depth = report.depth;
+            stats.nodes = report.nodes;
+        } else if game.winning_move() == Some(mv) {
+            stats.score = Some(win_in(1));
+        }
+        let all_stats = &mut self.sheet.record.stats;
+        all_stats.retain(|earlier| earlier.ply < stats.ply);
+        all_stats.push(stats);
+        let speed = report.map(|report| report.nodes_per_second);
+        cx.outbox.measure(Measurement::Move {
+            time,
+            nodes_per_second: speed.filter(|&speed| speed > 0),
+        });
     }
 }

@@ -1,35 +1,34 @@
-//! The scoresheet: the game as the server last told it, and our record of it.
+//! The game as the server last told it, and our record of it.
 
 use std::time::Duration;
 
 use shakmaty::variant::ThreeCheck;
-use shakmaty::{ByColor, CastlingMode, Color};
+use shakmaty::{CastlingMode, Color};
 
+use super::clocks::{Arrival, Clocks};
 use crate::bot::context::Context;
-use crate::bot::message::Action;
+use crate::lichess::Id;
 use crate::lichess::wire::{GameFull, GameState};
-use crate::lichess::{Ending, Id};
 use crate::rules::{Game, parse_fen};
-use crate::store::{Change, GameInfo, GameRecord, Outcome};
+use crate::store::{GameInfo, GameRecord};
 use crate::time::Moment;
 
 /// Lichess ends a game at about 600 plies.
 const MAX_PLIES: usize = 2000;
-/// Lichess gives this as the clock of a game that has none.
-const UNLIMITED_MS: f64 = 2_147_483_647.0;
+const MAX_INCREMENT_MS: u64 = 3_600_000;
 
 pub struct Scoresheet {
     pub us: Color,
     pub game: Game,
+    pub clocks: Clocks,
+    /// When the side to move loses for making no first move, as in an arena.
+    pub first_move_deadline: Option<Moment>,
     pub record: GameRecord,
-    pub increment: Duration,
-    /// As they stood at `clocks_at`.
-    clocks: ByColor<Option<Duration>>,
-    clocks_at: Moment,
 }
 
 impl Scoresheet {
-    /// None if the start position is not one of three-check. `earlier` is the record from before a restart.
+    /// None if the start position is not one of three-check. `earlier` is the record from before
+    /// a restart.
     pub fn new(
         id: &Id,
         us: Color,
@@ -37,139 +36,129 @@ impl Scoresheet {
         earlier: Option<&GameRecord>,
         cx: &Context,
     ) -> Option<Self> {
-        let initial_fen =
-            Some(full.initial_fen.clone()).filter(|fen| !matches!(fen.as_str(), "" | "startpos"));
-        let start = initial_fen
-            .as_deref()
-            .map_or(Ok(ThreeCheck::default()), parse_fen)
-            .ok()?;
-        let (ours, theirs) = us.fold_wb((&full.white, &full.black), (&full.black, &full.white));
-        let seconds = |millis: u64| (millis / 1000).min(u32::MAX.into()) as u32;
-        let increment_ms = full
-            .clock
-            .as_ref()
-            .map_or(0, |clock| clock.increment.min(3_600_000));
-        let info = GameInfo {
-            id: id.to_string(),
-            url: format!("{}/{id}", cx.settings.lichess.url),
-            started_ms: full
-                .created_at
-                .unwrap_or(u64::MAX)
-                .min(cx.now().unix_millis()) as i64,
-            account: cx.account.name.clone(),
-            we_are_white: us.is_white(),
-            rating: ours.rating,
-            opponent: theirs.label(),
-            opponent_rating: theirs.rating,
-            opponent_is_bot: theirs.is_bot(),
-            rated: full.rated,
-            initial_seconds: full.clock.as_ref().map(|clock| seconds(clock.initial)),
-            increment_seconds: seconds(increment_ms),
-            ..GameInfo::default()
+        let (initial_fen, start) = match full.initial_fen.as_str() {
+            "" | "startpos" => (None, ThreeCheck::default()),
+            fen => (Some(fen.to_owned()), parse_fen(fen).ok()?),
         };
-        let (clocks_ms, stats) = earlier
-            .map(|earlier| (earlier.clocks_ms.clone(), earlier.stats.clone()))
-            .unwrap_or_default();
+        let info = describe(id, us, full, cx);
+        let initial = info
+            .initial_seconds
+            .map(|seconds| Duration::from_secs(seconds.into()));
+        let mut record = GameRecord {
+            info,
+            initial_fen,
+            ..GameRecord::default()
+        };
+        if let Some(earlier) = earlier {
+            record.clocks_ms.clone_from(&earlier.clocks_ms);
+            record.stats.clone_from(&earlier.stats);
+        }
         Some(Self {
             us,
             game: Game::new(start),
-            record: GameRecord {
-                info,
-                initial_fen,
-                moves: String::new(),
-                clocks_ms,
-                stats,
-            },
-            increment: Duration::from_millis(increment_ms),
-            clocks: ByColor::new_with(|_| {
-                full.clock
-                    .as_ref()
-                    .map(|clock| Duration::from_secs(seconds(clock.initial).into()))
-            }),
-            clocks_at: cx.now(),
+            clocks: Clocks::new(initial, Duration::from_millis(increment_ms(full))),
+            first_move_deadline: None,
+            record,
         })
+    }
+
+    pub fn is_our_move(&self) -> bool {
+        self.game.turn() == self.us
+    }
+
+    pub fn has_real_time_clock(&self) -> bool {
+        self.record.info.initial_seconds.is_some()
+    }
+
+    pub fn our_clock(&self, now: Moment) -> Option<Duration> {
+        self.clocks.at(self.us, now)
     }
 
     /// The game that a state describes. None if its moves are missing or not legal.
     pub fn read(&self, state: &GameState) -> Option<Game> {
-        let moves = state
-            .moves
-            .as_deref()
-            .filter(|moves| moves.len() <= 6 * MAX_PLIES)?;
-        match moves
-            .strip_prefix(&self.record.moves)
-            .filter(|rest| rest.is_empty() || rest.starts_with(' '))
-        {
-            Some(new) => self.game.clone().continued(new).ok(),
-            None => Game::replay(self.game.start().clone(), moves).ok(),
+        let moves = state.moves.as_deref()?;
+        if moves.len() > 6 * MAX_PLIES {
+            return None;
+        }
+        match moves.strip_prefix(&self.record.moves) {
+            Some(new) if new.is_empty() || new.starts_with(' ') => {
+                self.game.clone().continued(new).ok()
+            }
+            _ => Game::replay(self.game.start().clone(), moves).ok(),
         }
     }
 
     /// Takes on a state and the game that it describes.
-    pub fn update(&mut self, state: &GameState, game: Game, now: Moment) {
-        let told = ByColor {
-            white: state.wtime,
-            black: state.btime,
-        };
-        self.clocks = ByColor::new_with(|color| match told[color] {
-            Some(millis) => (millis < UNLIMITED_MS).then(|| Duration::from_millis(millis as u64)),
-            None => self.clock(color, now),
+    pub fn update(&mut self, state: &GameState, game: Game, arrival: Arrival) {
+        self.clocks.update(state, game.ply(), game.turn(), arrival);
+        self.first_move_deadline = state.expiration.as_ref().map(|expiration| {
+            let left = expiration
+                .millis_to_move
+                .saturating_sub(expiration.idle_millis);
+            self.clocks.as_of() + Duration::from_millis(left)
         });
-        self.clocks_at = now;
         if game.moves() == self.game.moves() {
             return;
         }
+        let has_clock = self.has_real_time_clock();
         let record = &mut self.record;
-        if !game.moves().starts_with(self.game.moves()) {
-            let kept = game
-                .moves()
-                .iter()
-                .zip(self.game.moves())
-                .take_while(|(new, old)| new == old)
-                .count();
+        let pairs = game.moves().iter().zip(self.game.moves());
+        let kept = pairs.take_while(|(new, old)| new == old).count();
+        if kept < self.game.ply() {
             record.stats.retain(|stats| stats.ply < kept);
             record.clocks_ms.truncate(kept);
+            record.moves = game.move_list(CastlingMode::Chess960);
+        } else {
+            for mv in &game.moves()[kept..] {
+                if !record.moves.is_empty() {
+                    record.moves.push(' ');
+                }
+                record.moves += &mv.to_uci(CastlingMode::Chess960).to_string();
+            }
         }
         record.clocks_ms.resize(game.ply(), None);
-        if let Some(last) = record
-            .clocks_ms
-            .last_mut()
-            .filter(|_| record.info.initial_seconds.is_some())
-        {
-            *last = self.clocks[!game.turn()].map(|clock| clock.as_millis() as u64);
+        if has_clock && let Some(last) = record.clocks_ms.last_mut() {
+            *last = self
+                .clocks
+                .told(!game.turn())
+                .map(|clock| clock.as_millis() as u64);
         }
-        record.moves = game.move_list(CastlingMode::Chess960);
         record.info.plies = game.ply() as u32;
         self.game = game;
     }
-
-    /// The side whose clock is running. Each side's first move is free.
-    pub fn ticking(&self) -> Option<Color> {
-        (self.game.ply() >= 2).then(|| self.game.turn())
-    }
-
-    pub fn clock(&self, color: Color, now: Moment) -> Option<Duration> {
-        let elapsed = if self.ticking() == Some(color) {
-            now - self.clocks_at
-        } else {
-            Duration::ZERO
-        };
-        self.clocks[color].map(|clock| clock.saturating_sub(elapsed))
-    }
-
-    pub fn save(&self, cx: &mut Context) {
-        cx.outbox
-            .push(Action::Save(Change::Game(Box::new(self.record.clone()))));
-    }
 }
 
-/// Records how a game ended, from Lichess's status and winner.
-pub fn conclude(info: &mut GameInfo, ending: Ending, winner: &str) {
-    info.outcome = match winner.parse::<Color>() {
-        Ok(winner) if winner == info.color() => Outcome::Win,
-        Ok(_) => Outcome::Loss,
-        Err(_) if ending.is_draw_without_winner() => Outcome::Draw,
-        Err(_) => Outcome::Void,
-    };
-    info.ending = Some(ending);
+fn increment_ms(full: &GameFull) -> u64 {
+    full.clock
+        .as_ref()
+        .map_or(0, |clock| clock.increment.min(MAX_INCREMENT_MS))
+}
+
+fn describe(id: &Id, us: Color, full: &GameFull, cx: &Context) -> GameInfo {
+    let ours = us.fold_wb(&full.white, &full.black);
+    let theirs = us.fold_wb(&full.black, &full.white);
+    let seconds = |millis: u64| u32::try_from(millis / 1000).unwrap_or(u32::MAX);
+    // The server's date is right even when this machine's clock is not.
+    let created = full
+        .created_at
+        .and_then(|millis| jiff::Timestamp::from_millisecond(millis.try_into().ok()?).ok());
+    let today_ms = cx.timers.both_clocks().unix_time.as_millis() as i64;
+    GameInfo {
+        id: id.to_string(),
+        url: format!("{}/{id}", cx.settings.lichess.url),
+        started_ms: created.map_or(today_ms, jiff::Timestamp::as_millisecond),
+        account: cx
+            .account
+            .as_ref()
+            .map_or_else(|| ours.label(), |account| account.name.clone()),
+        we_are_white: us.is_white(),
+        rating: ours.rating,
+        opponent: theirs.label(),
+        opponent_rating: theirs.rating,
+        opponent_is_bot: theirs.is_bot(),
+        rated: full.rated,
+        initial_seconds: full.clock.as_ref().map(|clock| seconds(clock.initial)),
+        increment_seconds: seconds(increment_ms(full)),
+        ..GameInfo::default()
+    }
 }

@@ -1,161 +1,267 @@
-//! Keeps one game's stream alive. A replacement is opened before the old stream is let go,
-//! so doubting a healthy stream costs nothing.
+//! Keeps one game's stream open. Lichess closes a game's stream as soon as another is requested,
+//! so it is reopened only on evidence, and an attempt gets as long as the clock allows.
 
 use std::time::Duration;
 
+use super::pressure::ClockPressure;
 use crate::bot::context::Context;
-use crate::bot::message::{Action, Serial};
+use crate::bot::message::Serial;
 use crate::lichess::limits::back_off;
-use crate::lichess::{Call, CallKind, Failure, Id};
+use crate::lichess::{Call, CallKind, Failure, Id, Priority};
 use crate::status::Measurement;
 use crate::time::Moment;
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Lichess sends a keep-alive every 7 s.
-const LONGEST_SILENCE: Duration = Duration::from_secs(10);
-/// This many refusals in a row mean that the game is not ours to play.
-const MAX_REFUSALS: u32 = 5;
+const KEEP_ALIVE_OVERDUE: Duration = Duration::from_secs(9);
+/// Lines that come closer together than this may have been held up together.
+const BURST: Duration = Duration::from_millis(100);
+/// After a line that cannot be read, how long a state may take to make up for it.
+const BAD_LINE_GRACE: Duration = Duration::from_millis(30);
+const MAX_ATTEMPTS_AT_ONCE: usize = 4;
+/// A stream that has been down for this long is reported.
+const FAILING_AFTER: Duration = Duration::from_secs(10);
+const LONGEST_RELAXED_WAIT: Duration = Duration::from_secs(300);
 
-/// How much a late message would cost.
-#[derive(Clone, Copy)]
-pub struct ClockPressure {
-    /// Our clock, if there is one.
-    pub clock: Option<Duration>,
-    pub lag: Duration,
-    /// Our clock could start, or be running, without our knowing.
-    pub waiting: bool,
+/// What the rest of the game knows about its stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Demand {
+    /// No clock depends on it, so retries can be far apart.
+    Relaxed,
+    /// It is to be kept open.
+    Usual,
+    /// Nothing has confirmed for a while that it delivers moves.
+    Recheck,
+    /// It has failed to deliver a move.
+    Urgent,
 }
 
-impl ClockPressure {
-    /// A share of our clock, within bounds.
-    pub fn share(self, one_in: u32, least: Duration, most: Duration) -> Duration {
-        self.clock
-            .map_or(most, |clock| (clock / one_in).clamp(least, most))
-    }
+/// A stream that has yet to deliver the game.
+struct Attempt {
+    serial: Serial,
+    requested_at: Moment,
 }
 
 #[derive(Default)]
 pub struct GameStream {
     live: Option<Serial>,
-    /// A stream that has yet to deliver the game.
-    opening: Option<Serial>,
-    opened_at: Option<Moment>,
+    /// Oldest first.
+    attempts: Vec<Attempt>,
+    last_requested: Option<Moment>,
     last_heard: Moment,
-    last_state: Moment,
-    resync_requested: bool,
-    /// Streams opened since one last proved itself.
+    heard_before_burst: Moment,
+    /// When to ask for the whole game afresh, unless a state comes first.
+    resync_at: Option<Moment>,
+    /// Streams requested since one last proved itself.
     reopen_count: u32,
-    /// Streams in a row that took too long to deliver the game.
-    stalls: u32,
-    /// Drawn anew for each stream so that games do not reconnect in step.
+    /// Attempts in a row that had not answered when the next was made.
+    unanswered: u32,
+    /// Drawn anew for each attempt, so that games do not reconnect in step.
     jitter_seed: u64,
-    refused_until: Moment,
-    refusals: u32,
+    rate_limited_until: Moment,
+    /// 404s in a row.
+    not_found: u32,
+    down_since: Option<Moment>,
+    reported_failing: bool,
 }
 
 impl GameStream {
     pub fn owns(&self, serial: Serial) -> bool {
-        self.live == Some(serial) || self.opening == Some(serial)
+        self.live == Some(serial) || self.attempt(serial).is_some()
+    }
+
+    fn attempt(&self, serial: Serial) -> Option<&Attempt> {
+        self.attempts
+            .iter()
+            .find(|attempt| attempt.serial == serial)
     }
 
     pub fn is_live(&self) -> bool {
         self.live.is_some()
     }
 
-    pub fn is_refused(&self) -> bool {
-        self.refusals >= MAX_REFUSALS
+    pub fn is_failing(&self, now: Moment) -> bool {
+        self.down_since
+            .is_some_and(|since| now >= since + FAILING_AFTER)
     }
 
-    /// When the newest stream was asked for. What it first says is no older than that.
-    pub fn opened_at(&self) -> Moment {
-        self.opened_at.unwrap_or_default()
+    pub fn times_not_found(&self) -> u32 {
+        self.not_found
     }
 
-    /// Asks for the whole game afresh.
-    pub fn request_resync(&mut self) {
-        self.resync_requested = true;
+    /// When this stream was requested, if it has yet to deliver the game.
+    pub fn requested_at(&self, serial: Serial) -> Option<Moment> {
+        Some(self.attempt(serial)?.requested_at)
     }
 
-    pub fn poll(&mut self, game: &Id, pressure: ClockPressure, cx: &mut Context) {
-        // A new connection takes several round trips, and a slow server gets longer each time.
-        let open_timeout = pressure.share(30, SECOND * 2 / 3, SECOND * 2)
-            * (1 + self.stalls.min(3))
-            + pressure.lag * 4;
-        if let Some(serial) = self.opening {
-            if !cx.timers.due_or_schedule(self.opened_at() + open_timeout) {
-                return;
-            }
-            cx.outbox.push(Action::Close(serial));
-            (self.opening, self.resync_requested, self.stalls) =
-                (None, true, self.stalls.saturating_add(1));
+    /// When the live stream was last heard, before the line being read and any that came with it.
+    pub fn heard_before_burst(&self) -> Moment {
+        self.heard_before_burst
+    }
+
+    /// Asks for the whole game afresh at `moment`, unless a state comes first.
+    pub fn request_resync(&mut self, moment: Moment) {
+        self.resync_at.get_or_insert(moment);
+    }
+
+    /// It could have been the opponent's move.
+    pub fn on_bad_line(&mut self, now: Moment) {
+        self.request_resync(now + BAD_LINE_GRACE);
+    }
+
+    /// There is reason to think that the next attempt will work.
+    pub fn skip_back_off(&mut self) {
+        self.reopen_count = 0;
+        self.unanswered = 0;
+    }
+
+    pub fn poll(&mut self, game: &Id, demand: Demand, pressure: ClockPressure, cx: &mut Context) {
+        let now = cx.now();
+        if demand != Demand::Relaxed {
+            self.report_if_failing(game, cx);
         }
-        if self.live.is_some() && !self.resync_requested && !self.is_suspect(pressure, cx) {
+        let needed_at = self.needed_at(demand, pressure, cx);
+        if !cx.timers.due_or_schedule(needed_at) {
             return;
         }
-        let longest_gap = pressure.share(40, SECOND / 2, SECOND * 5);
-        let gap = back_off(
-            SECOND / 20,
-            longest_gap,
-            self.reopen_count,
-            &mut fastrand::Rng::with_seed(self.jitter_seed),
-        );
-        if cx.timers.due_or_schedule(
-            self.opened_at
-                .map_or(Moment::EARLIEST, |at| at + gap)
-                .max(self.refused_until),
-        ) {
-            if self.opened_at.replace(cx.now()).is_some() {
-                tracing::debug!(%game, "reopening the game stream");
-                cx.outbox
-                    .measure(Measurement::Reconnect(CallKind::GameStream));
-            }
-            self.opening = Some(
-                cx.outbox
-                    .open_stream(Call::GameStream(game.clone()), cx.now()),
-            );
-            (self.resync_requested, self.reopen_count, self.jitter_seed) =
-                (false, self.reopen_count.saturating_add(1), cx.rng.u64(..));
-            cx.timers.schedule(cx.now() + open_timeout);
+        self.down_since.get_or_insert(now);
+        let priority = match demand {
+            Demand::Urgent => Priority::Urgent,
+            Demand::Usual if self.reopen_count == 0 => Priority::Urgent,
+            Demand::Relaxed if self.reopen_count > 0 => Priority::Background,
+            _ => Priority::Normal,
+        };
+        if cx
+            .timers
+            .due_or_schedule(self.back_off_until(demand, pressure))
+            && cx.outbox.has_budget(priority, now)
+        {
+            self.open(game, cx);
+            cx.timers.schedule(self.needed_at(demand, pressure, cx));
         }
     }
 
-    fn is_suspect(&self, pressure: ClockPressure, cx: &mut Context) -> bool {
-        if !pressure.waiting {
-            return cx
-                .timers
-                .due_or_schedule(self.last_heard + LONGEST_SILENCE + pressure.lag);
-        }
-        // Keep-alives show that the connection works, but not that moves are coming through it.
-        cx.timers.due_or_schedule(
-            self.last_heard + pressure.share(10, SECOND * 2 / 3, LONGEST_SILENCE) + pressure.lag,
-        ) || cx.timers.due_or_schedule(
-            self.last_state + pressure.share(5, SECOND, SECOND * 60) + pressure.lag,
-        )
-    }
-
-    pub fn heard(&mut self, serial: Serial, now: Moment) {
-        if self.live == Some(serial) {
-            self.last_heard = now;
-        }
-    }
-
-    /// A stream has delivered the state of the game. A new one then takes over.
-    pub fn delivered(&mut self, serial: Serial, cx: &mut Context) {
-        if self.opening == Some(serial) {
-            if let Some(old) = std::mem::replace(&mut self.live, self.opening.take()) {
-                cx.outbox.push(Action::Close(old));
-            }
-            // Streams that follow hard on one another keep their back-off.
-            if cx.now() > self.last_state + SECOND * 5 {
-                self.reopen_count = 1;
-            }
+    /// When a new stream is needed.
+    fn needed_at(&self, demand: Demand, pressure: ClockPressure, cx: &Context) -> Moment {
+        let resync_at = self.resync_at.unwrap_or(Moment::NEVER);
+        if let Some(newest) = self.attempts.last() {
+            resync_at.min(newest.requested_at + self.patience(pressure, cx))
+        } else if self.live.is_none() || demand >= Demand::Recheck {
+            cx.now()
         } else {
-            self.reopen_count = 0;
+            resync_at.min(self.last_heard + KEEP_ALIVE_OVERDUE + pressure.lag * 2)
         }
-        (self.last_heard, self.last_state, self.refusals, self.stalls) = (cx.now(), cx.now(), 0, 0);
     }
 
-    pub fn closed(
+    /// How long an attempt may take before another is made beside it. The clock shrinks while we
+    /// wait, so even the longest patience leaves time for one more.
+    fn patience(&self, pressure: ClockPressure, cx: &Context) -> Duration {
+        let by_clock =
+            pressure.share(6, SECOND / 2, SECOND * 5) * 4_u32.pow(self.unanswered.min(3));
+        let observed = cx
+            .outbox
+            .response_times
+            .latest(CallKind::GameStream, cx.now());
+        // A new connection takes several round trips.
+        by_clock.max(observed * 3 / 2) + pressure.lag * 4
+    }
+
+    fn back_off_until(&self, demand: Demand, pressure: ClockPressure) -> Moment {
+        let Some(last_requested) = self.last_requested else {
+            return Moment::EARLIEST;
+        };
+        let (first, longest) = match demand {
+            Demand::Relaxed => (SECOND / 2, LONGEST_RELAXED_WAIT),
+            _ => (SECOND / 10, pressure.share(30, SECOND, SECOND * 30)),
+        };
+        let mut jitter = fastrand::Rng::with_seed(self.jitter_seed);
+        let wait = back_off(first, longest, self.reopen_count, &mut jitter);
+        (last_requested + wait).max(self.rate_limited_until)
+    }
+
+    fn open(&mut self, game: &Id, cx: &mut Context) {
+        let now = cx.now();
+        if self.last_requested.is_some() {
+            tracing::debug!(%game, "reopening the game stream");
+            cx.outbox
+                .measure(Measurement::Reconnect(CallKind::GameStream));
+        }
+        let last_is_pending =
+            self.attempts.last().map(|last| last.requested_at) == self.last_requested;
+        if !self.attempts.is_empty() && last_is_pending && self.resync_at.is_none() {
+            self.unanswered += 1;
+        }
+        if self.attempts.len() == MAX_ATTEMPTS_AT_ONCE {
+            cx.outbox.close(self.attempts.remove(0).serial);
+        }
+        self.attempts.push(Attempt {
+            serial: cx.outbox.open_stream(Call::GameStream(game.clone()), now),
+            requested_at: now,
+        });
+        self.last_requested = Some(now);
+        self.resync_at = None;
+        self.reopen_count = self.reopen_count.saturating_add(1);
+        self.jitter_seed = cx.rng.u64(..);
+    }
+
+    fn report_if_failing(&mut self, game: &Id, cx: &mut Context) {
+        if let Some(since) = self.down_since
+            && !self.reported_failing
+            && cx.timers.due_or_schedule(since + FAILING_AFTER)
+        {
+            self.reported_failing = true;
+            tracing::warn!(%game, "the game's stream is failing; trying again");
+        }
+    }
+
+    /// Any line has come, if only a keep-alive.
+    pub fn on_line(&mut self, serial: Serial, now: Moment) {
+        if self.live != Some(serial) {
+            return;
+        }
+        if now > self.last_heard + BURST {
+            self.heard_before_burst = self.last_heard;
+        }
+        self.last_heard = now;
+        if self.attempts.is_empty() {
+            self.skip_back_off();
+            self.down_since = None;
+        }
+    }
+
+    /// A stream has delivered the state of the game. It takes over from all older ones.
+    pub fn on_state(&mut self, game: &Id, serial: Serial, cx: &mut Context) {
+        let now = cx.now();
+        self.resync_at = None;
+        let Some(requested_at) = self.requested_at(serial) else {
+            return;
+        };
+        if let Some(old) = self.live.replace(serial) {
+            cx.outbox.close(old);
+        }
+        for older in self
+            .attempts
+            .extract_if(.., |attempt| attempt.serial <= serial)
+        {
+            if older.serial != serial {
+                cx.outbox.close(older.serial);
+            }
+        }
+        cx.outbox
+            .response_times
+            .note(CallKind::GameStream, requested_at, now);
+        // What follows at once may have been held up as long as the game itself.
+        self.heard_before_burst = requested_at;
+        self.last_heard = now;
+        self.unanswered = 0;
+        self.not_found = 0;
+        self.down_since = None;
+        if std::mem::take(&mut self.reported_failing) {
+            tracing::info!(%game, "the game's stream works again");
+        }
+    }
+
+    pub fn on_closed(
         &mut self,
         serial: Serial,
         failure: Option<&Failure>,
@@ -163,33 +269,30 @@ impl GameStream {
         now: Moment,
     ) {
         self.live.take_if(|live| *live == serial);
-        self.resync_requested |= self.opening.take_if(|opening| *opening == serial).is_some();
+        let is_newest = self
+            .attempts
+            .last()
+            .is_some_and(|last| last.serial == serial);
+        self.attempts.retain(|attempt| attempt.serial != serial);
+        if is_newest {
+            // Whatever called for this attempt is still unanswered.
+            self.request_resync(now);
+        }
         match failure {
             Some(&Failure::RateLimited { retry_after }) => {
-                self.refused_until = now + refusal_wait(retry_after, pressure)
+                self.rate_limited_until = now + pressure.wait_after_429(retry_after);
             }
-            Some(Failure::NotFound | Failure::Refused { .. }) => {
-                self.refusals += 1;
-                self.refused_until = now + SECOND / 2 * self.refusals;
-            }
+            Some(Failure::NotFound) => self.not_found += 1,
             _ => {}
         }
     }
 
+    /// Hangs up, and forgets everything.
     pub fn close(&mut self, cx: &mut Context) {
-        self.live
-            .take()
-            .into_iter()
-            .chain(self.opening.take())
-            .for_each(|serial| cx.outbox.push(Action::Close(serial)));
+        let closed = std::mem::take(self);
+        let attempts = closed.attempts.iter().map(|attempt| attempt.serial);
+        for serial in attempts.chain(closed.live) {
+            cx.outbox.close(serial);
+        }
     }
-}
-
-/// The wait after a 429 on something a game cannot do without: a second, or what the
-/// server asks for, as far as the clock can afford it.
-pub fn refusal_wait(retry_after: Option<Duration>, pressure: ClockPressure) -> Duration {
-    retry_after
-        .unwrap_or_default()
-        .max(SECOND)
-        .min(pressure.share(4, SECOND / 4, SECOND * 60))
 }

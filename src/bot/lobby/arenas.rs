@@ -1,119 +1,318 @@
-//! Joins the configured arenas, and asks to be paired whenever there is a slot for it.
+//! Plays in the configured arenas, one at a time. Lichess pairs a bot that has joined again and
+//! again, so a slot is kept from the join until the arena ends or we withdraw.
 
 use std::time::Duration;
 
 use super::slots::Slots;
 use crate::bot::context::Context;
-use crate::bot::timers::Timers;
+use crate::config::settings;
+use crate::lichess::limits::back_off;
 use crate::lichess::wire::{self, Arena};
 use crate::lichess::{Call, CallKind, Failure, Id, Reply, VARIANT};
 use crate::time::Moment;
 
-/// How long Lichess remembers a request to be paired.
-const PAIRING_WINDOW: Duration = Duration::from_secs(60);
-const REJOIN_INTERVAL: Duration = Duration::from_secs(50);
+const SECOND: Duration = Duration::from_secs(1);
+const JOIN_BEFORE_START: Duration = Duration::from_secs(25);
+/// How long what a look-up said is trusted: before joining, and while in the arena.
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(600);
+const LOOKUP_INTERVAL_WHILE_JOINED: Duration = Duration::from_secs(120);
+/// A join soon after a withdrawal is refused for up to two minutes. After these quick tries, the
+/// wait doubles.
+const JOIN_RETRY: Duration = Duration::from_secs(20);
+const QUICK_JOIN_RETRIES: u32 = 6;
+const LONGEST_JOIN_RETRY: Duration = Duration::from_secs(24 * 3600);
+/// Where look-ups fail, only another join can show whether an arena that has given no game for
+/// this long is over.
+const LONGEST_WAIT_FOR_GAME: Duration = Duration::from_secs(600);
+/// An arena allows as little as 16 s for the first move.
+const GAME_LIST_INTERVAL: Duration = Duration::from_secs(6);
+const MAX_WITHDRAW_REFUSALS: u32 = 5;
+/// How long after a withdrawal a pairing may still appear; and how long to wait for a list of
+/// running games that rules one out.
+const PAIRING_DELAY: Duration = Duration::from_secs(3);
+const LONGEST_CONFIRMATION: Duration = Duration::from_secs(20);
 
+/// An arena from the settings that is not known to be over.
 struct Entry {
     id: Id,
-    /// Until then, what was last learned about the arena holds.
-    known_until: Moment,
-    due: Moment,
+    lookup_at: Moment,
+    lookup_failed: bool,
+    join_at: Moment,
     refusals: u32,
+}
+
+/// Our place in an arena.
+#[derive(Default)]
+enum Membership {
+    #[default]
+    None,
+    /// The join has been sent, or is to be sent again, and may have taken effect.
+    Joining(Id),
+    Joined {
+        id: Id,
+        idle_since: Moment,
+    },
+    Withdrawing {
+        id: Id,
+        retry_at: Moment,
+        refusals: u32,
+    },
+    /// A pairing may have crossed with the withdrawal.
+    Withdrawn {
+        at: Moment,
+    },
 }
 
 #[derive(Default)]
 pub struct Arenas {
     entries: Vec<Entry>,
-    pairable_until: Moment,
+    membership: Membership,
 }
 
 impl Arenas {
-    pub fn new(ids: &[Id]) -> Self {
+    /// An arena that an earlier run was in is joined again, or left if it is no longer wanted.
+    pub fn start(cx: &Context) -> Self {
+        let wanted = &cx.settings.arena.join;
         let entry = |id: &Id| Entry {
             id: id.clone(),
-            known_until: Moment::EARLIEST,
-            due: Moment::EARLIEST,
+            lookup_at: Moment::EARLIEST,
+            lookup_failed: false,
+            join_at: Moment::EARLIEST,
             refusals: 0,
         };
-        Self {
-            entries: ids.iter().map(entry).collect(),
-            pairable_until: Moment::EARLIEST,
-        }
-    }
-
-    pub fn awaits_pairing(&self, now: Moment) -> bool {
-        now < self.pairable_until
-    }
-
-    pub fn schedule_pairing_expiry(&self, timers: &mut Timers) {
-        timers.schedule(self.pairable_until);
-    }
-
-    /// One arena game is played at a time, and the next is asked for as soon as it ends.
-    pub fn on_arena_game_running(&mut self, now: Moment) {
-        self.pairable_until = Moment::EARLIEST;
-        for entry in &mut self.entries {
-            if entry.due <= now + REJOIN_INTERVAL {
-                entry.due = now;
+        let mut arenas = Self {
+            entries: wanted.iter().map(entry).collect(),
+            membership: Membership::None,
+        };
+        if let Some(id) = cx.state.joined_arena() {
+            arenas.membership = Membership::Joining(id.clone());
+            if !wanted.contains(id) {
+                arenas.leave();
             }
         }
+        arenas
     }
 
-    pub fn poll(&mut self, slots: &Slots, cx: &mut Context) {
+    pub fn may_be_paired(&self) -> bool {
+        !matches!(self.membership, Membership::None)
+    }
+
+    /// The arena that we are in, or are entering.
+    fn current(&self) -> Option<&Id> {
+        match &self.membership {
+            Membership::Joining(id) | Membership::Joined { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn wants_game_list_at(&self, listed_at: Moment) -> Moment {
+        match self.membership {
+            Membership::None => Moment::NEVER,
+            Membership::Withdrawn { at } => at + PAIRING_DELAY,
+            _ => listed_at + GAME_LIST_INTERVAL,
+        }
+    }
+
+    /// Looks arenas up, and joins the first that is open once there is a slot for it.
+    pub fn join_next(&mut self, slots: &Slots, playing: bool, cx: &mut Context) {
         let now = cx.now();
-        let has_slot = slots.awaiting_arena || slots.free() > 0;
         for entry in &mut self.entries {
-            if !cx.timers.due_or_schedule(entry.due) || !cx.outbox.may_send(CallKind::Arena, now) {
+            if cx.timers.due_or_schedule(entry.lookup_at) {
+                if cx.outbox.may_send(CallKind::Arena, now) {
+                    cx.outbox.send(Call::Arena(entry.id.clone()), now);
+                }
                 continue;
             }
-            if now >= entry.known_until {
-                cx.outbox.send(Call::Arena(entry.id.clone()), now);
-            } else if has_slot {
-                cx.outbox.send(Call::JoinArena(entry.id.clone()), now);
-                entry.due = now + REJOIN_INTERVAL;
-                self.pairable_until = now + PAIRING_WINDOW;
+            let may_join = match &self.membership {
+                Membership::None => slots.free() > 0 || playing,
+                Membership::Joining(id) => *id == entry.id,
+                Membership::Joined { id, idle_since } => {
+                    *id == entry.id
+                        && entry.lookup_failed
+                        && now >= *idle_since + LONGEST_WAIT_FOR_GAME
+                }
+                Membership::Withdrawing { .. } | Membership::Withdrawn { .. } => false,
+            };
+            if may_join
+                && cx.timers.due_or_schedule(entry.join_at)
+                && cx.outbox.may_send(CallKind::Arena, now)
+            {
+                cx.outbox
+                    .send(join_call(&entry.id, &cx.settings.arena), now);
+                cx.state.set_joined_arena(Some(entry.id.clone()));
+                self.membership = Membership::Joining(entry.id.clone());
             }
+        }
+    }
+
+    /// Withdraws from the arena that we are in, if any. It stays on the list to be joined.
+    pub fn leave(&mut self) {
+        if let Some(id) = self.current() {
+            self.membership = Membership::Withdrawing {
+                id: id.clone(),
+                retry_at: Moment::EARLIEST,
+                refusals: 0,
+            };
+        }
+    }
+
+    /// `playing` says whether an arena game is running.
+    pub fn poll(&mut self, playing: bool, cx: &mut Context) {
+        let now = cx.now();
+        match &mut self.membership {
+            Membership::Joined { idle_since, .. } if playing => *idle_since = now,
+            Membership::Withdrawing { id, retry_at, .. } => {
+                if cx.timers.due_or_schedule(*retry_at)
+                    && cx.outbox.may_send(CallKind::Withdraw, now)
+                {
+                    cx.outbox.send(Call::Withdraw(id.clone()), now);
+                }
+            }
+            Membership::Withdrawn { at } => {
+                if cx.timers.due_or_schedule(*at + LONGEST_CONFIRMATION) {
+                    self.membership = Membership::None;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn on_game_list(&mut self, requested_at: Moment) {
+        if let Membership::Withdrawn { at } = self.membership
+            && requested_at >= at + PAIRING_DELAY
+        {
+            self.membership = Membership::None;
         }
     }
 
     /// A failed look-up does not stop the join, which has the last word.
-    pub fn on_lookup_reply(&mut self, id: &Id, reply: &Reply, now: Moment) {
-        let Some(index) = self.entries.iter().position(|entry| entry.id == *id) else {
+    pub fn on_lookup_reply(&mut self, id: &Id, reply: &Reply, cx: &mut Context) {
+        let now = cx.now();
+        let is_current = self.current() == Some(id);
+        let Some(entry) = self.entries.iter_mut().find(|entry| entry.id == *id) else {
             return;
         };
-        let body = reply.as_deref().unwrap_or_default();
-        let arena: Arena = wire::parse(body).unwrap_or_default();
-        let variant = arena.variant.as_str().or(arena.variant["key"].as_str());
+        let found: Option<Arena> = reply.as_deref().ok().and_then(wire::parse);
+        entry.lookup_failed = found.is_none();
+        let arena = found.unwrap_or_default();
+        let seconds = |seconds: u32| Duration::from_secs(seconds.into());
+        let starts_in = seconds(arena.seconds_to_start);
+        entry.join_at = entry.join_at.max(now + starts_in - JOIN_BEFORE_START);
+        let mut next_lookup = if is_current {
+            LOOKUP_INTERVAL_WHILE_JOINED
+        } else {
+            starts_in.max(LOOKUP_INTERVAL)
+        };
+        if let Some(left) = arena.seconds_to_finish {
+            next_lookup = next_lookup.min((seconds(left) + SECOND).max(SECOND * 5));
+        }
+        entry.lookup_at = now + next_lookup;
+
         if arena.is_finished {
             tracing::info!(arena = %id, "the arena is over");
-            self.entries.remove(index);
-        } else if variant.is_some_and(|variant| variant != VARIANT) {
+            self.remove(id, cx);
+        } else if arena.variant_key().is_some_and(|key| key != VARIANT) {
             tracing::warn!(arena = %id, "the arena is not three-check; remove it from arena.join");
-            self.entries.remove(index);
-        } else {
-            let starts_in = Duration::from_secs(arena.seconds_to_start.into());
-            self.entries[index].known_until = now + LOOKUP_INTERVAL;
-            self.entries[index].due = now + starts_in.saturating_sub(REJOIN_INTERVAL / 2);
+            self.remove(id, cx);
+        } else if arena.bots_allowed == Some(false) {
+            tracing::warn!(arena = %id, "the arena does not admit bots; remove it from arena.join");
+            self.remove(id, cx);
+        } else if is_current && arena.me.withdraw {
+            // Lichess withdraws a player who misses a game.
+            self.membership = Membership::Joining(id.clone());
         }
     }
 
-    pub fn on_join_reply(&mut self, id: &Id, reply: &Reply, now: Moment) {
+    fn remove(&mut self, id: &Id, cx: &mut Context) {
+        self.entries.retain(|entry| entry.id != *id);
+        if self.current() == Some(id) {
+            self.membership = Membership::None;
+            cx.state.set_joined_arena(None);
+        }
+    }
+
+    pub fn on_join_reply(&mut self, id: &Id, reply: &Reply, cx: &mut Context) {
+        let now = cx.now();
+        let is_current = self.current() == Some(id);
         let Some(entry) = self.entries.iter_mut().find(|entry| entry.id == *id) else {
             return;
         };
         match reply {
-            Ok(_) => entry.refusals = 0,
-            Err(failure @ (Failure::Refused { .. } | Failure::NotFound)) => {
-                tracing::warn!(
-                    arena = %id,
-                    "cannot join the arena: {failure}. Check that it is open and admits bots"
-                );
-                entry.due = now + LOOKUP_INTERVAL * (1 << entry.refusals.min(7));
-                entry.refusals += 1;
-                self.pairable_until = now;
+            Ok(_) if is_current => {
+                tracing::info!(arena = %id, "joined the arena");
+                entry.refusals = 0;
+                entry.lookup_at = entry.lookup_at.min(now + LOOKUP_INTERVAL_WHILE_JOINED);
+                self.membership = Membership::Joined {
+                    id: id.clone(),
+                    idle_since: now,
+                };
             }
-            Err(_) => entry.due = now,
+            // The join was slow, and may have overtaken our withdrawal.
+            Ok(_)
+                if matches!(
+                    self.membership,
+                    Membership::None | Membership::Withdrawn { .. }
+                ) =>
+            {
+                cx.state.set_joined_arena(Some(id.clone()));
+                self.membership = Membership::Joining(id.clone());
+            }
+            Err(failure @ (Failure::Refused { .. } | Failure::NotFound)) if is_current => {
+                entry.refusals += 1;
+                if entry.refusals == 1 || entry.refusals > QUICK_JOIN_RETRIES {
+                    tracing::warn!(
+                        arena = %id,
+                        "cannot join the arena: {failure}. Trying again; check that it is open, \
+                         and arena.passwords and arena.teams"
+                    );
+                }
+                let doublings = entry.refusals.saturating_sub(QUICK_JOIN_RETRIES);
+                let wait = JOIN_RETRY * (1 << doublings.min(16));
+                entry.join_at = now + wait.min(LONGEST_JOIN_RETRY);
+                self.membership = Membership::None;
+                cx.state.set_joined_arena(None);
+            }
+            // After a transient failure the limiter spaces out the next join.
+            Ok(_) | Err(_) => {}
         }
+    }
+
+    pub fn on_withdraw_reply(&mut self, arena: &Id, reply: &Reply, cx: &mut Context) {
+        let Membership::Withdrawing {
+            id,
+            retry_at,
+            refusals,
+        } = &mut self.membership
+        else {
+            return;
+        };
+        match reply {
+            _ if id != arena => return,
+            Ok(_) => {
+                tracing::info!(%arena, "withdrew from the arena");
+                cx.state.set_joined_arena(None);
+            }
+            Err(failure) if failure.is_transient() => return,
+            Err(_) if *refusals < MAX_WITHDRAW_REFUSALS => {
+                *refusals += 1;
+                *retry_at = cx.now() + back_off(SECOND, SECOND * 10, *refusals, &mut cx.rng);
+                return;
+            }
+            Err(failure) => tracing::warn!(
+                %arena,
+                "cannot withdraw from the arena: {failure}. If it is still on, leave it by hand"
+            ),
+        }
+        self.membership = Membership::Withdrawn { at: cx.now() };
+    }
+}
+
+fn join_call(id: &Id, settings: &settings::Arena) -> Call {
+    let password = settings.passwords.iter().find(|entry| entry.arena == *id);
+    let team = settings.teams.iter().find(|entry| entry.arena == *id);
+    Call::JoinArena {
+        arena: id.clone(),
+        password: password.map(|entry| entry.password.clone()),
+        team: team.map(|entry| entry.team.clone()),
     }
 }

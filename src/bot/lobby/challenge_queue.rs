@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::policy;
 use super::reservations::Reservations;
-use super::slots::Slots;
+use super::slots::{Pace, Slots};
 use crate::bot::context::Context;
 use crate::bot::game::Opponent;
+use crate::bot::outbox::CALL_TIMEOUT;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Reply};
 use crate::time::Moment;
@@ -18,10 +19,12 @@ const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
 const REPEAT_WINDOW: Duration = Duration::from_secs(30);
 const MAX_ANSWERED: usize = 256;
 const MAX_ATTEMPTS: u32 = 5;
+const SLOW_ACCEPT: Duration = Duration::from_secs(15);
 
 struct QueuedChallenge {
     id: Id,
     opponent: Opponent,
+    pace: Pace,
     rematch: bool,
     received_at: Moment,
     /// Accepts that may or may not have arrived. Their slot stays reserved.
@@ -46,7 +49,9 @@ impl ChallengeQueue {
     }
 
     pub fn has_human(&self) -> bool {
-        self.waiting.iter().any(|queued| !queued.opponent.bot)
+        self.waiting
+            .iter()
+            .any(|queued| !queued.opponent.bot && queued.pace == Pace::Live)
     }
 
     fn is_repeat(&self, id: &Id, now: Moment) -> bool {
@@ -67,6 +72,11 @@ impl ChallengeQueue {
             None => self.enqueue(QueuedChallenge {
                 id,
                 opponent: Opponent::of(challenger),
+                pace: if challenge.is_correspondence() {
+                    Pace::Correspondence
+                } else {
+                    Pace::Live
+                },
                 rematch: challenge.rematch_of.is_some(),
                 received_at: cx.now(),
                 indeterminate_accepts: 0,
@@ -102,16 +112,21 @@ impl ChallengeQueue {
             let is_reserved = reservations.contains(&queued.id);
             let mut longest_wait = cx.settings.challenge.queue_time;
             // A challenge with a slot to go to gets its chance even if the queue's time is zero.
-            if is_reserved || slots.free() > 0 {
+            if is_reserved || slots.free_at(queued.pace) > 0 {
                 longest_wait = longest_wait.max(REPEAT_WINDOW);
             }
             let waited_too_long = cx.timers.due_or_schedule(queued.received_at + longest_wait);
+            // No correspondence game will end while a challenge waits.
+            let has_room = match queued.pace {
+                Pace::Live => room > 0,
+                Pace::Correspondence => slots.free_at(Pace::Correspondence) > 0,
+            };
             let has_no_place =
-                !is_reserved && (room == 0 || slots.is_at_daily_limit(&queued.opponent, cx));
+                !is_reserved && (!has_room || slots.is_at_daily_limit(&queued.opponent, cx));
             if waited_too_long || has_no_place {
                 self.decline(queued.id, DeclineReason::Later, cx);
             } else {
-                room -= usize::from(!is_reserved);
+                room -= usize::from(!is_reserved && queued.pace == Pace::Live);
                 self.waiting.push(queued);
             }
         }
@@ -128,15 +143,22 @@ impl ChallengeQueue {
         let settings = &cx.settings.challenge;
         let has_slot = |queued: &QueuedChallenge| {
             reservations.contains(&queued.id)
-                || slots.free() > 0 && !slots.is_busy_with(&queued.opponent, settings)
+                || slots.free_at(queued.pace) > 0
+                    && !slots.is_busy_with(&queued.opponent, queued.pace, settings)
         };
-        if cx.outbox.may_send(CallKind::Accept, now)
+        if self.accepting.is_none()
+            && cx.outbox.may_send(CallKind::Accept, now)
             && let Some(index) = self.waiting.iter().position(has_slot)
         {
             let queued = self.waiting.remove(index);
             let call = Call::Accept(queued.id.clone());
-            let expires = now + call.timeout() + settings.start_timeout;
-            reservations.reserve(queued.id.clone(), queued.opponent.clone(), expires);
+            let expires = now + CALL_TIMEOUT + settings.start_timeout;
+            reservations.reserve(
+                queued.id.clone(),
+                queued.opponent.clone(),
+                queued.pace,
+                expires,
+            );
             cx.outbox.send(call, now);
             self.accepting = Some(queued);
         }
@@ -144,18 +166,30 @@ impl ChallengeQueue {
 
     pub fn on_accept_reply(
         &mut self,
+        id: &Id,
         reply: &Reply,
         reservations: &mut Reservations,
         cx: &mut Context,
     ) {
-        let Some(mut queued) = self.accepting.take() else {
+        let Some(mut queued) = self.accepting.take_if(|queued| queued.id == *id) else {
             return;
         };
         let in_doubt =
             queued.indeterminate_accepts > 0 || matches!(reply, Err(Failure::Indeterminate(_)));
         if reply.is_ok() || in_doubt {
-            let expires = cx.now() + cx.settings.challenge.start_timeout;
-            reservations.reserve(queued.id.clone(), queued.opponent.clone(), expires);
+            // An accept that is only slow may yet arrive.
+            let grace = if reply.is_ok() {
+                Duration::ZERO
+            } else {
+                SLOW_ACCEPT
+            };
+            let expires = cx.now() + cx.settings.challenge.start_timeout + grace;
+            reservations.reserve(
+                queued.id.clone(),
+                queued.opponent.clone(),
+                queued.pace,
+                expires,
+            );
         } else {
             reservations.release(&queued.id);
         }

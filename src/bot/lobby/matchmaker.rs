@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use super::opponent_back_off::{NoGame, back_off_opponent, leave_alone_for};
 use super::reservations::Reservations;
-use super::slots::Slots;
+use super::slots::{Pace, Slots};
 use crate::bot::context::Context;
-use crate::bot::game::Opponent;
+use crate::bot::game::{EndedGame, Opponent};
+use crate::bot::games::Games;
 use crate::bot::persistent_state::PersistentState;
 use crate::lichess::wire::{self, Challenge, User};
 use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Reply, TimeControl};
@@ -37,16 +38,21 @@ pub struct Matchmaker {
     candidates: Vec<Id>,
     candidates_expire: Moment,
     open: Option<OpenChallenge>,
+    /// The games that came from our challenges, while they run.
+    games: Vec<(Id, Offer)>,
     /// When the last game or challenge ended.
     idle_since: Moment,
 }
 
 impl Matchmaker {
     /// Cancels a challenge left open by an earlier run, unless it has become one of our games.
-    pub fn start(cx: &mut Context) -> Self {
-        if let Some(id) = cx.state.open_challenge() {
-            cx.outbox
-                .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
+    pub fn start(games: &Games, cx: &mut Context) -> Self {
+        match cx.state.open_challenge().cloned() {
+            Some(id) if games.knows(&id) => cx.state.set_open_challenge(None),
+            Some(id) => cx
+                .outbox
+                .enqueue(Call::Cancel(id), cx.now() + CANCEL_LIFETIME),
+            None => {}
         }
         Self::default()
     }
@@ -150,7 +156,7 @@ impl Matchmaker {
             let perf = user.perfs.three_check?;
             let suitable = perf.games > 0
                 && (settings.min_rating..=settings.max_rating).contains(&perf.rating)
-                && !cx.account.id.is_user(user.id.as_ref());
+                && !cx.is_own_account(user.id.as_ref());
             user.id.filter(|_| suitable)
         };
         let (body, lifetime) = match reply {
@@ -170,11 +176,11 @@ impl Matchmaker {
         );
     }
 
-    pub fn on_challenge_reply(&mut self, reply: &Reply, cx: &mut Context) {
-        let offer = match &self.open {
-            Some(open) if open.id.is_none() => open.offer.clone(),
-            _ => return,
-        };
+    pub fn on_challenge_reply(&mut self, offer: &Offer, reply: &Reply, cx: &mut Context) {
+        let is_awaited = |open: &OpenChallenge| open.id.is_none() && open.offer == *offer;
+        if !self.open.as_ref().is_some_and(is_awaited) {
+            return;
+        }
         match reply {
             Ok(body) => {
                 let challenge: Challenge = wire::parse(body).unwrap_or_default();
@@ -189,7 +195,7 @@ impl Matchmaker {
             }) => leave_alone_for(&offer.user, *wait, cx),
             Err(failure @ (Failure::Refused { .. } | Failure::NotFound)) => {
                 tracing::info!(to = %offer.user, "cannot send the challenge: {failure}");
-                back_off_opponent(&offer, NoGame::RefusedByLichess, cx);
+                back_off_opponent(offer, NoGame::RefusedByLichess, cx);
             }
             Err(_) => {}
         }
@@ -240,7 +246,12 @@ impl Matchmaker {
         let closed = self.close_by_id(id, cx);
         // A challenge that could not be cancelled may have become a game.
         if let (Some(closed), Err(_)) = (closed, reply) {
-            reservations.reserve(id.clone(), Opponent::bot(&closed.offer.user), cx.now());
+            reservations.reserve(
+                id.clone(),
+                Opponent::bot(&closed.offer.user),
+                Pace::Live,
+                cx.now(),
+            );
         }
     }
 
@@ -249,7 +260,7 @@ impl Matchmaker {
         let challenge = self.close_by_id(id, cx)?;
         let offer = challenge.offer;
         let opponent = Opponent::bot(&offer.user);
-        cx.state.edit_challenged_bot(&offer.user).refusals = 0;
+        self.games.push((id.clone(), offer.clone()));
         leave_alone_for(&offer.user, REST_AFTER_GAME, cx);
         if !challenge.is_return_game {
             cx.state.set_return_game(Some(Offer {
@@ -260,8 +271,25 @@ impl Matchmaker {
         Some(opponent)
     }
 
-    pub fn on_game_end(&mut self, now: Moment) {
-        self.idle_since = now;
+    /// A bot that accepts and then never moves has not played, any more than one that declines.
+    pub fn on_game_end(&mut self, game: &EndedGame, cx: &mut Context) {
+        self.idle_since = cx.now();
+        let Some(index) = self.games.iter().position(|(id, _)| *id == game.id) else {
+            return;
+        };
+        let (_, offer) = self.games.remove(index);
+        if game.both_moved {
+            cx.state.edit_challenged_bot(&offer.user).refusals = 0;
+            return;
+        }
+        if cx
+            .state
+            .return_game()
+            .is_some_and(|next| next.user == offer.user)
+        {
+            cx.state.set_return_game(None);
+        }
+        back_off_opponent(&offer, NoGame::NoShow, cx);
     }
 
     /// Closes the challenge with this id, and returns it if it was the current one.

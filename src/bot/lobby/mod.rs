@@ -2,31 +2,29 @@
 
 mod arenas;
 mod challenge_queue;
+mod guard;
 mod matchmaker;
 mod opponent_back_off;
 mod policy;
 mod reservations;
 mod slots;
 
-use std::time::Duration;
+pub use guard::GuardedLobby;
 
 use super::connection::{Connection, OngoingGames};
 use super::context::Context;
-use super::game::Opponent;
+use super::game::{EndedGame, Opponent};
 use super::games::Games;
+use super::outbox::Answer;
 use super::timers::Timers;
 use crate::lichess::wire::Challenge;
-use crate::lichess::{Call, DeclineReason, Id, Reply};
+use crate::lichess::{Call, DeclineReason, Id};
 use crate::time::Moment;
 use arenas::Arenas;
 use challenge_queue::ChallengeQueue;
 use matchmaker::Matchmaker;
 use reservations::Reservations;
-use slots::Slots;
-
-/// How often the list of running games is read while an arena may pair us. An arena allows as
-/// little as 16 s for the first move.
-const ARENA_POLL_INTERVAL: Duration = Duration::from_secs(8);
+use slots::{Pace, Slots};
 
 #[derive(Default)]
 pub struct Lobby {
@@ -39,12 +37,10 @@ pub struct Lobby {
 }
 
 impl Lobby {
-    pub fn start(cx: &mut Context) -> Self {
-        Self {
-            matchmaker: Matchmaker::start(cx),
-            arenas: Arenas::new(&cx.settings.arena.join),
-            ..Self::default()
-        }
+    /// Takes up what an earlier run left: an open challenge, or a place in an arena.
+    pub fn start(&mut self, games: &Games, cx: &mut Context) {
+        self.matchmaker = Matchmaker::start(games, cx);
+        self.arenas = Arenas::start(cx);
     }
 
     pub fn stop(&mut self) {
@@ -61,33 +57,35 @@ impl Lobby {
 
     /// How the slots are used at this moment.
     pub fn slots(&self, games: &Games, cx: &Context) -> Slots {
-        let reserved = self.reservations.opponents().cloned();
+        let reserved = self.reservations.opponents(Pace::Live).cloned();
+        let correspondence = games
+            .correspondence_opponents()
+            .chain(self.reservations.opponents(Pace::Correspondence));
         Slots {
             total: cx.settings.challenge.concurrency,
-            playing: games.opponents().cloned().collect(),
+            playing: games.live_opponents().cloned().collect(),
             promised: reserved.chain(self.matchmaker.challenged()).collect(),
-            awaiting_arena: self.arenas.awaits_pairing(cx.now()),
+            awaiting_arena: self.arenas.may_be_paired() && !games.has_arena_game(),
+            correspondence_total: cx.settings.challenge.correspondence_games,
+            correspondence: correspondence.cloned().collect(),
         }
     }
 
-    /// When the list of running games is needed, to learn whether a promised game has begun.
-    pub fn wants_game_list_at(&self, now: Moment) -> Option<Moment> {
-        let for_arena = self
-            .arenas
-            .awaits_pairing(now)
-            .then_some(now + ARENA_POLL_INTERVAL);
-        [self.reservations.next_expiry(), for_arena]
-            .into_iter()
-            .flatten()
-            .min()
+    /// When the list of running games, last requested at `listed_at`, is needed to learn whether
+    /// a promised game has begun.
+    pub fn wants_game_list_at(&self, listed_at: Moment) -> Moment {
+        let for_reservations = self.reservations.next_expiry_after(listed_at);
+        for_reservations.min(self.arenas.wants_game_list_at(listed_at))
     }
 
     pub fn on_challenge(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
+        #[cfg(test)]
+        assert_ne!(challenge.challenger.name, "simulated-bug");
         let Some(id) = &challenge.id else { return };
         if games.knows(id) || self.reservations.contains(id) {
             return;
         }
-        if cx.account.id.is_user(challenge.challenger.id.as_ref()) {
+        if cx.is_own_account(challenge.challenger.id.as_ref()) {
             self.matchmaker.on_echo(challenge, &mut cx.state);
         } else {
             self.queue.on_challenge(id.clone(), challenge, cx);
@@ -116,31 +114,31 @@ impl Lobby {
         challenged.or(reserved_for)
     }
 
-    pub fn on_game_end(&mut self, now: Moment) {
-        self.matchmaker.on_game_end(now);
+    pub fn on_game_end(&mut self, game: &EndedGame, cx: &mut Context) {
+        self.matchmaker.on_game_end(game, cx);
     }
 
     pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
         self.reservations.release_expired(ongoing.requested_at);
+        self.arenas.on_game_list(ongoing.requested_at);
     }
 
     /// Gives up the reservations that have run out, for the caller to find out about.
     pub fn take_expired_reservations(&mut self, timers: &mut Timers) -> Vec<(Id, Opponent)> {
         let expired = self.reservations.take_expired(timers.now());
-        if let Some(expiry) = self.reservations.next_expiry() {
-            timers.schedule(expiry);
-        }
+        timers.schedule(self.reservations.next_expiry_after(timers.now()));
         expired
     }
 
-    pub fn on_reply(&mut self, call: &Call, reply: &Reply, games: &Games, cx: &mut Context) {
-        match call {
-            Call::Accept(_) => self
+    pub fn on_answer(&mut self, answer: &Answer, games: &Games, cx: &mut Context) {
+        let reply = &answer.reply;
+        match &answer.call {
+            Call::Accept(id) => self
                 .queue
-                .on_accept_reply(reply, &mut self.reservations, cx),
+                .on_accept_reply(id, reply, &mut self.reservations, cx),
             Call::OnlineBots => self.matchmaker.on_online_bots(reply, cx),
-            Call::Challenge { .. } => {
-                self.matchmaker.on_challenge_reply(reply, cx);
+            Call::Challenge { offer, .. } => {
+                self.matchmaker.on_challenge_reply(offer, reply, cx);
                 // A quick bot's game can start before the reply that gives us its id.
                 if let Some(id) = self.matchmaker.open_challenge_id().cloned()
                     && games.knows(&id)
@@ -152,8 +150,9 @@ impl Lobby {
                 self.matchmaker
                     .on_cancel_reply(id, reply, &mut self.reservations, cx);
             }
-            Call::Arena(id) => self.arenas.on_lookup_reply(id, reply, cx.now()),
-            Call::JoinArena(id) => self.arenas.on_join_reply(id, reply, cx.now()),
+            Call::Arena(id) => self.arenas.on_lookup_reply(id, reply, cx),
+            Call::JoinArena { arena, .. } => self.arenas.on_join_reply(arena, reply, cx),
+            Call::Withdraw(id) => self.arenas.on_withdraw_reply(id, reply, cx),
             _ => {}
         }
     }
@@ -162,12 +161,13 @@ impl Lobby {
     pub fn poll(&mut self, games: &Games, connection: &Connection, cx: &mut Context) {
         // No game is taken until those that are already running are known.
         let may_take_games = connection.has_tried_game_list() && !self.stopping;
-        if games.has_arena_game() {
-            self.arenas.on_arena_game_running(cx.now());
+        if self.stopping {
+            self.arenas.leave();
         } else if may_take_games {
-            self.arenas.poll(&self.slots(games, cx), cx);
+            self.arenas
+                .join_next(&self.slots(games, cx), games.has_arena_game(), cx);
         }
-        self.arenas.schedule_pairing_expiry(&mut cx.timers);
+        self.arenas.poll(games.has_arena_game(), cx);
 
         if self.stopping {
             self.queue.decline_all(cx);

@@ -14,6 +14,8 @@ const LONGEST_BACK_OFF: Duration = DAY.saturating_mul(30);
 pub enum NoGame {
     Declined(DeclineReason),
     Unanswered,
+    /// It accepted, and the game ended before both had moved.
+    NoShow,
     RefusedByLichess,
 }
 
@@ -23,7 +25,7 @@ impl NoGame {
         match self {
             Self::Declined(Later) => HOUR / 2,
             Self::Declined(TooFast | TooSlow | TimeControl) | Self::Unanswered => HOUR,
-            Self::Declined(Generic | OnlyBot) | Self::RefusedByLichess => HOUR * 6,
+            Self::Declined(Generic | OnlyBot) | Self::RefusedByLichess | Self::NoShow => HOUR * 6,
             Self::Declined(Rated | Casual) => DAY * 7,
             Self::Declined(Variant | Standard | NoBot) => DAY * 14,
         }

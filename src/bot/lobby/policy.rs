@@ -133,7 +133,7 @@ mod tests {
             }
             let settings = crate::config::for_test(&format!("[challenge]\n{overrides}"));
             let reason = decline_reason(
-                &serde_json::from_value(challenge).unwrap(),
+                &crate::lichess::wire::parse(&challenge.to_string()).unwrap(),
                 &settings.challenge,
             );
             assert_eq!(

@@ -1,5 +1,6 @@
 //! Slots kept for games that may be about to start.
 
+use super::slots::Pace;
 use crate::bot::game::Opponent;
 use crate::lichess::Id;
 use crate::time::Moment;
@@ -7,6 +8,7 @@ use crate::time::Moment;
 struct Reservation {
     game: Id,
     opponent: Opponent,
+    pace: Pace,
     expires: Moment,
 }
 
@@ -14,24 +16,31 @@ struct Reservation {
 pub struct Reservations(Vec<Reservation>);
 
 impl Reservations {
-    pub fn opponents(&self) -> impl Iterator<Item = &Opponent> {
-        self.0.iter().map(|reservation| &reservation.opponent)
+    pub fn opponents(&self, pace: Pace) -> impl Iterator<Item = &Opponent> {
+        self.0
+            .iter()
+            .filter(move |reservation| reservation.pace == pace)
+            .map(|reservation| &reservation.opponent)
     }
 
     pub fn contains(&self, game: &Id) -> bool {
         self.0.iter().any(|reservation| reservation.game == *game)
     }
 
-    pub fn next_expiry(&self) -> Option<Moment> {
-        self.0.iter().map(|reservation| reservation.expires).min()
+    pub fn next_expiry_after(&self, moment: Moment) -> Moment {
+        let expiries = self.0.iter().map(|reservation| reservation.expires);
+        expiries
+            .filter(|&at| at > moment)
+            .fold(Moment::NEVER, Moment::min)
     }
 
     /// Replaces any reservation for the same game.
-    pub fn reserve(&mut self, game: Id, opponent: Opponent, expires: Moment) {
+    pub fn reserve(&mut self, game: Id, opponent: Opponent, pace: Pace, expires: Moment) {
         self.release(&game);
         self.0.push(Reservation {
             game,
             opponent,
+            pace,
             expires,
         });
     }

@@ -5,6 +5,13 @@ use crate::bot::game::Opponent;
 use crate::config::settings;
 use crate::lichess::Id;
 
+/// Live and correspondence games each have slots of their own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Live,
+    Correspondence,
+}
+
 /// Derived by `Lobby::slots` whenever it is needed, and never kept.
 pub struct Slots {
     pub total: usize,
@@ -13,6 +20,9 @@ pub struct Slots {
     pub promised: Vec<Opponent>,
     /// An arena may pair us at any moment.
     pub awaiting_arena: bool,
+    pub correspondence_total: usize,
+    /// Running or promised.
+    pub correspondence: Vec<Opponent>,
 }
 
 impl Slots {
@@ -22,6 +32,15 @@ impl Slots {
 
     pub fn free(&self) -> usize {
         self.total.saturating_sub(self.used())
+    }
+
+    pub fn free_at(&self, pace: Pace) -> usize {
+        match pace {
+            Pace::Live => self.free(),
+            Pace::Correspondence => self
+                .correspondence_total
+                .saturating_sub(self.correspondence.len()),
+        }
     }
 
     pub fn playing_with(&self, user: &Id) -> usize {
@@ -46,12 +65,21 @@ impl Slots {
     }
 
     /// Whether this opponent has as many games at once as the settings allow.
-    pub fn is_busy_with(&self, opponent: &Opponent, settings: &settings::Challenge) -> bool {
+    pub fn is_busy_with(
+        &self,
+        opponent: &Opponent,
+        pace: Pace,
+        settings: &settings::Challenge,
+    ) -> bool {
         let Some(user) = &opponent.id else {
             return false;
         };
         let limit = settings.rules(opponent.bot).games_at_once;
-        limit > 0 && self.playing_with(user) + count_user(&self.promised, user) >= limit
+        let games = match pace {
+            Pace::Live => self.playing_with(user) + count_user(&self.promised, user),
+            Pace::Correspondence => count_user(&self.correspondence, user),
+        };
+        limit > 0 && games >= limit
     }
 }
 

@@ -2,32 +2,57 @@
 
 use crate::bot::account::Account;
 use crate::bot::losing_moves::{LosingMoves, MAX_LOSSES};
-use crate::bot::persistent_state::PersistentState;
-use crate::lichess::limits::Limiter;
+use crate::bot::persistent_state::{Remembered, VERSION};
 use crate::store::{Filter, GameRecord, Location, Outcome, Reader};
-use crate::time::Moment;
+use crate::time::Now;
 
 #[derive(Default)]
 pub struct StartupState {
-    pub state: PersistentState,
-    pub limiter: Limiter,
     pub losing_moves: LosingMoves,
     pub unfinished: Vec<GameRecord>,
 }
 
 impl StartupState {
-    /// A part that cannot be read is logged and left empty, as play must go on.
-    pub fn read(history: &Location, account: &Account) -> Self {
+    /// A part that cannot be read is logged and left empty, as play must go on. Without an
+    /// account, the unfinished games of any account are given.
+    pub fn read(history: &Location, account: Option<&Account>) -> Self {
         let Some(reader) = or_without("the history", Reader::open(history)) else {
             return Self::default();
         };
-        let (state, limiter) = or_without("the remembered limits", state(&reader, account));
+        let name = account.map(|account| account.name.as_str());
         Self {
-            state,
-            limiter,
             losing_moves: or_without("the moves that lost games", losing_moves(&reader)),
-            unfinished: or_without("the unfinished games", reader.unfinished(&account.name)),
+            unfinished: or_without("the unfinished games", reader.unfinished(name)),
         }
+    }
+}
+
+/// State that is damaged, or from a newer thrice, is left as it is. This version then keeps its
+/// own under another key.
+pub fn read_remembered(history: &Location, account: &Account) -> Remembered {
+    let keys = [account.id.to_string(), format!("{}@{VERSION}", account.id)];
+    for key in &keys {
+        match remembered_under(key, history) {
+            Ok(remembered) => return remembered,
+            Err(error) => tracing::warn!(
+                "cannot read the limits remembered for {key}, which are left as they are: {error}"
+            ),
+        }
+    }
+    Remembered::default()
+}
+
+fn remembered_under(key: &str, history: &Location) -> anyhow::Result<Remembered> {
+    let json = match Reader::open(history)? {
+        Some(reader) => reader.memory(key)?,
+        None => None,
+    };
+    match json {
+        Some(json) => Remembered::from_json(key, &json, Now::read()),
+        None => Ok(Remembered {
+            key: Some(key.to_owned()),
+            ..Remembered::default()
+        }),
     }
 }
 
@@ -38,13 +63,6 @@ fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
             tracing::warn!("starting without {part}: {error}");
             T::default()
         }
-    }
-}
-
-fn state(reader: &Reader, account: &Account) -> anyhow::Result<(PersistentState, Limiter)> {
-    match reader.memory(account.id.as_str())? {
-        Some(json) => PersistentState::from_json(&json, Moment::now()),
-        None => Ok(Default::default()),
     }
 }
 

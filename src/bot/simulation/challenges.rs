@@ -5,12 +5,14 @@ use super::*;
 const ONE_AT_A_TIME: &str = "challenge.concurrency = 1";
 
 /// A challenge from someone who will sit at the board for a long time.
-fn challenge(sim: &mut Sim, name: &str, species: &str) -> String {
-    sim.order(json!({"challenge": {"opponent": {"name": name, "is": species, "style": "manual"}, "initial_ms": 1_800_000, "moves": "e2e4 e7e5"}}))
+fn challenge(sim: &mut Sim, name: &str, kind: &str) -> String {
+    let opponent = json!({"name": name, "is": kind, "style": "manual"});
+    let terms = json!({"opponent": opponent, "initial_ms": 1_800_000, "moves": "e2e4 e7e5"});
+    sim.order(json!({"challenge": terms}))
 }
 
 fn end(sim: &mut Sim, game: &str) {
-    sim.deed(game, json!({"end": {"status": "resign", "bot_wins": true}}));
+    sim.in_game(game, json!({"end": {"status": "resign", "bot_wins": true}}));
     sim.run(1.0);
 }
 
@@ -23,7 +25,9 @@ fn three_challenges_in_one_chunk_take_one_slot_in_turn() {
     let mut sim = Sim::new(ONE_AT_A_TIME);
     let games = ["a", "b", "c"].map(|name| challenge(&mut sim, name, "human"));
     sim.run(5.0);
-    games.iter().for_each(|game| end(&mut sim, game));
+    for game in &games {
+        end(&mut sim, game);
+    }
     assert_eq!(
         (
             sim.server.report()["most_at_once"].clone(),
@@ -37,13 +41,17 @@ fn three_challenges_in_one_chunk_take_one_slot_in_turn() {
 fn the_queue_is_short_and_puts_humans_first() {
     let mut sim = Sim::new("[challenge]\nconcurrency = 1\nqueue_size = 2");
     let [first, early_bot, late_bot, human] =
-        [("a", "human"), ("b", "bot"), ("c", "bot"), ("d", "human")].map(|(name, species)| {
-            let id = challenge(&mut sim, name, species);
+        [("a", "human"), ("b", "bot"), ("c", "bot"), ("d", "human")].map(|(name, kind)| {
+            let id = challenge(&mut sim, name, kind);
             sim.run(1.0);
             id
         });
+    assert_eq!(sim.calls("decline").len(), 1);
     assert!(
-        matches!(&sim.calls("decline")[..], [call] if call["path"].as_str().unwrap().contains(&late_bot))
+        sim.calls("decline")[0]["path"]
+            .as_str()
+            .unwrap()
+            .contains(&late_bot)
     );
     end(&mut sim, &first);
     assert!(is_running(&sim, &human) && !is_running(&sim, &early_bot));
@@ -67,7 +75,7 @@ fn an_accepted_challenge_that_never_starts_gives_its_slot_back() {
 fn an_accept_whose_reply_is_lost_keeps_its_slot() {
     let mut sim = Sim::new(ONE_AT_A_TIME);
     sim.fault("accept", json!("lose_reply"), 1);
-    sim.order(json!({"fault": {"on": "event_line", "effect": "swallow", "containing": "gameStart", "times": 1}}));
+    sim.swallow("event_line", "gameStart", 1);
     let games = ["a", "b"].map(|name| challenge(&mut sim, name, "human"));
     sim.run(30.0);
     assert_eq!(
@@ -115,12 +123,17 @@ fn a_429_pauses_only_its_kind_of_call() {
 fn our_daily_cap_pauses_bots_and_theirs_skips_one_opponent() {
     for (status, takes_other_bots) in [(429, false), (400, true)] {
         let mut sim = Sim::new("challenge.concurrency = 4");
-        sim.fault("accept", json!({"reply": {"status": status, "body": {"error": "cap", "ratelimit": {"key": "bot.vsBot.day", "seconds": 600}}}}), 1);
+        let body = json!({"error": "cap", "ratelimit": {"key": "bot.vsBot.day", "seconds": 600}});
+        sim.fault(
+            "accept",
+            json!({"reply": {"status": status, "body": body}}),
+            1,
+        );
         challenge(&mut sim, "a", "bot");
         sim.run(1.0);
         sim.restart();
-        let [bot, human] = [("b", "bot"), ("c", "human")]
-            .map(|(name, species)| challenge(&mut sim, name, species));
+        let [bot, human] =
+            [("b", "bot"), ("c", "human")].map(|(name, kind)| challenge(&mut sim, name, kind));
         sim.run(1.0);
         assert_eq!(
             [is_running(&sim, &bot), is_running(&sim, &human)],
@@ -139,7 +152,9 @@ fn limits_for_each_opponent_hold() {
     let games = [(); 2].map(|()| challenge(&mut sim, "Keen", "human"));
     sim.run(1.0);
     assert_eq!(sim.server.load().0, 1);
-    games.iter().for_each(|game| end(&mut sim, game));
+    for game in &games {
+        end(&mut sim, game);
+    }
     sim.restart();
     challenge(&mut sim, "KEEN", "human");
     sim.run(1.0);
@@ -157,7 +172,9 @@ fn a_game_that_ends_on_one_stream_or_neither_frees_its_slot_once() {
         let games = ["a", "b", "c"].map(|name| challenge(&mut sim, name, "human"));
         sim.run(1.0);
         for on in deaf {
-            sim.order(json!({"fault": {"on": on, "effect": "swallow", "containing": "resign", "for_ms": 30_000}}));
+            let rule =
+                json!({"on": on, "effect": "swallow", "containing": "resign", "for_ms": 30_000});
+            sim.order(json!({"fault": rule}));
         }
         end(&mut sim, &games[0]);
         assert_eq!(is_running(&sim, &games[1]), deaf.len() == 1);
@@ -173,7 +190,8 @@ fn a_game_that_ends_on_one_stream_or_neither_frees_its_slot_once() {
 #[test]
 fn running_games_are_resumed_once_each_shortest_clock_first() {
     let mut sim = Sim::stopped(ONE_AT_A_TIME, 1);
-    let games = [600_000, 30_000, 180_000].map(|clock| sim.order(json!({"start": {"initial_ms": clock, "moves": "e2e4 e7e5", "opponent": {"style": "manual"}}})));
+    let games = [600_000, 30_000, 180_000]
+        .map(|clock| sim.start_manual(json!({"initial_ms": clock, "moves": "e2e4 e7e5"})));
     challenge(&mut sim, "a", "human");
     sim.fault("event_line", json!("duplicate"), 1);
     sim.restart();
@@ -223,7 +241,9 @@ fn stopping_finishes_games_declines_the_rest_and_never_resigns() {
 #[test]
 fn a_flood_of_challenges_is_bounded() {
     let mut sim = Sim::new(ONE_AT_A_TIME);
-    (0..2000).for_each(|number| drop(challenge(&mut sim, &format!("user{number}"), "human")));
+    for number in 0..2000 {
+        challenge(&mut sim, &format!("user{number}"), "human");
+    }
     sim.run(100.0);
     assert_eq!((sim.snapshot().queued, sim.calls("accept").len()), (4, 1));
     assert!((60..=70).contains(&sim.calls("decline").len()));

@@ -1,4 +1,4 @@
-//! Clocks, odd move lists, offers, absence and chat.
+//! Clocks, odd move lists, panics and chat.
 
 use super::*;
 
@@ -8,7 +8,8 @@ fn sixty_moves_at_one_minute_survive_600_ms_round_trips() {
         let mut sim = Sim::new("");
         sim.engine = Engine::Slow;
         sim.order(json!({"latency": if opponent == "ai" { 100 } else { 600 }}));
-        let game = sim.order(json!({"start": {"opponent": {"is": opponent}, "script": "g1f3 g8f6 f3g1 f6g8 ".repeat(33)}}));
+        let script = "g1f3 g8f6 f3g1 f6g8 ".repeat(33);
+        let game = sim.order(json!({"start": {"opponent": {"is": opponent}, "script": script}}));
         sim.run(200.0);
         assert_eq!(
             (&sim.game(&game)["status"], &sim.game(&game)["plies"]),
@@ -34,7 +35,7 @@ fn a_search_that_is_only_late_is_waited_for() {
     let mut sim = Sim::new("engine.max_move_time = \"20ms\"");
     sim.engine = Engine::Stuck;
     let game = sim.game_in_progress(60_000);
-    sim.deed(&game, json!({"move": "f1c4"}));
+    sim.opponent_moves(&game, "f1c4");
     sim.run(0.5);
     let (id, job) = sim.jobs.clone().into_iter().next().unwrap();
     sim.finish_search(&id, job.serial);
@@ -51,9 +52,7 @@ fn a_forced_move_or_a_win_in_one_needs_no_search() {
     ] {
         let mut sim = Sim::new("");
         sim.engine = Engine::Stuck;
-        let game = sim.order(
-            json!({"start": {"moves": moves, "white": white, "opponent": {"style": "manual"}}}),
-        );
+        let game = sim.start_manual(json!({"moves": moves, "white": white}));
         sim.run(0.05);
         assert!(
             sim.game(&game)["moves"]
@@ -77,10 +76,10 @@ fn a_shorter_or_longer_move_list_discards_the_search() {
         let mut sim = Sim::new("");
         sim.engine = Engine::Slow;
         let game = sim.game_in_progress(60_000);
-        sim.deed(&game, json!({"move": "f1c4"}));
+        sim.opponent_moves(&game, "f1c4");
         sim.run(0.5);
         let stale = sim.jobs.values().next().unwrap().serial;
-        sim.deed(&game, json!({"set_moves": moves}));
+        sim.in_game(&game, json!({"set_moves": moves}));
         sim.run(0.1);
         sim.tell(Input::SearchEnded(stale));
         assert!(sim.calls("move").is_empty());
@@ -95,7 +94,7 @@ fn a_shorter_or_longer_move_list_discards_the_search() {
 #[test]
 fn a_drawn_looking_game_is_played_while_the_server_says_started() {
     let mut sim = Sim::new("");
-    let game = sim.order(json!({"start": {"moves": "g1f3 g8f6 f3g1 f6g8 ".repeat(3), "opponent": {"style": "manual"}}}));
+    let game = sim.start_manual(json!({"moves": "g1f3 g8f6 f3g1 f6g8 ".repeat(3)}));
     sim.run(1.0);
     assert_eq!(sim.game(&game)["plies"], 13);
 }
@@ -103,7 +102,7 @@ fn a_drawn_looking_game_is_played_while_the_server_says_started() {
 #[test]
 fn castling_as_king_takes_rook_is_followed() {
     let mut sim = Sim::new("");
-    sim.order(json!({"start": {"moves": "e2e4 e7e6 g1f3 g8f6 f1e2 f8e7 e1h1 e8h8", "white": false, "opponent": {"style": "manual"}}}));
+    sim.start_manual(json!({"moves": "e2e4 e7e6 g1f3 g8f6 f1e2 f8e7 e1h1 e8h8", "white": false}));
     sim.run(1.0);
     assert_eq!(
         sim.snapshot().games[0].position.board,
@@ -116,12 +115,42 @@ fn a_panic_in_one_game_harms_no_other_and_costs_no_move() {
     let mut sim = Sim::new("");
     let games = [sim.game_in_progress(60_000), sim.game_in_progress(60_000)];
     sim.order(json!({"emit": {"game": games[0], "line": "simulated bug"}}));
-    sim.panics -= 1;
+    sim.planted_panics = 1;
     for game in &games {
-        sim.deed(game, json!({"move": "f1c4"}));
+        sim.opponent_moves(game, "f1c4");
     }
     sim.run(0.5);
     assert_eq!(games.map(|game| sim.game(&game)["plies"].clone()), [6, 6]);
+}
+
+#[test]
+fn a_panic_in_the_lobby_stops_no_game_and_the_lobby_recovers() {
+    let mut sim = Sim::new("");
+    let game = sim.game_in_progress(60_000);
+    sim.order(json!({"challenge": {"opponent": {"name": "simulated-bug"}}}));
+    sim.planted_panics = 1;
+    sim.answers_within(&game, 0.1);
+    sim.run(11.0);
+    let next = sim.order(json!({"challenge": {"opponent": {"style": "manual"}}}));
+    sim.run(1.0);
+    assert_eq!(sim.game(&next)["status"], "started");
+}
+
+#[test]
+fn the_first_move_waits_for_the_hash_table_but_not_for_long_and_no_later_move_does() {
+    for (moves, prepare_s, plies_after_2_4_and_6_s) in [
+        ("", 3, [0, 1, 1]),
+        ("", 60, [0, 0, 1]),
+        ("e2e4 e7e5", 60, [3, 3, 3]),
+    ] {
+        let mut sim = Sim::new("");
+        sim.engine_takes_to_prepare = Duration::from_secs(prepare_s);
+        let game = sim.start_manual(json!({"moves": moves}));
+        for plies in plies_after_2_4_and_6_s {
+            sim.run(2.0);
+            assert_eq!(sim.game(&game)["plies"], plies, "{moves} {prepare_s}");
+        }
+    }
 }
 
 #[test]
@@ -129,15 +158,15 @@ fn pondering_is_kept_on_a_hit_and_dropped_on_a_miss() {
     for hit in [true, false] {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
-        sim.deed(&game, json!({"move": "d2d3"}));
+        sim.opponent_moves(&game, "d2d3");
         sim.run(1.0);
         let job = sim.jobs.values().next().unwrap().clone();
         let expected = uci(*job.game.moves().last().unwrap());
-        sim.deed(&game, json!({"move": if hit { &expected } else { "c1d2" }}));
+        sim.in_game(&game, json!({"move": if hit { &expected } else { "c1d2" }}));
         sim.run(1.0);
         assert_eq!(
             (
-                job.ponder,
+                job.priority == SearchPriority::Ponder,
                 sim.ponder_hits,
                 sim.game(&game)["plies"].clone()
             ),
@@ -157,118 +186,10 @@ fn the_connection_for_moves_is_kept_warm_only_during_games() {
 }
 
 #[test]
-fn a_no_show_is_aborted_after_30_s_for_a_bot_and_60_for_a_human() {
-    for (species, white, seconds) in [
-        ("bot", false, 30.0),
-        ("bot", true, 30.0),
-        ("human", false, 60.0),
-    ] {
-        let mut sim = Sim::new("");
-        let game = sim.order(
-            json!({"start": {"white": white, "opponent": {"is": species, "style": "manual"}}}),
-        );
-        sim.run(seconds - 1.0);
-        assert_eq!(sim.game(&game)["status"], "started");
-        sim.run(2.0);
-        assert_eq!(
-            (
-                sim.game(&game)["status"].clone(),
-                sim.records[&game].info.outcome
-            ),
-            (json!("aborted"), Outcome::Void)
-        );
-    }
-}
-
-#[test]
-fn the_win_is_claimed_unless_the_opponent_returns() {
-    for returns in [false, true] {
-        let mut sim = Sim::new("");
-        let game = sim.game_in_progress(600_000);
-        sim.fault("claim", json!("ignore"), 1);
-        sim.deed(&game, json!({"leave": 8000}));
-        sim.run(7.0);
-        assert!(sim.calls("claim").is_empty());
-        if returns {
-            sim.deed(&game, json!("return"));
-        }
-        sim.run(10.0);
-        assert_eq!(
-            (
-                sim.game(&game)["won"] == true,
-                sim.calls("claim").is_empty()
-            ),
-            (!returns, returns)
-        );
-    }
-}
-
-#[test]
-fn takebacks_are_declined_unless_configured() {
-    for (settings, answer) in [("", "/no"), ("game.accept_takebacks = true", "/yes")] {
-        let mut sim = Sim::new(settings);
-        let game = sim.game_in_progress(60_000);
-        sim.deed(&game, json!("ask_takeback"));
-        sim.run(5.0);
-        assert!(
-            matches!(&sim.calls("takeback")[..], [call] if call["path"].as_str().unwrap().ends_with(answer))
-        );
-    }
-}
-
-/// A game of `moves` moves that the engine scores alike, with the opponent to move.
-fn scored_game(settings: &str, score: i32, moves: u32) -> (Sim, String) {
-    let mut sim = Sim::new(settings);
-    sim.score = score;
-    let game = sim.order(json!({"start": {"opponent": {"think_ms": 1000}, "initial_ms": 600_000, "script": "g1f3 g8f6 f3g1 f6g8 ".repeat(40)}}));
-    sim.run(1.03 * f64::from(moves) - 0.5);
-    (sim, game)
-}
-
-#[test]
-fn a_draw_is_accepted_only_when_worse_or_long_level() {
-    for (settings, score, moves, accepted) in [
-        ("", 0, 5, false),
-        ("", 0, 31, true),
-        ("", 100, 31, false),
-        ("", -200, 3, true),
-        ("game.accept_draws = false", -200, 3, false),
-    ] {
-        let (mut sim, game) = scored_game(settings, score, moves);
-        sim.deed(&game, json!("offer_draw"));
-        sim.run(0.1);
-        assert_eq!(
-            (sim.game(&game)["status"] == "draw", sim.calls("draw").len()),
-            (accepted, 1),
-            "{score} for {moves}"
-        );
-    }
-}
-
-#[test]
-fn draws_are_offered_and_games_resigned_only_when_configured() {
-    let offers = |settings| {
-        scored_game(settings, 0, 45)
-            .0
-            .fields("move", "offeringDraw")
-            .iter()
-            .filter(|offer| *offer == "true")
-            .count()
-    };
-    assert_eq!([offers(""), offers("game.offer_draws = true")], [0, 2]);
-    let resignations = |settings| scored_game(settings, -3000, 10).0.calls("resign").len();
-    assert_eq!(
-        [resignations(""), resignations("game.resign = true")],
-        [0, 1]
-    );
-}
-
-#[test]
 fn chat_greets_once_answers_commands_and_is_throttled() {
     let mut sim = Sim::new(&format!("chat.greeting = \"{}\"", "{opponent}".repeat(14)));
     sim.score = 42;
-    let game = sim
-        .order(json!({"start": {"opponent": {"name": "A_rather_long_name", "style": "manual"}}}));
+    let game = sim.start_manual(json!({"opponent": {"name": "A_rather_long_name"}}));
     sim.run(1.0);
     sim.restart();
     sim.run(1.0);
@@ -282,7 +203,7 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
 
     let mut sim = Sim::new("");
     sim.score = 42;
-    sim.order(json!({"start": {"opponent": {"style": "manual"}}}));
+    sim.start_manual(json!({}));
     sim.run(1.0);
     for (room, text) in [
         ("player", "!eval"),
@@ -290,7 +211,7 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
         ("player", "hello"),
         ("player", "!wait"),
     ] {
-        sim.deed(&game, json!({"say": {"room": room, "text": text}}));
+        sim.in_game(&game, json!({"say": {"room": room, "text": text}}));
         sim.run(0.1);
     }
     let told: Vec<bool> = sim
@@ -303,7 +224,7 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
         (vec![false, false, true, false], "spectator")
     );
     for _ in 0..100 {
-        sim.deed(&game, json!({"say": {"room": "player", "text": "!help"}}));
+        sim.in_game(&game, json!({"say": {"room": "player", "text": "!help"}}));
         sim.run(0.05);
     }
     assert_eq!(sim.calls("chat").len(), 6);

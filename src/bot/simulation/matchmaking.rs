@@ -1,8 +1,6 @@
-//! Finding games: challenging other bots, and arenas.
+//! Challenging other bots.
 
 use super::*;
-
-const DAY: f64 = 24.0 * 3600.0;
 
 fn seeking(settings: &str, rivals: &[Value]) -> Sim {
     let mut sim = Sim::stopped(&format!("matchmaking.enabled = true\n{settings}"), 1);
@@ -148,7 +146,10 @@ fn a_week_of_matchmaking_with_restarts_breaks_no_cap() {
     );
     for hour in 0..7 * 24 {
         // Incoming games count towards the same cap.
-        (0..3).for_each(|_| drop(sim.order(json!({"challenge": {"opponent": {"is": "bot", "name": "Visitor", "resigns_at": 4, "style": "random"}}}))));
+        let visitor = json!({"is": "bot", "name": "Visitor", "resigns_at": 4, "style": "random"});
+        for _ in 0..3 {
+            sim.order(json!({"challenge": {"opponent": visitor}}));
+        }
         sim.run(3600.0);
         if hour % 5 == 0 {
             sim.restart();
@@ -164,30 +165,14 @@ fn a_week_of_matchmaking_with_restarts_breaks_no_cap() {
 }
 
 #[test]
-fn arenas_are_played_to_their_end_and_unsuitable_ones_left() {
-    let mut sim = Sim::stopped(
-        "arena.join = [\"good\", \"closed\", \"atomic\", \"missing\"]",
-        1,
-    );
-    let opponent = json!({"style": "random", "resigns_at": 4});
-    for (id, variant, bots_allowed) in [
-        ("good", "threeCheck", true),
-        ("closed", "threeCheck", false),
-        ("atomic", "atomic", true),
-    ] {
-        sim.order(json!({"arena": {"id": id, "terms": {"variant": variant, "opponent": opponent}, "bots_allowed": bots_allowed, "games": 3}}));
-    }
-    // The first move has a deadline in an arena, so a missed start must be noticed in time.
-    sim.order(json!({"fault": {"on": "event_line", "effect": "swallow", "containing": "gameStart", "times": 1}}));
-    sim.restart();
-    sim.run(3600.0);
+fn a_bot_that_accepts_and_never_moves_is_left_alone() {
+    let mut sim = seeking("matchmaking.idle_time = 1", &[json!({"style": "manual"})]);
+    sim.run(5.0 * 3600.0);
     assert_eq!(
-        sim.records
-            .values()
-            .filter(|record| record.info.outcome == Outcome::Win)
-            .count(),
-        3
+        [sim.calls("challenge").len(), sim.calls("abort").len()],
+        [1, 1]
     );
-    assert_eq!((sim.server.load().2, sim.snapshot().slots_used), (3, 0));
-    assert!(sim.calls("join").len() <= 11 && sim.calls("abort").is_empty());
+    // Six hours, and then twelve.
+    sim.run(12.0 * 3600.0);
+    assert_eq!(sim.server.report()["call_counts"]["challenge"], 2);
 }

@@ -1,10 +1,16 @@
 //! The brain against the stand-in, through the real wire format, in simulated time.
 
+mod arenas;
 mod challenges;
+mod correspondence;
+mod endings;
 mod games;
 mod matchmaking;
+mod offers;
 mod openings;
+mod process;
 mod random;
+mod slow_network;
 mod streams;
 
 use std::collections::{BTreeMap, HashMap};
@@ -18,21 +24,20 @@ use super::account::Account;
 use super::brain::Brain;
 use super::context::Context;
 use super::losing_moves::LosingMoves;
-use super::message::{Action, Exit, Input, SearchJob, SearchReport, Serial};
-use super::outbox::Outbox;
-use super::persistent_state::PersistentState;
-use super::timers::Timers;
+use super::message::{Action, Exit, Input, SearchJob, SearchPriority, SearchReport, Serial};
+use super::persistent_state::Remembered;
 use crate::config::Settings;
 use crate::engine::Score;
-use crate::lichess::ndjson::Framer;
-use crate::lichess::{Call, Failure, Id, StreamEvent};
+use crate::lichess::{Call, Ending, Id};
 use crate::rules::uci;
-use crate::standin::{Connection, Packet, Request, Setup, Standin};
+use crate::standin::{Connection, Packet, Setup, Standin};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, Outcome};
-use crate::time::Moment;
+use crate::time::{Moment, Now};
+use process::{Pending, Sockets, Timer};
 
 const START: Duration = Duration::from_secs(1_800_000_000);
+const DAY: f64 = 24.0 * 3600.0;
 
 /// How the stand-in for the engine behaves.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,36 +51,34 @@ enum Engine {
     Erratic,
 }
 
-enum Pending {
-    Call(Call),
-    Stream(Serial, Framer),
-}
-
-enum Timer {
-    Timeout(Connection),
-    Search(Id, Serial),
-}
-
 struct Sim {
+    /// The true time, which the stand-in and the bot's monotonic clock follow.
     now: Duration,
+    /// How far the system's clock on the bot's machine is behind, in seconds.
+    clock_error: f64,
     rng: fastrand::Rng,
     settings: Arc<Settings>,
     server: Standin,
     /// None while the process is not running.
     brain: Option<Brain>,
     engine: Engine,
+    engine_takes_to_prepare: Duration,
     score: i32,
+    sockets: Sockets,
     pending: BTreeMap<Connection, Pending>,
     timers: BTreeMap<(Duration, u64), Timer>,
     jobs: HashMap<Id, SearchJob>,
     ponder_hits: usize,
     memory: Option<String>,
     records: BTreeMap<String, GameRecord>,
+    rating_changes: HashMap<String, i32>,
     /// The moves sent in each game, without immediate repeats.
     sent: HashMap<String, Vec<String>>,
     exit: Option<Exit>,
-    /// Panics that the brain caught, less those that the test planted.
-    panics: i64,
+    starts: u64,
+    /// Panics that the brain caught, and those that the test planted.
+    panics: u32,
+    planted_panics: u32,
 }
 
 impl Sim {
@@ -88,21 +91,27 @@ impl Sim {
         server.command(json!({"latency": 20}), START).unwrap();
         Self {
             now: START,
+            clock_error: 0.0,
             rng: fastrand::Rng::with_seed(seed),
             settings: Arc::new(crate::config::for_test(settings)),
             server,
             brain: None,
             engine: Engine::Quick,
+            engine_takes_to_prepare: Duration::ZERO,
             score: 0,
+            sockets: Sockets::default(),
             pending: BTreeMap::new(),
             timers: BTreeMap::new(),
             jobs: HashMap::new(),
             ponder_hits: 0,
             memory: None,
             records: BTreeMap::new(),
+            rating_changes: HashMap::new(),
             sent: HashMap::new(),
             exit: None,
+            starts: 0,
             panics: 0,
+            planted_panics: 0,
         }
     }
 
@@ -118,51 +127,62 @@ impl Sim {
         Moment::after_epoch(self.now)
     }
 
+    fn clocks(&self) -> Now {
+        Now {
+            moment: self.moment(),
+            unix_time: Duration::from_secs_f64(self.now.as_secs_f64() - self.clock_error),
+        }
+    }
+
     fn kill(&mut self) {
-        std::mem::take(&mut self.pending)
-            .into_keys()
-            .for_each(|connection| self.server.hang_up(connection));
+        for connection in std::mem::take(&mut self.pending).into_keys() {
+            self.server.hang_up(connection);
+        }
+        self.sockets.drop_idle();
         self.jobs.clear();
+        self.timers.clear();
         if let Some(brain) = self.brain.take() {
-            self.panics += i64::from(brain.panics());
+            self.panics += brain.panics();
         }
     }
 
     fn restart(&mut self) {
+        self.restart_without_signing_in();
+        self.sign_in();
+    }
+
+    fn restart_without_signing_in(&mut self) {
         self.kill();
+        self.starts += 1;
+        self.exit = None;
+        let mut losing_moves = LosingMoves::default();
+        let mut unfinished = Vec::new();
+        for record in self.records.values() {
+            losing_moves.learn(record);
+            if matches!(record.info.ending, None | Some(Ending::UnknownFinish)) {
+                unfinished.push(record.clone());
+            }
+        }
+        let settings = self.settings.clone();
+        let context = Context::new(settings, losing_moves, self.rng.fork(), self.clocks());
+        self.brain = Some(Brain::new(context, unfinished));
+    }
+
+    fn sign_in(&mut self) {
         let account = Account {
             id: Id::try_from("thrice".to_owned()).unwrap(),
             name: "Thrice".into(),
             is_bot: true,
+            rating: None,
         };
-        let (state, limiter) = self
-            .memory
-            .as_ref()
-            .map(|json| PersistentState::from_json(json, self.moment()).unwrap())
-            .unwrap_or_default();
-        let unfinished = self
-            .records
-            .values()
-            .filter(|record| record.info.outcome == Outcome::Playing)
-            .cloned()
-            .collect();
-        let mut losing_moves = LosingMoves::default();
-        self.records
-            .values()
-            .for_each(|record| losing_moves.learn(record));
-        self.brain = Some(Brain::new(
-            Context {
-                settings: self.settings.clone(),
-                account,
-                rng: self.rng.fork(),
-                timers: Timers::at(self.moment()),
-                outbox: Outbox::new(limiter),
-                state,
-                losing_moves,
+        let remembered = match &self.memory {
+            Some(json) => Remembered::from_json("thrice", json, self.clocks()).unwrap(),
+            None => Remembered {
+                key: Some("thrice".into()),
+                ..Remembered::default()
             },
-            unfinished,
-        ));
-        self.tell(Input::Tick);
+        };
+        self.tell(Input::SignedIn(account, Box::new(remembered)));
     }
 
     /// Gives the stand-in a command, and returns the id that it made, if any.
@@ -179,49 +199,79 @@ impl Sim {
         self.order(json!({"fault": {"on": on, "effect": effect, "times": times}}));
     }
 
-    fn deed(&mut self, game: &str, deed: Value) {
-        self.order(json!({"in": [game, deed]}));
+    /// A fault that hits every request or line for a while.
+    fn fault_for(&mut self, on: &str, effect: Value, seconds: u64) {
+        self.order(json!({"fault": {"on": on, "effect": effect, "for_ms": seconds * 1000}}));
     }
 
-    /// A game in which we are Black, have replied to `e2e4 e7e5 g1f3`, and wait for an opponent who moves on command.
+    /// Loses the next `times` lines of a kind of stream that have `text` in them.
+    fn swallow(&mut self, on: &str, text: &str, times: u32) {
+        let rule = json!({"on": on, "effect": "swallow", "containing": text, "times": times});
+        self.order(json!({"fault": rule}));
+    }
+
+    fn in_game(&mut self, game: &str, command: Value) {
+        self.order(json!({"in": [game, command]}));
+    }
+
+    fn opponent_moves(&mut self, game: &str, mv: &str) {
+        self.in_game(game, json!({"move": mv}));
+    }
+
+    /// Starts a game against an opponent who moves only on command.
+    fn start_manual(&mut self, mut terms: Value) -> String {
+        terms["opponent"]["style"] = json!("manual");
+        self.order(json!({"start": terms}))
+    }
+
+    /// A game in which we are Black, and wait for an opponent who moves on command, after
+    /// `e2e4 e7e5 g1f3 b8c6`.
     fn game_in_progress(&mut self, initial_ms: u64) -> String {
-        let game = self.order(json!({"start": {"opponent": {"style": "manual"}, "white": false, "initial_ms": initial_ms, "moves": "e2e4 e7e5 g1f3 b8c6"}}));
+        let moves = "e2e4 e7e5 g1f3 b8c6";
+        let game =
+            self.start_manual(json!({"white": false, "initial_ms": initial_ms, "moves": moves}));
         self.run(0.5);
         game
+    }
+
+    /// In such a game the opponent moves, and the bot must have answered within `seconds`.
+    #[track_caller]
+    fn answers_within(&mut self, game: &str, seconds: f64) {
+        self.opponent_moves(game, "f1c4");
+        self.run(seconds);
+        assert_eq!(self.game(game)["plies"], 6, "{}", self.game(game));
     }
 
     fn run(&mut self, seconds: f64) {
         let end = self.now + Duration::from_secs_f64(seconds);
         for step in 0_u64.. {
+            let most_steps = 20_000 + (seconds * 2000.0) as u64;
             assert!(
-                step < 20_000 + (seconds * 2000.0) as u64,
+                step < most_steps,
                 "time has stopped at {:?}",
                 self.now - START
             );
-            let due = [
-                self.server.next_event(),
-                self.brain
-                    .as_ref()
-                    .map(|brain| brain.next_wake_up() - Moment::EARLIEST),
-                self.timers.keys().next().map(|key| key.0),
-            ];
-            let Some(next) = due.into_iter().flatten().min().filter(|&next| next <= end) else {
+            let wake_up = self
+                .brain
+                .as_ref()
+                .map(|brain| brain.next_wake_up() - Moment::EARLIEST);
+            let timer = self.timers.keys().next().map(|key| key.0);
+            let next = [self.server.next_event(), wake_up, timer]
+                .into_iter()
+                .flatten()
+                .min();
+            let Some(next) = next.filter(|&next| next <= end) else {
                 break;
             };
             self.now = self.now.max(next);
-            self.server
-                .advance(self.now)
-                .into_iter()
-                .for_each(|(connection, packet)| self.receive(connection, packet));
-            while let Some(entry) = self
-                .timers
-                .first_entry()
-                .filter(|entry| entry.key().0 <= self.now)
+            for (connection, packet) in self.server.advance(self.now) {
+                self.receive(connection, packet);
+            }
+            while let Some(entry) = self.timers.first_entry()
+                && entry.key().0 <= self.now
             {
-                match entry.remove() {
-                    Timer::Timeout(connection) => self.receive(connection, Packet::Cut),
-                    Timer::Search(game, serial) => self.finish_search(&game, serial),
-                }
+                let timer = entry.remove();
+                self.fire(timer);
             }
             if self
                 .brain
@@ -234,183 +284,24 @@ impl Sim {
         self.now = end;
     }
 
-    fn receive(&mut self, connection: Connection, packet: Packet) {
-        let Some(pending) = self.pending.remove(&connection) else {
-            return;
-        };
-        let failure = match &packet {
-            Packet::Reply { status: 200, .. } | Packet::Head | Packet::Bytes(_) | Packet::End => {
-                None
-            }
-            Packet::Reply {
-                status,
-                headers,
-                body,
-            } => Some(Failure::from_response(
-                *status,
-                headers.first().map(|(_, value)| value.as_str()),
-                body,
-            )),
-            Packet::Cut => Some(Failure::Indeterminate("connection lost".into())),
-        };
-        let inputs: Vec<Input> = match (pending, packet) {
-            (Pending::Call(call), Packet::Reply { body, .. }) => {
-                vec![Input::Reply(call, failure.map_or(Ok(body), Err))]
-            }
-            (Pending::Call(call), _) => vec![Input::Reply(call, Err(failure.unwrap()))],
-            (Pending::Stream(serial, mut framer), packet) => {
-                let events = match &packet {
-                    Packet::Head => vec![StreamEvent::Opened],
-                    Packet::Bytes(bytes) => framer.push(bytes).map(StreamEvent::Line).collect(),
-                    Packet::Reply { status: 200, .. } => {
-                        vec![StreamEvent::Opened, StreamEvent::Closed(None)]
-                    }
-                    _ => vec![StreamEvent::Closed(failure)],
-                };
-                if matches!(packet, Packet::Head | Packet::Bytes(_)) {
-                    self.pending
-                        .insert(connection, Pending::Stream(serial, framer));
-                }
-                events
-                    .into_iter()
-                    .map(|event| Input::Stream(serial, event))
-                    .collect()
-            }
-        };
-        if !self.pending.contains_key(&connection) {
-            self.server.hang_up(connection);
+    /// Stops the bot's process for a while. What arrives meanwhile waits in its sockets.
+    fn pause(&mut self, seconds: f64) {
+        let length = Duration::from_secs_f64(seconds);
+        self.order(json!({"paused": length.as_millis() as u64}));
+        let end = self.now + length;
+        let mut unread = Vec::new();
+        while let Some(next) = self.server.next_event().filter(|&next| next <= end) {
+            self.now = self.now.max(next);
+            unread.extend(self.server.advance(self.now));
         }
-        inputs.into_iter().for_each(|input| self.tell(input));
-    }
-
-    fn tell(&mut self, input: Input) {
-        let now = self.moment();
-        let actions = self
-            .brain
-            .as_mut()
-            .map(|brain| brain.handle(input, now))
-            .unwrap_or_default();
-        actions.into_iter().for_each(|action| self.perform(action));
-    }
-
-    fn perform(&mut self, action: Action) {
-        match action {
-            Action::Call(call) => {
-                if let Call::Move { game, uci, .. } = &call {
-                    let sent = self.sent.entry(game.to_string()).or_default();
-                    sent.push(uci.clone());
-                    sent.dedup();
-                }
-                let connection = self.connect(&call);
-                self.set_timer(call.timeout(), Timer::Timeout(connection));
-                self.pending.insert(connection, Pending::Call(call));
-            }
-            Action::Open(serial, call) => {
-                let connection = self.connect(&call);
-                self.pending
-                    .insert(connection, Pending::Stream(serial, Framer::default()));
-            }
-            Action::Close(serial) => {
-                let closed = self.pending.extract_if(
-                    ..,
-                    |_, pending| matches!(pending, Pending::Stream(open, _) if *open == serial),
-                );
-                closed.for_each(|(connection, _)| self.server.hang_up(connection));
-            }
-            Action::Search(game, job) => {
-                let ponder = job.ponder;
-                self.jobs.insert(game.clone(), *job);
-                if !ponder {
-                    self.start_clock(game);
-                }
-            }
-            Action::PonderHit(game) => {
-                self.ponder_hits += 1;
-                self.start_clock(game);
-            }
-            Action::StopSearch(game) | Action::ReleaseEngine(game) => drop(self.jobs.remove(&game)),
-            Action::Save(Change::Game(record)) => {
-                drop(self.records.insert(record.info.id.clone(), *record))
-            }
-            Action::Save(Change::Memory { json, .. }) => self.memory = Some(json),
-            Action::Save(Change::Rating { .. }) | Action::Measure(_) => {}
-            Action::Exit(exit) => {
-                self.exit = Some(exit);
-                self.kill();
-            }
+        self.now = end;
+        // A timer may be noticed before the sockets are.
+        if self.rng.bool() {
+            self.tell(Input::Tick);
         }
-    }
-
-    fn connect(&mut self, call: &Call) -> Connection {
-        let (target, form) = (call.path(), call.form());
-        let (path, query) = target.split_once('?').unwrap_or((&target, ""));
-        let body = url::form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(form.iter().flatten())
-            .finish();
-        let request = Request {
-            post: form.is_some(),
-            path: path.into(),
-            query: query.into(),
-            body,
-            token: Some(Setup::default().token),
-            ..Request::default()
-        };
-        self.server.connect(request, self.now)
-    }
-
-    fn set_timer(&mut self, after: Duration, timer: Timer) {
-        self.timers
-            .insert((self.now + after, self.rng.u64(..)), timer);
-    }
-
-    fn start_clock(&mut self, game: Id) {
-        let SearchJob { serial, budget, .. } = self.jobs[&game];
-        let time = match self.engine {
-            Engine::Quick => budget.hard.min(Duration::from_millis(10)),
-            Engine::Slow => budget.hard,
-            Engine::Erratic if self.rng.u8(..50) > 0 => budget
-                .soft
-                .unwrap()
-                .mul_f64(self.rng.f64() * 2.0)
-                .min(budget.hard),
-            Engine::Stuck | Engine::Erratic => return,
-        };
-        self.set_timer(time, Timer::Search(game, serial));
-    }
-
-    /// Suggests a random move that ends nothing, and expects the first legal reply.
-    fn finish_search(&mut self, game: &Id, serial: Serial) {
-        let Some(job) = self.jobs.get(game).filter(|job| job.serial == serial) else {
-            return;
-        };
-        let mut position = job.game.position().clone();
-        let best = self.rng.choice(position.legal_moves()).unwrap();
-        position.play_unchecked(best);
-        let reply = position.legal_moves().first().map(|&mv| uci(mv));
-        let report = SearchReport {
-            best: uci(best),
-            reply,
-            score: Score(self.score),
-            depth: 9,
-            nodes: 1,
-            nodes_per_second: 1,
-        };
-        match if self.engine == Engine::Erratic {
-            self.rng.u8(..50)
-        } else {
-            u8::MAX
-        } {
-            0 => {}
-            1 => self.tell(Input::SearchReport(
-                serial,
-                SearchReport {
-                    best: "a1a1".into(),
-                    ..report
-                },
-            )),
-            _ => self.tell(Input::SearchReport(serial, report)),
+        for (connection, packet) in unread {
+            self.receive(connection, packet);
         }
-        self.tell(Input::SearchEnded(serial));
     }
 
     fn snapshot(&self) -> Snapshot {
@@ -424,7 +315,7 @@ impl Sim {
     }
 
     fn game(&self, id: &str) -> Value {
-        self.server.report()["games"][id].take()
+        self.server.report_without_calls()["games"][id].take()
     }
 
     fn calls(&self, kind: &str) -> Vec<Value> {
@@ -460,8 +351,12 @@ impl Drop for Sim {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.kill();
-            assert_eq!(self.panics, 0, "panics in the brain");
-            let report = self.server.report();
+            assert_eq!(self.panics, self.planted_panics, "panics in the brain");
+            let report = self.server.report_without_calls();
+            // Each start begins with a full burst.
+            let allowed = u64::from(self.settings.lichess.calls_per_minute);
+            let allowed = allowed + allowed / 3 * self.starts.saturating_sub(1);
+            assert!(report["most_side_calls"].as_u64().unwrap() <= allowed);
             assert_eq!(report["violations"], json!([]));
             assert!(
                 report["games"]

@@ -13,14 +13,13 @@ const FIRST_MOVES: [&str; 10] = [
 
 /// A game in which we are Black, and have had time to answer `moves`.
 fn answer(sim: &mut Sim, moves: &str) -> String {
-    let game = sim
-        .order(json!({"start": {"opponent": {"style": "manual"}, "white": false, "moves": moves}}));
+    let game = sim.start_manual(json!({"white": false, "moves": moves}));
     sim.run(1.0);
     game
 }
 
 fn finish(sim: &mut Sim, game: &str, status: &str, bot_wins: bool) {
-    sim.deed(
+    sim.in_game(
         game,
         json!({"end": {"status": status, "bot_wins": bot_wins}}),
     );
@@ -71,7 +70,7 @@ fn the_move_that_lost_a_game_is_not_searched_again_even_after_a_restart() {
         sim.score = 50;
         let lost = answer(&mut sim, LINE);
         sim.score = -900;
-        sim.deed(&lost, json!({"move": "b2b3"}));
+        sim.opponent_moves(&lost, "b2b3");
         sim.run(1.0);
         finish(&mut sim, &lost, status, false);
         assert_eq!(sim.sent[&lost].len(), 2);

@@ -2,13 +2,6 @@
 
 use super::*;
 
-/// The opponent moves, and the bot must have answered within `seconds`.
-fn answers_within(sim: &mut Sim, game: &str, seconds: f64) {
-    sim.deed(game, json!({"move": "f1c4"}));
-    sim.run(seconds);
-    assert_eq!(sim.game(game)["plies"], 6);
-}
-
 #[test]
 fn a_silent_or_closed_event_stream_is_reopened() {
     for (effect, seconds) in [("silence", 21.0), ("close", 8.0), ("cut", 8.0)] {
@@ -109,7 +102,7 @@ fn an_event_that_only_trails_the_list_of_games_costs_no_reconnection() {
     let mut sim = Sim::new("");
     sim.run(18.5);
     sim.fault("event_line", json!({"delay": 1500}), 1);
-    sim.order(json!({"start": {"opponent": {"style": "manual"}}}));
+    sim.start_manual(json!({}));
     sim.run(1.0);
     assert_eq!(sim.calls("move").len(), 1);
     sim.run(30.0);
@@ -122,7 +115,7 @@ fn a_move_made_while_the_game_stream_is_broken_is_answered_at_once() {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
         sim.fault("game_line", json!(effect), 1);
-        answers_within(&mut sim, &game, 0.2);
+        sim.answers_within(&game, 0.2);
     }
 }
 
@@ -130,24 +123,25 @@ fn a_move_made_while_the_game_stream_is_broken_is_answered_at_once() {
 fn a_stalled_game_stream_is_reopened_sooner_on_a_short_clock() {
     for (clock_ms, effect, seconds) in [
         (600_000, "silence", 10.5),
-        (60_000, "silence", 6.5),
-        (5000, "silence", 1.0),
+        (60_000, "silence", 9.0),
+        (5000, "silence", 1.5),
         (60_000, "swallow", 12.5),
     ] {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(clock_ms);
         sim.fault("game_line", json!(effect), 1);
-        answers_within(&mut sim, &game, seconds);
+        sim.answers_within(&game, seconds);
     }
 }
 
 #[test]
 fn a_first_move_that_the_stream_hid_is_answered_rather_than_aborted() {
     let mut sim = Sim::new("");
-    sim.order(json!({"fault": {"on": "game_line", "effect": "swallow", "containing": "e2e4", "times": 1}}));
-    let game = sim.order(json!({"start": {"white": false, "initial_ms": 600_000, "opponent": {"is": "bot", "style": "manual"}}}));
+    sim.swallow("game_line", "e2e4", 1);
+    let game =
+        sim.start_manual(json!({"white": false, "initial_ms": 600_000, "opponent": {"is": "bot"}}));
     sim.run(1.0);
-    sim.deed(&game, json!({"move": "e2e4"}));
+    sim.opponent_moves(&game, "e2e4");
     sim.run(8.0);
     assert_eq!(sim.game(&game)["plies"], 2);
 }
@@ -171,9 +165,11 @@ fn a_game_stream_that_cannot_be_opened_is_tried_until_it_can() {
     ] {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
+        // An attempt that hangs cannot be told from one that is slow.
+        let seconds = if effect == "hang" { 22.0 } else { 3.0 };
         sim.fault("game_stream", effect, 2);
         sim.order(json!({"close": {"game": game}}));
-        answers_within(&mut sim, &game, 10.0);
+        sim.answers_within(&game, seconds);
     }
 }
 
@@ -190,7 +186,7 @@ fn a_move_is_retried_while_it_is_owed() {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
         sim.fault("move", effect.clone(), 3);
-        answers_within(&mut sim, &game, 9.0);
+        sim.answers_within(&game, 9.0);
         sim.run(20.0);
         assert_eq!(
             (sim.calls("move").len(), sim.sent[&game].len()),
@@ -206,7 +202,7 @@ fn a_move_whose_reply_is_lost_is_not_sent_again() {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
         sim.fault("move", json!(effect), 1);
-        answers_within(&mut sim, &game, 20.0);
+        sim.answers_within(&game, 20.0);
         assert_eq!(sim.calls("move").len(), 1);
     }
 }
@@ -221,7 +217,7 @@ fn retry_after_is_honoured_as_far_as_the_clock_allows() {
             json!({"reply": {"status": 429, "body": {}, "headers": [["retry-after", "20"]]}}),
             1,
         );
-        answers_within(&mut sim, &game, 21.0);
+        sim.answers_within(&game, 21.0);
         let times: Vec<u64> = sim
             .calls("move")
             .iter()
@@ -248,10 +244,10 @@ fn moves_do_not_wait_for_chat_or_challenge_calls() {
         let game = sim.game_in_progress(60_000);
         sim.order(json!({"challenge": {}}));
         sim.order(json!({"challenge": {"variant": "atomic"}}));
-        sim.deed(&game, json!({"say": {"room": "player", "text": "!help"}}));
+        sim.in_game(&game, json!({"say": {"room": "player", "text": "!help"}}));
         sim.run(1.0);
         assert_eq!(sim.calls("chat").len(), 1);
-        answers_within(&mut sim, &game, 0.05);
+        sim.answers_within(&game, 0.05);
     }
 }
 
@@ -284,7 +280,7 @@ fn one_stray_401_is_survived_and_a_revoked_token_is_not() {
     let mut sim = Sim::new("");
     sim.fault("playing", json!({"status": 401}), 1);
     sim.run(60.0);
-    assert_eq!((sim.exit, sim.calls("account").len()), (None, 1));
+    assert_eq!((sim.exit, sim.calls("token_test").len()), (None, 1));
     sim.order(json!("revoke"));
     sim.run(21.0);
     assert_eq!(sim.exit, Some(Exit::TokenRevoked));

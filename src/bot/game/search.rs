@@ -1,0 +1,55 @@
+//! A search that the engine has been asked for, and what it has found.
+
+use shakmaty::Move;
+
+use crate::bot::context::Context;
+use crate::bot::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
+use crate::engine::time::Budget;
+use crate::lichess::Id;
+use crate::rules::{Game, parse_move};
+
+pub struct Search {
+    pub serial: Serial,
+    pub priority: SearchPriority,
+    /// The history that it is for.
+    moves: Vec<Move>,
+    pub report: Option<SearchReport>,
+    pub ended: bool,
+}
+
+impl Search {
+    pub fn start(
+        id: &Id,
+        game: Game,
+        budget: Budget,
+        priority: SearchPriority,
+        cx: &mut Context,
+    ) -> Self {
+        let search = Self {
+            serial: cx.outbox.new_serial(),
+            priority,
+            moves: game.moves().to_vec(),
+            report: None,
+            ended: false,
+        };
+        let job = SearchJob {
+            serial: search.serial,
+            only: cx.losing_moves.moves_to_search(game.position()),
+            game,
+            budget,
+            priority,
+        };
+        cx.outbox.push(Action::Search(id.clone(), Box::new(job)));
+        search
+    }
+
+    pub fn is_pondering_on(&self, game: &Game) -> bool {
+        self.priority == SearchPriority::Ponder && !self.ended && self.moves == game.moves()
+    }
+
+    /// Its best move so far, if that is legal in `game`.
+    pub fn best(&self, game: &Game) -> Option<(Move, SearchReport)> {
+        let report = self.report.clone()?;
+        Some((parse_move(game.position(), &report.best).ok()?, report))
+    }
+}

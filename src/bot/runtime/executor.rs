@@ -1,0 +1,108 @@
+//! Carries out the brain's actions. None of them waits.
+
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use tokio::task::AbortHandle;
+
+use super::search_pool::SearchPool;
+use super::{Bot, Inbox};
+use crate::bot::message::{Action, Exit, Input, Serial};
+use crate::bot::outbox::CALL_TIMEOUT;
+use crate::lichess::{Call, Client};
+use crate::status::Status;
+use crate::store::Writer;
+
+/// How long an exit waits for the last changes to be saved.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Executor {
+    client: Client,
+    status: Arc<Status>,
+    inbox: Inbox,
+    search_pool: SearchPool,
+    writer: Writer,
+    /// The tasks that carry calls and streams.
+    requests: HashMap<Serial, AbortHandle>,
+}
+
+impl Executor {
+    pub fn start(bot: &Bot, inbox: Inbox) -> std::io::Result<Self> {
+        Ok(Self {
+            client: bot.client.clone(),
+            status: Arc::clone(&bot.status),
+            search_pool: SearchPool::new(Arc::clone(&bot.settings), inbox.clone()),
+            writer: Writer::start(bot.history.clone())?,
+            requests: HashMap::new(),
+            inbox,
+        })
+    }
+
+    /// `since` is when the input that led to the actions arrived.
+    pub fn perform(&mut self, actions: Vec<Action>, since: Instant) -> ControlFlow<Exit> {
+        let mut flow = ControlFlow::Continue(());
+        for action in actions {
+            match action {
+                Action::Call(serial, call) => self.call(serial, call),
+                Action::Open(serial, call) => self.open(serial, call),
+                Action::Close(serial) => {
+                    if let Some(task) = self.requests.remove(&serial) {
+                        task.abort();
+                    }
+                }
+                Action::DropIdleConnections => {
+                    if let Err(error) = self.client.drop_idle_connections() {
+                        tracing::warn!("{error:#}");
+                    }
+                }
+                Action::PrepareEngine(game) => self.search_pool.prepare(&game),
+                Action::Search(game, job) => self.search_pool.start_search(&game, *job, since),
+                Action::PonderHit(game) => self.search_pool.ponder_hit(&game),
+                Action::StopSearch(game) => self.search_pool.stop(&game),
+                Action::ReleaseEngine(game) => self.search_pool.release(&game),
+                Action::Save(change) => self.writer.save(change),
+                Action::Measure(measurement) => self.status.measure(&measurement),
+                Action::Exit(exit) => flow = ControlFlow::Break(exit),
+            }
+        }
+        self.search_pool.share_cores();
+        flow
+    }
+
+    fn call(&mut self, serial: Serial, call: Call) {
+        let client = self.client.clone();
+        let inbox = self.inbox.clone();
+        self.spawn(serial, async move {
+            let reply = client.call_within(&call, CALL_TIMEOUT).await;
+            inbox.send(Input::Reply(serial, reply)).await;
+        });
+    }
+
+    fn open(&mut self, serial: Serial, call: Call) {
+        let client = self.client.clone();
+        let inbox = self.inbox.clone();
+        self.spawn(serial, async move {
+            let mut events = std::pin::pin!(client.stream(&call));
+            while let Some(event) = events.next().await {
+                inbox.send(Input::Stream(serial, event)).await;
+            }
+        });
+    }
+
+    fn spawn(&mut self, serial: Serial, request: impl Future<Output = ()> + Send + 'static) {
+        self.requests.retain(|_, task| !task.is_finished());
+        self.requests
+            .insert(serial, tokio::spawn(request).abort_handle());
+    }
+
+    pub fn shut_down(self) {
+        for task in self.requests.values() {
+            task.abort();
+        }
+        drop(self.search_pool);
+        self.writer.close(SAVE_TIMEOUT);
+    }
+}

@@ -1,0 +1,42 @@
+//! Checks the token and the account when the bot starts.
+
+use std::time::Duration;
+
+use crate::bot::account::{self, Account, AccountError};
+use crate::lichess::limits::back_off;
+use crate::lichess::{Client, Failure};
+
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const WAIT_AFTER_429: Duration = Duration::from_secs(60);
+
+/// Tries until the server gives a verdict: a bot that starts with its machine may have no network
+/// yet, and a proxy can refuse anything.
+pub async fn sign_in(client: &Client) -> Result<Account, AccountError> {
+    let mut failures = 0;
+    loop {
+        let error = match account::verify(client).await {
+            Ok(account) => return Ok(account),
+            Err(error) => error,
+        };
+        failures += 1;
+        let mut wait = back_off(
+            FIRST_WAIT,
+            LONGEST_WAIT,
+            failures,
+            &mut fastrand::Rng::new(),
+        );
+        match &error {
+            AccountError::Unreachable { failure, .. } => match failure {
+                Failure::Redirected => return Err(error),
+                Failure::RateLimited { retry_after } => {
+                    wait = (WAIT_AFTER_429 + wait).max(retry_after.unwrap_or_default());
+                }
+                _ => {}
+            },
+            _ => return Err(error),
+        }
+        tracing::warn!("{error}; trying again in {:.0} s", wait.as_secs_f64());
+        tokio::time::sleep(wait).await;
+    }
+}

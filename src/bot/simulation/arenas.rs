@@ -1,0 +1,112 @@
+//! Arenas, which pair a bot until it withdraws.
+
+use super::*;
+
+const SETTINGS: &str = "arena.join = [\"a\"]\nchallenge.concurrency = 1";
+
+/// An arena called `a`, with short games unless `setup` says otherwise, and a bot that starts.
+fn with_arena(settings: &str, mut setup: Value) -> Sim {
+    let mut sim = Sim::stopped(settings, 1);
+    setup["id"] = json!("a");
+    setup["terms"]["opponent"] = json!({"style": "random", "resigns_at": 4, "think_ms": 2000});
+    sim.order(json!({"arena": setup}));
+    sim.restart();
+    sim
+}
+
+fn arena(sim: &Sim) -> Value {
+    sim.server.report_without_calls()["arenas"]["a"].take()
+}
+
+fn assert_all_games_won(sim: &Sim) {
+    let (running, _, finished) = sim.server.load();
+    let won = |record: &&GameRecord| record.info.outcome == Outcome::Win;
+    assert_eq!(
+        (running, sim.records.values().filter(won).count()),
+        (0, finished)
+    );
+    assert!(finished > 0);
+}
+
+#[test]
+fn an_arena_is_joined_once_and_keeps_its_slot_to_the_end() {
+    let mut sim = with_arena(
+        SETTINGS,
+        json!({"lasts_ms": 900_000, "pairing_ms": 100_000}),
+    );
+    // The first move has a deadline in an arena, so a missed start must be noticed in time.
+    sim.swallow("event_line", "gameStart", 1);
+    sim.run(70.0);
+    sim.order(json!({"challenge": {}}));
+    sim.run(800.0);
+    assert!(sim.calls("accept").is_empty());
+    sim.run(60.0);
+    assert_eq!([sim.calls("join").len(), sim.snapshot().slots_used], [1, 0]);
+    assert_all_games_won(&sim);
+}
+
+#[test]
+fn unsuitable_arenas_are_left_alone() {
+    let mut sim = Sim::stopped("arena.join = [\"closed\", \"atomic\", \"missing\"]", 1);
+    sim.order(json!({"arena": {"id": "closed", "bots_allowed": false}}));
+    sim.order(json!({"arena": {"id": "atomic", "terms": {"variant": "atomic"}}}));
+    sim.restart();
+    sim.run(3600.0);
+    assert_eq!((sim.server.load().2, sim.snapshot().slots_used), (0, 0));
+    assert!(sim.calls("join").len() <= 30);
+}
+
+#[test]
+fn stopping_withdraws_at_once_and_plays_a_pairing_that_crossed_with_that() {
+    for refusals in [0, 2] {
+        let setup = json!({"pairing_ms": 60_000, "crosses_withdrawal": true});
+        let mut sim = with_arena(SETTINGS, setup);
+        sim.run(10.0);
+        sim.fault("withdraw", json!({"status": 404}), refusals);
+        sim.swallow("event_line", "gameStart", 1);
+        sim.tell(Input::Stop);
+        assert_eq!(sim.calls("withdraw").len(), 1);
+        sim.run(30.0);
+        assert_eq!(sim.exit, Some(Exit::Done));
+        assert_eq!(arena(&sim)["joined"], false);
+        assert_all_games_won(&sim);
+    }
+}
+
+#[test]
+fn an_arena_dropped_from_the_settings_is_left_after_a_crash() {
+    let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 60_000}));
+    sim.run(10.0);
+    assert_eq!(arena(&sim)["joined"], true);
+    sim.settings = Arc::new(crate::config::for_test(""));
+    sim.restart();
+    sim.run(10.0);
+    assert_eq!(arena(&sim)["joined"], false);
+    assert_eq!(sim.snapshot().slots_used, 0);
+}
+
+#[test]
+fn a_refused_join_is_tried_again_soon() {
+    let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 600_000}));
+    sim.fault("join", json!({"status": 400}), 1);
+    sim.run(25.0);
+    assert_eq!(arena(&sim)["joined"], true);
+
+    // After a withdrawal, joining is refused for two minutes.
+    sim.tell(Input::Stop);
+    sim.run(5.0);
+    sim.restart();
+    sim.run(125.0);
+    assert_eq!(arena(&sim)["joined"], true);
+}
+
+#[test]
+fn a_password_and_a_team_are_sent() {
+    let secrets = "arena.passwords = [\"a:open: sesame\"]\narena.teams = [\"a:bots\"]";
+    for (extra, joined) in [("", false), (secrets, true)] {
+        let setup = json!({"password": "open: sesame", "team": "bots", "pairing_ms": 600_000});
+        let mut sim = with_arena(&format!("{SETTINGS}\n{extra}"), setup);
+        sim.run(5.0);
+        assert_eq!(arena(&sim)["joined"], joined);
+    }
+}

@@ -1,0 +1,78 @@
+//! Games with days a move.
+
+use super::*;
+
+const SETTINGS: &str = "[challenge]\nconcurrency = 1\ncorrespondence_games = 2\n\
+                        humans.correspondence = true";
+
+fn challenge(sim: &mut Sim) -> String {
+    let game =
+        sim.order(json!({"challenge": {"days_per_turn": 3, "opponent": {"style": "manual"}}}));
+    sim.run(2.0);
+    game
+}
+
+#[test]
+fn a_waiting_game_has_no_slot_stream_search_or_abort_and_does_not_delay_an_exit() {
+    let mut sim = Sim::new(SETTINGS);
+    let game = challenge(&mut sim);
+    assert_eq!(sim.game(&game)["plies"], 1);
+    sim.run(3600.0);
+    assert_eq!(sim.game(&game)["attended"], false);
+    assert_eq!(
+        [sim.calls("game_stream").len(), sim.calls("abort").len()],
+        [1, 0]
+    );
+    assert_eq!([sim.snapshot().slots_used, sim.jobs.len()], [0, 0]);
+    sim.tell(Input::Stop);
+    assert_eq!(sim.exit, Some(Exit::Done));
+}
+
+#[test]
+fn moves_are_answered_across_restarts_and_the_end_is_recorded() {
+    let mut sim = Sim::new(SETTINGS);
+    let game = challenge(&mut sim);
+    for (mv, plies) in [("a7a6", 3), ("h7h6", 5)] {
+        sim.run(600.0);
+        sim.opponent_moves(&game, mv);
+        sim.run(21.0);
+        assert_eq!(sim.game(&game)["plies"], plies);
+        assert!(sim.jobs.is_empty());
+        sim.restart();
+    }
+    sim.run(5.0);
+    sim.swallow("event_line", "gameFinish", 1);
+    sim.in_game(
+        &game,
+        json!({"end": {"status": "resign", "bot_wins": true}}),
+    );
+    sim.run(21.0);
+    assert_eq!(sim.records[&game].info.outcome, Outcome::Win);
+    assert_eq!(sim.records[&game].stats.len(), 3);
+}
+
+#[test]
+fn correspondence_has_a_limit_of_its_own() {
+    let mut sim = Sim::new(SETTINGS);
+    sim.game_in_progress(600_000);
+    for _ in 0..3 {
+        challenge(&mut sim);
+        sim.run(5.0);
+    }
+    assert_eq!(sim.calls("accept").len(), 2);
+    assert_eq!(sim.fields("decline", "reason"), ["later"]);
+}
+
+#[test]
+fn a_move_yields_the_cores_but_is_never_late() {
+    let mut sim = Sim::new(SETTINGS);
+    // As a search is while live games have every core.
+    sim.engine = Engine::Stuck;
+    let game = challenge(&mut sim);
+    sim.run(590.0);
+    let priorities: Vec<SearchPriority> = sim.jobs.values().map(|job| job.priority).collect();
+    assert_eq!(priorities, [SearchPriority::Correspondence]);
+    sim.engine = Engine::Quick;
+    sim.run(10.0);
+    assert_eq!(sim.records[&game].stats[0].depth, 9);
+}
