@@ -9,6 +9,7 @@ macro_rules! say {
     }};
 }
 
+mod analysis;
 mod bot;
 mod cli;
 mod config;

@@ -76,6 +76,15 @@ impl Game {
             .push(self.position.zobrist_hash(EnPassantMode::Legal));
     }
 
+    /// The game as it stood after `ply` moves.
+    pub fn up_to(&self, ply: usize) -> Self {
+        let mut game = Self::new(self.start.clone());
+        for &mv in self.moves.iter().take(ply) {
+            game.play(mv);
+        }
+        game
+    }
+
     pub fn start(&self) -> &ThreeCheck {
         &self.start
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use shakmaty::san::SanPlus;
 use shakmaty::variant::ThreeCheck;
-use shakmaty::{Color, Position};
+use shakmaty::{Color, Move, Position};
 
 use super::{Game, write_fen};
 
@@ -37,6 +37,13 @@ pub fn san_moves(game: &Game) -> Vec<String> {
         moves.push(SanPlus::from_move_and_play_unchecked(&mut position, mv).to_string());
     }
     moves
+}
+
+/// A move as prose has it: `14.Nf3` or `14...Nf6`.
+pub fn numbered_san(position: &ThreeCheck, mv: Move) -> String {
+    let dots = position.turn().fold_wb(".", "...");
+    let san = SanPlus::from_move(position.clone(), mv);
+    format!("{}{dots}{san}", position.fullmoves())
 }
 
 /// One game, ending in a blank line. `Result`, `Variant` and the start position are

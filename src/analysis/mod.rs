@@ -1,0 +1,17 @@
+//! Judges positions and games with the engine, for `thrice analyse`, the chat and the status page.
+//! It knows nothing of Lichess or tokio.
+
+// The bot does not review games yet.
+#![allow(dead_code, unused_imports)]
+
+mod judgement;
+mod review;
+mod search;
+#[cfg(test)]
+mod tests;
+mod turning_point;
+
+pub use judgement::{Judgement, MoveReview};
+pub use review::Review;
+pub use search::{Effort, Line, search};
+pub use turning_point::TurningPoint;

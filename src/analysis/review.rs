@@ -1,0 +1,179 @@
+//! The review of a game, one search at a time, so that it can give up its core and resume.
+
+use shakmaty::{Color, Position};
+
+use super::MoveReview;
+use super::search::{Effort, Line, search};
+use super::turning_point::{self, TurningPoint};
+use crate::engine::score::loss_in;
+use crate::engine::{Control, Engine, Score};
+use crate::rules::Game;
+
+/// The positions before and after the turning point get this many times the effort.
+const CONFIRMATION_FACTOR: u32 = 6;
+/// A deeper search can move the turning point, which is then confirmed in turn, up to this many
+/// searches.
+const MOST_CONFIRMATIONS: usize = 8;
+
+/// Searches every position from the last to the first, so that the transposition table already
+/// knows what the game's move led to. Then it searches the turning point again, more deeply.
+#[derive(Clone, Debug)]
+pub struct Review {
+    game: Game,
+    loser: Option<Color>,
+    effort: Effort,
+    /// The best line after each number of plies, the final position included.
+    lines: Vec<Option<Line>>,
+    /// The plies whose positions have had the deeper search.
+    confirmed: Vec<usize>,
+    nodes: u64,
+}
+
+/// The next search that a review needs.
+struct Task {
+    ply: usize,
+    effort: Effort,
+    is_confirmation: bool,
+}
+
+impl Review {
+    /// `loser` is None for a draw or an unfinished game.
+    pub fn new(game: &Game, loser: Option<Color>, effort: Effort) -> Self {
+        let mut lines = vec![None; game.ply() + 1];
+        if let Some(outcome) = game.outcome() {
+            // A game that is won on the board ends with the loser to move.
+            let score = outcome.winner.map_or(0, |_| loss_in(0));
+            lines[game.ply()] = Some(Line {
+                score: Score(score),
+                moves: Vec::new(),
+            });
+        }
+        Self {
+            game: game.clone(),
+            loser,
+            effort,
+            lines,
+            confirmed: Vec::new(),
+            nodes: 0,
+        }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.next_task().is_none()
+    }
+
+    /// A control for the next step. Any fresh control will do, unless the effort has a time.
+    pub fn control(&self) -> Control {
+        let effort = self.next_task().map_or(self.effort, |task| task.effort);
+        effort.control()
+    }
+
+    /// Searches one position. If `control` is stopped meanwhile, the next step searches it again.
+    /// Any engine will do, but one that made the earlier steps sees further.
+    pub fn step(&mut self, engine: &mut Engine, control: &Control) {
+        let Some(task) = self.next_task() else {
+            return;
+        };
+        let game = self.game.up_to(task.ply);
+        let Some(found) = search(engine, &game, 1, task.effort, control) else {
+            return;
+        };
+        self.nodes += found.nodes;
+        self.lines[task.ply] = Some(found.lines.into_iter().next().unwrap_or_default());
+        if task.is_confirmation {
+            self.confirmed.push(task.ply);
+        }
+    }
+
+    fn next_task(&self) -> Option<Task> {
+        if let Some(ply) = self.lines.iter().rposition(Option::is_none) {
+            return Some(Task {
+                ply,
+                effort: self.effort,
+                is_confirmation: false,
+            });
+        }
+        if self.confirmed.len() >= MOST_CONFIRMATIONS {
+            return None;
+        }
+        // Whatever the summary claims rests on these positions.
+        let mut plies = Vec::new();
+        if self.not_lost().is_some() {
+            plies.push(self.game.ply());
+        }
+        if let Some(candidate) = self.turning_point_among(|_| true) {
+            plies.extend([candidate.ply + 1, candidate.ply]);
+        }
+        let ply = plies.into_iter().find(|&ply| !self.is_confirmed(ply))?;
+        Some(Task {
+            ply,
+            effort: self.effort.times(CONFIRMATION_FACTOR),
+            is_confirmation: true,
+        })
+    }
+
+    fn is_confirmed(&self, ply: usize) -> bool {
+        let is_over = |line: &Line| line.moves.is_empty();
+        self.confirmed.contains(&ply) || self.lines[ply].as_ref().is_some_and(is_over)
+    }
+
+    /// The positions searched so far, and the positions in all.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.lines.iter().flatten().count(), self.lines.len())
+    }
+
+    /// The nodes of the searches that counted.
+    pub fn nodes(&self) -> u64 {
+        self.nodes
+    }
+
+    /// The moves judged so far, in order: all of them once the review is done.
+    pub fn moves(&self) -> Vec<MoveReview> {
+        let mut position = self.game.start().clone();
+        let mut reviews = Vec::new();
+        for (ply, &played) in self.game.moves().iter().enumerate() {
+            if let (Some(best), Some(reply)) = (&self.lines[ply], &self.lines[ply + 1]) {
+                reviews.push(MoveReview {
+                    ply,
+                    position: position.clone(),
+                    played,
+                    best: best.clone(),
+                    score_after: Score(-reply.score.0),
+                });
+            }
+            position.play_unchecked(played);
+        }
+        reviews
+    }
+
+    /// The loser's move that decided the game, or without a loser the costliest mistake. None if
+    /// no move stands out, or the review is not done.
+    pub fn turning_point(&self) -> Option<TurningPoint> {
+        if !self.is_done() {
+            return None;
+        }
+        self.turning_point_among(|ply| self.is_confirmed(ply) && self.is_confirmed(ply + 1))
+    }
+
+    /// One line for the players, well under 140 characters, such as
+    /// "14...Nf6 lost it; 14...Qe7 held." None if there is nothing to say, or the review is not
+    /// done.
+    pub fn summary(&self) -> Option<String> {
+        if !self.is_done() {
+            return None;
+        }
+        self.not_lost()
+            .or_else(|| self.turning_point().map(|point| point.summary))
+    }
+
+    fn not_lost(&self) -> Option<String> {
+        let last = self.lines.last()?.as_ref()?;
+        turning_point::not_lost(self.game.position(), last, self.loser?)
+    }
+
+    fn turning_point_among(&self, is_eligible: impl Fn(usize) -> bool) -> Option<TurningPoint> {
+        let last = self.lines.last()?.as_ref()?;
+        let final_score = last.score.for_white(self.game.turn());
+        turning_point::find(&self.moves(), final_score, self.loser, is_eligible)
+    }
+}

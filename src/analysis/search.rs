@@ -1,0 +1,145 @@
+//! One search of one position, which either counts in full or not at all.
+
+use std::time::{Duration, Instant};
+
+use shakmaty::variant::ThreeCheck;
+use shakmaty::{Move, Position};
+
+use crate::engine::time::Budget;
+use crate::engine::{Analysis, Control, Engine, Limits, Score};
+use crate::rules::Game;
+
+/// Reached only in dead draws, where the nodes left would add nothing.
+const MAX_DEPTH: i32 = 60;
+/// A forced win is taken as proven once the search is this much deeper than the win is long.
+const PROOF_MARGIN: i32 = 4;
+
+/// What one position gets. The search ends at the first limit that it reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    pub nodes: Option<u64>,
+    /// Holds only under [`Self::control`].
+    pub time: Option<Duration>,
+}
+
+impl Effort {
+    pub fn nodes(nodes: u64) -> Self {
+        Self {
+            nodes: Some(nodes),
+            time: None,
+        }
+    }
+
+    /// Reviews the game in about three seconds of one core, however long it is.
+    pub fn brief(game: &Game) -> Self {
+        const NODES_PER_GAME: u64 = 4_200_000;
+        const MOST_NODES: u64 = 100_000;
+        Self::nodes((NODES_PER_GAME / (game.ply() as u64 + 1)).min(MOST_NODES))
+    }
+
+    pub(super) fn times(self, factor: u32) -> Self {
+        Self {
+            nodes: self.nodes.map(|nodes| nodes.saturating_mul(factor.into())),
+            time: self.time.map(|time| time.saturating_mul(factor)),
+        }
+    }
+
+    /// A control for one search that starts now.
+    pub fn control(self) -> Control {
+        Control::new(Instant::now(), self.time.map(Budget::exactly))
+    }
+
+    fn is_spent_by(self, analysis: &Analysis) -> bool {
+        self.nodes.is_some_and(|nodes| analysis.nodes >= nodes)
+            || self.time.is_some_and(|time| analysis.time >= time)
+    }
+}
+
+/// Best play from a position.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Line {
+    /// For the side to move.
+    pub score: Score,
+    /// Empty only when the game is over.
+    pub moves: Vec<Move>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BestLines {
+    /// Best first. None if there is no legal move.
+    pub lines: Vec<Line>,
+    pub depth: i32,
+    pub nodes: u64,
+}
+
+/// The best `line_count` lines in the game's current position, or None if the search was stopped
+/// through `control`. A control serves for one search only.
+pub fn search(
+    engine: &mut Engine,
+    game: &Game,
+    line_count: usize,
+    effort: Effort,
+    control: &Control,
+) -> Option<BestLines> {
+    let limits = Limits {
+        nodes: effort.nodes,
+        depth: Some(MAX_DEPTH),
+        extra_lines: line_count.saturating_sub(1),
+        ..Limits::default()
+    };
+    // The engine stops the control itself when it returns, so the control cannot say afterwards
+    // whether someone else did.
+    let mut settled = None;
+    let last = engine.search(game, &limits, control, &mut |analysis| {
+        if settled.is_none() && is_settled(analysis) {
+            settled = Some(analysis.clone());
+            control.stop();
+        }
+    });
+    let nodes = last.nodes;
+    let analysis = match settled {
+        Some(analysis) => analysis,
+        None if effort.is_spent_by(&last) || last.lines.is_empty() => last,
+        None => return None,
+    };
+    let mut lines = Vec::new();
+    for line in &analysis.lines {
+        lines.push(Line {
+            score: line.score,
+            moves: legal_line(game.position(), &line.moves),
+        });
+    }
+    // A search that ends in the middle of a depth leaves its lines unsorted.
+    if let Some(others) = lines.get_mut(1..) {
+        others.sort_by_key(|line| std::cmp::Reverse(line.score));
+    }
+    Some(BestLines {
+        lines,
+        depth: analysis.depth,
+        nodes,
+    })
+}
+
+/// Whether a longer search would change nothing.
+fn is_settled(analysis: &Analysis) -> bool {
+    let is_proven = |score: Score| {
+        score
+            .mate()
+            .is_some_and(|moves| analysis.depth >= 2 * moves.abs() + PROOF_MARGIN)
+    };
+    analysis.depth >= MAX_DEPTH || analysis.lines.iter().all(|line| is_proven(line.score))
+}
+
+/// The engine's moves as the rules have them.
+fn legal_line(start: &ThreeCheck, moves: &[crate::engine::moves::Move]) -> Vec<Move> {
+    let mut position = start.clone();
+    let mut line = Vec::new();
+    for mv in moves {
+        let Ok(mv) = mv.to_uci().to_move(&position) else {
+            break;
+        };
+        position.play_unchecked(mv);
+        line.push(mv);
+    }
+    line
+}
