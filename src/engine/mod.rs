@@ -8,6 +8,7 @@ pub mod book;
 mod control;
 mod kogge_stone;
 pub mod lanes;
+pub mod level;
 pub mod movegen;
 pub mod moves;
 pub mod net;
@@ -25,6 +26,7 @@ mod zobrist;
 use std::io;
 
 pub use control::Control;
+pub use level::Level;
 pub use score::Score;
 pub use search::{Analysis, Limits, Params};
 

@@ -11,7 +11,7 @@ use super::options::Options;
 use crate::engine::board::Board;
 use crate::engine::book::{Book, Choice};
 use crate::engine::time::{Budget, Clock};
-use crate::engine::{Analysis, Control, Engine, Limits, Score, movegen};
+use crate::engine::{Analysis, Control, Engine, Level, Limits, Score, movegen};
 use crate::rules::{Game, parse_move};
 
 /// A perft of this depth takes some milliseconds, and does not look for `stop`.
@@ -20,6 +20,8 @@ const UNINTERRUPTED_PERFT_DEPTH: u32 = 4;
 pub struct Job {
     game: Game,
     limits: Limits,
+    /// None is full strength.
+    level: Option<Level>,
     /// Count moves to this depth instead of searching.
     perft: Option<u32>,
     timed: bool,
@@ -68,9 +70,11 @@ impl Job {
         Self {
             game,
             limits,
+            level: options.level,
             perft: go.perft,
             timed: budget.is_some(),
             may_use_book: options.own_book
+                && options.level.is_none()
                 && !go.infinite
                 && !go.ponder
                 && go.mate.is_none()
@@ -82,7 +86,10 @@ impl Job {
 
     /// No limit is sure to end it.
     pub fn is_endless(&self) -> bool {
-        let limited = self.timed || self.limits.depth.is_some() || self.limits.nodes.is_some();
+        let limited = self.timed
+            || self.level.is_some()
+            || self.limits.depth.is_some()
+            || self.limits.nodes.is_some();
         self.perft.is_none() && (self.limits.infinite || !limited)
     }
 
@@ -107,7 +114,12 @@ impl Job {
             return format!("bestmove {mv}");
         }
         let mut report = |analysis: &Analysis| self.report(analysis);
-        let analysis = engine.search(&self.game, &self.limits, &self.control, &mut report);
+        let analysis = if let Some(level) = self.level {
+            let seed = fastrand::u64(..);
+            engine.search_at_level(&self.game, level, seed, &self.limits, &self.control)
+        } else {
+            engine.search(&self.game, &self.limits, &self.control, &mut report)
+        };
         self.report(&analysis);
         match analysis.lines.first().map_or(&[][..], |line| &line.moves) {
             [best, reply, ..] => format!("bestmove {best} ponder {reply}"),

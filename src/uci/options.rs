@@ -7,14 +7,16 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use strum::{IntoEnumIterator, VariantNames};
 
-use crate::engine::Engine;
 use crate::engine::net::SharedNet;
+use crate::engine::{Engine, Level};
 
 pub const DEFAULT_HASH: usize = 16;
 const DEFAULT_OVERHEAD: usize = 10;
 const THREADS: RangeInclusive<usize> = 1..=256;
 const HASH: RangeInclusive<usize> = 1..=65_536;
 const MULTI_PV: RangeInclusive<usize> = 1..=256;
+/// The levels, and then full strength.
+const SKILL_LEVEL: RangeInclusive<usize> = 1..=9;
 const OVERHEAD: RangeInclusive<usize> = 0..=5000;
 
 /// In the order that they are announced.
@@ -30,6 +32,8 @@ enum Name {
     ClearHash,
     Ponder,
     OwnBook,
+    #[strum(serialize = "Skill Level")]
+    SkillLevel,
     #[strum(serialize = "UCI_ShowWDL")]
     ShowWdl,
     #[strum(serialize = "UCI_Variant")]
@@ -40,6 +44,8 @@ enum Name {
 /// The options that the engine itself does not hold.
 pub struct Options {
     pub own_book: bool,
+    /// None is full strength.
+    pub level: Option<Level>,
     pub show_wdl: bool,
     pub multi_pv: usize,
     pub overhead: Duration,
@@ -49,6 +55,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             own_book: false,
+            level: None,
             show_wdl: false,
             multi_pv: 1,
             overhead: Duration::from_millis(DEFAULT_OVERHEAD as u64),
@@ -70,6 +77,7 @@ pub fn announce() {
             Name::Hash => spin(DEFAULT_HASH, HASH),
             Name::MultiPV => spin(1, MULTI_PV),
             Name::MoveOverhead => spin(DEFAULT_OVERHEAD, OVERHEAD),
+            Name::SkillLevel => spin(*SKILL_LEVEL.end(), SKILL_LEVEL),
             Name::ClearHash => "button".into(),
             Name::Ponder | Name::OwnBook | Name::ShowWdl => "check default false".into(),
             Name::Variant => "combo default 3check var 3check var threecheck".into(),
@@ -111,6 +119,9 @@ impl Options {
                 parse_check(name, value)?;
             }
             Name::OwnBook => self.own_book = parse_check(name, value)?,
+            Name::SkillLevel => {
+                self.level = Level::new(parse_spin(name, value, SKILL_LEVEL)? as u8)
+            }
             Name::ShowWdl => self.show_wdl = parse_check(name, value)?,
             Name::Variant => ensure!(
                 matches!(value.to_ascii_lowercase().as_str(), "3check" | "threecheck"),
