@@ -1,11 +1,14 @@
 //! Tools for making the engine stronger and the bot safer: `thrice lab`.
 
+mod agreement;
 mod book;
 mod child;
+mod human;
 mod matches;
 mod opening;
 mod player;
 mod playout;
+mod prior;
 mod selfplay;
 mod shard;
 mod soak;
@@ -30,6 +33,10 @@ pub enum Command {
     Tune(tune::Args),
     /// Build or extend an opening book by deep search
     Book(book::Args),
+    /// Measure how often the levels pick the move that a person played
+    Agreement(agreement::Args),
+    /// Fit the levels' move prior to games between people, and print its weights
+    Prior(prior::Args),
     /// Play the whole bot against a UCI engine on a stand-in server
     Spar(spar::Args),
     /// Play many games through the real client on a faulty stand-in server, watching its resources
@@ -43,6 +50,8 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Match(args) => matches::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Book(args) => book::run(&args),
+        Command::Agreement(args) => agreement::run(&args),
+        Command::Prior(args) => prior::run(&args),
         Command::Spar(args) => spar::run(&args),
         Command::Soak(args) => soak::run(&args),
     }

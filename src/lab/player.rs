@@ -1,11 +1,16 @@
 //! A UCI engine running as a child process.
 
+use std::fmt;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
+use std::str::FromStr;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow, ensure};
+use shakmaty::CastlingMode;
+
+use crate::rules::{Game, write_fen};
 
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -22,6 +27,8 @@ pub enum Fault {
 
 pub struct Player {
     pub name: String,
+    /// In a match, it stands in for this engine's clock.
+    pub limit: Option<MoveLimit>,
     child: Child,
     input: ChildStdin,
     output: Receiver<String>,
@@ -57,6 +64,7 @@ impl Player {
         });
         let mut player = Self {
             name: command.to_owned(),
+            limit: None,
             child,
             input,
             output,
@@ -117,6 +125,21 @@ impl Player {
         Ok(())
     }
 
+    /// The text of its move in `game`. `limits` is what follows `go`.
+    pub fn choose_move(
+        &mut self,
+        game: &Game,
+        limits: &str,
+        timeout: Duration,
+    ) -> Result<String, Fault> {
+        let commands = format!(
+            "position fen {} moves {}\ngo {limits}",
+            write_fen(game.start()),
+            game.move_list(CastlingMode::Standard)
+        );
+        self.best_move(&commands, timeout)
+    }
+
     /// Sends `position` and `go` commands, and returns the move's text.
     pub fn best_move(&mut self, commands: &str, timeout: Duration) -> Result<String, Fault> {
         let lines = self.ask(commands, "bestmove", timeout)?;
@@ -156,6 +179,40 @@ impl Drop for Player {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// What an engine may spend on each move, in place of a clock. It displays as the words after `go`.
+#[derive(Clone, Debug)]
+pub struct MoveLimit(String);
+
+impl MoveLimit {
+    /// An engine that takes longer over a move has hung.
+    pub const TIMEOUT: Duration = Duration::from_secs(600);
+}
+
+/// Reads a list such as `depth=5,movetime=50`.
+impl FromStr for MoveLimit {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let mut words = Vec::new();
+        for part in text.split(',') {
+            let (name, value) = part.split_once('=').unwrap_or_default();
+            match (name.trim(), value.trim().parse::<u64>()) {
+                (name @ ("depth" | "movetime" | "nodes"), Ok(number @ 1..)) => {
+                    words.push(format!("{name} {number}"));
+                }
+                _ => return Err("expected depth, movetime or nodes, as in depth=5,movetime=50"),
+            }
+        }
+        Ok(Self(words.join(" ")))
+    }
+}
+
+impl fmt::Display for MoveLimit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
     }
 }
 

@@ -4,14 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use shakmaty::{ByColor, CastlingMode, Color};
+use shakmaty::{ByColor, Color};
 
-use crate::lab::player::{Fault, Player};
-use crate::rules::{Game, parse_move, write_fen};
+use crate::lab::player::{Fault, MoveLimit, Player};
+use crate::rules::{Game, parse_move};
 
 /// Lichess calls a game of this length a draw.
 const MAX_PLIES: usize = 600;
-const NODES_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pace {
@@ -27,7 +26,7 @@ impl Pace {
     pub fn millis(self) -> [u64; 2] {
         match self {
             Self::Clock { initial, increment } => [initial, increment],
-            Self::Nodes(_) => [NODES_TIMEOUT, Duration::ZERO],
+            Self::Nodes(_) => [MoveLimit::TIMEOUT, Duration::ZERO],
         }
         .map(|time| time.as_millis() as u64)
     }
@@ -97,36 +96,34 @@ fn play_out(
     for color in Color::ALL {
         players[color].new_game().map_err(|fault| (color, fault))?;
     }
-    let start = write_fen(game.start());
     let mut clocks = ByColor::new_with(|_| {
         if let Pace::Clock { initial, .. } = pace {
             initial
         } else {
-            NODES_TIMEOUT
+            MoveLimit::TIMEOUT
         }
     });
     while game.outcome().is_none() && game.ply() < MAX_PLIES {
         let turn = game.turn();
-        let limits = match pace {
-            Pace::Nodes(nodes) => format!("nodes {nodes}"),
-            Pace::Clock { increment, .. } => {
-                format!(
+        let player = &mut players[turn];
+        let (limits, timeout) = match (&player.limit, pace) {
+            (Some(limit), _) => (limit.to_string(), MoveLimit::TIMEOUT),
+            (None, Pace::Nodes(nodes)) => (format!("nodes {nodes}"), MoveLimit::TIMEOUT),
+            (None, Pace::Clock { increment, .. }) => {
+                let limits = format!(
                     "wtime {} btime {} winc {2} binc {2}",
                     clocks.white.as_millis(),
                     clocks.black.as_millis(),
                     increment.as_millis()
-                )
+                );
+                (limits, clocks[turn])
             }
         };
-        let commands = format!(
-            "position fen {start} moves {}\ngo {limits}",
-            game.move_list(CastlingMode::Standard)
-        );
         let started = Instant::now();
-        let text = players[turn]
-            .best_move(&commands, clocks[turn])
+        let text = player
+            .choose_move(game, &limits, timeout)
             .map_err(|fault| (turn, fault))?;
-        if let Pace::Clock { increment, .. } = pace {
+        if let (None, Pace::Clock { increment, .. }) = (&player.limit, pace) {
             clocks[turn] = clocks[turn]
                 .checked_sub(started.elapsed())
                 .ok_or((turn, Fault::Flag))?

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use shakmaty::{ByColor, Color};
 
-use super::player::{Fault, Player, option};
+use super::player::{Fault, MoveLimit, Player, option};
 use super::stats::{Tally, half_points_of};
 use crate::rules::{Game, parse_fen, pgn};
 use game::GameResult;
@@ -40,12 +40,21 @@ pub struct Args {
     /// Nodes a move, in place of a clock
     #[arg(long, conflicts_with = "clock")]
     nodes: Option<u64>,
+    /// The first engine's own limit for each move, such as depth=5,movetime=50 or nodes=1000
+    #[arg(long, value_name = "LIMIT")]
+    first_limit: Option<MoveLimit>,
+    /// The same for the second engine
+    #[arg(long, value_name = "LIMIT")]
+    second_limit: Option<MoveLimit>,
     /// Games at once
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: u16,
     /// A file with a FEN or EPD on each line [default: random, roughly level openings]
     #[arg(long)]
     openings: Option<PathBuf>,
+    /// Begin every game from the start position, for engines that vary their own play
+    #[arg(long, conflicts_with = "openings")]
+    from_start: bool,
     /// Stop once the difference is shown to be nearer LOW or HIGH Elo
     #[arg(long, value_name = "LOW,HIGH", value_parser = bounds, allow_hyphen_values = true)]
     sprt: Option<[f64; 2]>,
@@ -55,6 +64,27 @@ pub struct Args {
     /// Chooses the openings
     #[arg(long, default_value_t = 1)]
     seed: u64,
+}
+
+impl Args {
+    fn pace(&self) -> Pace {
+        self.nodes.map_or(self.clock, Pace::Nodes)
+    }
+
+    fn has_own_limits(&self) -> bool {
+        self.first_limit.is_some() || self.second_limit.is_some()
+    }
+
+    /// What the engines played at, for the report.
+    fn conditions(&self) -> String {
+        let pace = self.pace().to_string();
+        if !self.has_own_limits() {
+            return pace;
+        }
+        let [first, second] = [&self.first_limit, &self.second_limit]
+            .map(|limit| limit.as_ref().map_or(pace.clone(), MoveLimit::to_string));
+        format!("{first} against {second}")
+    }
 }
 
 fn bounds(text: &str) -> Result<[f64; 2], &'static str> {
@@ -78,7 +108,7 @@ struct Scoreboard {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let pace = args.nodes.map_or(args.clock, Pace::Nodes);
+    let pace = args.pace();
     let pairs = args.games.div_ceil(2) as usize;
     let mut openings = args
         .openings
@@ -86,6 +116,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         .map(read_openings)
         .transpose()?
         .unwrap_or_default();
+    if args.from_start {
+        openings.push(Game::default());
+    }
     fastrand::Rng::with_seed(args.seed).shuffle(&mut openings);
     let append = |path: &Path| {
         File::options()
@@ -107,10 +140,11 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 
     super::in_parallel(args.concurrency.into(), || {
         let start = || {
-            anyhow::Ok([
-                Player::start(&args.first, &args.first_option)?,
-                Player::start(&args.second, &args.second_option)?,
-            ])
+            let mut first = Player::start(&args.first, &args.first_option)?;
+            let mut second = Player::start(&args.second, &args.second_option)?;
+            first.limit = args.first_limit.clone();
+            second.limit = args.second_limit.clone();
+            anyhow::Ok([first, second])
         };
         let mut players = start()?;
         scoreboard.lock().name_players(&players);
@@ -130,7 +164,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 };
                 let result = game::play(&opening, ByColor { white, black }, pace);
                 *points = half_points_of(color, result.winner);
-                scoreboard.lock().record(&result, color, pair, pace)?;
+                scoreboard.lock().record(&result, color, pair, args)?;
                 bar.inc(1);
                 if result.fault.is_some() {
                     players = start()?;
@@ -146,7 +180,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Ok(())
     })?;
     bar.finish_and_clear();
-    scoreboard.into_inner().report(pace, args.sprt);
+    scoreboard.into_inner().report(args);
     Ok(())
 }
 
@@ -171,7 +205,7 @@ impl Scoreboard {
         result: &GameResult,
         color: Color,
         pair: usize,
-        pace: Pace,
+        args: &Args,
     ) -> anyhow::Result<()> {
         if let Some(fault) = result.fault {
             let loser = usize::from(result.winner == Some(color));
@@ -193,10 +227,10 @@ impl Scoreboard {
             ("Black", name(Color::Black)),
             (
                 "TimeControl",
-                if matches!(pace, Pace::Nodes(_)) {
+                if args.nodes.is_some() || args.has_own_limits() {
                     "-".to_owned()
                 } else {
-                    pace.to_string()
+                    args.clock.to_string()
                 },
             ),
             (
@@ -212,11 +246,12 @@ impl Scoreboard {
         .context("cannot write the PGN")
     }
 
-    fn report(&self, pace: Pace, sprt: Option<[f64; 2]>) {
+    fn report(&self, args: &Args) {
         say!(
-            "{} against {} at {pace}\n{}",
+            "{} against {} at {}\n{}",
             self.names[0],
             self.names[1],
+            args.conditions(),
             self.tally
         );
         for (engine, name) in self.names.iter().enumerate() {
@@ -233,7 +268,7 @@ impl Scoreboard {
                 count(Fault::Flag)
             );
         }
-        if let Some(bounds @ [low, high]) = sprt {
+        if let Some(bounds @ [low, high]) = args.sprt {
             let verdict =
                 self.verdict.map_or(
                     "undecided",
