@@ -130,6 +130,7 @@ impl Layers {
         let mut text = String::new();
         let mut current_section = String::new();
         for (key, value) in flatten(&self.table) {
+            let is_default = self.defaults.contains(&(key.clone(), value.clone()));
             let (section, name) = key.rsplit_once('.').unwrap_or_default();
             if section != current_section {
                 text += &format!("\n[{section}]\n");
@@ -137,7 +138,7 @@ impl Layers {
             }
             if self.automatic.contains(&key.as_str()) {
                 text += &format!("{name} = 0  # automatic: {value} on this machine\n");
-            } else if SECRETS.contains(&key.as_str()) && self.origins.contains_key(&key) {
+            } else if SECRETS.contains(&key.as_str()) && !is_default {
                 text += &format!("# {name} is set, but is a secret and not shown\n");
             } else {
                 text += &format!("{name} = {value}\n");

@@ -90,10 +90,11 @@ impl Limits {
     }
 
     /// After a 429, anything that a game can do without must wait a minute. The 429 reaches the
-    /// client `now`, but a paused client learns of it only at `read_at`.
+    /// client `now`, but a paused client learns of it only at `read_at`. In that same millisecond
+    /// it may still be acting on what came just before.
     pub fn note_429(&mut self, route: Route, now: Millis, read_at: Millis) {
         if !matches!(route, Route::Move | Route::GameStream) {
-            self.back_offs.insert(route, read_at..now + MINUTE);
+            self.back_offs.insert(route, read_at + 1..now + MINUTE);
         }
     }
 

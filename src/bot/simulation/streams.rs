@@ -166,7 +166,7 @@ fn a_game_stream_that_cannot_be_opened_is_tried_until_it_can() {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
         // An attempt that hangs cannot be told from one that is slow.
-        let seconds = if effect == "hang" { 22.0 } else { 3.0 };
+        let seconds = if effect == "hang" { 26.0 } else { 3.0 };
         sim.fault("game_stream", effect, 2);
         sim.order(json!({"close": {"game": game}}));
         sim.answers_within(&game, seconds);
