@@ -7,6 +7,7 @@ use crate::config::layers::Layers;
 use crate::engine::{Control, Engine, Limits, board::Board, book::Book, movegen, net::Net};
 use crate::lichess::ndjson::Framer;
 use crate::lichess::{Failure, TimeControl, redact, wire};
+use crate::rules::input::{Content, Entries, Entry};
 use crate::rules::{Game, lichess_fen, parse_fen, pgn, write_fen};
 use crate::uci::command::Command;
 
@@ -25,6 +26,18 @@ pub fn parse(input: &[u8]) {
         b'f' => {
             if let Ok(position) = parse_fen(&text) {
                 play(&Game::new(position));
+            }
+        }
+        b'p' => {
+            for entry in Entries::new(bytes).flatten() {
+                match entry.content {
+                    Content::Position(Ok(position)) => play(&Game::new(position.position)),
+                    Content::Game(Ok(game)) => {
+                        play(&game.game);
+                        read_back(&game);
+                    }
+                    _ => {}
+                }
             }
         }
         b's' => {
@@ -60,6 +73,22 @@ pub fn parse(input: &[u8]) {
             }
         }
     }
+}
+
+/// Whatever game gets through must be written as PGN that holds the same game.
+fn read_back(game: &pgn::PgnGame) {
+    let text = game.to_string();
+    let entries: Vec<_> = Entries::new(text.as_bytes()).flatten().collect();
+    let [
+        Entry {
+            content: Content::Game(Ok(again)),
+            ..
+        },
+    ] = &entries[..]
+    else {
+        panic!("{text} reads as {entries:?}");
+    };
+    assert_eq!((&again.game, &again.result), (&game.game, &game.result));
 }
 
 /// Whatever position gets through must be one that everything else can handle.
@@ -103,5 +132,23 @@ fn the_seeds_and_past_findings_pass() {
     assert!(seeds.len() >= 6);
     for seed in seeds.iter() {
         parse(&std::fs::read(seed).unwrap());
+    }
+}
+
+#[cfg(test)]
+proptest::proptest! {
+    #[test]
+    fn damaged_pgn_is_refused_or_reads_back(
+        edits in proptest::collection::vec(
+            (0..10_000usize, 0..4usize, "[(){}\\[\\]\";$*!?.\n\\\\ 0-2a-fNO%é-]{0,3}"),
+            1..6,
+        ),
+    ) {
+        let mut seed = std::fs::read("tests/seeds/pgn").unwrap();
+        for (at, length, junk) in edits {
+            let at = 1 + at % (seed.len() - 4);
+            seed.splice(at..at + length, junk.bytes());
+        }
+        parse(&seed);
     }
 }

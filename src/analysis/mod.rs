@@ -13,5 +13,5 @@ mod turning_point;
 
 pub use judgement::{Judgement, MoveReview};
 pub use review::Review;
-pub use search::{Effort, Line, search};
+pub use search::{BestLines, Effort, Line, search};
 pub use turning_point::TurningPoint;

@@ -1,12 +1,12 @@
 //! `thrice demo`: the real client plays the built-in stand-in over HTTP.
 
-use std::io::IsTerminal;
 use std::time::Duration;
 
 use anyhow::Context;
 use serde_json::json;
-use shakmaty::{Board, Color, File, Piece, Rank, Role, Square};
+use shakmaty::{Board, Color};
 
+use super::board;
 use super::run::{assemble, serve_status};
 use crate::bot::runtime::Bot;
 use crate::config::Settings;
@@ -87,8 +87,7 @@ fn settings(own: Settings, url: &str) -> anyhow::Result<Settings> {
 /// Draws the game until it is in the history.
 async fn watch(bot: &Bot) -> anyhow::Result<GameRecord> {
     let mut screen = Screen {
-        in_place: std::io::stdout().is_terminal()
-            && std::env::var("TERM").is_ok_and(|term| term != "dumb"),
+        in_place: board::output_takes_escapes(),
         drawn: None,
     };
     loop {
@@ -120,22 +119,8 @@ impl Screen {
             return Ok(());
         }
         let board: Board = position.board.parse()?;
-        let coloured = self.in_place && std::env::var_os("NO_COLOR").is_none();
         let mut lines = vec![String::new(), player_line(position, Color::Black, us)];
-        for rank in Rank::ALL.into_iter().rev() {
-            let mut line = format!("{rank} ");
-            for file in File::ALL {
-                let square = Square::from_coords(file, rank);
-                let piece = board.piece_at(square);
-                if coloured {
-                    line += &coloured_square(square, piece);
-                } else {
-                    line += &format!(" {} ", piece.map_or('.', Piece::char));
-                }
-            }
-            lines.push(line);
-        }
-        lines.push("   a  b  c  d  e  f  g  h".to_owned());
+        lines.extend(board::draw(&board));
         lines.push(player_line(position, Color::White, us));
         lines.push(format!(
             "move {}: {}  evaluation for White: {}",
@@ -165,20 +150,4 @@ fn player_line(position: &PositionView, color: Color, us: Color) -> String {
         tenths / 10 % 60,
         tenths % 10,
     )
-}
-
-/// In the terminal's palette of 256 colours.
-fn coloured_square(square: Square, piece: Option<Piece>) -> String {
-    let background = if square.is_light() { 180 } else { 137 };
-    let foreground = piece.map_or(16, |piece| piece.color.fold_wb(231, 16));
-    let glyph = match piece.map(|piece| piece.role) {
-        Some(Role::King) => '♚',
-        Some(Role::Queen) => '♛',
-        Some(Role::Rook) => '♜',
-        Some(Role::Bishop) => '♝',
-        Some(Role::Knight) => '♞',
-        Some(Role::Pawn) => '♟',
-        None => ' ',
-    };
-    format!("\x1b[38;5;{foreground};48;5;{background}m {glyph} \x1b[0m")
 }

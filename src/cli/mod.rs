@@ -1,6 +1,8 @@
 //! The command line.
 
 mod account;
+mod analyse;
+mod board;
 mod challenge;
 mod demo;
 mod health;
@@ -53,6 +55,9 @@ enum Command {
     Challenge(challenge::Args),
     /// List stored games and scores, or export them as PGN
     History(history::Args),
+    /// Find the best lines in positions and the mistakes in games; needs no token
+    #[command(alias = "analyze")]
+    Analyse(analyse::Args),
     /// Copy the history to a new file; safe while the bot runs
     Backup { file: PathBuf },
     /// Exit with 0 if the running bot is healthy, and 1 if not
@@ -141,6 +146,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, token()?)),
         Command::History(args) => history::run(&args, &settings()?),
+        Command::Analyse(args) => analyse::run(&args, settings),
         Command::Backup { file } => history::back_up(&file, &settings()?),
         Command::Health => health::run(&settings()?),
         Command::Config => {

@@ -28,6 +28,42 @@ pub fn parse_fen(text: &str) -> Result<ThreeCheck, FenError> {
         .map_err(|error| fail(&error))
 }
 
+/// Reads a FEN in either dialect or a line of EPD, and gives the EPD's `id` too.
+pub fn parse_epd(line: &str) -> Result<(ThreeCheck, Option<String>), FenError> {
+    let (head, tail) = line.split_once(';').unwrap_or((line, ""));
+    // After the four fields come counters, and then operations, which start with a letter.
+    let words: Vec<&str> = head.split_whitespace().collect();
+    let field_count = (4..words.len())
+        .find(|&index| words[index].starts_with(char::is_alphabetic))
+        .unwrap_or(words.len());
+    let (fields, first_operation) = words.split_at(field_count);
+    let operations = format!("{};{tail}", first_operation.join(" "));
+    let operand = |opcode: &str| {
+        let mut pairs = operations
+            .split(';')
+            .filter_map(|operation| operation.trim().split_once(' '));
+        let (_, operand) = pairs.find(|(name, _)| *name == opcode)?;
+        Some(operand.trim().trim_matches('"'))
+    };
+
+    let mut fields = fields.to_vec();
+    let has_move_counters = fields.iter().skip(4).any(|field| !field.contains('+'));
+    if fields.len() >= 4 && !has_move_counters {
+        fields.push(operand("hmvc").unwrap_or("0"));
+        fields.push(operand("fmvn").unwrap_or("1"));
+    }
+    let position = parse_fen(&fields.join(" "))?;
+    Ok((position, operand("id").map(str::to_owned)))
+}
+
+/// Whether the text is meant as a FEN, right or wrong.
+pub fn looks_like_fen(text: &str) -> bool {
+    let board = text.split_whitespace().next().unwrap_or_default();
+    let is_rank =
+        |rank: &&str| !rank.is_empty() && rank.chars().all(|c| "pnbrqkPNBRQK12345678".contains(c));
+    board.split('/').filter(is_rank).count() >= 4
+}
+
 /// The dialect that engines read, with the checks each side still needs.
 pub fn write_fen(position: &ThreeCheck) -> String {
     Fen::from_position(position, EnPassantMode::Legal).to_string()

@@ -2,9 +2,10 @@
 
 mod fen;
 mod game;
+pub mod input;
 pub mod pgn;
 
-pub use fen::{lichess_fen, parse_fen, write_fen};
+pub use fen::{lichess_fen, looks_like_fen, parse_epd, parse_fen, write_fen};
 pub use game::{Ending, Game, parse_move, uci};
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Drives the real `thrice` binary, against its stand-in server on loopback.
 //! Tests named `shared_*` need `../shared`, and `tools_*` other programs; `.ci/run` runs both.
 
+mod analyse;
 #[cfg(all(feature = "lab", target_os = "linux"))]
 mod children;
 mod faults;

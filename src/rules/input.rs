@@ -1,0 +1,164 @@
+//! Streams the games and positions out of a PGN or EPD file, one at a time.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use shakmaty::variant::ThreeCheck;
+
+use super::fen::FenError;
+use super::pgn::{MAX_GAME_BYTES, PgnError, PgnGame, Scanner};
+use super::{looks_like_fen, parse_epd};
+
+#[derive(Debug)]
+pub struct Entry {
+    /// Where it starts, from 1.
+    pub line: u64,
+    pub content: Content,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    Game(Result<Box<PgnGame>, PgnError>),
+    Position(Result<NamedPosition, FenError>),
+    /// A line that is part of no game or position, such as a title.
+    Text(String),
+}
+
+#[derive(Debug)]
+pub struct NamedPosition {
+    pub position: ThreeCheck,
+    /// The `id` of EPD.
+    pub name: Option<String>,
+}
+
+pub struct Entries<R> {
+    lines: Lines<R>,
+    /// The rest of the line on which the last game ended.
+    left_over: Option<Line>,
+}
+
+impl<R: Read> Entries<R> {
+    pub fn new(source: R) -> Self {
+        // This turns UTF-16 with a byte order mark into UTF-8, and passes all else through.
+        let decoded = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .build(source);
+        Self {
+            lines: Lines {
+                source: BufReader::new(decoded),
+                count: 0,
+                after_carriage_return: false,
+            },
+            left_over: None,
+        }
+    }
+
+    fn next_line(&mut self) -> io::Result<Option<Line>> {
+        match self.left_over.take() {
+            Some(line) => Ok(Some(line)),
+            None => self.lines.read(),
+        }
+    }
+
+    fn read(&mut self) -> io::Result<Option<Entry>> {
+        while let Some(line) = self.next_line()? {
+            let number = line.number;
+            let text = line.text.trim();
+            let content = if text.is_empty() || text.starts_with(['#', ';', '%']) {
+                None
+            } else if looks_like_fen(text) {
+                let fen = without_quotes(text);
+                let named = |(position, name)| NamedPosition { position, name };
+                Some(Content::Position(parse_epd(fen).map(named)))
+            } else if Scanner::starts_game(text) {
+                self.read_game(line)?.map(Content::Game)
+            } else {
+                Some(Content::Text(line.text))
+            };
+            if let Some(content) = content {
+                return Ok(Some(Entry {
+                    line: number,
+                    content,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// None if there was nothing but comments.
+    fn read_game(&mut self, first: Line) -> io::Result<Option<Result<Box<PgnGame>, PgnError>>> {
+        let mut scanner = Scanner::default();
+        let mut next = Some(first);
+        while let Some(mut line) = next {
+            if let Some(rest) = scanner.push_line(&line.text, line.is_cut) {
+                line.text = rest.to_owned();
+                self.left_over = Some(line);
+                break;
+            }
+            next = self.next_line()?;
+        }
+        Ok(scanner.finish().map(|game| game.map(Box::new)))
+    }
+}
+
+impl<R: Read> Iterator for Entries<R> {
+    type Item = io::Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
+
+/// Spreadsheets and `echo` on Windows put quotes round a line.
+fn without_quotes(text: &str) -> &str {
+    let inner = text
+        .strip_prefix('"')
+        .and_then(|text| text.strip_suffix('"'));
+    inner.unwrap_or(text)
+}
+
+struct Line {
+    number: u64,
+    text: String,
+    /// It was longer than a game may be, and the rest was dropped.
+    is_cut: bool,
+}
+
+/// Lines of bounded length that end in LF, CRLF or CR.
+struct Lines<R> {
+    source: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+    count: u64,
+    after_carriage_return: bool,
+}
+
+impl<R: Read> Lines<R> {
+    fn read(&mut self) -> io::Result<Option<Line>> {
+        if self.after_carriage_return && self.source.fill_buf()?.starts_with(b"\n") {
+            self.source.consume(1);
+        }
+        self.after_carriage_return = false;
+        if self.source.fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        let mut is_cut = false;
+        for byte in self.source.by_ref().bytes() {
+            let byte = byte?;
+            if byte == b'\n' || byte == b'\r' {
+                self.after_carriage_return = byte == b'\r';
+                break;
+            } else if bytes.len() < MAX_GAME_BYTES {
+                bytes.push(byte);
+            } else {
+                is_cut = true;
+            }
+        }
+        self.count += 1;
+        Ok(Some(Line {
+            number: self.count,
+            // Line by line, as a collection of games often mixes UTF-8 with PGN's own Latin-1.
+            text: crate::text::decode(&bytes),
+            is_cut,
+        }))
+    }
+}

@@ -1,0 +1,302 @@
+//! `thrice analyse`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use crate::support::{Home, Output, Process, python, wait_for};
+
+/// White leaves the queen to be taken, and Black then gives three checks.
+const MOVES: &str = "1. e4 e6 2. Qg4 Nf6 3. a3 Nxg4 4. Nf3 Bc5 5. Be2 O-O 6. O-O Bxf2+ \
+                     7. Rxf2 Nxf2 8. d4 Nh3+ 9. Kf1 Nc6 10. c3 Nxd4 11. Ke1 Nc2+ 0-1";
+const TAGS: &str = "[Event \"Club\"]\n[White \"René\"]\n[Black \"b\"]\n[Result \"0-1\"]\n\
+                    [Variant \"Three-check\"]\n";
+/// White needs one more check.
+const BOARD: &str = "4k3/8/8/8/8/8/4P3/R3K3 w - -";
+
+fn clean_game() -> String {
+    format!("{TAGS}\n{MOVES}\n\n")
+}
+
+fn analyse(input: impl AsRef<[u8]>, flags: &[&str]) -> Output {
+    let home = Home::empty();
+    home.write("input", input);
+    home.thrice(&[&["analyse", "input", "--nodes", "1500"], flags].concat())
+}
+
+/// The report on each game or position, without its number.
+fn reports(output: &str) -> Vec<&str> {
+    let blocks = output.split_terminator("\n\n");
+    blocks
+        .map(|block| block.split_once(": ").unwrap().1)
+        .collect()
+}
+
+#[test]
+fn a_position_gets_a_board_and_its_best_lines() {
+    let fen = format!("{BOARD} 1+3 0 9");
+    let home = Home::empty().with("THRICE_ENGINE__HASH_MB", "not needed");
+    let out = home.thrice(&["analyse", &fen, "--nodes", "5000"]).stdout();
+    let lines: Vec<&str> = out.lines().collect();
+    assert_eq!(lines[0], format!("Position 1: {fen}"));
+    assert_eq!(
+        (lines[1], lines[8]),
+        ("8  . . . . k . . .", "1  R . . . K . . .")
+    );
+    assert_eq!(lines[10], "White to move. Checks given: White 2, Black 0.");
+    assert_eq!(lines[12].trim(), "#1 100%  9.Ra8#");
+    assert_eq!(lines.len(), 12 + 3 + 1);
+
+    let mut unquoted = vec!["analyse", "--nodes", "5000"];
+    unquoted.extend(fen.split(' '));
+    assert_eq!(home.thrice(&unquoted).stdout(), out);
+}
+
+#[test]
+fn every_fen_dialect_and_epd_read_alike() {
+    let file = format!(
+        "{BOARD} 1+3 0 9\r\n\r\n# a comment\r\n{BOARD} 0 9 +2+0\r\n{BOARD} 1+3 0 9;\r\n\
+         \"{BOARD} 1+3 0 9\"\r\n{BOARD} +2+0 fmvn 9;\r\n{BOARD} 1+3 bm Ra8; id \"a b\"; fmvn 9;"
+    );
+    let out = analyse(file, &[]).stdout();
+    assert_eq!(reports(&out), [reports(&out)[0]; 6]);
+    assert!(
+        out.contains(&format!("Position 6 (a b): {BOARD} 1+3 0 9")),
+        "{out}"
+    );
+}
+
+#[test]
+fn a_finished_position_is_described_and_a_bad_one_named() {
+    let output = analyse("8/8/8/8/8/8/8/8 w - -\nR3k3/8/8/8/8/8/8/4K3 b - - 0+3", &[]);
+    assert!(
+        output.out.contains("White has won by the third check."),
+        "{}",
+        output.out
+    );
+    output.fails_with("line 1: \"8/8/8/8/8/8/8/8 w");
+}
+
+#[test]
+fn a_game_gets_its_errors_and_its_turning_point() {
+    let arguments = ["analyse", "-", "--nodes", "1500"];
+    let out = Home::empty()
+        .piped(&arguments, clean_game().as_bytes())
+        .stdout();
+    assert!(out.starts_with("Game 1: René - b, 0-1\n"), "{out}");
+    let row = out.lines().find(|row| row.contains("3.a3??")).expect(&out);
+    assert!(
+        row.contains("blunder") && row.contains("better: 3.Q"),
+        "{row}"
+    );
+    assert!(out.contains("\n3.a3 lost it; 3.Q"), "{out}");
+}
+
+#[test]
+fn time_and_threads_find_the_same_blunder() {
+    let arguments = ["analyse", "-", "--time", "5ms", "--threads", "2"];
+    let game = b"1. e4 e6 2. Qg4 Nf6 3. a3 Nxg4 0-1";
+    let out = Home::empty().piped(&arguments, game).stdout();
+    assert!(out.contains("3.a3??"), "{out}");
+    let bare_number = Home::empty().thrice(&["analyse", "-", "--time", "5"]);
+    bare_number.fails_with("such as 500ms");
+}
+
+#[test]
+fn games_as_people_write_them_read_like_a_clean_one() {
+    let clean = clean_game();
+    let changed = |from: &str, to: &str| {
+        assert!(clean.contains(from), "{from}");
+        clean.replace(from, to)
+    };
+    let start = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -";
+    let games = [
+        clean.clone(),
+        changed("Three-check", "3-CHECK"),
+        changed("Three-check", "threeCheck"),
+        changed("Three-check", "3check"),
+        changed("[Variant \"Three-check\"]\n", ""),
+        changed("[Variant", &format!("[FEN \"{start} 0 1 +0+0\"]\n[Variant")),
+        changed("Nc2+", "Nc2#"),
+        changed("+", ""),
+        changed("O-O", "0-0"),
+        changed(
+            " e6 ",
+            " { [%clk 0:01:00]\n\n[sic] 1-0 } e6!? $14 (1... e5 (1... c5) *) ; Ke7\n",
+        ),
+        changed(" 4. Nf3 Bc5", "\n\n4.♘f3 4…Bf8-c5 +-\n% an escape\n"),
+        changed("Nxg4 4. Nf3", "Ng4 g1f3"),
+        changed("Club", "The \"Club\" [1]"),
+        changed(" 0-1\n\n", ""),
+        changed("\n", " "),
+        changed("\n", "\r\n"),
+        changed("\n", "\r"),
+        format!("\u{feff}{clean}"),
+    ];
+    let out = analyse(format!("My games\n\n{}", games.concat()), &[]).stdout();
+    assert_eq!(reports(&out), vec![reports(&out)[0]; games.len()]);
+}
+
+#[test]
+fn latin_1_and_utf_16_read_like_utf_8() {
+    let game = format!("{TAGS}\n1. e4 0-1\n");
+    let expected = analyse(&game, &[]).stdout();
+    let marked = format!("\u{feff}{}", game.replace('\n', "\r\n"));
+    let files: [Vec<u8>; 3] = [
+        game.chars().map(|c| c as u8).collect(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    ];
+    for file in files {
+        assert_eq!(analyse(file, &[]).stdout(), expected);
+    }
+}
+
+#[test]
+fn games_without_tags_are_told_apart() {
+    let out = analyse("1. e4 e6 1-0 1. d4 *\n1. c4 e6\n\n1. Nf3\n", &["--pgn"]).stdout();
+    assert_eq!(out.matches("[Variant").count(), 4, "{out}");
+}
+
+#[test]
+fn a_bad_game_is_named_and_the_others_are_analysed() {
+    let shuffle = "Nf3 Nf6 Ng1 Ng8 ".repeat(501);
+    let cases = [
+        ("[Variant \"Atomic\"]\n1. e4 *", "its variant is \"Atomic\""),
+        ("1. e4 e6 2. Nf3 Ke6 *", "2...Ke6 is not a legal move"),
+        (
+            "1. e4 e6 2. Sf3 Sf6 *",
+            "cannot read \"Sf3\" at White's move 2",
+        ),
+        (
+            "1. d4 e6 2. Nf3 a6 3. Nd2 *",
+            "3.Nd2 could be either of two",
+        ),
+        (
+            &MOVES.replace("0-1", "12. Kd1 *"),
+            "12.Kd1 comes after the third check",
+        ),
+        ("[FEN \"8/8 w\"]\n*", "its FEN tag"),
+        (
+            "1. e4 { open e6",
+            "the comment before Black's move 1 has no closing }",
+        ),
+        (
+            "1. e4 ( 1. d4 e6",
+            "the variation before Black's move 1 has no closing )",
+        ),
+        (&shuffle, "it is over the limit for one game"),
+        (
+            &format!("1. e4 {{{}}} *", "x".repeat(1 << 20)),
+            "it is over the limit",
+        ),
+    ];
+    let mut file = String::new();
+    let mut messages = Vec::new();
+    for (index, (movetext, message)) in cases.iter().enumerate() {
+        let line = file.lines().count() + 1;
+        messages.push(format!("game {} (line {line}): {message}", 2 * index + 1));
+        file += &format!("[Event \"bad\"]\n{movetext}\n\n[Event \"good\"]\n\n1. e4 *\n\n");
+    }
+    let output = analyse(file, &[]);
+    for message in messages {
+        assert!(output.err.contains(&message), "{message}\n{}", output.err);
+    }
+    assert_eq!(reports(&output.out).len(), cases.len());
+    output.fails_with("10 of 20 in input could not be analysed");
+}
+
+#[test]
+fn input_that_is_no_chess_says_what_to_give() {
+    analyse("", &[]).fails_with("holds no game");
+    analyse("Dear all,\n\u{1b}[2Jhello\n", &[]).fails_with("skipping line 2");
+    let home = Home::empty();
+    home.thrice(&["analyse", "games.pgn"])
+        .fails_with("there is no file \"games.pgn\"");
+    home.thrice(&["analyse", "abcd1234"])
+        .fails_with("`thrice history` lists the ids");
+    home.thrice(&["analyse", "."]).fails_with("cannot read .");
+}
+
+#[test]
+fn names_and_comments_cannot_steer_the_terminal() {
+    let game = "[White \"a\u{1b}[2J\"]\n\n1. e4 {\u{1b}[2J} (1. d4 {\u{1b}[2J}) *\n1. \u{1b}c";
+    for flags in [&[][..], &["--pgn"]] {
+        let output = analyse(game, flags);
+        assert!(output.out.contains("a [2J"), "{}", output.out);
+        assert!(!(output.out + &output.err).contains('\u{1b}'));
+    }
+}
+
+fn annotated_game() -> String {
+    let notes = "3. a3! $18 { [%eval 9.99] [%clk 0:00:42] } { Why not? } \
+                 (3. Qh5 { or } (3. Qh4 Be7) Nxh5)";
+    clean_game().replace("3. a3", notes)
+}
+
+#[test]
+fn annotated_pgn_keeps_what_the_game_had_and_can_be_annotated_again() {
+    let pgn = analyse(annotated_game(), &["--pgn"]).stdout();
+    assert!(
+        pgn.starts_with(TAGS.split("[Variant").next().unwrap()),
+        "{pgn}"
+    );
+    let text = pgn.replace('\n', " ");
+    for kept in [
+        "3. a3 $4 $18 { [%eval -",
+        "] [%clk 0:00:42] } { Why not? } { Blunder. 3.Q",
+        "( 3. Qh5 { or } ( 3. Qh4 Be7 ) 3... Nxh5 ) ( 3. Q",
+    ] {
+        assert!(text.contains(kept), "{kept}\n{pgn}");
+    }
+    // Every move but the one that ended the game.
+    assert_eq!(text.matches("[%eval ").count(), 21, "{pgn}");
+    assert_eq!(analyse(&pgn, &["--pgn"]).stdout(), pgn);
+}
+
+#[test]
+#[ignore = "needs python-chess"]
+fn tools_python_chess_reads_the_annotations() {
+    let file = format!("{}{BOARD} 2+3 0 9\n", annotated_game());
+    let home = Home::empty();
+    home.write("out.pgn", analyse(file, &["--pgn"]).stdout());
+    let read = python(
+        "read_analysis.py",
+        &[home.path("out.pgn").to_str().unwrap()],
+    );
+    assert!(
+        read.starts_with("game René 0-1\n") && read.ends_with("game ? *\n"),
+        "{read}"
+    );
+    assert!(
+        read.contains("blunder a3 clock 42.0 leader Black"),
+        "{read}"
+    );
+}
+
+#[test]
+fn a_stored_game_is_found_by_its_id() {
+    let home = Home::empty();
+    home.write("data/thrice.db", include_bytes!("../fixtures/history-1.db"));
+    let out = home
+        .thrice(&["analyse", "g0000001", "--nodes", "1500"])
+        .stdout();
+    assert!(out.starts_with("Game 1: Thrice - Rival, 1-0\n"), "{out}");
+    assert!(out.contains("4...Nxe4?"), "{out}");
+}
+
+#[test]
+fn results_come_while_the_input_is_open_and_a_closed_pipe_is_no_error() {
+    let home = Home::empty();
+    let mut command = home.command(&["analyse", "-", "--nodes", "100"]);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut process = Process(command.spawn().unwrap());
+    let mut input = process.0.stdin.take().unwrap();
+    input.write_all(clean_game().repeat(2).as_bytes()).unwrap();
+    let mut output = BufReader::new(process.0.stdout.take().unwrap());
+    let mut first = String::new();
+    output.read_line(&mut first).unwrap();
+    assert_eq!(first, "Game 1: René - b, 0-1\n");
+    drop(output);
+    drop(input);
+    assert!(wait_for("the exit", || process.0.try_wait().unwrap()).success());
+}
