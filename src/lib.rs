@@ -9,10 +9,12 @@ macro_rules! say {
     }};
 }
 
+mod alerts;
 mod analysis;
 mod bot;
 mod cli;
 mod config;
+mod control;
 mod engine;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
@@ -20,6 +22,7 @@ pub mod fuzz;
 #[cfg(feature = "lab")]
 mod lab;
 mod lichess;
+mod problem;
 mod rules;
 mod service;
 mod standin;

@@ -29,6 +29,12 @@ impl Now {
             unix_time: unix_time(),
         }
     }
+
+    /// The date of a moment that is not in the past, in milliseconds since the Unix epoch.
+    pub fn unix_ms_at(self, moment: Moment) -> u64 {
+        let unix_time = self.unix_time.saturating_add(moment - self.moment);
+        u64::try_from(unix_time.as_millis()).unwrap_or(u64::MAX)
+    }
 }
 
 /// A point on this process's monotonic clock. Arithmetic on it saturates, so no duration from a

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the Dockerfile, plays a game from inside the image, and checks its size, its user,
-# the health command and SIGTERM.
+# the health command, pausing and SIGTERM.
 #
 # It uses Docker if a daemon answers. Otherwise it needs root, buildah and debootstrap, and
 # makes a builder image from Debian and this machine's Rust, so no registry is involved.
@@ -88,6 +88,12 @@ inside bot run >"$work/bot.log" 2>&1 &
 bot=$!
 eventually "the bot did not become healthy" inside health health
 grep -q '^Uid:.65532' "/proc/$(pid_of bot)/status" || fail "the bot does not run as user 65532"
+
+inside steer pause >/dev/null || fail "the bot cannot be paused"
+order '{"challenge": {}}' >/dev/null
+eventually "the paused bot did not decline" grep 'challenge declined.*rule=paused' "$work/bot.log"
+inside steer status --json | grep '"paused": true' >/dev/null || fail "the status does not say paused"
+inside steer resume >/dev/null || fail "the bot cannot be resumed"
 
 order '{"challenge": {}}' >/dev/null
 eventually "no game was won" grep 'game over.*outcome=win' "$work/bot.log"

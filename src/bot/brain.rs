@@ -1,6 +1,8 @@
 //! The whole bot as one pure state machine: `handle(input, now)` gives actions. It only routes
 //! between the connection, the lobby and the games.
 
+use std::sync::Arc;
+
 use super::account::Account;
 use super::connection::{Connection, OngoingGames};
 use super::context::Context;
@@ -12,11 +14,13 @@ use super::outbox::Answer;
 use super::persistent_state::Remembered;
 use super::ratings::Ratings;
 use super::shutdown::Shutdown;
+use super::steering::Steering;
 use super::timers::Timers;
+use crate::config::Settings;
 use crate::lichess::wire::{Event, GameSummary};
 use crate::lichess::{CallKind, Id, StreamEvent};
 use crate::status::Snapshot;
-use crate::store::{Change, GameRecord};
+use crate::store::{Change, GameRecord, Outcome};
 use crate::time::{Moment, Now};
 
 pub struct Brain {
@@ -25,6 +29,7 @@ pub struct Brain {
     lobby: GuardedLobby,
     games: Games,
     ratings: Ratings,
+    steering: Steering,
     shutdown: Shutdown,
     /// Where the persistent state is saved, if it may be.
     state_key: Option<String>,
@@ -47,6 +52,7 @@ impl Brain {
             lobby: GuardedLobby::default(),
             games,
             ratings: Ratings::default(),
+            steering: Steering::default(),
             shutdown: Shutdown::default(),
             state_key: None,
             single_game: false,
@@ -76,6 +82,16 @@ impl Brain {
             Input::EngineReady(game) => self.games.on_engine_ready(&game),
             Input::SearchReport(serial, report) => self.games.on_search_report(serial, &report),
             Input::SearchEnded(serial) => self.games.on_search_ended(serial),
+            Input::Order(ticket, order) => {
+                let (lobby, cx) = (&mut self.lobby, &mut self.cx);
+                self.steering
+                    .on_order(ticket, order, lobby, &self.games, cx);
+            }
+            Input::OrderAbandoned(ticket) => {
+                self.steering
+                    .on_abandoned(ticket, &mut self.lobby, &mut self.cx);
+            }
+            Input::Reload(settings) => self.on_reload(settings),
             Input::Stop => {
                 self.lobby.stop();
                 self.shutdown.begin(self.games.to_finish(), &self.cx);
@@ -96,12 +112,17 @@ impl Brain {
 
     pub fn snapshot(&self, now: Moment) -> Snapshot {
         let lobby = self.lobby.get();
+        let idle = lobby.idle(&self.games, &self.connection, &self.cx);
         Snapshot {
             taken_at: now,
             account: self.cx.account_name().to_owned(),
-            rating: self.ratings.current(),
+            rating: self.cx.rating(),
             connection: self.connection.state(),
             draining: lobby.is_stopping(),
+            paused: lobby.is_paused(),
+            idle: idle.map(Into::into),
+            declines: lobby.recent_declines(),
+            blocked: self.cx.state.blocked().cloned().collect(),
             games: self.games.views(now),
             slots: self.cx.settings.challenge.concurrency,
             slots_used: lobby.slots(&self.games, &self.cx).used(),
@@ -111,9 +132,24 @@ impl Brain {
         }
     }
 
+    /// For a game that ended lately.
+    pub fn outcome_of(&self, game: &Id) -> Option<Outcome> {
+        self.games.outcome_of(game)
+    }
+
+    /// The parts read the settings as they need them, so few must be told.
+    fn on_reload(&mut self, settings: Arc<Settings>) {
+        let cx = &mut self.cx;
+        cx.outbox
+            .set_calls_per_minute(settings.lichess.calls_per_minute);
+        cx.settings = settings;
+        if cx.account.is_some() {
+            self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
+        }
+    }
+
     fn on_signed_in(&mut self, account: Account, remembered: Remembered) {
         let cx = &mut self.cx;
-        self.ratings.set_current(account.rating);
         self.state_key = remembered.key;
         cx.account = Some(account);
         cx.state = remembered.state;
@@ -154,12 +190,12 @@ impl Brain {
             Event::ChallengeCanceled { challenge } => {
                 self.lobby.update(&mut self.cx, |lobby, cx| {
                     lobby.on_challenge_closed(&challenge, None, cx);
-                })
+                });
             }
             Event::ChallengeDeclined { challenge } => {
                 self.lobby.update(&mut self.cx, |lobby, cx| {
                     lobby.on_challenge_closed(&challenge, Some(challenge.decline_reason()), cx);
-                })
+                });
             }
             Event::Unknown => {}
         }
@@ -237,11 +273,13 @@ impl Brain {
         }
 
         self.lobby.update(cx, |lobby, cx| {
-            lobby.poll(&self.games, &self.connection, cx)
+            lobby.poll(&self.games, &self.connection, cx);
         });
         cx.outbox.send_queued_calls(cx.now());
         self.connection.warm_up(self.games.to_finish() > 0, cx);
         self.ratings.poll(cx);
+        self.steering.poll(&self.games, cx);
+        cx.timed_problems.poll(&mut cx.timers);
         cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
 
         let lobby = self.lobby.get();

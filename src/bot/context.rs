@@ -6,9 +6,11 @@ use super::account::Account;
 use super::losing_moves::LosingMoves;
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
+use super::timed_problems::TimedProblems;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::lichess::{Call, Failure, Id};
+use crate::problem::Problem;
 use crate::time::{Moment, Now};
 
 pub struct Context {
@@ -20,6 +22,7 @@ pub struct Context {
     pub outbox: Outbox,
     pub state: PersistentState,
     pub losing_moves: LosingMoves,
+    pub timed_problems: TimedProblems,
 }
 
 impl Context {
@@ -37,6 +40,7 @@ impl Context {
             timers: Timers::at(now),
             state: PersistentState::default(),
             losing_moves,
+            timed_problems: TimedProblems::default(),
         }
     }
 
@@ -50,6 +54,11 @@ impl Context {
             .is_some_and(|account| account.id.is_user(user))
     }
 
+    /// Our three-check rating, as the server last gave it.
+    pub fn rating(&self) -> Option<i32> {
+        self.account.as_ref()?.rating
+    }
+
     /// Empty until signed in.
     pub fn account_name(&self) -> &str {
         self.account.as_ref().map_or("", |account| &account.name)
@@ -59,12 +68,19 @@ impl Context {
     pub fn note_outcome(&mut self, call: &Call, failure: Option<&Failure>) {
         let now = self.now();
         self.outbox.note_outcome(call, failure, now, &mut self.rng);
+        let paused_until = self.outbox.limiter().ready_at(call.kind());
+        if matches!(failure, Some(Failure::RateLimited { .. })) && paused_until > now {
+            let latest = &mut self.timed_problems.rate_limited_until;
+            *latest = (*latest).max(Some(paused_until));
+        }
         if let Some(&Failure::Capped(wait)) = failure {
             tracing::warn!(
+                problem = %Problem::BotGamesCap,
                 "the daily limit of games against bots is reached; playing only humans for {} min",
                 wait.as_secs().div_ceil(60)
             );
             self.state.pause_bot_games_until(now + wait);
+            self.timed_problems.bot_games_capped_until = Some(now + wait);
         }
     }
 }

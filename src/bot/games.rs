@@ -13,6 +13,7 @@ use super::ratings::RatedGame;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Id, StreamEvent};
 use crate::status::LiveGame;
+use crate::store::Outcome;
 use crate::time::Moment;
 
 /// Far more than Lichess lists or a bot could play.
@@ -23,6 +24,7 @@ const LIST_DELAY: Duration = Duration::from_secs(10);
 
 struct FinishedGame {
     id: Id,
+    outcome: Option<Outcome>,
     /// Until then, the list of running games is not believed about it.
     ignored_until: Moment,
 }
@@ -50,8 +52,17 @@ impl Games {
 
     /// Whether the game is being played, or ended lately.
     pub fn knows(&self, id: &Id) -> bool {
+        self.has_session(id) || self.finished.iter().any(|game| game.id == *id)
+    }
+
+    /// Whether the game is being played, or its end is still being found out.
+    pub fn has_session(&self, id: &Id) -> bool {
         self.sessions.iter().any(|session| session.id == *id)
-            || self.finished.iter().any(|game| game.id == *id)
+    }
+
+    /// For a game that ended lately.
+    pub fn outcome_of(&self, id: &Id) -> Option<Outcome> {
+        self.finished.iter().find(|game| game.id == *id)?.outcome
     }
 
     /// The opponent in each game that takes up a slot.
@@ -199,6 +210,7 @@ impl Games {
             };
             rated.extend(session.rated_result());
             self.finished.push_back(FinishedGame {
+                outcome: session.record().map(|record| record.info.outcome),
                 id: session.id,
                 ignored_until,
             });

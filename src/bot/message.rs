@@ -1,7 +1,11 @@
 //! What the brain is told, and what it asks for.
 
+use std::sync::Arc;
+
 use super::account::Account;
 use super::persistent_state::Remembered;
+use super::steering::{Order, Report, Ticket};
+use crate::config::Settings;
 use crate::engine::moves::Move;
 use crate::engine::time::Budget;
 use crate::engine::{Analysis, Score};
@@ -28,6 +32,10 @@ pub enum Input {
     SearchReport(Serial, SearchReport),
     /// A search is over, or has failed.
     SearchEnded(Serial),
+    Order(Ticket, Order),
+    /// Nobody waits for the order's report any more.
+    OrderAbandoned(Ticket),
+    Reload(Arc<Settings>),
     /// Take no new game, and exit when the running ones end.
     Stop,
 }
@@ -96,6 +104,7 @@ pub enum Action {
     ReleaseEngine(Id),
     Save(Change),
     Measure(Measurement),
+    Report(Ticket, Report),
     Exit(Exit),
 }
 

@@ -18,4 +18,6 @@ pub mod runtime;
 mod shutdown;
 #[cfg(test)]
 mod simulation;
+pub mod steering;
+mod timed_problems;
 mod timers;

@@ -92,6 +92,10 @@ impl Outbox {
         &self.limiter
     }
 
+    pub fn set_calls_per_minute(&mut self, calls_per_minute: u32) {
+        self.budget.set_limit(calls_per_minute);
+    }
+
     /// Carries on from an earlier run's use of the limits.
     pub fn restore_limiter(&mut self, mut earlier: Limiter) {
         earlier.add_pauses_of(&self.limiter);

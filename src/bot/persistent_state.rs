@@ -1,7 +1,7 @@
 //! What the bot remembers across restarts: recent games, how other bots answered its
-//! challenges and, stored beside those, its use of the rate limits.
+//! challenges, whom the operator blocked and, stored beside those, its use of the rate limits.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,7 @@ use crate::time::{Moment, Now};
 pub const VERSION: u32 = 2;
 /// A system clock that is further behind the last save than this is wrong, or was wrong then.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
+pub const MAX_BLOCKED: usize = 2000;
 const MAX_GAMES: usize = 4096;
 const MAX_CHALLENGED_BOTS: usize = 2048;
 /// How long a bot's refusals are remembered once it may be challenged again.
@@ -33,6 +34,8 @@ pub struct PersistentState {
     return_game: Option<Offer>,
     /// An arena that goes on pairing us until we withdraw.
     joined_arena: Option<Id>,
+    /// By `thrice block`, in lower case.
+    blocked: BTreeSet<Id>,
     #[serde(skip)]
     unsaved: bool,
 }
@@ -227,6 +230,23 @@ impl PersistentState {
 
     pub fn set_joined_arena(&mut self, id: Option<Id>) {
         self.joined_arena = id;
+        self.unsaved = true;
+    }
+
+    pub fn blocked(&self) -> impl Iterator<Item = &Id> {
+        self.blocked.iter()
+    }
+
+    pub fn is_blocked(&self, user: &Id) -> bool {
+        self.blocked.contains(&user.to_lowercase())
+    }
+
+    pub fn set_blocked(&mut self, user: &Id, blocked: bool) {
+        if blocked {
+            self.blocked.insert(user.to_lowercase());
+        } else {
+            self.blocked.remove(&user.to_lowercase());
+        }
         self.unsaved = true;
     }
 

@@ -38,7 +38,6 @@ struct MissingChange {
 
 #[derive(Default)]
 pub struct Ratings {
-    current: Option<i32>,
     /// When the last rated game ended, until a later reading of the account has come.
     outdated_since: Option<Moment>,
     read_at: Moment,
@@ -46,14 +45,6 @@ pub struct Ratings {
 }
 
 impl Ratings {
-    pub fn current(&self) -> Option<i32> {
-        self.current
-    }
-
-    pub fn set_current(&mut self, rating: Option<i32>) {
-        self.current = rating.or(self.current);
-    }
-
     pub fn on_rated_game_over(&mut self, game: RatedGame, now: Moment) {
         self.outdated_since = Some(now);
         if game.change.is_none() && self.missing.len() < MAX_MISSING {
@@ -76,7 +67,9 @@ impl Ratings {
         match &answer.call {
             Call::Account => {
                 let user: User = wire::parse(body).unwrap_or_default();
-                self.set_current(user.three_check_rating());
+                if let Some(account) = &mut cx.account {
+                    account.rating = user.three_check_rating().or(account.rating);
+                }
                 self.outdated_since
                     .take_if(|since| answer.sent_at >= *since + SETTLE);
             }

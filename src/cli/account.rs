@@ -1,16 +1,15 @@
 //! `thrice check` and `thrice upgrade`.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 
 use crate::bot::account::{self, AccountError};
 use crate::config::Settings;
 use crate::lichess::{Call, Client, Failure, Token};
-use crate::status::Problems;
 use crate::store::Location;
 
 /// Never opens the event stream, so it is safe beside a running bot.
 pub async fn check(settings: &Settings, token: Token) -> anyhow::Result<()> {
-    let _logger = super::logging::start(&settings.log, Problems::default())?;
+    let _logger = super::logging::start(&settings.log, |_| {})?;
     let Settings {
         engine, challenge, ..
     } = settings;
@@ -45,7 +44,8 @@ pub async fn upgrade(settings: &Settings, token: Token, confirmed: bool) -> anyh
     }
     if !confirmed {
         say!(
-            "This makes {name} a BOT account for good: it cannot be undone, and no person can play on it again.\nType yes to go on:"
+            "This makes {name} a BOT account for good: it cannot be undone, and no person can play \
+             on it again.\nType yes to go on:"
         );
         let mut answer = String::new();
         std::io::stdin()
@@ -56,11 +56,17 @@ pub async fn upgrade(settings: &Settings, token: Token, confirmed: bool) -> anyh
             "not confirmed, so nothing was changed. In a script, pass --yes"
         );
     }
-    client.call(&Call::Upgrade).await.map_err(|failure| match failure {
-        Failure::Unauthorized => AccountError::BadToken.into(),
-        Failure::Refused { .. } => anyhow::anyhow!("the upgrade was {failure}. Only an account that has never played can become a bot; create a new one"),
-        _ => anyhow::anyhow!("the upgrade failed: {failure}. `thrice check` tells whether it went through"),
-    })?;
+    match client.call(&Call::Upgrade).await {
+        Ok(_) => {}
+        Err(Failure::Unauthorized) => bail!(AccountError::BadToken),
+        Err(failure @ Failure::Refused { .. }) => bail!(
+            "the upgrade was {failure}. Only an account that has never played can become a bot; \
+             create a new one"
+        ),
+        Err(failure) => {
+            bail!("the upgrade failed: {failure}. `thrice check` tells whether it went through")
+        }
+    }
     say!("{name} is now a BOT account. Start with `thrice run`.");
     Ok(())
 }

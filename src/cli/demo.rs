@@ -8,9 +8,9 @@ use shakmaty::{Board, Color};
 
 use super::board;
 use super::run::{assemble, serve_status};
-use crate::bot::runtime::Bot;
+use crate::bot::runtime::{Bot, Commands};
 use crate::config::Settings;
-use crate::config::settings::Level;
+use crate::config::settings::LogLevel;
 use crate::lichess::Token;
 use crate::standin::{Setup, http::Server};
 use crate::status::{PositionView, Replay};
@@ -50,7 +50,7 @@ pub async fn run(own: Settings) -> anyhow::Result<()> {
     }}))?;
     let mut finished = None;
     let watching = async { finished = tokio::time::timeout(TIME_LIMIT, watch(&bot)).await.ok() };
-    bot.run(watching).await?;
+    bot.run(watching, Commands::none()).await?;
     let record =
         finished.context("the game did not end in time; is this machine overloaded?")??;
     let verdict = if record.info.outcome == crate::store::Outcome::Win {
@@ -79,7 +79,7 @@ fn settings(own: Settings, url: &str) -> anyhow::Result<Settings> {
     settings.engine.max_move_time = OUR_MOVE_TIME;
     settings.engine.hash_mb = 16;
     settings.challenge.concurrency = 1;
-    settings.log.level = Level::Warn;
+    settings.log.level = LogLevel::Warn;
     settings.shutdown.drain_limit = Duration::from_secs(1);
     Ok(settings)
 }

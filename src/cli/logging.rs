@@ -7,11 +7,13 @@ use std::time::Duration;
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::{Registry, reload};
 
-use crate::config::settings::{Format, Level, Log};
+use crate::config::settings::{self, LogFormat};
 use crate::lichess::redact;
-use crate::status::Problems;
+use crate::status::Notice;
 
 /// Lines that may wait for a slow reader of the log. Later ones are dropped, as a move must not
 /// wait.
@@ -19,13 +21,22 @@ const MAX_LINES: usize = 4096;
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Writes out the remaining lines when dropped.
-pub struct Logger(Option<WorkerGuard>);
+pub struct Logger {
+    guard: Option<WorkerGuard>,
+    level: LevelHandle,
+}
+
+impl Logger {
+    pub fn level(&self) -> LevelHandle {
+        self.level.clone()
+    }
+}
 
 impl Drop for Logger {
     fn drop(&mut self) {
         // With a full queue the guard complains on standard output, which may be the very pipe
         // that nobody reads. On a thread of its own, it cannot hold up the exit.
-        let guard = self.0.take();
+        let guard = self.guard.take();
         let (done, flushed) = channel();
         let _ = std::thread::Builder::new().spawn(move || {
             drop(guard);
@@ -49,32 +60,63 @@ impl Write for RedactedStderr {
     }
 }
 
-pub fn start(settings: &Log, problems: Problems) -> anyhow::Result<Logger> {
+/// Changes the level of a log that has started.
+#[derive(Clone)]
+pub struct LevelHandle(reload::Handle<Targets, Registry>);
+
+impl LevelHandle {
+    pub fn set(&self, level: settings::LogLevel) {
+        let _ = self.0.reload(ours_from(level));
+    }
+}
+
+/// Only our own events: a dependency's could show request headers.
+fn ours_from(level: settings::LogLevel) -> Targets {
+    let filter = match level {
+        settings::LogLevel::Error => LevelFilter::ERROR,
+        settings::LogLevel::Warn => LevelFilter::WARN,
+        settings::LogLevel::Info => LevelFilter::INFO,
+        settings::LogLevel::Debug => LevelFilter::DEBUG,
+    };
+    Targets::new().with_target("thrice", filter)
+}
+
+struct Notices<F>(F);
+
+impl<S: tracing::Subscriber, F: Fn(Notice) + 'static> Layer<S> for Notices<F> {
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+        if let Some(notice) = Notice::of(event) {
+            (self.0)(notice);
+        }
+    }
+}
+
+/// `on_notice` gets every problem and its end, whatever the level.
+pub fn start(
+    settings: &settings::Log,
+    on_notice: impl Fn(Notice) + Send + Sync + 'static,
+) -> anyhow::Result<Logger> {
     let (queue, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(MAX_LINES)
         .lossy(true)
         .thread_name("log")
         .finish(RedactedStderr);
-    let level = match settings.level {
-        Level::Error => LevelFilter::ERROR,
-        Level::Warn => LevelFilter::WARN,
-        Level::Info => LevelFilter::INFO,
-        Level::Debug => LevelFilter::DEBUG,
-    };
-    // Only our own events: a dependency's could show request headers.
-    let ours = |level: LevelFilter| Targets::new().with_target("thrice", level);
     let lines = tracing_subscriber::fmt::layer()
         .with_target(false)
         .with_writer(queue);
     let lines = match settings.format {
-        Format::Text => lines
+        LogFormat::Text => lines
             .with_ansi(io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none())
             .boxed(),
-        Format::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
+    let (filter, handle) = reload::Layer::new(ours_from(settings.level));
     tracing_subscriber::registry()
-        .with(lines.with_filter(ours(level)))
-        .with(problems.with_filter(ours(LevelFilter::WARN)))
+        .with(lines.with_filter(filter))
+        .with(Notices(on_notice).with_filter(ours_from(settings::LogLevel::Info)))
         .try_init()?;
-    Ok(Logger(Some(guard)))
+    Ok(Logger {
+        guard: Some(guard),
+        level: LevelHandle(handle),
+    })
 }

@@ -8,7 +8,10 @@ mod demo;
 mod health;
 mod history;
 mod logging;
+mod operator;
 mod run;
+mod signals;
+mod steer;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -17,10 +20,12 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::bot::steering::Order;
 use crate::config::Sources;
+use crate::control::Request;
 use crate::engine::bench;
 use crate::engine::simd::Kernel;
-use crate::lichess::Token;
+use crate::lichess::{Id, Token};
 use crate::standin;
 
 #[derive(Parser)]
@@ -30,7 +35,7 @@ use crate::standin;
     after_help = "New here? `thrice demo` plays a game with no token or network."
 )]
 struct Cli {
-    /// A TOML file of settings [env: THRICE_CONFIG]
+    /// A TOML file of settings [env: THRICE_CONFIG] [default: thrice.toml, if there is one]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(subcommand)]
@@ -51,7 +56,28 @@ enum Command {
         #[arg(long)]
         yes: bool,
     },
-    /// Challenge a user to one game
+    /// Say what the running bot is doing, and why
+    Status {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Have the running bot finish its games and take no new one
+    Pause,
+    /// Have a paused bot take games again
+    Resume,
+    /// Have the running bot read its settings again, as SIGHUP does
+    Reload,
+    /// Have the running bot decline a user from now on
+    Block {
+        #[arg(value_parser = Id::from_typed_name)]
+        user: Id,
+    },
+    /// Undo `thrice block`
+    Unblock {
+        #[arg(value_parser = Id::from_typed_name)]
+        user: Id,
+    },
+    /// Challenge a user to one game or several
     Challenge(challenge::Args),
     /// List stored games and scores, or export them as PGN
     History(history::Args),
@@ -68,7 +94,8 @@ enum Command {
     Uci,
     /// Search fixed positions and print the node count and speed
     Bench {
-        #[arg(long, default_value_t = bench::DEFAULT_DEPTH, value_parser = clap::value_parser!(u8).range(1..=60))]
+        #[arg(long, default_value_t = bench::DEFAULT_DEPTH)]
+        #[arg(value_parser = clap::value_parser!(u8).range(1..=60))]
         depth: u8,
         /// The node count repeats only on one thread
         #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
@@ -139,18 +166,26 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     let config = || Sources::read()?.config(cli.config.as_deref());
     let settings = || config().map(|config| config.settings);
     let token = || Sources::read()?.token();
+    let steer = |request| block_on(steer::command(request, cli.config.as_deref()));
     match cli.command {
-        Command::Run => block_on(run::run(settings()?, token()?)),
+        Command::Run => block_on(run::run(cli.config.clone())),
+        Command::Status { json } => block_on(steer::status(json, cli.config.as_deref())),
+        Command::Pause => steer(Request::Order(Order::Pause)),
+        Command::Resume => steer(Request::Order(Order::Resume)),
+        Command::Reload => steer(Request::Reload),
+        Command::Block { user } => steer(Request::Order(Order::Block(user))),
+        Command::Unblock { user } => steer(Request::Order(Order::Unblock(user))),
         Command::Demo => block_on(demo::run(settings()?)),
         Command::Check => block_on(account::check(&settings()?, token()?)),
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
-        Command::Challenge(args) => block_on(challenge::run(args, settings()?, token()?)),
+        Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),
         Command::Analyse(args) => analyse::run(&args, settings),
         Command::Backup { file } => history::back_up(&file, &settings()?),
         Command::Health => health::run(&settings()?),
         Command::Config => {
-            config().map(|config| say!("{}", without_tokens(config.text.trim_end())))
+            say!("{}", without_tokens(config()?.to_toml().trim_end()));
+            Ok(())
         }
         Command::Uci => crate::uci::run(),
         Command::Bench { depth, threads } => {

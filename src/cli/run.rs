@@ -1,83 +1,133 @@
 //! `thrice run`, and the wiring that the other playing commands share with it.
 
 use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::logging::{self, Logger};
-use crate::bot::runtime::Bot;
-use crate::config::Settings;
+use super::operator::Operator;
+use super::signals::{on_each_hang_up, stop_signal};
+use crate::alerts::Alerts;
+use crate::bot::runtime::{Bot, Remote};
+use crate::config::{Config, Settings, Sources};
+use crate::control::{self, DataFolderLock, LockError};
 use crate::engine::simd::Kernel;
-use crate::lichess::{Client, Token};
+use crate::lichess::Token;
 use crate::status::{self, Status};
-use crate::store::Location;
 
-/// The shell's code for a process ended by Ctrl-C.
-const INTERRUPTED: i32 = 130;
+/// `config_flag` is the value of `--config`.
+pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
+    let sources = Sources::read()?;
+    let config = sources.config(config_flag.as_deref())?;
+    let token = sources.token()?;
+    let data_dir = config.settings.storage.data_dir.clone();
+    let lock = match DataFolderLock::take(&data_dir) {
+        Err(held @ LockError::Held(_)) => return Err(held.into()),
+        lock => lock,
+    };
 
-pub async fn run(settings: Settings, token: Token) -> anyhow::Result<()> {
-    let stop = stop_signal()?;
-    let (bot, _logger) = assemble(settings, token)?;
-    let Settings {
-        engine, challenge, ..
-    } = &*bot.settings;
-    tracing::info!(
-        threads = engine.threads, hash_mb = engine.hash_mb, concurrency = challenge.concurrency, simd = %Kernel::detect().name(),
-        history = %bot.history, "thrice {} starting", env!("CARGO_PKG_VERSION")
-    );
-    serve_status(&bot).inspect(|address| tracing::info!("the status page is at http://{address}/"));
-    bot.run(stop).await?;
-    tracing::info!("stopped");
-    Ok(())
+    let status = Arc::new(Status::default());
+    let alerts = Alerts::start(config.settings.alerts.clone(), Arc::clone(&status))?;
+    let logger = logging::start(&config.settings.log, {
+        let (status, alerts) = (Arc::clone(&status), alerts.clone());
+        move |notice| {
+            status.on_notice(&notice);
+            alerts.on_notice(notice);
+        }
+    })?;
+    let played = async {
+        let bot = Bot::new(config.settings.clone(), token.clone(), Arc::clone(&status))?;
+        let stop = stop_signal()?;
+        log_start(&bot, &config);
+        let (remote, commands) = Remote::new();
+        let operator = Operator {
+            config: Arc::new(config.into()),
+            config_flag,
+            token,
+            remote,
+            status,
+            alerts: alerts.clone(),
+            log_level: logger.level(),
+        };
+        let _listener = take_commands(operator, &data_dir, &lock)?;
+        if let Some(address) = serve_status(&bot) {
+            tracing::info!("the status page is at http://{address}/");
+        }
+        bot.run(stop, commands).await
+    };
+    let result = played.await;
+    if result.is_ok() {
+        tracing::info!("stopped");
+    }
+    let fatal_error = result.as_ref().err();
+    let last_words = fatal_error.map(|error| super::without_tokens(&format!("{error:#}")));
+    alerts.finish(last_words, &data_dir);
+    result
 }
 
+fn log_start(bot: &Bot, config: &Config) {
+    let settings = &config.settings;
+    tracing::info!(
+        threads = settings.engine.threads,
+        hash_mb = settings.engine.hash_mb,
+        concurrency = settings.challenge.concurrency,
+        simd = %Kernel::detect().name(),
+        history = %bot.history,
+        settings = config.file.as_ref().map(|path| path.display().to_string()),
+        "thrice {} starting",
+        env!("CARGO_PKG_VERSION")
+    );
+}
+
+/// Takes SIGHUP, and commands on the control socket for as long as the result is kept. A data
+/// folder that cannot be used never stops play.
+fn take_commands(
+    operator: Operator,
+    data_dir: &Path,
+    lock: &Result<DataFolderLock, LockError>,
+) -> std::io::Result<Option<control::Listener>> {
+    let reloader = operator.clone();
+    on_each_hang_up(move || reloader.clone().reload())?;
+    let respond = move |request| operator.clone().respond(request);
+    let cause = match lock {
+        Ok(lock) => match control::listen(data_dir, lock, respond) {
+            Ok(listener) => return Ok(Some(listener)),
+            Err(error) => error.to_string(),
+        },
+        Err(error) => error.to_string(),
+    };
+    tracing::warn!(
+        "cannot take commands such as `thrice pause` in {}: {cause}. Playing without them; set \
+         THRICE_DATA_DIR to a writable, local folder",
+        data_dir.display()
+    );
+    Ok(None)
+}
+
+/// A bot with its log, but with no lock, commands or alerts.
 pub fn assemble(settings: Settings, token: Token) -> anyhow::Result<(Bot, Logger)> {
     let status = Arc::new(Status::default());
-    let logger = logging::start(&settings.log, status.problems.clone())?;
-    let client = Client::new(settings.lichess.url.clone(), token)?;
-    let history = Location::in_folder(&settings.storage.data_dir);
-    Ok((
-        Bot {
-            settings: Arc::new(settings),
-            client,
-            status,
-            history,
-        },
-        logger,
-    ))
+    let logger = logging::start(&settings.log, {
+        let status = Arc::clone(&status);
+        move |notice| status.on_notice(&notice)
+    })?;
+    Ok((Bot::new(settings, token, status)?, logger))
 }
 
 /// The address taken, if any. A port that cannot be had never stops play.
 pub fn serve_status(bot: &Bot) -> Option<SocketAddr> {
-    let address = bot.settings.status.listen.0?;
-    status::server::start(address, Arc::clone(&bot.status), bot.history.clone(), bot.settings.status.unhealthy_after)
-        .inspect_err(|error| tracing::warn!("cannot serve the status page at {address}: {error}. Playing without it; set status.listen to a free port"))
-        .ok()
-}
-
-/// Done at the first SIGTERM or Ctrl-C. The second ends the process there and then.
-pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-        )
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (
-        tokio::signal::windows::ctrl_c()?,
-        tokio::signal::windows::ctrl_break()?,
-    );
-    let (first, received) = tokio::sync::oneshot::channel::<()>();
-    tokio::spawn(async move {
-        let mut first = Some(first);
-        loop {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            if first.take().is_none() {
-                std::process::exit(INTERRUPTED);
-            }
+    let settings = &bot.settings.status;
+    let address = settings.listen.0?;
+    let status = Arc::clone(&bot.status);
+    let history = bot.history.clone();
+    match status::server::start(address, status, history, settings.unhealthy_after) {
+        Ok(address) => Some(address),
+        Err(error) => {
+            tracing::warn!(
+                "cannot serve the status page at {address}: {error}. Playing without it; set \
+                 status.listen to a free port"
+            );
+            None
         }
-    });
-    Ok(async { drop(received.await) })
+    }
 }

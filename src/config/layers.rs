@@ -1,6 +1,7 @@
 //! Lays a file and variables over the defaults, remembering where each value came from.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
 use toml::{Table, Value};
@@ -12,7 +13,9 @@ use crate::text::nearest;
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The settings whose values are never printed.
-const SECRETS: [&str; 1] = ["arena.passwords"];
+const SECRETS: [&str; 2] = ["arena.passwords", "alerts.webhook"];
+/// The origin of a size that thrice chose.
+const AUTOMATIC: &str = "this machine";
 const SHORT_NAMES: [(&str, &str); 2] = [
     ("LICHESS_URL", "lichess.url"),
     ("THRICE_DATA_DIR", "storage.data_dir"),
@@ -25,6 +28,8 @@ pub struct Layers {
     origins: HashMap<String, String>,
     /// The keys that were 0, and were then sized to the machine.
     automatic: Vec<&'static str>,
+    /// A line for each value that a stronger source changes.
+    pub overridden: Vec<String>,
 }
 
 impl Default for Layers {
@@ -35,6 +40,7 @@ impl Default for Layers {
             table,
             origins: HashMap::new(),
             automatic: Vec::new(),
+            overridden: Vec::new(),
         }
     }
 }
@@ -85,7 +91,13 @@ impl Layers {
             .defaults
             .iter()
             .any(|(known, default)| known == key && default.is_array());
-        is_list || ["chat.greeting", "chat.goodbye", "status.listen"].contains(&key)
+        let texts = [
+            "chat.greeting",
+            "chat.goodbye",
+            "status.listen",
+            "alerts.webhook",
+        ];
+        is_list || texts.contains(&key)
     }
 
     pub fn set(&mut self, key: &str, value: &Value, origin: &str) -> anyhow::Result<()> {
@@ -111,6 +123,13 @@ impl Layers {
         for part in rest.split('.') {
             slot = &mut slot[part];
         }
+        if let Some(weaker) = self.origins.get(key)
+            && *slot != value
+            && origin != AUTOMATIC
+        {
+            self.overridden
+                .push(format!("{key} from {weaker}, which {origin} overrides"));
+        }
         *slot = value;
         self.origins.insert(key.to_owned(), origin.to_owned());
         Ok(())
@@ -119,10 +138,23 @@ impl Layers {
     /// Gives a size its value for this machine, unless the user has chosen one.
     pub fn set_automatic(&mut self, key: &'static str, value: usize) -> anyhow::Result<()> {
         if flatten(&self.table).contains(&(key.to_owned(), Value::Integer(0))) {
-            self.set(key, &Value::Integer(value as i64), "this machine")?;
+            self.set(key, &Value::Integer(value as i64), AUTOMATIC)?;
             self.automatic.push(key);
         }
         Ok(())
+    }
+
+    /// Every setting's dotted key and value, always in the same order.
+    pub fn values(&self) -> Vec<(String, Value)> {
+        flatten(&self.table)
+    }
+
+    pub fn default_data_dir() -> PathBuf {
+        let defaults = Self::default().table;
+        defaults["storage"]["data_dir"]
+            .as_str()
+            .unwrap_or_default()
+            .into()
     }
 
     /// A settings file that means the same on any machine: automatic sizes stay 0.
@@ -167,6 +199,15 @@ impl Layers {
     }
 }
 
+/// A value as it may be printed.
+pub fn shown(key: &str, value: &Value) -> String {
+    if SECRETS.contains(&key) {
+        "[secret]".to_owned()
+    } else {
+        crate::text::printable(&value.to_string(), 200)
+    }
+}
+
 /// The variable that `name` was meant to be, if it looks like a mistake. Others may be innocent:
 /// Kubernetes sets `THRICE_PORT` and more for a service called thrice.
 fn misspelling_of<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
@@ -201,6 +242,7 @@ fn flatten(table: &Table) -> Vec<(String, Value)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::lichess::Id;
 
     fn load(file: &str, variables: &str) -> Result<Settings, String> {
         let mut layers = Layers::default();
@@ -229,7 +271,12 @@ mod tests {
             (5, 7, 90)
         );
         assert!(!challenge.bots.rated && challenge.humans.rated);
-        assert_eq!(challenge.block_list, ["a", "123"]);
+        let is_listed = |name| {
+            challenge
+                .block_list
+                .names(&Id::from_typed_name(name).unwrap())
+        };
+        assert_eq!(["A", "123", "b"].map(is_listed), [true, true, false]);
     }
 
     #[test]
@@ -274,6 +321,17 @@ mod tests {
                 "challenge.bots.min_rating: is above challenge.bots.max_rating",
             ),
             ("", "LICHESS_URL=http://example.org", "lichess.allow_http"),
+            (
+                "challenge.block_list = [\"https://lichess.org/@/Pest/all\"]",
+                "",
+                "challenge.block_list: that is the address of a profile; give only the name, \
+                 \"Pest\"",
+            ),
+            (
+                "",
+                "THRICE_CHALLENGE__ALLOW_LIST=a, lichess.org/Friend",
+                "is not a Lichess name",
+            ),
             ("\n\n[log", "", "my.toml, line 3"),
             ("token = \"x\"", "", "give the token as LICHESS_BOT_TOKEN"),
         ] {

@@ -1,12 +1,13 @@
 //! The settings as types. `config/default.toml` documents each one.
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use crate::lichess::{Id, Password, TimeControl};
+use super::types::{ArenaPassword, ArenaTeam, Listen, UserList, Webhook};
+pub use super::types::{LogFormat, LogLevel};
+use crate::lichess::{Id, TimeControl};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Settings {
@@ -20,6 +21,7 @@ pub struct Settings {
     pub shutdown: Shutdown,
     pub storage: Storage,
     pub status: Status,
+    pub alerts: Alerts,
     pub log: Log,
 }
 
@@ -53,14 +55,15 @@ pub struct Engine {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Challenge {
     pub concurrency: usize,
+    pub slots_for_humans: usize,
     pub correspondence_games: usize,
     pub queue_size: usize,
     #[serde(with = "humantime_serde")]
     pub queue_time: Duration,
     #[serde(with = "humantime_serde")]
     pub start_timeout: Duration,
-    pub allow_list: Vec<String>,
-    pub block_list: Vec<String>,
+    pub allow_list: UserList,
+    pub block_list: UserList,
     pub humans: Rules,
     pub bots: Rules,
 }
@@ -68,18 +71,6 @@ pub struct Challenge {
 impl Challenge {
     pub fn rules(&self, bot: bool) -> &Rules {
         if bot { &self.bots } else { &self.humans }
-    }
-
-    /// Whether the allow and block lists let us play this user.
-    pub fn admits(&self, user: &str) -> bool {
-        let names = |list: &[String]| {
-            list.iter().any(|name| {
-                name.trim()
-                    .trim_start_matches('@')
-                    .eq_ignore_ascii_case(user)
-            })
-        };
-        !names(&self.block_list) && (self.allow_list.is_empty() || names(&self.allow_list))
     }
 }
 
@@ -131,6 +122,7 @@ pub struct Matchmaking {
     pub rated: bool,
     pub min_rating: i32,
     pub max_rating: i32,
+    pub max_rating_difference: u32,
     #[serde(with = "humantime_serde")]
     pub idle_time: Duration,
     #[serde(with = "humantime_serde")]
@@ -144,48 +136,6 @@ pub struct Arena {
     pub join: Vec<Id>,
     pub passwords: Vec<ArenaPassword>,
     pub teams: Vec<ArenaTeam>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct ArenaPassword {
-    pub arena: Id,
-    pub password: Password,
-}
-
-impl TryFrom<String> for ArenaPassword {
-    type Error = &'static str;
-
-    /// The error does not quote the text, which is a secret.
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        const EXPECTED: &str = "write each as \"id:password\", with the id in the arena's address";
-        let (arena, password) = text.split_once(':').ok_or(EXPECTED)?;
-        Ok(Self {
-            arena: arena.trim().to_owned().try_into().map_err(|_| EXPECTED)?,
-            password: Password::new(password.trim()),
-        })
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct ArenaTeam {
-    pub arena: Id,
-    pub team: Id,
-}
-
-impl TryFrom<String> for ArenaTeam {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let (arena, team) = text
-            .split_once(':')
-            .ok_or("write each as \"id:team\", with the ids in the two addresses")?;
-        Ok(Self {
-            arena: arena.trim().to_owned().try_into()?,
-            team: team.trim().to_owned().try_into()?,
-        })
-    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -213,49 +163,15 @@ pub struct Status {
     pub unhealthy_after: Duration,
 }
 
-/// An address to serve on, or none.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Listen(pub Option<SocketAddr>);
-
-impl TryFrom<String> for Listen {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let address = (!text.is_empty())
-            .then(|| text.replace("localhost", "127.0.0.1").parse())
-            .transpose();
-        address
-            .map(Self)
-            .map_err(|_| format!("{text:?} is not an address and port, such as \"127.0.0.1:8080\""))
-    }
+#[derive(Clone, Debug, Deserialize)]
+pub struct Alerts {
+    pub webhook: Webhook,
+    #[serde(with = "humantime_serde")]
+    pub outage_after: Duration,
 }
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Log {
-    pub level: Level,
-    pub format: Format,
+    pub level: LogLevel,
+    pub format: LogFormat,
 }
-
-/// An enum of words, whose error suggests the nearest.
-macro_rules! choice {
-    ($name:ident { $($variant:ident = $word:literal),* }) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-        #[serde(try_from = "String")]
-        pub enum $name { $($variant),* }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(text: String) -> Result<Self, String> {
-                match text.to_lowercase().as_str() {
-                    $($word => Ok(Self::$variant),)*
-                    _ => Err(super::values::not_among(&text, &[$($word),*])),
-                }
-            }
-        }
-    };
-}
-
-choice!(Level { Error = "error", Warn = "warn", Info = "info", Debug = "debug" });
-choice!(Format { Text = "text", Json = "json" });

@@ -167,7 +167,7 @@ impl Bucket {
         Packed(self.results[slot].load(Relaxed))
     }
 
-    /// The position's result, or an empty one. Which slot has it cannot be predicted, so all are read.
+    /// The position's result, or an empty one. Its slot cannot be predicted, so all are read.
     #[inline(always)]
     fn find(&self, key: u64) -> Packed {
         let mut found = Packed::EMPTY;

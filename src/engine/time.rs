@@ -132,7 +132,12 @@ mod tests {
 
     proptest! {
         #[test]
-        fn a_budget_never_exceeds_the_clock(remaining: u32, increment: u32, overhead in 0..5000u64, moves_to_go: Option<u8>) {
+        fn a_budget_never_exceeds_the_clock(
+            remaining: u32,
+            increment: u32,
+            overhead in 0..5000u64,
+            moves_to_go: Option<u8>,
+        ) {
             let clock = Clock {
                 remaining: Duration::from_millis(remaining.into()),
                 increment: Duration::from_millis(increment.into()),

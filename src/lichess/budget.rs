@@ -55,6 +55,10 @@ impl CallBudget {
         }
     }
 
+    pub fn set_limit(&mut self, per_minute: u32) {
+        self.per_minute = per_minute;
+    }
+
     fn burst(&self) -> u32 {
         self.per_minute / 3
     }

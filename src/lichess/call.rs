@@ -32,6 +32,8 @@ pub enum Call {
         keep_alive: bool,
     },
     Cancel(Id),
+    /// A challenge that was answered lately, for the reason that it was declined.
+    ShowChallenge(Id),
     OnlineBots,
     Arena(Id),
     JoinArena {
@@ -79,6 +81,26 @@ pub enum DeclineReason {
     OnlyBot,
 }
 
+impl DeclineReason {
+    /// Says that `user` declined our challenge, and why.
+    pub fn explain(self, user: &Id) -> String {
+        let words = match self {
+            Self::Generic => "takes no challenges at the moment",
+            Self::Later => "asks to be challenged later",
+            Self::TooFast => "finds the clock too fast",
+            Self::TooSlow => "finds the clock too slow",
+            Self::TimeControl => "does not play this clock",
+            Self::Rated => "wants a rated game",
+            Self::Casual => "wants a casual game",
+            Self::Standard => "plays no variants",
+            Self::Variant => "does not play three-check",
+            Self::NoBot => "does not play bots",
+            Self::OnlyBot => "plays only bots",
+        };
+        format!("the challenge to {user} was declined ({self}): {user} {words}")
+    }
+}
+
 /// A challenge of ours.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offer {
@@ -91,7 +113,17 @@ pub struct Offer {
 
 /// Calls of one kind share a rate limit and a back-off, and never hold up another kind.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -127,7 +159,7 @@ impl Call {
             Self::Chat { .. } => CallKind::Chat,
             Self::Accept(_) => CallKind::Accept,
             Self::Decline(..) => CallKind::Decline,
-            Self::Challenge { .. } => CallKind::Challenge,
+            Self::Challenge { .. } | Self::ShowChallenge(_) => CallKind::Challenge,
             Self::Cancel(_) => CallKind::Cancel,
             Self::OnlineBots => CallKind::OnlineBots,
             Self::Arena(_) | Self::JoinArena { .. } => CallKind::Arena,
@@ -174,6 +206,7 @@ impl Call {
             Self::Decline(id, _) => format!("/api/challenge/{id}/decline"),
             Self::Challenge { offer, .. } => format!("/api/challenge/{}", offer.user),
             Self::Cancel(id) => format!("/api/challenge/{id}/cancel"),
+            Self::ShowChallenge(id) => format!("/api/challenge/{id}/show"),
             Self::OnlineBots => "/api/bot/online?nb=512".to_owned(),
             Self::Arena(id) => format!("/api/tournament/{id}"),
             Self::JoinArena { arena, .. } => format!("/api/tournament/{arena}/join"),
@@ -192,6 +225,7 @@ impl Call {
             | Self::UserStatus(_)
             | Self::OnlineBots
             | Self::ExportGame(_)
+            | Self::ShowChallenge(_)
             | Self::Arena(_) => return None,
             Self::Chat { room, text, .. } => {
                 vec![("room", room.to_string()), ("text", text.clone())]

@@ -44,11 +44,16 @@ struct Connector {
     tls: Option<rustls::ClientConfig>,
 }
 
+/// Must be called before any HTTP client is built.
+pub fn install_cryptography() {
+    // ring lacks post-quantum key exchange, but builds in seconds with only a C compiler.
+    #[allow(deprecated)]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 impl Connector {
     fn new(url: ServerUrl) -> anyhow::Result<Self> {
-        // ring lacks post-quantum key exchange, but builds in seconds with only a C compiler.
-        #[allow(deprecated)]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        install_cryptography();
         // Lichess closes an older game stream with the same User-Agent. The random part
         // keeps two copies of thrice from cutting each other off in every game.
         let version = env!("CARGO_PKG_VERSION");
@@ -161,8 +166,9 @@ impl Client {
                 .bearer_auth(self.token.expose())
                 .header(header::CONTENT_LENGTH, 0),
             Some(form) => http.post(url).bearer_auth(self.token.expose()).form(&form),
-            // Without this header the answer would be PGN.
-            None if call.kind() == CallKind::ExportGame => {
+            // Anyone may ask for these. Without the header a game would come as PGN, and with a
+            // token a challenge would need another scope.
+            None if matches!(call, Call::ExportGame(_) | Call::ShowChallenge(_)) => {
                 http.get(url).header(header::ACCEPT, "application/json")
             }
             None => http.get(url).bearer_auth(self.token.expose()),

@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use super::Id;
 
 /// Lichess's status of a finished game. It is written and stored as Lichess spells it.
-#[derive(Clone, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::EnumIter)]
 #[strum(serialize_all = "camelCase")]
 pub enum Ending {
     Aborted,
@@ -61,6 +61,16 @@ impl Ending {
     /// Whether the position decided the game, and not the clock or an absence.
     pub fn is_over_the_board(&self) -> bool {
         matches!(self, Self::Mate | Self::VariantEnd | Self::Resign)
+    }
+
+    /// How the loser came to lose, if it was for not moving.
+    pub fn forfeit_cause(&self) -> Option<&'static str> {
+        match self {
+            Self::OutOfTime => Some("on time"),
+            Self::Timeout => Some("by being away from the game"),
+            Self::NoStart => Some("by making no first move"),
+            _ => None,
+        }
     }
 
     pub fn in_plain_words(&self) -> &str {

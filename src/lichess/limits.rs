@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{CallKind, Failure};
+use crate::problem::Problem;
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -91,6 +92,7 @@ impl Limiter {
                 let pause = back_off(MINUTE * 4 / 3, MINUTE * 10, usage.refusals, rng)
                     .max(retry_after.unwrap_or_default());
                 tracing::warn!(
+                    problem = %Problem::RateLimit,
                     "Lichess is rate limiting {kind} calls; pausing those for {} s",
                     pause.as_secs()
                 );

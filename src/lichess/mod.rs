@@ -15,10 +15,10 @@ pub mod wire;
 
 pub use budget::{CallBudget, Priority};
 pub use call::{Call, CallKind, DeclineReason, GameAction, Offer, Room};
-pub use client::{Client, StreamEvent};
+pub use client::{Client, StreamEvent, install_cryptography};
 pub use ending::Ending;
 pub use failure::{Failure, Reply};
-pub use server_url::ServerUrl;
+pub use server_url::{ServerUrl, is_loopback};
 pub use time_control::TimeControl;
 pub use token::{Password, Token, redact};
 pub use wire::Id;

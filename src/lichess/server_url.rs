@@ -20,7 +20,10 @@ impl TryFrom<String> for ServerUrl {
         let url = Url::parse(&text)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https") && plain(url));
-        url.map(Self).ok_or("expected an address such as \"https://lichess.org\", with no user name, password or query")
+        url.map(Self).ok_or(
+            "expected an address such as \"https://lichess.org\", with no user name, password or \
+             query",
+        )
     }
 }
 
@@ -30,17 +33,21 @@ impl ServerUrl {
     }
 
     pub fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+        is_loopback(&self.0)
     }
 
     /// Requests would cross a network in the clear.
     pub fn is_exposed(&self) -> bool {
         !self.is_encrypted() && !self.is_loopback()
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
     }
 }
 

@@ -32,6 +32,12 @@ impl Token {
     }
 }
 
+impl PartialEq for Token {
+    fn eq(&self, other: &Self) -> bool {
+        self.expose() == other.expose()
+    }
+}
+
 /// An arena's entry code.
 #[derive(Clone, Debug)]
 pub struct Password(Arc<SecretString>);

@@ -35,6 +35,23 @@ impl TryFrom<String> for Id {
 }
 
 impl Id {
+    /// A user name as a person types it, perhaps with an `@`.
+    pub fn from_typed_name(text: &str) -> Result<Self, String> {
+        let name = text.trim().trim_start_matches('@');
+        if let Some((_, in_profile)) = name.split_once("/@/") {
+            let end = in_profile.find(['/', '?', '#']).unwrap_or(in_profile.len());
+            let name = crate::text::printable(&in_profile[..end], 64);
+            return Err(format!(
+                "that is the address of a profile; give only the name, {name:?}"
+            ));
+        }
+        name.to_owned().try_into()
+    }
+
+    pub fn to_lowercase(&self) -> Self {
+        Self(self.0.to_ascii_lowercase())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -52,7 +69,9 @@ impl fmt::Display for Id {
 }
 
 macro_rules! wire {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* })*) => {$(
+    ($(
+        $(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }
+    )*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
@@ -71,7 +90,13 @@ wire! {
     UserStatus { online: bool, }
     Variant { key: String, }
     /// A challenger or a player. The AI has only a level, and an anonymous player nothing.
-    Player { id: Option<Id>, name: String, title: String, rating: Option<i32>, ai_level: Option<u8>, }
+    Player {
+        id: Option<Id>,
+        name: String,
+        title: String,
+        rating: Option<i32>,
+        ai_level: Option<u8>,
+    }
     Challenge {
         id: Option<Id>,
         challenger: Player,
@@ -94,6 +119,7 @@ wire! {
         speed: String,
         tournament_id: Option<Id>,
         is_my_turn: Option<bool>,
+        has_moved: bool,
         /// Its two squares.
         last_move: String,
         seconds_left: Option<u64>,

@@ -6,7 +6,8 @@ use super::*;
 
 #[test]
 fn odd_fields_read_as_defaults() {
-    let line = r#"{"type":"challenge","challenge":{"id":"abc","challenger":null,"destUser":{},"rated":"yes","variant":7,"new":[1]}}"#;
+    let line = r#"{"type":"challenge","challenge":{"id":"abc","challenger":null,"destUser":{},
+        "rated":"yes","variant":7,"new":[1]}}"#;
     let challenge = Challenge {
         id: Some(Id("abc".into())),
         ..Challenge::default()

@@ -76,6 +76,7 @@ impl Site {
                 self.answer_challenge(route, id, request)
             }
             Route::Challenge => self.create_challenge(connection, id, request),
+            Route::ShowChallenge => self.show_challenge(id),
             Route::Arena => self.show_arena(id),
             Route::Join => self.join_arena(id, request),
             Route::Withdraw => self.withdraw_from_arena(id),
@@ -105,10 +106,12 @@ impl Site {
             | Route::Arena
             | Route::Export
             | Route::Unknown => Ok(()),
+            Route::ShowChallenge if token.is_none() => Ok(()),
             _ if !token.is_some_and(|token| self.is_valid_token(token)) => {
                 Err(error(401, "No such token"))
             }
             Route::Account | Route::Playing => Ok(()),
+            Route::ShowChallenge => Err(error(403, "Missing scope: challenge:read")),
             _ if self.setup.scopes.contains("bot:play") => Ok(()),
             _ => Err(error(403, "Missing scope")),
         }

@@ -66,11 +66,23 @@ impl Site {
         if status != ChallengeStatus::Accepted {
             let event = payloads::challenge_event(&challenge, &self.account, status);
             self.publish(&Topic::Events, &event);
+            if status == ChallengeStatus::Declined {
+                self.last_declined = Some(challenge);
+            }
         } else if !challenge.terms.never_starts {
             // Terms with illegal moves start no game.
             let _ = self.start_game(challenge.id, challenge.terms);
         }
         true
+    }
+
+    pub fn show_challenge(&self, id: &str) -> ApiResult {
+        let (challenge, status) = match (self.challenges.get(id), &self.last_declined) {
+            (Some(open), _) => (open, ChallengeStatus::Created),
+            (None, Some(declined)) if declined.id == id => (declined, ChallengeStatus::Declined),
+            (None, _) => return Err(not_found()),
+        };
+        success(payloads::challenge(challenge, &self.account, status))
     }
 
     /// The opponents accept or decline the bot's challenges whose time has come.

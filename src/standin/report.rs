@@ -11,13 +11,14 @@ use super::site::Topic;
 use super::{Millis, Request, Standin};
 
 const MAX_CALLS_KEPT: usize = 5000;
-const FORM_FIELDS_KEPT: [&str; 7] = [
+const FORM_FIELDS_KEPT: [&str; 8] = [
     "password",
     "team",
     "reason",
     "room",
     "text",
     "color",
+    "clock.limit",
     "offeringDraw",
 ];
 

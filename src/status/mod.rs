@@ -4,7 +4,9 @@ mod clients;
 mod history;
 mod metrics;
 mod problems;
+pub mod reasons;
 mod replay;
+mod report;
 pub mod server;
 mod snapshot;
 
@@ -13,15 +15,18 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use metrics::Measurement;
-pub use problems::Problems;
+pub use problems::{ListedProblem, Notice};
 pub use replay::Replay;
+pub use report::{GameLine, StatusReport};
 pub use snapshot::{Connection, LiveGame, PositionView, Snapshot};
+
+use crate::problem::Problem;
 
 #[derive(Default)]
 pub struct Status {
     snapshot: Mutex<Arc<Snapshot>>,
     metrics: metrics::Metrics,
-    pub problems: Problems,
+    pub problems: problems::Problems,
 }
 
 impl Status {
@@ -35,5 +40,17 @@ impl Status {
 
     pub fn measure(&self, measurement: &Measurement) {
         self.metrics.record(measurement);
+    }
+
+    pub fn on_notice(&self, notice: &Notice) {
+        let is_about_storage = matches!(
+            notice.problem,
+            Some(Problem::Storage | Problem::StorageReplaced)
+        );
+        if is_about_storage && !notice.is_resolution {
+            self.measure(&Measurement::StorageFailure);
+        }
+        let now_ms = crate::time::unix_time().as_millis() as u64;
+        self.problems.record(notice, now_ms);
     }
 }

@@ -12,6 +12,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 
 use super::{Connection, Status, clients, history};
+use crate::problem::Problem;
 use crate::store::Location;
 use crate::time::Moment;
 
@@ -35,6 +36,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/page/games.js", SCRIPT, include_str!("page/games.js")),
     ("/page/main.js", SCRIPT, include_str!("page/main.js")),
     ("/page/replay.js", SCRIPT, include_str!("page/replay.js")),
+    ("/page/reasons.js", SCRIPT, include_str!("page/reasons.js")),
     ("/page/widgets.js", SCRIPT, include_str!("page/widgets.js")),
 ];
 
@@ -103,7 +105,9 @@ async fn health(State(site): Shared) -> (StatusCode, String) {
 }
 
 async fn metrics(State(site): Shared) -> impl IntoResponse {
-    let text = site.status.metrics.text(&site.status.snapshot());
+    let status = &site.status;
+    let storage_is_failing = status.problems.is_ongoing(Problem::Storage);
+    let text = status.metrics.text(&status.snapshot(), storage_is_failing);
     (
         [(
             header::CONTENT_TYPE,

@@ -5,7 +5,9 @@ use std::time::Duration;
 use serde::Serialize;
 use shakmaty::{Color, Position};
 
+use super::reasons::{IdleView, RecentDecline};
 use crate::engine::Score;
+use crate::lichess::Id;
 use crate::rules::Game;
 use crate::store::GameInfo;
 use crate::time::Moment;
@@ -31,6 +33,13 @@ pub struct Snapshot {
     #[serde(skip)]
     pub connection: Connection,
     pub draining: bool,
+    pub paused: bool,
+    /// None while a live game is running.
+    pub idle: Option<IdleView>,
+    /// Newest first.
+    pub declines: Vec<RecentDecline>,
+    #[serde(skip)]
+    pub blocked: Vec<Id>,
     pub games: Vec<LiveGame>,
     pub slots: usize,
     pub slots_used: usize,

@@ -58,7 +58,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn of(outcome: Outcome, games: u32) -> Self {
+    pub fn of(outcome: Outcome, games: u32) -> Self {
         let count = |counted| if outcome == counted { games } else { 0 };
         Self {
             wins: count(Outcome::Win),

@@ -8,6 +8,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::Location;
 use super::database::{Integrity, is_damage};
+use crate::problem::Problem;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct FileState {
@@ -74,6 +75,7 @@ impl WatchedDatabase {
             ),
         };
         tracing::warn!(
+            problem = %Problem::StorageReplaced,
             "the history database {} was {what}; games are saved to {target}",
             self.location
         );

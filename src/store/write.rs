@@ -9,6 +9,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 use super::merge::merge;
 use super::watched::WatchedDatabase;
 use super::{GameRecord, Location, rows, unix_now_ms};
+use crate::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
 const MAX_QUEUED: usize = 1024;
@@ -143,7 +144,10 @@ impl Backlog {
 
     fn on_saved(&mut self) {
         if self.failed_at.is_some() {
-            tracing::info!("the history database works again, and the games held back are saved");
+            tracing::info!(
+                resolved = %Problem::Storage,
+                "the history database works again, and the games held back are saved"
+            );
         }
         self.changes.clear();
         self.failed_at = None;
@@ -158,6 +162,7 @@ impl Backlog {
         {
             self.reported_at = self.failed_at;
             tracing::error!(
+                problem = %Problem::Storage,
                 "{}. Play goes on; games are held in memory until they can be saved",
                 self.database.location.explain(error)
             );

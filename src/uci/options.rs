@@ -120,7 +120,7 @@ impl Options {
             }
             Name::OwnBook => self.own_book = parse_check(name, value)?,
             Name::SkillLevel => {
-                self.level = Level::new(parse_spin(name, value, SKILL_LEVEL)? as u8)
+                self.level = Level::new(parse_spin(name, value, SKILL_LEVEL)? as u8);
             }
             Name::ShowWdl => self.show_wdl = parse_check(name, value)?,
             Name::Variant => ensure!(

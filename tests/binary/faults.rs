@@ -23,7 +23,12 @@ fn every_fault_of_a_game_stream_is_survived() {
         "junk",
         "nulls",
     ] {
-        server.order(json!({"fault": {"on": "game_line", "effect": effect, "containing": "\"moves\":\"", "times": if effect == "silence" { 1 } else { 3 }}}));
+        server.order(json!({"fault": {
+            "on": "game_line",
+            "effect": effect,
+            "containing": "\"moves\":\"",
+            "times": if effect == "silence" { 1 } else { 3 },
+        }}));
         server.played_out(&short_game(&server));
     }
 }

@@ -54,53 +54,101 @@ fn a_rival_who_ignored_or_declined_us_is_remembered_across_a_restart() {
 }
 
 #[test]
-fn challenge_leaves_the_game_to_a_running_bot() {
+#[cfg(unix)]
+fn challenge_goes_through_a_running_bot_and_needs_no_token_then() {
     let server = with_rival("accept");
     let home = server.home();
-    let _bot = home.start().online();
+    let bot = home.start().online();
+    let home = home.with("LICHESS_BOT_TOKEN", "");
+    let arguments = ["challenge", "RIVAL", "--color", "black", "--clock", "1+0"];
     assert!(
-        home.thrice(&["challenge", "RIVAL", "--color", "black", "--clock", "1+0"])
+        home.thrice(&arguments)
             .stdout()
             .contains("The running bot plays")
     );
     assert!(home.stored_pgn(1).contains("[White \"Rival\"]"));
     assert_eq!(server.calls("event_stream").len(), 1);
+    bot.logs("challenge sent");
 }
 
 #[test]
-fn challenge_plays_the_game_itself_when_no_bot_runs() {
+fn challenge_leaves_the_game_to_a_bot_that_runs_elsewhere() {
     let server = with_rival("accept");
-    let home = server.home();
-    assert!(
-        home.thrice(&["challenge", "Rival", "--rated"])
-            .stdout()
-            .contains("this process plays")
-    );
-    assert!(home.stored_pgn(1).contains("Rated"));
-    assert!(server.calls("event_stream").is_empty());
+    let elsewhere = server.home();
+    let _bot = elsewhere.start().online();
+    let output = server.home().thrice(&["challenge", "Rival"]).stdout();
+    assert!(output.contains("The running bot plays"));
+    elsewhere.stored_pgn(1);
+    assert_eq!(server.calls("event_stream").len(), 1);
 }
 
 #[test]
+fn challenge_plays_the_game_itself_when_no_bot_runs_even_with_a_browser_logged_in() {
+    for browser_tab in [false, true] {
+        let server = with_rival("accept");
+        server.order(json!({"browser_tab": browser_tab}));
+        let home = server.home();
+        let output = home.thrice(&["challenge", "Rival", "--rated"]).stdout();
+        assert!(output.contains("this process plays"));
+        assert!(home.stored_pgn(1).contains("Rated"));
+        assert!(server.calls("event_stream").is_empty());
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_series_alternates_colours_and_gives_the_score() {
+    for is_running in [false, true] {
+        let server = with_rival("accept");
+        let home = server.home();
+        let _bot = is_running.then(|| home.start().online());
+        let output = home
+            .thrice(&["challenge", "Rival", "--games", "2"])
+            .stdout();
+        assert!(
+            output.ends_with("So far 2 won, 0 drawn, 0 lost.\n"),
+            "{output}"
+        );
+        let pgn = home.stored_pgn(2);
+        assert!(pgn.contains("[White \"Rival\"]") && pgn.contains("[Black \"Rival\"]"));
+        assert_eq!(server.report()["most_at_once"], 1);
+    }
+}
+
+#[test]
+#[cfg(unix)]
 fn a_challenge_that_leads_nowhere_says_why_and_is_not_left_open() {
     for (answer, user, why) in [
-        ("ignore", "Rival", "cancelled"),
-        ("noBot", "Rival", "declined"),
+        (
+            "ignore",
+            "Rival",
+            "did not answer in 1s; the challenge is cancelled",
+        ),
+        (
+            "noBot",
+            "Rival",
+            "declined (noBot): Rival does not play bots",
+        ),
         ("refuse", "Rival", "does not accept"),
         ("accept", "Nobody", "no user"),
     ] {
-        let server = with_rival(answer);
-        server
-            .home()
-            .thrice(&["challenge", user, "--timeout", "1s"])
-            .fails_with(why);
-        assert_eq!(server.report()["challenges"], json!([]));
+        for is_running in [false, true] {
+            let server = with_rival(answer);
+            let home = server.home();
+            let _bot = is_running.then(|| home.start().online());
+            home.thrice(&["challenge", user, "--timeout", "1s"])
+                .fails_with(why);
+            assert_eq!(server.report()["challenges"], json!([]));
+        }
     }
 }
 
 #[test]
 fn joins_an_arena_on_its_one_event_stream() {
     let server = Standin::new();
-    server.order(json!({"arena": {"id": "Arena123", "terms": {"opponent": {"resigns_at": 4}}, "bots_allowed": true, "games": 2}}));
+    let terms = json!({"opponent": {"resigns_at": 4}});
+    let arena = json!({"id": "Arena123", "terms": terms, "bots_allowed": true, "games": 2});
+    server.order(json!({"arena": arena}));
     let home = server.home().with("THRICE_ARENA__JOIN", "Arena123");
     let _bot = home.start();
     home.stored_pgn(2);
@@ -113,7 +161,12 @@ fn a_rematch_and_a_human_go_ahead_of_a_waiting_bot() {
     let home = server.home().with("THRICE_CHALLENGE__CONCURRENCY", "1");
     let bot = home.start().online();
     let game = server.waiting_game("Guest");
-    let ids = server.orders(&[("bot", None), ("human", None), ("human", Some(&game))].map(|(is, of)| json!({"challenge": {"opponent": {"is": is, "resigns_at": 2}, "rematch_of": of}})));
+    let challenge = |is: &str, rematch_of: Option<&str>| json!({"challenge": {"opponent": {"is": is, "resigns_at": 2}, "rematch_of": rematch_of}});
+    let ids = server.orders(&[
+        challenge("bot", None),
+        challenge("human", None),
+        challenge("human", Some(&game)),
+    ]);
     bot.logs(&ids[2]);
     server.resign(&game);
     for (call, id) in server.await_calls("accept", 3).iter().zip(ids.iter().rev()) {

@@ -1,6 +1,7 @@
 //! Drives the real `thrice` binary, against its stand-in server on loopback.
 //! Tests named `shared_*` need `../shared`, and `tools_*` other programs; `.ci/run` runs both.
 
+mod alerts;
 mod analyse;
 #[cfg(all(feature = "lab", target_os = "linux"))]
 mod children;
@@ -15,5 +16,6 @@ mod settings;
 mod signals;
 mod slow_network;
 mod status;
+mod steering;
 mod support;
 mod uci;

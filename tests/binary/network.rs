@@ -133,7 +133,9 @@ fn plain_http_goes_only_to_loopback_and_never_through_a_proxy() {
 fn a_redirect_is_not_followed() {
     let (server, elsewhere) = (Standin::new(), Standin::new());
     for kind in ["token_test", "account"] {
-        server.fault(kind, json!({"reply": {"status": 307, "body": {}, "headers": [["location", format!("{}/api/account", elsewhere.url)]]}}), 1);
+        let headers = [["location", &format!("{}/api/account", elsewhere.url)]];
+        let reply = json!({"status": 307, "body": {}, "headers": headers});
+        server.fault(kind, json!({"reply": reply}), 1);
         server.home().thrice(&["run"]).fails_with("redirects");
     }
     assert_eq!(elsewhere.report()["calls"], json!([]));

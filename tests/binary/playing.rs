@@ -10,7 +10,10 @@ fn plays_every_kind_of_opponent_in_both_colours_up_to_its_limit() {
         .with("THRICE_CHALLENGE__CONCURRENCY", "3")
         .with("THRICE_ENGINE__THREADS", "2");
     let bot = home.start().online();
-    let terms = |species: &str, white: bool| json!({"opponent": {"is": species, "think_ms": 20}, "white": white, "rated": white});
+    let terms = |species: &str, white: bool| {
+        let opponent = json!({"is": species, "think_ms": 20});
+        json!({"opponent": opponent, "white": white, "rated": white})
+    };
     let challenges = [
         ("human", true),
         ("human", false),

@@ -52,7 +52,7 @@ fn metrics_count_what_happened() {
     );
     let text = wait_for("the game to count", || {
         Some(get(&format!("{}metrics", bot.page())).1)
-            .filter(|text| text.contains("resign") && text.contains("remaining 99"))
+            .filter(|text| text.contains("\"resign\"} 1") && text.contains("remaining 99"))
     });
     for line in [
         "thrice_games_total{result=\"win\",ending=\"resign\"} 1",
@@ -62,6 +62,10 @@ fn metrics_count_what_happened() {
         "thrice_lag_seconds_count 3",
         "thrice_nodes_per_second_count",
         "thrice_connected 1",
+        "thrice_rating 2000",
+        "thrice_games_total{result=\"loss\",ending=\"timeout\"} 0",
+        "thrice_games_total{result=\"loss\",ending=\"noStart\"} 0",
+        "thrice_declines_total{rule=\"challenge.bots.min_rating\"} 0",
     ] {
         assert!(text.contains(line), "{line}: {text}");
     }
@@ -132,6 +136,9 @@ fn overlapping_wins_add_up_in_the_rating_graph() {
         .unwrap();
     assert!(change > 0);
     assert_eq!(read("history")["ratings"][2][1], 2000 + 3 * change);
+    wait_for("the server's rating", || {
+        (read("live")["bot"]["rating"] == 2000 + 3 * change).then_some(())
+    });
 }
 
 #[test]
@@ -195,7 +202,12 @@ fn idle_clients_cannot_starve_play_or_the_health_check() {
 #[ignore = "needs Chromium and Playwright"]
 fn tools_the_page_works_in_a_browser() {
     let server = Standin::new();
-    let home = server.home();
+    server.order(json!({"person": {"name": "Busy", "is": "bot", "answer": "later"}}));
+    let home = server
+        .home()
+        .with("THRICE_MATCHMAKING__ENABLED", "true")
+        .with("THRICE_MATCHMAKING__IDLE_TIME", "0s")
+        .with("THRICE_CHALLENGE__HUMANS__MIN_RATING", "1000");
     let bot = home.start().online();
     let name = "<img src=x onerror=alert(1)>";
     let finish = |terms: Value, plies: u32, ending: Value| {

@@ -362,7 +362,9 @@ impl Standin {
 
     /// Starts a game that then waits for the opponent to be told to move, after our second move.
     pub fn waiting_game(&self, name: &str) -> String {
-        let game = self.order(json!({"start": {"opponent": {"name": name, "style": "manual"}, "moves": "e2e4 e7e5", "rated": true}}));
+        let opponent = json!({"name": name, "style": "manual"});
+        let terms = json!({"opponent": opponent, "moves": "e2e4 e7e5", "rated": true});
+        let game = self.order(json!({"start": terms}));
         self.await_game(&game, |game| game["plies"] == 3);
         game
     }

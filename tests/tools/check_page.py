@@ -81,11 +81,34 @@ def check_filters(page):
     expect(page.locator("#range")).to_have_text("1–30 of 200")
 
 
+def check_reasons(page):
+    expect(page.locator("#idle")).to_contain_text("nobody is eligible")
+    expect(page.locator("#idle")).to_contain_text("Resting: busy until")
+    order({"challenge": {"opponent": {"name": NAME, "rating": 900}}})
+    expect(page.locator("#declines")).to_contain_text("challenge.humans.min_rating: 900 < 1000")
+    expect(page.locator("#declines")).to_contain_text(NAME)
+    expect(page.locator("#problems")).to_contain_text(f"{SCENE['server']}/{SCENE['flagged']}")
+    photograph(page, "idle")
+
+
+def check_failing_stream(page, game):
+    order({"fault": {"on": "game_stream", "effect": {"status": 503}}})
+    order({"close": {"game": game}})
+    expect(page.locator("#boards .stale .notice")).to_contain_text("stream is failing")
+    expect(page.locator("#connection")).to_contain_text("stream is failing")
+    expect(page.locator("#problems li").first).to_contain_text("still going on")
+    photograph(page, "failing")
+    order("heal")
+    expect(page.locator("#boards .stale")).to_have_count(0)
+    expect(page.locator("#problems li").first).to_contain_text("over since")
+
+
 def check_live_game(page):
     opponent = {"name": NAME, "style": "manual"}
     terms = {"opponent": opponent, "moves": "e2e4 e7e5", "initial_ms": 1_800_000}
     game = order({"start": terms})
     expect(page.locator("#boards use")).to_have_count(32)
+    expect(page.locator("#idle")).to_be_hidden()
     expect(page.locator("#boards .name").first).to_contain_text(NAME)
     clock = page.locator("#boards .clock.ticking")
     expect(clock).not_to_have_text(clock.inner_text())
@@ -185,7 +208,8 @@ def check(page):
 
     check_every_game_can_be_reached(page)
     check_filters(page)
-    check_live_game(page)
+    check_reasons(page)
+    check_failing_stream(page, check_live_game(page))
     check_replay(page)
     check_history_of_the_browser(page)
     for size in [DESK, *PHONES]:

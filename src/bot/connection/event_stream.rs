@@ -6,6 +6,7 @@ use crate::bot::context::Context;
 use crate::bot::message::Serial;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Call, CallKind, Failure};
+use crate::problem::Problem;
 use crate::status::{Connection, Measurement};
 use crate::time::Moment;
 
@@ -102,23 +103,27 @@ impl EventStream {
     }
 
     pub fn on_opened(&mut self, cx: &Context) {
-        if self.state != Connection::Up {
-            let url = &cx.settings.lichess.url;
-            tracing::info!("connected to {url} as {}", cx.account_name());
-        }
         self.opened_at = Some(cx.now());
         self.unanswered = 0;
         self.last_heard = cx.now();
         // A stream that is closed as soon as it opens must not keep the bot looking healthy.
         if self.failures <= 1 {
+            self.set_up(cx);
+        }
+    }
+
+    fn set_up(&mut self, cx: &Context) {
+        if self.state != Connection::Up {
             self.state = Connection::Up;
+            let (url, name) = (&cx.settings.lichess.url, cx.account_name());
+            tracing::info!(resolved = %Problem::Connection, "connected to {url} as {name}");
         }
     }
 
     /// Any line has arrived, if only a keep-alive.
-    pub fn on_line(&mut self, now: Moment) {
-        self.last_heard = now;
-        self.state = Connection::Up;
+    pub fn on_line(&mut self, cx: &Context) {
+        self.last_heard = cx.now();
+        self.set_up(cx);
     }
 
     pub fn on_event(&mut self, now: Moment) {
@@ -196,6 +201,7 @@ impl EventStream {
         }
         let allowed_at = cx.outbox.limiter().ready_at(CallKind::EventStream);
         tracing::warn!(
+            problem = %Problem::Connection,
             "the event stream is down ({why}); reconnecting in {:.1} s",
             (self.reopen_at.max(allowed_at) - now).as_secs_f64()
         );

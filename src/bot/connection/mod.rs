@@ -93,14 +93,14 @@ impl Connection {
         match event {
             StreamEvent::Opened => stream.on_opened(cx),
             StreamEvent::Closed(failure) => stream.on_closed(failure.as_ref(), cx),
-            StreamEvent::Line(line) => return self.on_line(line, cx.now()),
+            StreamEvent::Line(line) => return self.on_line(line, cx),
         }
         None
     }
 
-    fn on_line(&mut self, line: Line, now: Moment) -> Option<Event> {
+    fn on_line(&mut self, line: Line, cx: &Context) -> Option<Event> {
         let stream = self.event_stream.as_mut()?;
-        stream.on_line(now);
+        stream.on_line(cx);
         let event = match line {
             Ok(text) if text.is_empty() => return None,
             Ok(text) => wire::parse(&text),
@@ -110,7 +110,7 @@ impl Connection {
             }
         };
         if event.is_some() {
-            stream.on_event(now);
+            stream.on_event(cx.now());
         }
         let may_hide_a_game = match &event {
             Some(Event::GameStart { game }) => game.id().is_none(),

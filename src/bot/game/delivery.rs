@@ -10,6 +10,7 @@ use crate::bot::context::Context;
 use crate::bot::message::{Action, Serial};
 use crate::lichess::limits::back_off;
 use crate::lichess::{Call, Failure, Id, Reply};
+use crate::problem::Problem;
 use crate::time::Moment;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -32,6 +33,7 @@ pub struct Delivery {
     first_sent: Option<Moment>,
     last_sent: Moment,
     attempts: u32,
+    reported_failing: bool,
     /// The attempts that may still answer, oldest first.
     pending: Vec<Serial>,
 }
@@ -49,6 +51,7 @@ impl Delivery {
             first_sent: None,
             last_sent: Moment::EARLIEST,
             attempts: 0,
+            reported_failing: false,
             pending: Vec::new(),
         }
     }
@@ -114,8 +117,10 @@ impl Delivery {
         match reply {
             _ if matches!(self.state, State::Answered { .. }) => {}
             Err(failure) if !failure.is_bad_request() => {
-                if self.attempts == 1 {
+                if !self.reported_failing {
+                    self.reported_failing = true;
                     tracing::warn!(
+                        problem = %Problem::Move,
                         game = %self.game,
                         "a move failed: {failure}; trying again while it is owed"
                     );
@@ -163,9 +168,13 @@ impl Delivery {
 
     /// The move is no longer owed. A spare attempt that landed late could be legal in a later
     /// position, so those are stopped if they have not left yet.
-    pub fn finish(&self, cx: &mut Context) {
+    pub fn finish(&mut self, cx: &mut Context) {
+        if std::mem::take(&mut self.reported_failing) {
+            let game = &self.game;
+            tracing::info!(resolved = %Problem::Move, %game, "the move is no longer owed");
+        }
         if self.attempts > 1 {
-            for &serial in &self.pending {
+            for serial in self.pending.drain(..) {
                 cx.outbox.close(serial);
             }
         }

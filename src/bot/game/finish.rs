@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::missed_moves::MissedMoveCheck;
+use super::play::Play;
 use super::result::{self, GameResult};
 use super::stream::Demand;
 use super::{GameSession, Stage};
@@ -79,6 +80,9 @@ impl GameSession {
 
     fn stop_playing(&mut self, cx: &mut Context) {
         self.release_engine(cx);
+        if let Some(delivery) = self.play.as_mut().and_then(Play::delivery) {
+            delivery.finish(cx);
+        }
         cx.outbox
             .dequeue(|call| matches!(call, Call::Game(game, _) if *game == self.id));
     }
@@ -137,7 +141,7 @@ impl GameSession {
 
     fn close(&mut self, cx: &mut Context) {
         self.stop_playing(cx);
-        self.stream.close(cx);
+        self.stream.close(&self.id, cx);
         self.stage = Stage::Done;
     }
 

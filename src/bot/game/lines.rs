@@ -173,7 +173,7 @@ impl GameSession {
             let abort = Call::Game(self.id.clone(), GameAction::Abort);
             cx.outbox.enqueue(abort, cx.now() + ABORT_LIFETIME);
         }
-        self.stream.close(cx);
+        self.stream.close(&self.id, cx);
         self.release_engine(cx);
         self.stage = Stage::OtherVariant;
     }

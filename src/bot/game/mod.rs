@@ -231,7 +231,7 @@ impl GameSession {
         }
     }
 
-    fn record(&self) -> Option<&GameRecord> {
+    pub fn record(&self) -> Option<&GameRecord> {
         let current = self.play.as_ref().map(|play| &play.sheet.record);
         current.or(self.earlier.as_ref())
     }
@@ -275,7 +275,7 @@ impl GameSession {
     }
 
     fn fall_asleep(&mut self, cx: &mut Context) {
-        self.stream.close(cx);
+        self.stream.close(&self.id, cx);
         self.release_engine(cx);
         self.stage = Stage::Asleep {
             wants_to_wake: false,

@@ -134,7 +134,10 @@ impl Play {
         if is_new_position {
             // A late "yes" to an offer that has lapsed would become an offer of our own.
             cx.outbox.dequeue(|call| {
-                matches!(call, Call::Game(id, action) if *id == self.id && *action != GameAction::Resign)
+                let Call::Game(id, action) = call else {
+                    return false;
+                };
+                *id == self.id && *action != GameAction::Resign
             });
         }
         let is_thinking = self.sheet.is_our_move() && (is_new_position || self.is_thinking());
@@ -171,8 +174,8 @@ impl Play {
             stream_heard_at: source.requested_at.unwrap_or(source.stream_heard_at),
         };
         self.sheet.update(state, game, arrival);
-        let Some(turn) = ended_turn else { return };
-        if let Some(delivery) = &turn.delivery {
+        let Some(mut turn) = ended_turn else { return };
+        if let Some(delivery) = &mut turn.delivery {
             delivery.finish(cx);
         }
         if let Some(&played) = self.sheet.game.moves().get(ply) {

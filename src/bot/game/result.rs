@@ -7,6 +7,7 @@ use crate::bot::context::Context;
 use crate::bot::message::Action;
 use crate::lichess::wire::{GameState, GameSummary};
 use crate::lichess::{Ending, Id};
+use crate::problem::Problem;
 use crate::status::Measurement;
 use crate::store::{Change, GameRecord, Outcome};
 
@@ -75,6 +76,12 @@ pub fn announce(id: &Id, record: &GameRecord, we_moved: bool, cx: &mut Context) 
         url = %info.url,
         "game over"
     );
+    if info.outcome == Outcome::Loss
+        && let Some(cause) = ending.forfeit_cause()
+    {
+        let (opponent, url) = (&info.opponent, &info.url);
+        tracing::warn!(problem = %Problem::Forfeit, "forfeited to {opponent} {cause}: {url}");
+    }
     if we_moved && info.outcome != Outcome::Void {
         chat::say_goodbye(id, info, cx);
     }

@@ -8,6 +8,7 @@ use crate::bot::context::Context;
 use crate::bot::message::Serial;
 use crate::lichess::limits::back_off;
 use crate::lichess::{Call, CallKind, Failure, Id, Priority};
+use crate::problem::Problem;
 use crate::status::Measurement;
 use crate::time::Moment;
 
@@ -210,7 +211,9 @@ impl GameStream {
             && cx.timers.due_or_schedule(since + FAILING_AFTER)
         {
             self.reported_failing = true;
-            tracing::warn!(%game, "the game's stream is failing; trying again");
+            tracing::warn!(
+                problem = %Problem::GameStream, %game, "the game's stream is failing; trying again"
+            );
         }
     }
 
@@ -257,7 +260,7 @@ impl GameStream {
         self.not_found = 0;
         self.down_since = None;
         if std::mem::take(&mut self.reported_failing) {
-            tracing::info!(%game, "the game's stream works again");
+            tracing::info!(resolved = %Problem::GameStream, %game, "the game's stream works again");
         }
     }
 
@@ -288,8 +291,13 @@ impl GameStream {
     }
 
     /// Hangs up, and forgets everything.
-    pub fn close(&mut self, cx: &mut Context) {
+    pub fn close(&mut self, game: &Id, cx: &mut Context) {
         let closed = std::mem::take(self);
+        if closed.reported_failing {
+            tracing::info!(
+                resolved = %Problem::GameStream, %game, "the stream is no longer needed"
+            );
+        }
         let attempts = closed.attempts.iter().map(|attempt| attempt.serial);
         for serial in attempts.chain(closed.live) {
             cx.outbox.close(serial);

@@ -72,7 +72,16 @@ pub struct Arenas {
 impl Arenas {
     /// An arena that an earlier run was in is joined again, or left if it is no longer wanted.
     pub fn start(cx: &Context) -> Self {
-        let wanted = &cx.settings.arena.join;
+        let mut arenas = Self::default();
+        if let Some(id) = cx.state.joined_arena() {
+            arenas.membership = Membership::Joining(id.clone());
+        }
+        arenas.follow_settings(&cx.settings.arena);
+        arenas
+    }
+
+    /// Looks every wanted arena up afresh, and leaves one that is no longer wanted.
+    pub fn follow_settings(&mut self, settings: &settings::Arena) {
         let entry = |id: &Id| Entry {
             id: id.clone(),
             lookup_at: Moment::EARLIEST,
@@ -80,17 +89,10 @@ impl Arenas {
             join_at: Moment::EARLIEST,
             refusals: 0,
         };
-        let mut arenas = Self {
-            entries: wanted.iter().map(entry).collect(),
-            membership: Membership::None,
-        };
-        if let Some(id) = cx.state.joined_arena() {
-            arenas.membership = Membership::Joining(id.clone());
-            if !wanted.contains(id) {
-                arenas.leave();
-            }
+        self.entries = settings.join.iter().map(entry).collect();
+        if self.current().is_some_and(|id| !settings.join.contains(id)) {
+            self.leave();
         }
-        arenas
     }
 
     pub fn may_be_paired(&self) -> bool {
@@ -159,21 +161,19 @@ impl Arenas {
     /// `playing` says whether an arena game is running.
     pub fn poll(&mut self, playing: bool, cx: &mut Context) {
         let now = cx.now();
-        match &mut self.membership {
-            Membership::Joined { idle_since, .. } if playing => *idle_since = now,
-            Membership::Withdrawing { id, retry_at, .. } => {
-                if cx.timers.due_or_schedule(*retry_at)
-                    && cx.outbox.may_send(CallKind::Withdraw, now)
-                {
-                    cx.outbox.send(Call::Withdraw(id.clone()), now);
-                }
-            }
-            Membership::Withdrawn { at } => {
-                if cx.timers.due_or_schedule(*at + LONGEST_CONFIRMATION) {
-                    self.membership = Membership::None;
-                }
-            }
-            _ => {}
+        if playing && let Membership::Joined { idle_since, .. } = &mut self.membership {
+            *idle_since = now;
+        }
+        if let Membership::Withdrawing { id, retry_at, .. } = &self.membership
+            && cx.timers.due_or_schedule(*retry_at)
+            && cx.outbox.may_send(CallKind::Withdraw, now)
+        {
+            cx.outbox.send(Call::Withdraw(id.clone()), now);
+        }
+        if let Membership::Withdrawn { at } = self.membership
+            && cx.timers.due_or_schedule(at + LONGEST_CONFIRMATION)
+        {
+            self.membership = Membership::None;
         }
     }
 

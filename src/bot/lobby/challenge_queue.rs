@@ -10,7 +10,9 @@ use crate::bot::context::Context;
 use crate::bot::game::Opponent;
 use crate::bot::outbox::CALL_TIMEOUT;
 use crate::lichess::wire::Challenge;
-use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Reply};
+use crate::lichess::{Call, CallKind, Failure, Id, Reply};
+use crate::status::Measurement;
+use crate::status::reasons::{Decline, RecentDecline, Rule};
 use crate::time::Moment;
 
 const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
@@ -18,17 +20,34 @@ const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
 /// replayed because our answer never arrived.
 const REPEAT_WINDOW: Duration = Duration::from_secs(30);
 const MAX_ANSWERED: usize = 256;
+const MAX_RECENT_DECLINES: usize = 20;
 const MAX_ATTEMPTS: u32 = 5;
 const SLOW_ACCEPT: Duration = Duration::from_secs(15);
 
 struct QueuedChallenge {
     id: Id,
-    opponent: Opponent,
-    pace: Pace,
-    rematch: bool,
+    challenge: Challenge,
     received_at: Moment,
     /// Accepts that may or may not have arrived. Their slot stays reserved.
     indeterminate_accepts: u32,
+}
+
+impl QueuedChallenge {
+    fn opponent(&self) -> Opponent {
+        Opponent::of(&self.challenge.challenger)
+    }
+
+    fn pace(&self) -> Pace {
+        if self.challenge.is_correspondence() {
+            Pace::Correspondence
+        } else {
+            Pace::Live
+        }
+    }
+
+    fn reserve_until(&self, expires: Moment, reservations: &mut Reservations) {
+        reservations.reserve(self.id.clone(), self.opponent(), self.pace(), expires);
+    }
 }
 
 #[derive(Default)]
@@ -37,6 +56,8 @@ pub struct ChallengeQueue {
     waiting: Vec<QueuedChallenge>,
     accepting: Option<QueuedChallenge>,
     answered: VecDeque<(Id, Moment)>,
+    /// Newest first.
+    recent_declines: VecDeque<RecentDecline>,
 }
 
 impl ChallengeQueue {
@@ -51,7 +72,11 @@ impl ChallengeQueue {
     pub fn has_human(&self) -> bool {
         self.waiting
             .iter()
-            .any(|queued| !queued.opponent.bot && queued.pace == Pace::Live)
+            .any(|queued| !queued.opponent().bot && queued.pace() == Pace::Live)
+    }
+
+    pub fn recent_declines(&self) -> Vec<RecentDecline> {
+        self.recent_declines.iter().cloned().collect()
     }
 
     fn is_repeat(&self, id: &Id, now: Moment) -> bool {
@@ -67,20 +92,15 @@ impl ChallengeQueue {
         }
         let challenger = &challenge.challenger;
         tracing::info!(challenge = %id, from = challenger.label(), "challenge received");
-        match policy::decline_reason(challenge, &cx.settings.challenge) {
-            Some(reason) => self.decline(id, reason, cx),
-            None => self.enqueue(QueuedChallenge {
-                id,
-                opponent: Opponent::of(challenger),
-                pace: if challenge.is_correspondence() {
-                    Pace::Correspondence
-                } else {
-                    Pace::Live
-                },
-                rematch: challenge.rematch_of.is_some(),
-                received_at: cx.now(),
-                indeterminate_accepts: 0,
-            }),
+        let queued = QueuedChallenge {
+            id,
+            challenge: challenge.clone(),
+            received_at: cx.now(),
+            indeterminate_accepts: 0,
+        };
+        match policy::check_challenge(challenge, &cx.settings.challenge, &cx.state) {
+            Ok(()) => self.enqueue(queued),
+            Err(decline) => self.decline(queued, decline, cx),
         }
     }
 
@@ -93,41 +113,30 @@ impl ChallengeQueue {
             .dequeue(|call| matches!(call, Call::Decline(declined, _) if declined == id));
     }
 
-    pub fn decline_all(&mut self, cx: &mut Context) {
+    pub fn decline_all(&mut self, decline: &Decline, cx: &mut Context) {
         for queued in std::mem::take(&mut self.waiting) {
-            self.decline(queued.id, DeclineReason::Later, cx);
+            self.decline(queued, decline.clone(), cx);
         }
     }
 
-    /// Declines the challenges that have waited too long, have no room in the queue, or would
-    /// break a daily limit.
-    pub fn decline_overdue(
+    /// Declines the challenges that have waited too long or have no room in the queue, and those
+    /// that a daily limit, a new block or new settings rule out.
+    pub fn decline_those_that_cannot_wait(
         &mut self,
-        slots: &Slots,
+        mut slots: Slots,
         reservations: &Reservations,
         cx: &mut Context,
     ) {
-        let mut room = cx.settings.challenge.queue_size + slots.free();
+        let mut places = cx.settings.challenge.queue_size;
         for queued in std::mem::take(&mut self.waiting) {
-            let is_reserved = reservations.contains(&queued.id);
-            let mut longest_wait = cx.settings.challenge.queue_time;
-            // A challenge with a slot to go to gets its chance even if the queue's time is zero.
-            if is_reserved || slots.free_at(queued.pace) > 0 {
-                longest_wait = longest_wait.max(REPEAT_WINDOW);
-            }
-            let waited_too_long = cx.timers.due_or_schedule(queued.received_at + longest_wait);
-            // No correspondence game will end while a challenge waits.
-            let has_room = match queued.pace {
-                Pace::Live => room > 0,
-                Pace::Correspondence => slots.free_at(Pace::Correspondence) > 0,
-            };
-            let has_no_place =
-                !is_reserved && (!has_room || slots.is_at_daily_limit(&queued.opponent, cx));
-            if waited_too_long || has_no_place {
-                self.decline(queued.id, DeclineReason::Later, cx);
+            let verdict = if reservations.contains(&queued.id) {
+                poll_waiting_time(&queued, None, cx)
             } else {
-                room -= usize::from(!is_reserved && queued.pace == Pace::Live);
-                self.waiting.push(queued);
+                give_slot_or_place(&queued, &mut slots, &mut places, cx)
+            };
+            match verdict {
+                Ok(()) => self.waiting.push(queued),
+                Err(decline) => self.decline(queued, decline, cx),
             }
         }
     }
@@ -142,24 +151,16 @@ impl ChallengeQueue {
         let now = cx.now();
         let settings = &cx.settings.challenge;
         let has_slot = |queued: &QueuedChallenge| {
-            reservations.contains(&queued.id)
-                || slots.free_at(queued.pace) > 0
-                    && !slots.is_busy_with(&queued.opponent, queued.pace, settings)
+            let room = slots.check_room(&queued.opponent(), queued.pace(), settings);
+            reservations.contains(&queued.id) || room.is_ok()
         };
         if self.accepting.is_none()
             && cx.outbox.may_send(CallKind::Accept, now)
             && let Some(index) = self.waiting.iter().position(has_slot)
         {
             let queued = self.waiting.remove(index);
-            let call = Call::Accept(queued.id.clone());
-            let expires = now + CALL_TIMEOUT + settings.start_timeout;
-            reservations.reserve(
-                queued.id.clone(),
-                queued.opponent.clone(),
-                queued.pace,
-                expires,
-            );
-            cx.outbox.send(call, now);
+            queued.reserve_until(now + CALL_TIMEOUT + settings.start_timeout, reservations);
+            cx.outbox.send(Call::Accept(queued.id.clone()), now);
             self.accepting = Some(queued);
         }
     }
@@ -184,19 +185,15 @@ impl ChallengeQueue {
                 SLOW_ACCEPT
             };
             let expires = cx.now() + cx.settings.challenge.start_timeout + grace;
-            reservations.reserve(
-                queued.id.clone(),
-                queued.opponent.clone(),
-                queued.pace,
-                expires,
-            );
+            queued.reserve_until(expires, reservations);
         } else {
             reservations.release(&queued.id);
         }
         match reply {
             Ok(_) => self.note_answered(queued.id, cx.now()),
             Err(failure) if failure.is_daily_cap() => {
-                self.decline(queued.id, DeclineReason::Later, cx);
+                let decline = Decline::later(Rule::BotGamesCap, failure.to_string());
+                self.decline(queued, decline, cx);
             }
             Err(failure)
                 if failure.is_transient() && queued.indeterminate_accepts < MAX_ATTEMPTS =>
@@ -217,19 +214,32 @@ impl ChallengeQueue {
         self.waiting.sort_by_key(|queued| {
             (
                 queued.indeterminate_accepts == 0,
-                queued.opponent.bot,
-                !queued.rematch,
+                queued.challenge.challenger.is_bot(),
+                queued.challenge.rematch_of.is_none(),
                 queued.received_at,
             )
         });
     }
 
-    fn decline(&mut self, id: Id, reason: DeclineReason, cx: &mut Context) {
-        tracing::info!(challenge = %id, %reason, "challenge declined");
+    fn decline(&mut self, queued: QueuedChallenge, decline: Decline, cx: &mut Context) {
         let now = cx.now();
-        cx.outbox
-            .enqueue(Call::Decline(id.clone(), reason), now + DECLINE_LIFETIME);
-        self.note_answered(id, now);
+        let from = queued.challenge.challenger.label();
+        let reason = decline.reason;
+        tracing::info!(
+            challenge = %queued.id, from, %reason, rule = %decline, "challenge declined"
+        );
+        let call = Call::Decline(queued.id.clone(), reason);
+        cx.outbox.enqueue(call, now + DECLINE_LIFETIME);
+        cx.outbox.measure(Measurement::Decline(decline.rule));
+        self.note_answered(queued.id, now);
+        self.recent_declines.push_front(RecentDecline {
+            at_ms: cx.timers.both_clocks().unix_ms_at(now),
+            challenger: from,
+            rule: decline.rule.to_string(),
+            values: decline.values,
+            reason: reason.to_string(),
+        });
+        self.recent_declines.truncate(MAX_RECENT_DECLINES);
     }
 
     fn note_answered(&mut self, id: Id, now: Moment) {
@@ -237,4 +247,56 @@ impl ChallengeQueue {
         self.answered
             .drain(..self.answered.len().saturating_sub(MAX_ANSWERED));
     }
+}
+
+/// Gives a challenge one of `slots`, or failing that one of the `places` left in the queue.
+fn give_slot_or_place(
+    queued: &QueuedChallenge,
+    slots: &mut Slots,
+    places: &mut usize,
+    cx: &mut Context,
+) -> Result<(), Decline> {
+    let settings = &cx.settings.challenge;
+    policy::check_challenge(&queued.challenge, settings, &cx.state)?;
+    slots.check_daily_limits(&queued.opponent(), cx)?;
+    match slots.check_room(&queued.opponent(), queued.pace(), settings) {
+        Ok(()) => {
+            poll_waiting_time(queued, None, cx)?;
+            slots.promise(queued.opponent(), queued.pace());
+        }
+        // No correspondence game will end while a challenge waits.
+        Err(no_room) if queued.pace() == Pace::Correspondence => return Err(no_room),
+        Err(mut no_room) if *places == 0 => {
+            let size = settings.queue_size;
+            no_room.values += &format!("; the queue is full (challenge.queue_size = {size})");
+            return Err(no_room);
+        }
+        Err(no_room) => {
+            poll_waiting_time(queued, Some(no_room), cx)?;
+            *places -= 1;
+        }
+    }
+    Ok(())
+}
+
+/// Fails once a challenge has waited too long, and until then schedules a wake-up for that.
+fn poll_waiting_time(
+    queued: &QueuedChallenge,
+    no_room: Option<Decline>,
+    cx: &mut Context,
+) -> Result<(), Decline> {
+    let mut longest_wait = cx.settings.challenge.queue_time;
+    // A challenge with a slot to go to gets its chance even if the queue's time is zero.
+    if no_room.is_none() {
+        longest_wait = longest_wait.max(REPEAT_WINDOW);
+    }
+    if !cx.timers.due_or_schedule(queued.received_at + longest_wait) {
+        return Ok(());
+    }
+    let waited = humantime::format_duration(longest_wait);
+    let values = match no_room {
+        Some(no_room) => format!("waited {waited} for {no_room}"),
+        None => format!("could not be accepted in {waited}"),
+    };
+    Err(Decline::later(Rule::QueueTime, values))
 }

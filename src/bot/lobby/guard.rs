@@ -29,7 +29,11 @@ impl GuardedLobby {
     }
 
     pub fn stop(&mut self) {
-        self.lobby.stop();
+        self.lobby.stopping = true;
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        self.lobby.paused = paused;
     }
 
     /// After a panic the lobby forgets its challenges, and takes up its arenas afresh.
@@ -45,6 +49,7 @@ impl GuardedLobby {
             self.lobby = Lobby {
                 arenas: Arenas::start(cx),
                 stopping: self.lobby.stopping,
+                paused: self.lobby.paused,
                 ..Lobby::default()
             };
         }

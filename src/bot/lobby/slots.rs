@@ -4,6 +4,7 @@ use crate::bot::context::Context;
 use crate::bot::game::Opponent;
 use crate::config::settings;
 use crate::lichess::Id;
+use crate::status::reasons::{Decline, Rule, RuleKey};
 
 /// Live and correspondence games each have slots of their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,6 +14,7 @@ pub enum Pace {
 }
 
 /// Derived by `Lobby::slots` whenever it is needed, and never kept.
+#[derive(Clone)]
 pub struct Slots {
     pub total: usize,
     pub playing: Vec<Opponent>,
@@ -34,12 +36,11 @@ impl Slots {
         self.total.saturating_sub(self.used())
     }
 
-    pub fn free_at(&self, pace: Pace) -> usize {
+    /// Counts a game that is about to be accepted.
+    pub fn promise(&mut self, opponent: Opponent, pace: Pace) {
         match pace {
-            Pace::Live => self.free(),
-            Pace::Correspondence => self
-                .correspondence_total
-                .saturating_sub(self.correspondence.len()),
+            Pace::Live => self.promised.push(opponent),
+            Pace::Correspondence => self.correspondence.push(opponent),
         }
     }
 
@@ -51,35 +52,71 @@ impl Slots {
         self.promised.iter().filter(|opponent| opponent.bot).count()
     }
 
-    /// Whether a new game with this opponent would break Lichess's daily limit or ours.
-    pub fn is_at_daily_limit(&self, opponent: &Opponent, cx: &Context) -> bool {
+    /// Checks that a new game with this opponent would break neither Lichess's daily limit nor
+    /// ours.
+    pub fn check_daily_limits(&self, opponent: &Opponent, cx: &Context) -> Result<(), Decline> {
         if opponent.bot && cx.state.bot_games_left(cx.now()) <= self.promised_to_bots() {
-            return true;
+            let values = "Lichess allows us no more games with bots today";
+            return Err(Decline::later(Rule::BotGamesCap, values));
         }
-        let Some(user) = &opponent.id else {
-            return false;
-        };
         let limit = cx.settings.challenge.rules(opponent.bot).games_per_day;
-        limit > 0
-            && cx.state.games_today_with(user, cx.now()) + count_user(&self.promised, user) >= limit
+        if let Some(user) = &opponent.id
+            && limit > 0
+        {
+            let games =
+                cx.state.games_today_with(user, cx.now()) + count_user(&self.promised, user);
+            if games >= limit {
+                let rule = Rule::of_section(opponent.bot, RuleKey::GamesPerDay);
+                return Err(Decline::later(rule, format!("{games} of {limit} played")));
+            }
+        }
+        Ok(())
     }
 
-    /// Whether this opponent has as many games at once as the settings allow.
-    pub fn is_busy_with(
+    /// Checks that a game with this opponent could start now.
+    pub fn check_room(
         &self,
         opponent: &Opponent,
         pace: Pace,
         settings: &settings::Challenge,
-    ) -> bool {
-        let Some(user) = &opponent.id else {
-            return false;
-        };
+    ) -> Result<(), Decline> {
         let limit = settings.rules(opponent.bot).games_at_once;
-        let games = match pace {
-            Pace::Live => self.playing_with(user) + count_user(&self.promised, user),
-            Pace::Correspondence => count_user(&self.correspondence, user),
+        let games = match (&opponent.id, pace) {
+            (Some(user), Pace::Live) => self.playing_with(user) + count_user(&self.promised, user),
+            (Some(user), Pace::Correspondence) => count_user(&self.correspondence, user),
+            (None, _) => 0,
         };
-        limit > 0 && games >= limit
+        if limit > 0 && games >= limit {
+            let rule = Rule::of_section(opponent.bot, RuleKey::GamesAtOnce);
+            return Err(Decline::later(rule, format!("{games} of {limit} running")));
+        }
+        let (rule, used, total) = match pace {
+            Pace::Live => (Rule::Concurrency, self.used(), self.total),
+            Pace::Correspondence => (
+                Rule::CorrespondenceGames,
+                self.correspondence.len(),
+                self.correspondence_total,
+            ),
+        };
+        if used >= total {
+            return Err(Decline::later(rule, format!("{used} of {total} in use")));
+        }
+        if opponent.bot && pace == Pace::Live && self.free_for_bots(settings) == 0 {
+            let values = format!("{used} of {total} in use, and the rest kept for people");
+            return Err(Decline::later(Rule::SlotsForHumans, values));
+        }
+        Ok(())
+    }
+
+    /// The slots kept for people count those that people already have.
+    pub fn free_for_bots(&self, settings: &settings::Challenge) -> usize {
+        if !settings.humans.accept {
+            return self.free();
+        }
+        let kept = settings.slots_for_humans.min(self.total.saturating_sub(1));
+        let opponents = self.playing.iter().chain(&self.promised);
+        let humans = opponents.filter(|opponent| !opponent.bot).count();
+        self.free().saturating_sub(kept.saturating_sub(humans))
     }
 }
 

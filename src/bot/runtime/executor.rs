@@ -6,12 +6,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
+use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 
+use super::remote::Command;
 use super::search_pool::SearchPool;
 use super::{Bot, Inbox};
 use crate::bot::message::{Action, Exit, Input, Serial};
 use crate::bot::outbox::CALL_TIMEOUT;
+use crate::bot::steering::{Report, Ticket};
 use crate::lichess::{Call, Client};
 use crate::status::Status;
 use crate::store::Writer;
@@ -27,6 +30,8 @@ pub struct Executor {
     writer: Writer,
     /// The tasks that carry calls and streams.
     requests: HashMap<Serial, AbortHandle>,
+    /// Where the reports on the operator's orders go.
+    awaited_reports: HashMap<Ticket, oneshot::Sender<Report>>,
 }
 
 impl Executor {
@@ -37,8 +42,27 @@ impl Executor {
             search_pool: SearchPool::new(Arc::clone(&bot.settings), inbox.clone()),
             writer: Writer::start(bot.history.clone())?,
             requests: HashMap::new(),
+            awaited_reports: HashMap::new(),
             inbox,
         })
+    }
+
+    /// Does the runtime's part of a command, and returns the brain's.
+    pub fn take_command(&mut self, command: Command) -> Input {
+        match command {
+            Command::Order(ticket, order, report_to) => {
+                self.awaited_reports.insert(ticket, report_to);
+                Input::Order(ticket, order)
+            }
+            Command::Abandon(ticket) => {
+                self.awaited_reports.remove(&ticket);
+                Input::OrderAbandoned(ticket)
+            }
+            Command::Reload(settings) => {
+                self.search_pool.set_settings(Arc::clone(&settings));
+                Input::Reload(settings)
+            }
+        }
     }
 
     /// `since` is when the input that led to the actions arrived.
@@ -65,6 +89,11 @@ impl Executor {
                 Action::ReleaseEngine(game) => self.search_pool.release(&game),
                 Action::Save(change) => self.writer.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
+                Action::Report(ticket, report) => {
+                    if let Some(report_to) = self.awaited_reports.remove(&ticket) {
+                        let _ = report_to.send(report);
+                    }
+                }
                 Action::Exit(exit) => flow = ControlFlow::Break(exit),
             }
         }

@@ -1,6 +1,7 @@
 //! The thin layer between the brain and the world: HTTP, search threads, storage and the clock.
 
 mod executor;
+mod remote;
 mod search_pool;
 mod search_thread;
 mod sign_in;
@@ -14,15 +15,17 @@ use std::time::{Duration, Instant};
 use futures::FutureExt;
 use tokio::sync::mpsc;
 
+pub use remote::{Commands, Remote};
+
 use super::account::{Account, AccountError};
 use super::brain::Brain;
 use super::context::Context;
 use super::losing_moves::LosingMoves;
 use super::message::{Exit, Input};
 use crate::config::Settings;
-use crate::lichess::{Client, Id};
+use crate::lichess::{Client, Id, Token};
 use crate::status::Status;
-use crate::store::Location;
+use crate::store::{Location, Outcome};
 use crate::time::{self, Moment, Now};
 use executor::Executor;
 use sign_in::sign_in;
@@ -62,20 +65,33 @@ pub struct Bot {
 }
 
 impl Bot {
+    pub fn new(settings: Settings, token: Token, status: Arc<Status>) -> anyhow::Result<Self> {
+        Ok(Self {
+            client: Client::new(settings.lichess.url.clone(), token)?,
+            history: Location::in_folder(&settings.storage.data_dir),
+            settings: Arc::new(settings),
+            status,
+        })
+    }
+
     /// Plays until `stop` is done and the running games have ended.
-    pub async fn run(&self, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+    pub async fn run(
+        &self,
+        stop: impl Future<Output = ()>,
+        commands: Commands,
+    ) -> anyhow::Result<()> {
         let mut signing_in = pin!(sign_in(&self.client));
         let early = tokio::time::timeout(SIGN_IN_HEAD_START, &mut signing_in).await;
         let account = early.ok().transpose()?;
         let startup = StartupState::read(&self.history, account.as_ref());
-        let brain = Brain::new(self.context(startup.losing_moves), startup.unfinished);
+        let mut brain = Brain::new(self.context(startup.losing_moves), startup.unfinished);
         let signed_in = async {
             match account {
                 Some(account) => Ok(account),
                 None => signing_in.await,
             }
         };
-        self.drive(brain, signed_in, stop).await
+        self.drive(&mut brain, signed_in, stop, commands).await
     }
 
     /// Plays one game without opening the event stream.
@@ -84,10 +100,12 @@ impl Bot {
         account: Account,
         game: Id,
         stop: impl Future<Output = ()>,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Outcome> {
         let startup = StartupState::read(&self.history, Some(&account));
-        let brain = Brain::for_one_game(self.context(startup.losing_moves), game);
-        self.drive(brain, async { Ok(account) }, stop).await
+        let mut brain = Brain::for_one_game(self.context(startup.losing_moves), game.clone());
+        self.drive(&mut brain, async { Ok(account) }, stop, Commands::none())
+            .await?;
+        Ok(brain.outcome_of(&game).unwrap_or(Outcome::Void))
     }
 
     fn context(&self, losing_moves: LosingMoves) -> Context {
@@ -97,9 +115,10 @@ impl Bot {
 
     async fn drive(
         &self,
-        mut brain: Brain,
+        brain: &mut Brain,
         signed_in: impl Future<Output = Result<Account, AccountError>>,
         stop: impl Future<Output = ()>,
+        mut commands: Commands,
     ) -> anyhow::Result<()> {
         let (inbox, mut inputs) = Inbox::new();
         inbox.offer(Input::Tick);
@@ -126,6 +145,14 @@ impl Bot {
                     continue;
                 }
                 Some(stamped) = inputs.recv() => stamped,
+                Some(command) = commands.for_brain.recv() => {
+                    (executor.take_command(command), Instant::now())
+                }
+                Some(on_published) = commands.snapshot_requests.recv() => {
+                    self.status.publish(brain.snapshot(Moment::now()));
+                    let _ = on_published.send(());
+                    continue;
+                }
                 () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
             };
             moment = moment.max(Moment::now() - arrived.elapsed());

@@ -49,6 +49,11 @@ impl SearchPool {
         }
     }
 
+    /// A running game keeps its hash table, and can use no more threads than it began with.
+    pub fn set_settings(&mut self, settings: Arc<Settings>) {
+        self.settings = settings;
+    }
+
     /// Starts a live game's thread, which reports when its hash table is in memory.
     pub fn prepare(&mut self, game: &Id) {
         // Games resumed beyond the limit get what is left, so the total stays near the setting.

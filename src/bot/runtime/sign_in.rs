@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::bot::account::{self, Account, AccountError};
 use crate::lichess::limits::back_off;
 use crate::lichess::{Client, Failure};
+use crate::problem::Problem;
 
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -36,7 +37,11 @@ pub async fn sign_in(client: &Client) -> Result<Account, AccountError> {
             },
             _ => return Err(error),
         }
-        tracing::warn!("{error}; trying again in {:.0} s", wait.as_secs_f64());
+        tracing::warn!(
+            problem = %Problem::Connection,
+            "{error}; trying again in {:.0} s",
+            wait.as_secs_f64()
+        );
         tokio::time::sleep(wait).await;
     }
 }

@@ -230,9 +230,9 @@ fn stopping_finishes_games_declines_the_rest_and_never_resigns() {
         sim.run(890.0);
         assert_eq!((sim.exit, sim.fields("decline", "reason").len()), (None, 2));
         if game_ends {
-            end(&mut sim, &games[0])
+            end(&mut sim, &games[0]);
         } else {
-            sim.run(11.0)
+            sim.run(11.0);
         }
         assert_eq!((sim.exit, sim.calls("resign").len()), (Some(Exit::Done), 0));
     }

@@ -11,6 +11,7 @@ mod openings;
 mod process;
 mod random;
 mod slow_network;
+mod steering;
 mod streams;
 
 use std::collections::{BTreeMap, HashMap};
@@ -26,6 +27,7 @@ use super::context::Context;
 use super::losing_moves::LosingMoves;
 use super::message::{Action, Exit, Input, SearchJob, SearchPriority, SearchReport, Serial};
 use super::persistent_state::Remembered;
+use super::steering::{Order, Report, Ticket};
 use crate::config::Settings;
 use crate::engine::Score;
 use crate::lichess::{Call, Ending, Id};
@@ -74,6 +76,7 @@ struct Sim {
     rating_changes: HashMap<String, i32>,
     /// The moves sent in each game, without immediate repeats.
     sent: HashMap<String, Vec<String>>,
+    reports: HashMap<Ticket, Report>,
     exit: Option<Exit>,
     starts: u64,
     /// Panics that the brain caught, and those that the test planted.
@@ -108,6 +111,7 @@ impl Sim {
             records: BTreeMap::new(),
             rating_changes: HashMap::new(),
             sent: HashMap::new(),
+            reports: HashMap::new(),
             exit: None,
             starts: 0,
             panics: 0,
@@ -173,7 +177,7 @@ impl Sim {
             id: Id::try_from("thrice".to_owned()).unwrap(),
             name: "Thrice".into(),
             is_bot: true,
-            rating: None,
+            rating: Some(2000),
         };
         let remembered = match &self.memory {
             Some(json) => Remembered::from_json("thrice", json, self.clocks()).unwrap(),

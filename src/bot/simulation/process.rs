@@ -178,6 +178,9 @@ impl Sim {
                 self.rating_changes.insert(game, change);
             }
             Action::Measure(_) => {}
+            Action::Report(ticket, report) => {
+                self.reports.insert(ticket, report);
+            }
             Action::Exit(exit) => {
                 self.exit = Some(exit);
                 self.kill();

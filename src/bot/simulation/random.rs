@@ -182,7 +182,7 @@ fn our_moves(game: &Value) -> Vec<String> {
         .collect()
 }
 
-/// Opponents take longer as there are more of them, or moves alone would use up the server's budget.
+/// More opponents each take longer, or moves alone would use up the server's budget.
 fn random_terms(concurrency: u64, rng: &mut fastrand::Rng) -> Value {
     let clocks = [(30_000, 0), (60_000, 0), (60_000, 1000), (180_000, 2000)];
     let (initial_ms, increment_ms) = rng.choice(clocks).unwrap();

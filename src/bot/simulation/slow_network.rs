@@ -88,7 +88,8 @@ fn many_games_in_a_scramble_share_one_budget_of_calls() {
     sim.run(180.0);
     assert_eq!(sim.calls("game_stream").len(), 12);
     assert!(sim.server.report()["most_side_calls"].as_u64() <= Some(60));
-    sim.order(json!({"fault": {"on": "game_line", "effect": "silence", "containing": "f1c4", "times": 1}}));
+    let rule = json!({"on": "game_line", "effect": "silence", "containing": "f1c4", "times": 1});
+    sim.order(json!({"fault": rule}));
     sim.answers_within(&games[5], 3.0);
 }
 

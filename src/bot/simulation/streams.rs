@@ -257,7 +257,8 @@ fn junk_duplicates_and_pieces_change_nothing() {
         let mut sim = Sim::new("");
         sim.fault("event_line", json!(effect), 1000);
         sim.fault("game_line", json!(effect), 1000);
-        let game = sim.order(json!({"challenge": {"opponent": {"is": "anonymous", "resigns_at": 8, "style": "random"}}}));
+        let opponent = json!({"is": "anonymous", "resigns_at": 8, "style": "random"});
+        let game = sim.order(json!({"challenge": {"opponent": opponent}}));
         sim.run(30.0);
         assert_eq!(
             (

@@ -1,10 +1,11 @@
 // @ts-check
 // Keeps the page up to date.
-/** @import { Live, Problem, Snapshot, Summary } from "./types.js" */
+/** @import { Live, Snapshot, Summary } from "./types.js" */
 import { freezeBoards, showBoards, tickClocks } from "./boards.js";
 import { ratingChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
 import { refreshGames } from "./games.js";
+import { showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
 import { render, showNotice, showText } from "./widgets.js";
 
@@ -33,12 +34,13 @@ function showPill(state, text) {
 }
 
 /** @param {Live} live */
-function showConnection({ bot, connection }) {
-  const suffix = bot.draining ? ", stopping" : "";
+function showConnection({ bot, connection, problems }) {
+  const suffix = bot.draining ? ", stopping" : bot.paused ? ", paused" : "";
   if (connection.state === "down") showPill("down", `Disconnected for ${connection.seconds} s${suffix}`);
   else if (connection.state === "starting") showPill("wary", `Connecting${suffix}`);
   else if (bot.games.some((game) => game.stream_failing)) showPill("wary", `A game's stream is failing${suffix}`);
-  else showPill("up", `Connected${suffix}`);
+  else if (problems.some((problem) => problem.ongoing)) showPill("wary", `Connected, with a problem${suffix}`);
+  else showPill(suffix ? "wary" : "up", `Connected${suffix}`);
 }
 
 /** @param {Snapshot | null} bot null if its state is not known */
@@ -56,17 +58,11 @@ function showFigures(bot) {
   );
 }
 
-/** @param {Problem} problem */
-function problemRow(problem) {
-  const kind = problem.is_error ? "problem error" : "problem";
-  return html("li", { class: kind }, html("small", {}, when(problem.at_ms)), problem.text);
-}
-
 /** Marks what is left on the page as old. @param {string} reason */
 function showStale(reason) {
   showPill("down", reason);
   showNotice(byId("stale-notice"), knownAt === null ? "" : `This is how things stood at ${when(knownAt)}.`);
-  byId("idle").hidden = true;
+  showIdle(null);
   showFigures(null);
   freezeBoards();
 }
@@ -78,9 +74,8 @@ function showLive(live) {
   showText(byId("account"), name);
   showText(byId("version"), `thrice ${version}`);
   document.title = bot.games.length ? `(${bot.games.length}) ${name}` : name;
-  render(byId("problems"), problems, () =>
-    problems.length ? problems.map(problemRow) : [html("li", { class: "empty" }, "None since the start.")],
-  );
+  showProblems(problems);
+  showDeclines(bot.declines);
   showBoards(bot.games, age_ms);
   rating = bot.rating;
 
@@ -93,7 +88,7 @@ function showLive(live) {
   showConnection(live);
   showNotice(byId("stale-notice"), "");
   showFigures(isSignedIn ? bot : null);
-  byId("idle").hidden = bot.games.length > 0;
+  showIdle(bot.idle);
 }
 
 async function refreshSummary() {

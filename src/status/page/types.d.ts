@@ -81,6 +81,9 @@ export interface Snapshot {
   account: string;
   rating: number | null;
   draining: boolean;
+  paused: boolean;
+  idle: Idle | null;
+  declines: Decline[];
   games: LiveGame[];
   /** 0 until the bot has signed in. */
   slots: number;
@@ -93,6 +96,22 @@ export interface Problem {
   at_ms: number;
   is_error: boolean;
   text: string;
+  ongoing: boolean;
+  over_at_ms: number | null;
+}
+
+export interface Idle {
+  text: string;
+  resting: { user: string; until_ms: number }[];
+}
+
+export interface Decline {
+  at_ms: number;
+  challenger: string;
+  rule: string;
+  values: string;
+  /** What the challenger was told. */
+  reason: string;
 }
 
 export interface Live {

@@ -1,0 +1,149 @@
+//! What the operator can tell a running bot, and what it reports back.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::context::Context;
+use super::games::Games;
+use super::lobby::GuardedLobby;
+use super::message::Action;
+use super::persistent_state::MAX_BLOCKED;
+use crate::lichess::{Id, Offer};
+use crate::store::Outcome;
+
+/// Matches a report to its order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(pub u64);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    Pause,
+    Resume,
+    Block(Id),
+    Unblock(Id),
+    /// Reported once it is accepted, or has come to nothing.
+    Challenge {
+        offer: Offer,
+        timeout: Duration,
+    },
+    /// Reported once the game is over.
+    AwaitGame(Id),
+}
+
+/// The text is for the operator.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Done(String),
+    Refused(String),
+    GameStarted { id: Id, url: String },
+    GameOver(Outcome),
+}
+
+#[derive(Default)]
+pub struct Steering {
+    awaited_games: Vec<(Ticket, Id)>,
+}
+
+impl Steering {
+    pub fn on_order(
+        &mut self,
+        ticket: Ticket,
+        order: Order,
+        lobby: &mut GuardedLobby,
+        games: &Games,
+        cx: &mut Context,
+    ) {
+        let report = match order {
+            Order::Pause => pause(lobby, games),
+            Order::Resume => resume(lobby),
+            Order::Block(user) => block(&user, cx),
+            Order::Unblock(user) => unblock(&user, cx),
+            Order::Challenge { offer, timeout } => {
+                return lobby.update(cx, |lobby, cx| {
+                    lobby.on_operator_challenge(ticket, offer, timeout, cx);
+                });
+            }
+            Order::AwaitGame(id) => return self.awaited_games.push((ticket, id)),
+        };
+        if let Report::Done(text) = &report {
+            tracing::info!("{text}");
+        }
+        cx.outbox.push(Action::Report(ticket, report));
+    }
+
+    /// Nobody waits for this order's report any more.
+    pub fn on_abandoned(&mut self, ticket: Ticket, lobby: &mut GuardedLobby, cx: &mut Context) {
+        self.awaited_games.retain(|(other, _)| *other != ticket);
+        lobby.update(cx, |lobby, _| lobby.withdraw_operator_challenge(ticket));
+    }
+
+    pub fn poll(&mut self, games: &Games, cx: &mut Context) {
+        let is_over = |(_, id): &mut (Ticket, Id)| !games.has_session(id);
+        for (ticket, id) in self.awaited_games.extract_if(.., is_over) {
+            let outcome = games.outcome_of(&id).unwrap_or(Outcome::Void);
+            cx.outbox
+                .push(Action::Report(ticket, Report::GameOver(outcome)));
+        }
+    }
+}
+
+fn pause(lobby: &mut GuardedLobby, games: &Games) -> Report {
+    lobby.set_paused(true);
+    Report::Done(format!(
+        "Paused: no new game is taken until `thrice resume` or a restart. Games to finish: {}.",
+        games.to_finish()
+    ))
+}
+
+fn resume(lobby: &mut GuardedLobby) -> Report {
+    if lobby.get().is_stopping() {
+        return Report::Refused("the bot is stopping; start it again once it has exited".into());
+    }
+    let was_paused = lobby.get().is_paused();
+    lobby.set_paused(false);
+    Report::Done(if was_paused {
+        "Resumed: taking games again.".into()
+    } else {
+        "The bot was not paused.".into()
+    })
+}
+
+/// Blocks are remembered for each account.
+fn not_signed_in() -> Report {
+    Report::Refused("the bot has not signed in yet; try again once it is connected".into())
+}
+
+fn block(user: &Id, cx: &mut Context) -> Report {
+    if cx.account.is_none() {
+        return not_signed_in();
+    }
+    if !cx.state.is_blocked(user) && cx.state.blocked().count() >= MAX_BLOCKED {
+        return Report::Refused(format!(
+            "{MAX_BLOCKED} users are blocked already; put more in challenge.block_list"
+        ));
+    }
+    cx.state.set_blocked(user, true);
+    Report::Done(format!(
+        "Blocked {user}. A game that is already running is played out."
+    ))
+}
+
+fn unblock(user: &Id, cx: &mut Context) -> Report {
+    if cx.account.is_none() {
+        return not_signed_in();
+    }
+    let was_blocked = cx.state.is_blocked(user);
+    cx.state.set_blocked(user, false);
+    if cx.settings.challenge.block_list.names(user) {
+        Report::Refused(format!(
+            "{user} is in challenge.block_list; take the name out there, and run `thrice reload`"
+        ))
+    } else if was_blocked {
+        Report::Done(format!("Unblocked {user}."))
+    } else {
+        Report::Done(format!("{user} was not blocked."))
+    }
+}

@@ -1,0 +1,151 @@
+//! The settings' values that are checked as they are read.
+
+use std::net::SocketAddr;
+
+use serde::Deserialize;
+use url::Url;
+
+use crate::lichess::{Id, Password};
+
+/// Users, in any letter case.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct UserList(Vec<String>);
+
+impl TryFrom<Vec<String>> for UserList {
+    type Error = String;
+
+    /// An address would match nobody, and so silently let its owner in or keep them out.
+    fn try_from(entries: Vec<String>) -> Result<Self, String> {
+        for address in entries.iter().filter(|entry| entry.contains('/')) {
+            Id::from_typed_name(address)?;
+        }
+        let name = |entry: &String| entry.trim().trim_start_matches('@').to_owned();
+        Ok(Self(entries.iter().map(name).collect()))
+    }
+}
+
+impl UserList {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn names(&self, user: &Id) -> bool {
+        self.0
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(user.as_str()))
+    }
+}
+
+/// An address to post alerts to, or none. Whoever knows it can post there too.
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Webhook(Option<Url>);
+
+impl TryFrom<String> for Webhook {
+    type Error = &'static str;
+
+    /// The error does not quote the text, which is a secret.
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        match Url::parse(&text) {
+            _ if text.is_empty() => Ok(Self(None)),
+            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(Self(Some(url))),
+            _ => Err("is not a web address; copy the whole of it, from https:// on"),
+        }
+    }
+}
+
+impl Webhook {
+    pub fn url(&self) -> Option<&Url> {
+        self.0.as_ref()
+    }
+}
+
+impl std::fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Webhook").finish_non_exhaustive()
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ArenaPassword {
+    pub arena: Id,
+    pub password: Password,
+}
+
+impl TryFrom<String> for ArenaPassword {
+    type Error = &'static str;
+
+    /// The error does not quote the text, which is a secret.
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        const EXPECTED: &str = "write each as \"id:password\", with the id in the arena's address";
+        let (arena, password) = text.split_once(':').ok_or(EXPECTED)?;
+        Ok(Self {
+            arena: arena.trim().to_owned().try_into().map_err(|_| EXPECTED)?,
+            password: Password::new(password.trim()),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ArenaTeam {
+    pub arena: Id,
+    pub team: Id,
+}
+
+impl TryFrom<String> for ArenaTeam {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (arena, team) = text
+            .split_once(':')
+            .ok_or("write each as \"id:team\", with the ids in the two addresses")?;
+        Ok(Self {
+            arena: arena.trim().to_owned().try_into()?,
+            team: team.trim().to_owned().try_into()?,
+        })
+    }
+}
+
+/// An address to serve on, or none.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Listen(pub Option<SocketAddr>);
+
+impl TryFrom<String> for Listen {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let address = (!text.is_empty())
+            .then(|| text.replace("localhost", "127.0.0.1").parse())
+            .transpose();
+        address
+            .map(Self)
+            .map_err(|_| format!("{text:?} is not an address and port, such as \"127.0.0.1:8080\""))
+    }
+}
+
+/// An enum of words, whose error suggests the nearest.
+macro_rules! choice {
+    ($name:ident { $($variant:ident = $word:literal),* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+        #[serde(try_from = "String")]
+        pub enum $name { $($variant),* }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                match text.to_lowercase().as_str() {
+                    $($word => Ok(Self::$variant),)*
+                    _ => Err(super::values::not_among(&text, &[$($word),*])),
+                }
+            }
+        }
+    };
+}
+
+choice!(LogLevel { Error = "error", Warn = "warn", Info = "info", Debug = "debug" });
+choice!(LogFormat { Text = "text", Json = "json" });

@@ -1,0 +1,231 @@
+//! Why a challenge was declined, and why no game is running. The log, `thrice status`, the page
+//! and the metrics all show these same values.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
+use crate::lichess::{DeclineReason, Id};
+
+/// A key of `[challenge.humans]` and `[challenge.bots]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum RuleKey {
+    #[default]
+    Accept,
+    Rated,
+    Casual,
+    Rematches,
+    Correspondence,
+    MinInitial,
+    MaxInitial,
+    MinIncrement,
+    MaxIncrement,
+    MinRating,
+    MaxRating,
+    GamesAtOnce,
+    GamesPerDay,
+}
+
+/// What can stand in the way of a game. One that is a setting is written as its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Rule {
+    #[strum(to_string = "challenge.humans.{0}")]
+    Humans(RuleKey),
+    #[strum(to_string = "challenge.bots.{0}")]
+    Bots(RuleKey),
+    #[strum(to_string = "challenge.block_list")]
+    BlockList,
+    #[strum(to_string = "challenge.allow_list")]
+    AllowList,
+    #[strum(to_string = "challenge.concurrency")]
+    Concurrency,
+    #[strum(to_string = "challenge.slots_for_humans")]
+    SlotsForHumans,
+    #[strum(to_string = "challenge.correspondence_games")]
+    CorrespondenceGames,
+    #[strum(to_string = "challenge.queue_time")]
+    QueueTime,
+    /// By `thrice block`.
+    Blocked,
+    Variant,
+    Ultrabullet,
+    /// Lichess's daily limit on games between bots, ours or the opponent's.
+    BotGamesCap,
+    Paused,
+    Stopping,
+}
+
+impl Rule {
+    pub fn of_section(bot: bool, key: RuleKey) -> Self {
+        if bot {
+            Self::Bots(key)
+        } else {
+            Self::Humans(key)
+        }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let in_sections = RuleKey::iter().flat_map(|key| [Self::Humans(key), Self::Bots(key)]);
+        let others = Self::iter().filter(|rule| !matches!(rule, Self::Humans(_) | Self::Bots(_)));
+        in_sections.chain(others)
+    }
+}
+
+/// A rule that was broken.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decline {
+    pub rule: Rule,
+    /// What was compared, such as `900 < 1000`.
+    pub values: String,
+    /// What the challenger is told.
+    pub reason: DeclineReason,
+}
+
+impl Decline {
+    pub fn new(rule: Rule, values: impl Into<String>, reason: DeclineReason) -> Self {
+        Self {
+            rule,
+            values: values.into(),
+            reason,
+        }
+    }
+
+    pub fn later(rule: Rule, values: impl Into<String>) -> Self {
+        Self::new(rule, values, DeclineReason::Later)
+    }
+}
+
+impl fmt::Display for Decline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.rule, self.values)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecentDecline {
+    pub at_ms: u64,
+    pub challenger: String,
+    pub rule: String,
+    pub values: String,
+    pub reason: String,
+}
+
+/// Why no game is running.
+#[derive(Clone, Debug, PartialEq, IntoStaticStr, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Idle {
+    Stopping,
+    Paused,
+    NotConnected,
+    /// A challenge has been accepted.
+    GameStarting,
+    AwaitingArena,
+    Challenging(Id),
+    MatchmakingOff,
+    /// `[challenge.bots]` rules out every game that matchmaking could offer.
+    MatchmakingBarred(Decline),
+    /// `matchmaking.games_per_day`, which is given.
+    MatchmakingCapped(usize),
+    BotGamesCapped,
+    /// Lichess's limits on challenges allow none for now.
+    ChallengesLimited,
+    NoFreeSlot,
+    BetweenChallenges,
+    ListingBots,
+    NobodyEligible {
+        /// The online bots that play three-check.
+        online: usize,
+        resting: Vec<RestingBot>,
+    },
+}
+
+/// A bot that matchmaking leaves alone for a while.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RestingBot {
+    pub user: Id,
+    pub until_ms: u64,
+}
+
+impl Idle {
+    pub fn word(&self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether it can go on for hours, which makes it worth a line in the log.
+    pub fn lasts(&self) -> bool {
+        matches!(
+            self,
+            Self::MatchmakingBarred(_)
+                | Self::MatchmakingCapped(_)
+                | Self::BotGamesCapped
+                | Self::NobodyEligible { .. }
+        )
+    }
+}
+
+impl fmt::Display for Idle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stopping => write!(f, "stopping"),
+            Self::Paused => write!(f, "paused; `thrice resume` takes games again"),
+            Self::NotConnected => write!(f, "not connected to Lichess"),
+            Self::GameStarting => write!(f, "a game is about to start"),
+            Self::AwaitingArena => write!(f, "waiting for the arena to pair us"),
+            Self::Challenging(user) => write!(f, "waiting for {user} to answer our challenge"),
+            Self::MatchmakingOff => write!(
+                f,
+                "waiting for a challenge; matchmaking is off (matchmaking.enabled)"
+            ),
+            Self::MatchmakingBarred(rule) => write!(f, "matchmaking is barred by {rule}"),
+            Self::MatchmakingCapped(limit) => write!(
+                f,
+                "capped: {limit} games with bots in 24 hours (matchmaking.games_per_day)"
+            ),
+            Self::BotGamesCapped => write!(
+                f,
+                "capped: Lichess allows no more games with bots today; people can still play"
+            ),
+            Self::ChallengesLimited => write!(f, "capped: Lichess allows no challenge for now"),
+            Self::NoFreeSlot => write!(f, "no slot is free for matchmaking"),
+            Self::BetweenChallenges => {
+                write!(f, "waiting to send a challenge (matchmaking.idle_time)")
+            }
+            Self::ListingBots => write!(f, "asking Lichess which bots are online"),
+            Self::NobodyEligible { online: 0, .. } => {
+                write!(f, "nobody is eligible: no online bot plays three-check")
+            }
+            Self::NobodyEligible { online, resting } => write!(
+                f,
+                "nobody is eligible: of the online three-check bots ({online}), {} resting and {} \
+                 ruled out by the settings or their clocks",
+                resting.len(),
+                online - resting.len()
+            ),
+        }
+    }
+}
+
+/// An [`Idle`] as the page and `thrice status` get it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct IdleView {
+    pub reason: String,
+    pub text: String,
+    /// The soonest to be free first.
+    pub resting: Vec<RestingBot>,
+}
+
+impl From<Idle> for IdleView {
+    fn from(idle: Idle) -> Self {
+        Self {
+            reason: idle.word().to_owned(),
+            text: idle.to_string(),
+            resting: match idle {
+                Idle::NobodyEligible { resting, .. } => resting,
+                _ => Vec::new(),
+            },
+        }
+    }
+}
