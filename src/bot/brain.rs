@@ -13,6 +13,7 @@ use super::message::{Action, Input, Serial};
 use super::outbox::Answer;
 use super::persistent_state::Remembered;
 use super::ratings::Ratings;
+use super::reviews::Reviews;
 use super::shutdown::Shutdown;
 use super::steering::Steering;
 use super::timers::Timers;
@@ -29,6 +30,7 @@ pub struct Brain {
     lobby: GuardedLobby,
     games: Games,
     ratings: Ratings,
+    reviews: Reviews,
     steering: Steering,
     shutdown: Shutdown,
     /// Where the persistent state is saved, if it may be.
@@ -52,6 +54,7 @@ impl Brain {
             lobby: GuardedLobby::default(),
             games,
             ratings: Ratings::default(),
+            reviews: Reviews::default(),
             steering: Steering::default(),
             shutdown: Shutdown::default(),
             state_key: None,
@@ -82,6 +85,10 @@ impl Brain {
             Input::EngineReady(game) => self.games.on_engine_ready(&game),
             Input::SearchReport(serial, report) => self.games.on_search_report(serial, &report),
             Input::SearchEnded(serial) => self.games.on_search_ended(serial),
+            Input::Reviewed(serial, review) => {
+                self.reviews.on_reviewed(serial, review, &mut self.cx);
+            }
+            Input::Unreviewed(records) => self.reviews.on_unreviewed(records, now.moment),
             Input::Order(ticket, order) => {
                 let (lobby, cx) = (&mut self.lobby, &mut self.cx);
                 self.steering
@@ -157,6 +164,7 @@ impl Brain {
         self.games.count_towards_daily_limits(cx);
         if !self.single_game {
             self.connection.start_event_stream(cx.now());
+            self.reviews.start_on_history(cx.now());
             self.lobby
                 .update(cx, |lobby, cx| lobby.start(&self.games, cx));
         }
@@ -268,9 +276,16 @@ impl Brain {
             self.lobby
                 .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
         }
-        for rated in self.games.remove_finished(cx.now()) {
-            self.ratings.on_rated_game_over(rated, cx.now());
+        for game in self.games.remove_finished(cx.now()) {
+            if let Some(rated) = game.rated_result() {
+                self.ratings.on_rated_game_over(rated, cx.now());
+            }
+            if let Some(record) = game.record() {
+                self.reviews
+                    .on_game_over(record.clone(), game.beat_a_person(), cx);
+            }
         }
+        self.reviews.poll(cx);
 
         self.lobby.update(cx, |lobby, cx| {
             lobby.poll(&self.games, &self.connection, cx);

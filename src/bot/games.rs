@@ -9,7 +9,6 @@ use super::context::Context;
 use super::game::{EndedGame, GameSession, Opponent};
 use super::message::{SearchReport, Serial};
 use super::outbox::Answer;
-use super::ratings::RatedGame;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Id, StreamEvent};
 use crate::status::LiveGame;
@@ -199,25 +198,25 @@ impl Games {
         ended
     }
 
-    /// Removes the sessions that have nothing left to do, and gives those that were rated.
-    pub fn remove_finished(&mut self, now: Moment) -> Vec<RatedGame> {
-        let mut rated = Vec::new();
+    /// Removes the sessions that have nothing left to do, and gives them.
+    pub fn remove_finished(&mut self, now: Moment) -> Vec<GameSession> {
+        let mut removed = Vec::new();
         for session in self.sessions.extract_if(.., |session| session.is_done()) {
             let ignored_until = if session.is_other_variant() {
                 Moment::NEVER
             } else {
                 now + LIST_DELAY
             };
-            rated.extend(session.rated_result());
             self.finished.push_back(FinishedGame {
                 outcome: session.record().map(|record| record.info.outcome),
-                id: session.id,
+                id: session.id.clone(),
                 ignored_until,
             });
+            removed.push(session);
         }
         self.finished
             .drain(..self.finished.len().saturating_sub(MAX_FINISHED));
-        rated
+        removed
     }
 
     /// Runs `update` on every session. A panic harms only the session that it strikes.

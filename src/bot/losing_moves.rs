@@ -33,10 +33,11 @@ struct Loss {
 pub struct LosingMoves(VecDeque<Loss>);
 
 impl LosingMoves {
-    /// Takes note of a game, if it was lost over the board.
+    /// Takes note of a game, if it was lost over the board and at full strength.
     pub fn learn(&mut self, record: &GameRecord) {
         let info = &record.info;
         if info.outcome != Outcome::Loss
+            || info.level.is_some()
             || !info.ending.as_ref().is_some_and(Ending::is_over_the_board)
         {
             return;

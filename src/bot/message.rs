@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
+use shakmaty::Color;
+
 use super::account::Account;
 use super::persistent_state::Remembered;
 use super::steering::{Order, Report, Ticket};
 use crate::config::Settings;
 use crate::engine::moves::Move;
 use crate::engine::time::Budget;
-use crate::engine::{Analysis, Score};
+use crate::engine::{Analysis, Level, Score};
 use crate::lichess::{Call, Id, Reply, StreamEvent};
 use crate::rules::Game;
 use crate::status::Measurement;
-use crate::store::Change;
+use crate::store::{Change, GameRecord, GameReview, ListPosition};
 
 /// Tells one call, stream or search from every other, so that news of an old one is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +34,10 @@ pub enum Input {
     SearchReport(Serial, SearchReport),
     /// A search is over, or has failed.
     SearchEnded(Serial),
+    /// None if the review failed.
+    Reviewed(Serial, Option<GameReview>),
+    /// Answers [`Action::FindUnreviewed`].
+    Unreviewed(Vec<GameRecord>),
     Order(Ticket, Order),
     /// Nobody waits for the order's report any more.
     OrderAbandoned(Ticket),
@@ -74,6 +80,16 @@ pub struct SearchJob {
     /// It counts from the input that led to the job, or from the ponder hit.
     pub budget: Budget,
     pub priority: SearchPriority,
+    /// With a seed for its choices. None is full strength.
+    pub level: Option<(Level, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReviewJob {
+    pub serial: Serial,
+    pub game: Game,
+    pub loser: Option<Color>,
+    pub priority: SearchPriority,
 }
 
 /// Searches of one priority get the cores only while there is none of an earlier one.
@@ -82,7 +98,10 @@ pub enum SearchPriority {
     /// Our clock is running.
     OnMove,
     Correspondence,
+    /// A player is waiting for it.
+    ChatReview,
     Ponder,
+    IdleReview,
 }
 
 #[derive(Debug, PartialEq)]
@@ -102,6 +121,11 @@ pub enum Action {
     StopSearch(Id),
     /// The game's engine is no longer needed.
     ReleaseEngine(Id),
+    /// Only one review runs at a time.
+    StartReview(Box<ReviewJob>),
+    StopReview,
+    /// Reads a few games that lack a review, from those that ended before this one.
+    FindUnreviewed(Option<ListPosition>),
     Save(Change),
     Measure(Measurement),
     Report(Ticket, Report),

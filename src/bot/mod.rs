@@ -7,6 +7,7 @@ mod connection;
 mod context;
 mod game;
 mod games;
+mod levels;
 mod lobby;
 mod losing_moves;
 mod message;
@@ -14,6 +15,7 @@ mod outbox;
 mod persistent_state;
 mod ratings;
 mod response_times;
+mod reviews;
 pub mod runtime;
 mod shutdown;
 #[cfg(test)]

@@ -1,11 +1,13 @@
 //! What the bot remembers across restarts: recent games, how other bots answered its
-//! challenges, whom the operator blocked and, stored beside those, its use of the rate limits.
+//! challenges, whom the operator blocked, the players' levels and, stored beside those, its use
+//! of the rate limits.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::levels::PlayerLevels;
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{BOT_GAMES_PER_DAY, Id, Offer, TimeControl};
 use crate::time::{Moment, Now};
@@ -36,6 +38,7 @@ pub struct PersistentState {
     joined_arena: Option<Id>,
     /// By `thrice block`, in lower case.
     blocked: BTreeSet<Id>,
+    levels: PlayerLevels,
     #[serde(skip)]
     unsaved: bool,
 }
@@ -248,6 +251,16 @@ impl PersistentState {
             self.blocked.remove(&user.to_lowercase());
         }
         self.unsaved = true;
+    }
+
+    pub fn levels(&self) -> &PlayerLevels {
+        &self.levels
+    }
+
+    /// Changes to them are saved.
+    pub fn edit_levels(&mut self) -> &mut PlayerLevels {
+        self.unsaved = true;
+        &mut self.levels
     }
 
     pub fn return_game(&self) -> Option<&Offer> {

@@ -79,6 +79,8 @@ fn settings(own: Settings, url: &str) -> anyhow::Result<Settings> {
     settings.engine.max_move_time = OUR_MOVE_TIME;
     settings.engine.hash_mb = 16;
     settings.challenge.concurrency = 1;
+    settings.review.chat = false;
+    settings.review.games = false;
     settings.log.level = LogLevel::Warn;
     settings.shutdown.drain_limit = Duration::from_secs(1);
     Ok(settings)

@@ -77,8 +77,8 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
             .as_deref()
             .map(str::parse::<Outcome>)
             .transpose()?,
-        color: None,
         ended_since_ms: args.since.map(Timestamp::as_millisecond),
+        ..Filter::default()
     };
     let rows = args.limit.unwrap_or(DEFAULT_ROWS);
     if args.pgn {
@@ -145,12 +145,19 @@ impl Summary {
             };
             tallies.iter().map(entry).collect()
         };
+        let level_entry = |(level, tally): (&u8, &Tally)| {
+            let mut entry = json!(tally);
+            entry["level"] = json!(level);
+            entry
+        };
+        let by_level: Vec<Value> = self.scores.by_level.iter().map(level_entry).collect();
         json!({
             "games": self.games,
             "total": self.scores.total,
             "by_opponent": list("opponent", &self.by_opponent),
             "by_color": list("color", &self.by_color()),
             "by_clock": list("clock", &self.scores.by_clock),
+            "by_level": by_level,
         })
     }
 
@@ -166,15 +173,24 @@ impl Summary {
             "Ending",
             "Moves",
             "Change",
+            "Level",
         ];
         table(out, header, self.games.iter().map(game_row))?;
         let mut by_color = self.by_color();
         by_color.push(("total".to_owned(), self.scores.total));
-        for (title, tallies) in [
+        let levels = self.scores.by_level.iter();
+        let by_level: Vec<(String, Tally)> = levels
+            .map(|(level, tally)| (level.to_string(), *tally))
+            .collect();
+        let mut tables = vec![
             ("Opponent", &self.by_opponent),
             ("Colour", &by_color),
             ("Clock", &self.scores.by_clock),
-        ] {
+        ];
+        if !by_level.is_empty() {
+            tables.push(("Level (scored apart)", &by_level));
+        }
+        for (title, tallies) in tables {
             let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
             let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
             writeln!(out)?;
@@ -184,7 +200,7 @@ impl Summary {
     }
 }
 
-fn game_row(game: &GameInfo) -> [String; 10] {
+fn game_row(game: &GameInfo) -> [String; 11] {
     [
         game.ended(),
         game.id.clone(),
@@ -199,6 +215,9 @@ fn game_row(game: &GameInfo) -> [String; 10] {
         game.plies.div_ceil(2).to_string(),
         game.rating_change
             .map(|change| format!("{change:+}"))
+            .unwrap_or_default(),
+        game.level
+            .map(|level| level.to_string())
             .unwrap_or_default(),
     ]
 }

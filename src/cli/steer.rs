@@ -124,6 +124,9 @@ fn describe_game(game: &GameLine) -> String {
         format!("{} {mode}", game.clock),
         format!("move {}", game.plies / 2 + 1),
     ];
+    if let Some(level) = game.level {
+        parts.push(format!("level {level}"));
+    }
     if let Some(millis) = game.our_time_ms {
         let left = humantime::format_duration(Duration::from_secs(millis / 1000));
         parts.push(format!("{left} left"));

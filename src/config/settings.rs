@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::types::{ArenaPassword, ArenaTeam, Listen, UserList, Webhook};
-pub use super::types::{LogFormat, LogLevel};
+pub use super::types::{LevelChoice, LogFormat, LogLevel};
 use crate::lichess::{Id, TimeControl};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -18,6 +18,8 @@ pub struct Settings {
     pub matchmaking: Matchmaking,
     pub arena: Arena,
     pub chat: Chat,
+    pub levels: Levels,
+    pub review: Review,
     pub shutdown: Shutdown,
     pub storage: Storage,
     pub status: Status,
@@ -143,6 +145,18 @@ pub struct Chat {
     pub commands: bool,
     pub greeting: String,
     pub goodbye: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Levels {
+    pub enabled: bool,
+    pub default: LevelChoice,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Review {
+    pub chat: bool,
+    pub games: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]

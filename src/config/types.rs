@@ -1,10 +1,12 @@
 //! The settings' values that are checked as they are read.
 
 use std::net::SocketAddr;
+use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::engine::Level;
 use crate::lichess::{Id, Password};
 
 /// Users, in any letter case.
@@ -34,6 +36,51 @@ impl UserList {
         self.0
             .iter()
             .any(|name| name.eq_ignore_ascii_case(user.as_str()))
+    }
+}
+
+/// How strongly to play a person.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum LevelChoice {
+    Fixed(Level),
+    /// The level follows their results.
+    Auto,
+    Max,
+}
+
+impl FromStr for LevelChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "max" => Ok(Self::Max),
+            number => {
+                let level = number.parse().ok().and_then(Level::new);
+                level
+                    .map(Self::Fixed)
+                    .ok_or_else(|| format!("{text:?} is not a level; give 1 to 8, auto or max"))
+            }
+        }
+    }
+}
+
+impl TryFrom<String> for LevelChoice {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<LevelChoice> for String {
+    fn from(choice: LevelChoice) -> Self {
+        match choice {
+            LevelChoice::Fixed(level) => level.number().to_string(),
+            LevelChoice::Auto => "auto".to_owned(),
+            LevelChoice::Max => "max".to_owned(),
+        }
     }
 }
 

@@ -62,6 +62,9 @@ impl Bot {
             .env("LICHESS_URL", url)
             .env("LICHESS_BOT_TOKEN", Setup::default().token)
             .env("THRICE_STATUS__LISTEN", "127.0.0.1:0")
+            // Reviews would take processor time from the other processes of the run.
+            .env("THRICE_REVIEW__CHAT", "false")
+            .env("THRICE_REVIEW__GAMES", "false")
             .envs(settings.iter().cloned())
             .stdin(std::process::Stdio::piped())
             .stderr(std::fs::File::create(folder.join("thrice.log"))?)

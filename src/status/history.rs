@@ -13,7 +13,7 @@ use shakmaty::Color;
 use tokio::sync::Semaphore;
 
 use super::Replay;
-use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Reader, Tally};
+use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Reader};
 
 const PAGE_SIZE: u32 = 30;
 const RATING_STEPS: usize = 200;
@@ -79,11 +79,15 @@ async fn summary(State(history): State<History>) -> Answer<Json<Value>> {
     let read = |reader: &Reader| {
         Ok((
             reader.ratings(RATING_STEPS)?,
-            reader.scores(&Filter::default())?.total,
+            reader.scores(&Filter::default())?,
         ))
     };
-    let (ratings, total): (_, Tally) = history.query(read).await?.unwrap_or_default();
-    Ok(Json(json!({"ratings": ratings, "total": total})))
+    let (ratings, scores) = history.query(read).await?.unwrap_or_default();
+    Ok(Json(json!({
+        "ratings": ratings,
+        "total": scores.total,
+        "by_level": scores.by_level,
+    })))
 }
 
 #[derive(Deserialize)]
@@ -113,7 +117,7 @@ async fn list(
             Side::White => Color::White,
             Side::Black => Color::Black,
         }),
-        ended_since_ms: None,
+        ..Filter::default()
     };
     let skip = selection.skip;
     let read = move |reader: &Reader| {
@@ -132,13 +136,15 @@ async fn list(
 }
 
 async fn replay(State(history): State<History>, Path(id): Path<String>) -> Answer<Json<Value>> {
-    let record = history.game(id).await?;
+    let record = history.clone().game(id.clone()).await?;
+    let review = history.query(move |reader| reader.review(&id)).await?;
     let Replay { positions, moves } = Replay::of(&record).map_err(server_error)?;
     Ok(Json(json!({
         "game": describe(&record.info),
         "positions": positions,
         "moves": moves,
         "stats": record.stats,
+        "review": review.flatten(),
     })))
 }
 

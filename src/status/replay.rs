@@ -8,7 +8,7 @@ use super::PositionView;
 use crate::engine::Score;
 use crate::lichess::Ending;
 use crate::rules::{Game, pgn};
-use crate::store::{GameInfo, GameRecord, Outcome};
+use crate::store::{GameInfo, GameRecord};
 
 pub struct Replay {
     /// From the start, each with the latest clocks and evaluation.
@@ -53,11 +53,7 @@ impl Replay {
 }
 
 fn flagged_side(info: &GameInfo, to_move: Color) -> Option<Color> {
-    let side = match info.outcome {
-        Outcome::Win => !info.color(),
-        Outcome::Loss => info.color(),
-        _ => to_move,
-    };
+    let side = info.loser().unwrap_or(to_move);
     (info.ending == Some(Ending::OutOfTime)).then_some(side)
 }
 
@@ -65,7 +61,7 @@ fn flagged_side(info: &GameInfo, to_move: Color) -> Option<Color> {
 mod tests {
     use super::*;
     use crate::engine::score::loss_in;
-    use crate::store::MoveStats;
+    use crate::store::{MoveStats, Outcome};
 
     fn lost_as_white(moves: &str, ending: Ending) -> GameRecord {
         let stats = |ply, score| MoveStats {

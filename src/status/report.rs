@@ -35,6 +35,8 @@ pub struct GameLine {
     pub color: String,
     pub clock: String,
     pub rated: bool,
+    /// None at full strength.
+    pub level: Option<u8>,
     pub plies: usize,
     pub our_time_ms: Option<u64>,
     pub stream_failing: bool,
@@ -51,6 +53,7 @@ impl GameLine {
             color: info.color().to_string(),
             clock: game.clock.clone(),
             rated: info.rated,
+            level: info.level,
             plies: game.position.ply,
             our_time_ms: info.color().fold_wb(white_time, black_time),
             stream_failing: game.stream_failing,

@@ -21,6 +21,9 @@ fn merge_info(older: &GameInfo, newer: &GameInfo) -> GameInfo {
     info.rating = older.rating.or(newer.rating);
     info.opponent_rating = older.opponent_rating.or(newer.opponent_rating);
     info.rating_change = newer.rating_change.or(older.rating_change);
+    if let Some(level) = newer.level {
+        info.note_level(level);
+    }
     if !older.has_known_ending() {
         info.outcome = newer.outcome;
         info.ending.clone_from(&newer.ending);

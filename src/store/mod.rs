@@ -6,6 +6,7 @@ mod merge;
 mod ratings;
 mod read;
 mod record;
+mod review;
 mod rows;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,9 @@ mod write;
 
 pub use backup::back_up;
 pub use database::Location;
-pub use read::{Filter, Reader, Scores, Tally};
+pub use read::{Filter, ListPosition, Reader, Scores, Tally};
 pub use record::{GameInfo, GameRecord, MoveStats, Outcome};
+pub use review::{BetterMove, GameReview};
 pub use write::{Change, Writer};
 
 /// By the system's clock, as these times are shown as dates.

@@ -1,5 +1,6 @@
 //! Queries. They work while the bot is writing.
 
+use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use rusqlite::{Connection, OptionalExtension, Row, ToSql};
@@ -9,7 +10,7 @@ use shakmaty::{ByColor, Color};
 use super::ratings::{self, Point, RatedGame};
 use super::record::clock_label;
 use super::rows::{SELECT_RECORDS, find_record, read_info, read_outcome, read_record};
-use super::{GameInfo, GameRecord, Location, Outcome, unix_now_ms};
+use super::{GameInfo, GameRecord, GameReview, Location, Outcome, review, unix_now_ms};
 
 /// How long a guessed ending is worth asking the server about.
 const GUESS_LIFETIME_MS: i64 = 24 * 3600 * 1000;
@@ -23,6 +24,24 @@ pub struct Filter {
     /// Ours.
     pub color: Option<Color>,
     pub ended_since_ms: Option<i64>,
+    /// Leave out the games played at a level.
+    pub full_strength_only: bool,
+}
+
+/// A game's place in the order of ends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ListPosition {
+    ended_ms: i64,
+    id: String,
+}
+
+impl ListPosition {
+    pub fn of(info: &GameInfo) -> Self {
+        Self {
+            ended_ms: info.ended_ms.unwrap_or(info.started_ms),
+            id: info.id.clone(),
+        }
+    }
 }
 
 impl Filter {
@@ -39,6 +58,9 @@ impl Filter {
         }
         if let Some(color) = self.color {
             clause += &format!(" AND we_are_white = {}", color.is_white());
+        }
+        if self.full_strength_only {
+            clause += " AND level IS NULL";
         }
         if let Some(since) = &self.ended_since_ms {
             // The plus keeps SQLite on the index that suits the rest of the query. Seeking by time
@@ -80,12 +102,14 @@ impl AddAssign for Tally {
     }
 }
 
+/// A game played at a level counts only in `by_level`.
 #[derive(Debug, Default)]
 pub struct Scores {
     pub total: Tally,
     pub by_color: ByColor<Tally>,
     /// Fastest first.
     pub by_clock: Vec<(String, Tally)>,
+    pub by_level: BTreeMap<u8, Tally>,
 }
 
 pub struct Reader {
@@ -133,6 +157,26 @@ impl Reader {
         self.explained(find_record(&self.connection, id))
     }
 
+    pub fn review(&self, game: &str) -> anyhow::Result<Option<GameReview>> {
+        self.explained(review::find(&self.connection, game))
+    }
+
+    /// A few of the games that lack a review, newest first, from those that ended `before`.
+    pub fn unreviewed(&self, before: Option<&ListPosition>) -> anyhow::Result<Vec<GameRecord>> {
+        let query = format!(
+            "{SELECT_RECORDS} WHERE (ended_ms, id) < (?, ?)
+                AND outcome IN ('win', 'draw', 'loss') AND plies >= 2
+                AND NOT EXISTS (
+                    SELECT 1 FROM reviews
+                    WHERE reviews.id = games.id AND reviews.plies = games.plies
+                )
+            ORDER BY ended_ms DESC, id DESC LIMIT 10"
+        );
+        let ended_ms = before.map_or(i64::MAX, |position| position.ended_ms);
+        let id = before.map_or("", |position| &position.id);
+        self.rows(&query, &[&ended_ms, &id], read_record)
+    }
+
     /// This account's games with no ending from the server: those that were running when its bot
     /// last stopped, and those of the last day whose ending is a guess.
     pub fn unfinished(&self, account: Option<&str>) -> anyhow::Result<Vec<GameRecord>> {
@@ -172,7 +216,7 @@ impl Reader {
     }
 
     pub fn scores(&self, filter: &Filter) -> anyhow::Result<Scores> {
-        const GROUP: &str = "initial_seconds, increment_seconds, we_are_white, outcome";
+        const GROUP: &str = "initial_seconds, increment_seconds, we_are_white, outcome, level";
         let (clause, parameters) = filter.clause();
         let query = format!(
             "SELECT {GROUP}, count(*) AS games FROM games {clause}
@@ -184,11 +228,16 @@ impl Reader {
             Ok((
                 clock,
                 color,
+                row.get("level")?,
                 Tally::of(read_outcome(row)?, row.get("games")?),
             ))
         })?;
         let mut scores = Scores::default();
-        for (clock, color, tally) in groups {
+        for (clock, color, level, tally) in groups {
+            if let Some(level) = level {
+                *scores.by_level.entry(level).or_default() += tally;
+                continue;
+            }
             scores.total += tally;
             scores.by_color[color] += tally;
             match scores.by_clock.last_mut() {
@@ -199,7 +248,7 @@ impl Reader {
         Ok(scores)
     }
 
-    /// The most played first.
+    /// At full strength, the most played first.
     pub fn scores_by_opponent(
         &self,
         filter: &Filter,
@@ -209,7 +258,8 @@ impl Reader {
         let query = format!(
             "SELECT opponent, sum(outcome = 'win') AS wins, sum(outcome = 'draw') AS draws,
                 sum(outcome = 'loss') AS losses
-            FROM games {clause} GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
+            FROM games {clause} AND level IS NULL
+            GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
         );
         self.rows(&query, &parameters, |row| {
             let tally = Tally {

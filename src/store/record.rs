@@ -59,6 +59,8 @@ pub struct GameInfo {
     /// None while the game is running.
     pub ending: Option<Ending>,
     pub plies: u32,
+    /// The lowest level at which we moved. None for a game played at full strength.
+    pub level: Option<u8>,
 }
 
 /// One move of ours.
@@ -90,6 +92,23 @@ pub struct GameRecord {
 impl GameInfo {
     pub fn color(&self) -> Color {
         Color::from_white(self.we_are_white)
+    }
+
+    pub fn loser(&self) -> Option<Color> {
+        match self.outcome {
+            Outcome::Win => Some(!self.color()),
+            Outcome::Loss => Some(self.color()),
+            Outcome::Draw | Outcome::Void | Outcome::Playing => None,
+        }
+    }
+
+    /// We have moved at this level.
+    pub fn note_level(&mut self, level: u8) {
+        self.level = Some(self.level.map_or(level, |lowest| lowest.min(level)));
+    }
+
+    pub fn is_reviewable(&self) -> bool {
+        matches!(self.outcome, Outcome::Win | Outcome::Draw | Outcome::Loss) && self.plies >= 2
     }
 
     /// Whether thrice took the game to be over without the server saying how it ended.
@@ -226,6 +245,9 @@ fn pgn_tags(info: &GameInfo) -> Vec<(&'static str, String)> {
         if let Some(rating) = rating {
             tags.push((color.fold_wb("WhiteElo", "BlackElo"), rating.to_string()));
         }
+    }
+    if let Some(level) = info.level {
+        tags.push((us.fold_wb("WhiteLevel", "BlackLevel"), level.to_string()));
     }
     if let Some(change) = info.rating_change {
         let name = us.fold_wb("WhiteRatingDiff", "BlackRatingDiff");

@@ -31,6 +31,7 @@ pub fn read_info(row: &Row) -> rusqlite::Result<GameInfo> {
         outcome,
         ending: (!ending.is_empty()).then(|| ending.as_str().into()),
         plies: row.get("plies")?,
+        level: row.get("level")?,
     })
 }
 
@@ -67,11 +68,11 @@ pub fn write_record(connection: &Connection, record: &GameRecord) -> anyhow::Res
         "INSERT OR REPLACE INTO games (
             id, url, started_ms, ended_ms, account, we_are_white, rating, rating_change,
             opponent, opponent_rating, opponent_is_bot, rated, initial_seconds, increment_seconds,
-            outcome, ending, plies
+            outcome, ending, plies, level
         ) VALUES (
             :id, :url, :started_ms, :ended_ms, :account, :we_are_white, :rating, :rating_change,
             :opponent, :opponent_rating, :opponent_is_bot, :rated, :initial_seconds,
-            :increment_seconds, :outcome, :ending, :plies
+            :increment_seconds, :outcome, :ending, :plies, :level
         )",
     )?;
     into_games.execute(named_params! {
@@ -92,6 +93,7 @@ pub fn write_record(connection: &Connection, record: &GameRecord) -> anyhow::Res
         ":outcome": info.outcome.word(),
         ":ending": info.ending.as_ref().map(Ending::to_string).unwrap_or_default(),
         ":plies": info.plies,
+        ":level": info.level,
     })?;
     let mut into_moves = connection.prepare_cached(
         "INSERT OR REPLACE INTO moves (id, initial_fen, moves, clocks_ms, stats)

@@ -10,6 +10,19 @@ UPDATE games SET ended_ms = started_ms + max(0, coalesce((
     FROM moves WHERE moves.id = games.id AND json_valid(clocks_ms)
 ), 0)) WHERE outcome != 'playing';
 
+-- The lowest level at which we moved. Null for a game played at full strength.
+ALTER TABLE games ADD COLUMN level INTEGER;
+
+-- The last three columns are null together, if no move stands out.
+CREATE TABLE reviews (
+    id TEXT PRIMARY KEY NOT NULL,
+    plies INTEGER NOT NULL,
+    summary TEXT,
+    turning_ply INTEGER,
+    better_move TEXT,
+    words TEXT
+) STRICT;
+
 -- Rating changes that arrived before the first save of their game.
 CREATE TABLE early_rating_changes (
     id TEXT PRIMARY KEY NOT NULL,
@@ -23,11 +36,12 @@ DROP INDEX games_playing;
 DROP INDEX games_rated;
 
 -- Each holds every column that its queries filter on, so that only the rows shown are fetched.
-CREATE INDEX games_by_end ON games (ended_ms, id, outcome, we_are_white);
-CREATE INDEX games_by_opponent
-    ON games (opponent, ended_ms, id, outcome, we_are_white, initial_seconds, increment_seconds);
+CREATE INDEX games_by_end ON games (ended_ms, id, outcome, we_are_white, level);
+CREATE INDEX games_by_opponent ON games (
+    opponent, ended_ms, id, outcome, we_are_white, initial_seconds, increment_seconds, level
+);
 CREATE INDEX games_by_setup
-    ON games (initial_seconds, increment_seconds, we_are_white, outcome, ended_ms);
+    ON games (initial_seconds, increment_seconds, we_are_white, outcome, level, ended_ms);
 CREATE INDEX games_unfinished ON games (started_ms)
     WHERE outcome = 'playing' OR ending = 'unknownFinish';
 CREATE INDEX games_rated ON games (ended_ms, started_ms, rating, rating_change)

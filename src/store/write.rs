@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 
 use super::merge::merge;
 use super::watched::WatchedDatabase;
-use super::{GameRecord, Location, rows, unix_now_ms};
+use super::{GameRecord, GameReview, Location, review, rows, unix_now_ms};
 use crate::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
@@ -21,9 +21,19 @@ pub enum Change {
     /// A game, running or finished. It is merged with what was saved of it before.
     Game(Box<GameRecord>),
     /// It may come before, between or after the saves of its game.
-    Rating { game: String, change: i32 },
+    Rating {
+        game: String,
+        change: i32,
+    },
+    Review {
+        game: String,
+        review: GameReview,
+    },
     /// What the bot remembers about its limits and opponents.
-    Memory { account: String, json: String },
+    Memory {
+        account: String,
+        json: String,
+    },
 }
 
 pub struct Writer {
@@ -117,6 +127,10 @@ impl Backlog {
                 _ => {}
             }
         }
+        // A review can be made again, so it never takes a game's place.
+        if self.changes.len() >= MAX_QUEUED / 2 && matches!(change, Change::Review { .. }) {
+            return;
+        }
         if self.changes.len() == MAX_QUEUED {
             let oldest = self.changes.pop_front();
             if let Some(Change::Game(lost)) = oldest {
@@ -174,6 +188,7 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<
     match change {
         Change::Game(record) => save_game(connection, GameRecord::clone(record)),
         Change::Rating { game, change } => save_rating_change(connection, game, *change),
+        Change::Review { game, review } => Ok(review::write(connection, game, review)?),
         Change::Memory { account, json } => {
             connection.execute(
                 "INSERT OR REPLACE INTO memory (account, json) VALUES (:account, :json)",

@@ -40,15 +40,15 @@ fn every_fault_of_a_call_is_survived() {
     let _bot = home.start().online();
     server.fault("chat", json!("hang"), 100);
     for effect in [json!({"status": 502}), json!("cut"), json!("lose_reply")] {
-        ["accept", "game_stream", "move"]
-            .into_iter()
-            .for_each(|kind| server.fault(kind, effect.clone(), 1));
+        for kind in ["accept", "game_stream", "move"] {
+            server.fault(kind, effect.clone(), 1);
+        }
         server.played_out(&short_game(&server));
     }
     for effect in [json!({"status": 429}), json!("hang"), json!("ignore")] {
-        ["game_stream", "move"]
-            .into_iter()
-            .for_each(|kind| server.fault(kind, effect.clone(), 1));
+        for kind in ["game_stream", "move"] {
+            server.fault(kind, effect.clone(), 1);
+        }
         server.played_out(&short_game(&server));
     }
 }

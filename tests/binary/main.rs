@@ -11,6 +11,7 @@ mod history;
 #[cfg(feature = "lab")]
 mod lab;
 mod network;
+mod people;
 mod playing;
 mod settings;
 mod signals;

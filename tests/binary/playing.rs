@@ -23,7 +23,9 @@ fn plays_every_kind_of_opponent_in_both_colours_up_to_its_limit() {
     ]
     .map(|(is, white)| json!({"challenge": terms(is, white)}));
     let mut games = server.orders(&challenges);
-    games.iter().for_each(|game| drop(server.played_out(game)));
+    for game in &games {
+        server.played_out(game);
+    }
     games.push(server.order(json!({"start": terms("ai", false)})));
     for game in &games {
         assert_eq!(server.played_out(game)["won"], true);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::people::{stored_review, win_a_queen};
 use crate::support::*;
 
 #[test]
@@ -207,7 +208,9 @@ fn tools_the_page_works_in_a_browser() {
         .home()
         .with("THRICE_MATCHMAKING__ENABLED", "true")
         .with("THRICE_MATCHMAKING__IDLE_TIME", "0s")
-        .with("THRICE_CHALLENGE__HUMANS__MIN_RATING", "1000");
+        .with("THRICE_CHALLENGE__HUMANS__MIN_RATING", "1000")
+        .with("THRICE_LEVELS__DEFAULT", "8")
+        .with("THRICE_REVIEW__CHAT", "true");
     let bot = home.start().online();
     let name = "<img src=x onerror=alert(1)>";
     let finish = |terms: Value, plies: u32, ending: Value| {
@@ -235,12 +238,14 @@ fn tools_the_page_works_in_a_browser() {
         json!({"status": "outoftime", "bot_wins": false}),
     );
     home.stored_pgn(2);
+    let reviewed = win_a_queen(&server);
+    stored_review(&bot, &reviewed);
     for white in [true, false] {
         server.played_out(&server.order(
             json!({"challenge": {"opponent": {"name": name}, "white": white, "rated": true}}),
         ));
     }
-    home.stored_pgn(4);
+    home.stored_pgn(5);
     python(
         "fill_history.py",
         &[home.path("data/thrice.db").to_str().unwrap(), "200"],
@@ -253,6 +258,7 @@ fn tools_the_page_works_in_a_browser() {
         "name": name,
         "aborted": aborted,
         "flagged": flagged,
+        "reviewed": reviewed,
         "stop_file": stop_file,
     });
     let browser = std::thread::spawn(move || python("check_page.py", &[&scene.to_string()]));

@@ -246,9 +246,9 @@ impl Bot {
 impl Drop for Bot {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("{}", self.log())
+            eprintln!("{}", self.log());
         } else {
-            assert_clean(&self.log())
+            assert_clean(&self.log());
         }
     }
 }
@@ -289,6 +289,8 @@ impl Standin {
             .with("LICHESS_URL", &self.url)
             .with("LICHESS_BOT_TOKEN", TOKEN)
             .with("THRICE_LICHESS__CALLS_PER_MINUTE", "6000")
+            .with("THRICE_REVIEW__CHAT", "false")
+            .with("THRICE_REVIEW__GAMES", "false")
             .with("THRICE_LOG__LEVEL", "debug");
         home.with("THRICE_ENGINE__MAX_MOVE_TIME", "20ms")
             .with("THRICE_ENGINE__HASH_MB", "8")

@@ -144,6 +144,26 @@ def check_replay(page):
     expect(page).to_have_url(ADDRESS)
 
 
+def check_level_and_review(page):
+    expect(page.locator("#level-scores")).to_contain_text("Level 8")
+    expect(page.locator("#boards .caption")).to_contain_text("level 8")
+    row = page.locator(f"#games a[href='#{SCENE['reviewed']}']")
+    expect(row).to_contain_text("Level 8")
+    row.click()
+    expect(page.locator("dialog .moves .turning")).to_have_text("Qd4")
+    expect(page.locator("dialog .arrow")).to_have_count(0)
+    page.get_by_label("Show the turning point: 4...Qd4").click()
+    expect(page.locator("dialog .current")).to_have_text("Be2")
+    expect(page.locator("dialog .arrow")).to_have_attribute("data-move", re.compile("^[a-h][678]"))
+    for size in [PHONES[0], PHONES[2], DESK]:
+        resize(page, size)
+        photograph(page, f"review-{size[0]}", full_page=False)
+        assert not (cut_off := page.locator("dialog").evaluate(CUT_OFF)), (size, cut_off)
+        expect(page.locator("dialog .steps")).to_be_in_viewport(ratio=0.99)
+    page.keyboard.press("Escape")
+    expect(page).to_have_url(ADDRESS)
+
+
 def check_history_of_the_browser(page):
     """However a replay was closed, Back never has to be pressed twice."""
     for close in (page.go_back, page.get_by_label("Close").click):
@@ -211,6 +231,7 @@ def check(page):
     check_reasons(page)
     check_failing_stream(page, check_live_game(page))
     check_replay(page)
+    check_level_and_review(page)
     check_history_of_the_browser(page)
     for size in [DESK, *PHONES]:
         check_layout(page, size)

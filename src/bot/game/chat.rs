@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use super::level::LevelAccess;
 use super::play::Play;
 use crate::bot::context::Context;
+use crate::config::Settings;
 use crate::lichess::wire::ChatLine;
 use crate::lichess::{Call, Id, MAX_CHAT, Room};
 use crate::store::GameInfo;
@@ -17,7 +19,7 @@ const ANSWER_GAP: Duration = Duration::from_secs(10);
 const MAX_ANSWERS: u32 = 30;
 const HELP: &str = "Commands: !name, !wait (more time for your first move), !eval (for spectators)";
 
-#[derive(Clone, Copy, strum::EnumString)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
 enum Command {
     #[strum(serialize = "!help", serialize = "!commands")]
@@ -28,6 +30,14 @@ enum Command {
     Wait,
     #[strum(serialize = "!eval")]
     Eval,
+    #[strum(serialize = "!level")]
+    Level,
+}
+
+impl Command {
+    fn is_on(self, settings: &Settings) -> bool {
+        settings.chat.commands && (self != Self::Level || settings.levels.enabled)
+    }
 }
 
 #[derive(Default)]
@@ -37,12 +47,20 @@ pub struct Chat {
     answers: u32,
 }
 
-pub fn greet(game: &Id, info: &GameInfo, cx: &mut Context) {
-    let mut greeting = cx.settings.chat.greeting.clone();
-    if !cx.settings.chat.commands {
-        greeting = without_commands(&greeting);
+pub fn greet(game: &Id, info: &GameInfo, level_access: &LevelAccess, cx: &mut Context) {
+    let template = &cx.settings.chat.greeting;
+    let mention_levels = Command::Level.is_on(&cx.settings) && !template.is_empty();
+    let greeting = fill_in(&without_commands_that_are_off(template, &cx.settings), info);
+    let lines = match level_access.greeting(cx).filter(|_| mention_levels) {
+        Some(about_levels) if greeting.len() + about_levels.len() < MAX_CHAT => {
+            vec![format!("{greeting} {about_levels}")]
+        }
+        Some(about_levels) => vec![greeting, about_levels],
+        None => vec![greeting],
+    };
+    for line in lines {
+        say(game, Room::Player, &line, cx);
     }
-    say(game, Room::Player, &fill_in(&greeting, info), cx);
 }
 
 pub fn say_goodbye(game: &Id, info: &GameInfo, cx: &mut Context) {
@@ -56,21 +74,25 @@ fn fill_in(template: &str, info: &GameInfo) -> String {
         .replace("{opponent}", &info.opponent)
 }
 
-/// `text` without the sentences that name a chat command.
-fn without_commands(text: &str) -> String {
-    let is_command = |word: &&str| {
+/// `text` without the sentences that name a chat command that is turned off.
+fn without_commands_that_are_off(text: &str, settings: &Settings) -> String {
+    let is_off = |word: &&str| {
         let word = word.trim_end_matches(|c: char| !c.is_alphabetic());
-        word.parse::<Command>().is_ok()
+        word.parse()
+            .is_ok_and(|command: Command| !command.is_on(settings))
     };
     let words: Vec<&str> = text.split_whitespace().collect();
+    if !words.iter().any(is_off) {
+        return text.to_owned();
+    }
     let sentences: Vec<&[&str]> = words
         .split_inclusive(|word| word.ends_with(['.', '!', '?']))
-        .filter(|sentence| !sentence.iter().any(is_command))
+        .filter(|sentence| !sentence.iter().any(is_off))
         .collect();
     sentences.concat().join(" ")
 }
 
-fn say(game: &Id, room: Room, text: &str, cx: &mut Context) {
+pub fn say(game: &Id, room: Room, text: &str, cx: &mut Context) {
     let mut text = printable(text, MAX_CHAT);
     // Lichess counts UTF-16 units.
     while text.encode_utf16().count() > MAX_CHAT {
@@ -98,33 +120,55 @@ impl Chat {
         let from = printable(&line.username, 64);
         tracing::info!(%game, %room, from, text = printable(&line.text, MAX_CHAT), "chat");
 
-        let full_at = self.allowance_full_at[room as usize].max(now);
-        let throttled = self.answers >= MAX_ANSWERS || full_at > now + ANSWER_GAP * (BURST - 1);
-        let first_word = line.text.split_whitespace().next().unwrap_or_default();
-        let answer = match (first_word.parse(), room) {
-            _ if throttled || !cx.settings.chat.commands => return,
-            (Ok(Command::Help), _) => HELP.to_owned(),
-            (Ok(Command::Name), _) => {
-                let version = env!("CARGO_PKG_VERSION");
-                format!("{me} runs thrice {version}, a three-check engine")
-            }
-            (Ok(Command::Wait), Room::Player) if play.absence.can_wait_longer() => {
-                play.absence.wait_longer(now);
-                "I will wait another minute for your first move".to_owned()
-            }
-            (Ok(Command::Eval), Room::Player) => "I only tell that to spectators".to_owned(),
-            (Ok(Command::Eval), Room::Spectator) => match &play.last_report {
-                Some(report) => {
-                    format!("My evaluation: {} at depth {}", report.score, report.depth)
-                }
-                None => "No evaluation yet".to_owned(),
-            },
-            (Ok(Command::Wait) | Err(_), _) => return,
+        let mut words = line.text.split_whitespace();
+        let command = words.next().and_then(|word| word.parse().ok());
+        let Some(command) = command.filter(|_| cx.settings.chat.commands) else {
+            return;
         };
-        self.allowance_full_at[room as usize] = full_at + ANSWER_GAP;
-        self.answers += 1;
-        say(game, room, &answer, cx);
+        // A command takes effect even if its answer is one too many.
+        let Some(answer) = carry_out(command, words.next(), room, play, cx) else {
+            return;
+        };
+        let full_at = self.allowance_full_at[room as usize].max(now);
+        if self.answers < MAX_ANSWERS && full_at <= now + ANSWER_GAP * (BURST - 1) {
+            self.allowance_full_at[room as usize] = full_at + ANSWER_GAP;
+            self.answers += 1;
+            say(game, room, &answer, cx);
+        }
     }
+}
+
+/// Returns the answer, if there is one. Only the opponent can write in the players' room.
+fn carry_out(
+    command: Command,
+    argument: Option<&str>,
+    room: Room,
+    play: &mut Play,
+    cx: &mut Context,
+) -> Option<String> {
+    Some(match (command, room) {
+        (Command::Help, _) if Command::Level.is_on(&cx.settings) => {
+            format!("{HELP}, !level (an easier casual game)")
+        }
+        (Command::Help, _) => HELP.to_owned(),
+        (Command::Name, _) => {
+            let me = &play.sheet.record.info.account;
+            let version = env!("CARGO_PKG_VERSION");
+            format!("{me} runs thrice {version}, a three-check engine")
+        }
+        (Command::Wait, Room::Player) if play.absence.can_wait_longer() => {
+            play.absence.wait_longer(cx.now());
+            "I will wait another minute for your first move".to_owned()
+        }
+        (Command::Wait, _) => return None,
+        (Command::Eval, Room::Player) => "I only tell that to spectators".to_owned(),
+        (Command::Eval, Room::Spectator) => match &play.last_report {
+            Some(report) => format!("My evaluation: {} at depth {}", report.score, report.depth),
+            None => "No evaluation yet".to_owned(),
+        },
+        (Command::Level, Room::Player) => play.level_access.on_command(argument, cx),
+        (Command::Level, Room::Spectator) => play.level_access.describe(cx),
+    })
 }
 
 #[cfg(test)]
@@ -132,11 +176,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_greeting_loses_only_the_sentences_about_commands() {
-        let greeting = "Good luck, {opponent}! Type !help for my commands. Try !wait. Have fun";
-        assert_eq!(
-            without_commands(greeting),
-            "Good luck, {opponent}! Have fun"
-        );
+    fn a_greeting_loses_only_the_sentences_about_commands_that_are_off() {
+        let greeting = "Good luck! Type !help for my commands. Try !level 1. Have fun";
+        for (settings, expected) in [
+            ("", greeting),
+            ("chat.commands = false", "Good luck! Have fun"),
+            (
+                "levels.enabled = false",
+                "Good luck! Type !help for my commands. Have fun",
+            ),
+        ] {
+            let settings = crate::config::for_test(settings);
+            assert_eq!(without_commands_that_are_off(greeting, &settings), expected);
+        }
     }
 }

@@ -154,14 +154,27 @@ impl GameSession {
     }
 
     fn announce(&mut self, cx: &mut Context) {
-        let we_moved = self
-            .play
-            .as_ref()
-            .is_some_and(|play| play.last_report.is_some());
+        if let Some(play) = &self.play {
+            play.level_access.on_game_over(&play.sheet.record.info, cx);
+        }
         if let Some(record) = self.record() {
-            result::announce(&self.id, record, we_moved, cx);
+            result::announce(&self.id, record, self.we_moved(), cx);
             self.result_announced = true;
         }
+    }
+
+    /// In this process.
+    fn we_moved(&self) -> bool {
+        self.play
+            .as_ref()
+            .is_some_and(|play| play.last_report.is_some())
+    }
+
+    /// Whether a person has just lost this game to us.
+    pub fn beat_a_person(&self) -> bool {
+        let is_won = |play: &Play| play.sheet.record.info.outcome == Outcome::Win;
+        let play = self.play.as_ref();
+        self.we_moved() && play.is_some_and(|play| is_won(play) && play.level_access.is_person())
     }
 
     /// Gives the game once, when it is no longer being played.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use shakmaty::Color;
 
+use super::level::LevelAccess;
 use super::missed_moves::MissedMoveCheck;
 use super::play::{Play, StateSource};
 use super::result::GameResult;
@@ -82,6 +83,7 @@ impl GameSession {
         let us = Color::ALL.into_iter().find(is_us).or(self.color)?;
         let sheet = Scoresheet::new(&self.id, us, full, self.earlier.as_ref(), cx)?;
         let info = &sheet.record.info;
+        let level_access = LevelAccess::of(player(!us), full.rated);
         let is_new = sheet.read(&full.state)?.ply() < 2 && self.earlier.is_none();
         if full.state.ending().is_none() {
             tracing::info!(
@@ -93,7 +95,7 @@ impl GameSession {
                 if is_new { "started" } else { "resumed" }
             );
             if is_new {
-                chat::greet(&self.id, info, cx);
+                chat::greet(&self.id, info, &level_access, cx);
             }
         }
         self.opponent = Opponent::of(player(!us));
@@ -105,7 +107,7 @@ impl GameSession {
             "" => full.clock.is_none(),
             speed => speed == CORRESPONDENCE,
         };
-        let mut play = Play::new(self.id.clone(), sheet, self.kind, cx);
+        let mut play = Play::new(self.id.clone(), sheet, self.kind, level_access, cx);
         play.without_search = self.panicked;
         self.play = Some(play);
         Some(())

@@ -10,6 +10,7 @@ mod delivery;
 mod finish;
 mod instant_moves;
 mod lag;
+mod level;
 mod lines;
 mod missed_moves;
 mod move_time;
@@ -28,6 +29,7 @@ use std::time::Duration;
 
 use shakmaty::Color;
 
+pub use chat::say;
 pub use finish::EndedGame;
 pub use opponent::Opponent;
 

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use shakmaty::Position;
+
 use super::lag::Lag;
 use super::scoresheet::Scoresheet;
+use crate::bot::message::SearchReport;
 use crate::config::settings;
 use crate::engine::time::{Budget, Clock};
+use crate::rules::Game;
 use crate::time::Moment;
 
 /// Lichess draws a game after 600 plies, when the next move is tried.
@@ -16,6 +20,34 @@ const FIRST_MOVE: Duration = Duration::from_secs(3);
 const UNTIMED_MOVE: Duration = Duration::from_secs(15);
 /// How long a correspondence move waits for free cores before it takes a share of them.
 const LONGEST_WAIT_FOR_CORES: Duration = Duration::from_secs(600);
+
+/// A position is won once a search of this depth expects this result. Its moves take no longer than
+/// `WON_MOVE`.
+const WON_DEPTH: i32 = 8;
+const WON_EXPECTATION: f32 = 0.9;
+const WON_MOVE: Duration = Duration::from_millis(1500);
+/// A level finds its move at once, and shows it after about as long as a person would.
+const LEVEL_PAUSE_MS: std::ops::Range<u64> = 600..2000;
+/// Moves of the opening come in a third of that.
+const OPENING_PLIES: usize = 8;
+
+/// The longest that a search which has reported this is worth, besides its budget.
+pub fn limit_after(report: &SearchReport) -> Duration {
+    if report.depth >= WON_DEPTH && report.score.expectation() >= WON_EXPECTATION {
+        WON_MOVE
+    } else {
+        Duration::MAX
+    }
+}
+
+/// How long a move at a level is to take. It is at most half of what a search would aim for.
+pub fn pace_of_level(game: &Game, budget: Budget, rng: &mut fastrand::Rng) -> Duration {
+    let mut pause = Duration::from_millis(rng.u64(LEVEL_PAUSE_MS));
+    if game.ply() < OPENING_PLIES || game.position().is_check() {
+        pause /= 3;
+    }
+    pause.min(budget.soft.unwrap_or_default().min(budget.hard) / 2)
+}
 
 /// The time for our move in the scoresheet's position, from `now`.
 pub fn budget(sheet: &Scoresheet, lag: &Lag, engine: &settings::Engine, now: Moment) -> Budget {

@@ -50,6 +50,7 @@ impl Scoresheet {
             ..GameRecord::default()
         };
         if let Some(earlier) = earlier {
+            record.info.level = earlier.info.level;
             record.clocks_ms.clone_from(&earlier.clocks_ms);
             record.stats.clone_from(&earlier.stats);
         }

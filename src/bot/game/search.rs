@@ -4,6 +4,7 @@ use shakmaty::Move;
 
 use crate::bot::context::Context;
 use crate::bot::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
+use crate::engine::Level;
 use crate::engine::time::Budget;
 use crate::lichess::Id;
 use crate::rules::{Game, parse_move};
@@ -23,6 +24,7 @@ impl Search {
         game: Game,
         budget: Budget,
         priority: SearchPriority,
+        level: Option<Level>,
         cx: &mut Context,
     ) -> Self {
         let search = Self {
@@ -34,7 +36,11 @@ impl Search {
         };
         let job = SearchJob {
             serial: search.serial,
-            only: cx.losing_moves.moves_to_search(game.position()),
+            only: match level {
+                Some(_) => Vec::new(),
+                None => cx.losing_moves.moves_to_search(game.position()),
+            },
+            level: level.map(|level| (level, cx.rng.u64(..))),
             game,
             budget,
             priority,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::delivery::Delivery;
 use super::pressure::ClockPressure;
 use super::scoresheet::Scoresheet;
+use crate::engine::Level;
 use crate::engine::time::Budget;
 use crate::time::Moment;
 
@@ -20,6 +21,8 @@ pub struct Turn {
     /// Our clock then, if it was running and its reading fresh.
     clock: Option<Duration>,
     pub may_be_stale: bool,
+    /// None at full strength.
+    pub level: Option<Level>,
     /// When to play the search's best move so far, and when to move even if it has none.
     pub deadline: Moment,
     pub last_resort: Moment,
@@ -28,7 +31,7 @@ pub struct Turn {
 }
 
 impl Turn {
-    pub fn begin(sheet: &Scoresheet, now: Moment) -> Self {
+    pub fn begin(sheet: &Scoresheet, level: Option<Level>, now: Moment) -> Self {
         let is_timed = sheet.clocks.running().is_some() && sheet.has_real_time_clock();
         let may_be_stale = is_timed && now - sheet.clocks.as_of() > STALE;
         Self {
@@ -38,6 +41,7 @@ impl Turn {
                 .told(sheet.us)
                 .filter(|_| is_timed && !may_be_stale),
             may_be_stale,
+            level,
             deadline: Moment::NEVER,
             last_resort: Moment::NEVER,
             delivery: None,

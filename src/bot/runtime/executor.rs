@@ -17,7 +17,7 @@ use crate::bot::outbox::CALL_TIMEOUT;
 use crate::bot::steering::{Report, Ticket};
 use crate::lichess::{Call, Client};
 use crate::status::Status;
-use crate::store::Writer;
+use crate::store::{ListPosition, Location, Reader, Writer};
 
 /// How long an exit waits for the last changes to be saved.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -27,6 +27,7 @@ pub struct Executor {
     status: Arc<Status>,
     inbox: Inbox,
     search_pool: SearchPool,
+    history: Location,
     writer: Writer,
     /// The tasks that carry calls and streams.
     requests: HashMap<Serial, AbortHandle>,
@@ -40,6 +41,7 @@ impl Executor {
             client: bot.client.clone(),
             status: Arc::clone(&bot.status),
             search_pool: SearchPool::new(Arc::clone(&bot.settings), inbox.clone()),
+            history: bot.history.clone(),
             writer: Writer::start(bot.history.clone())?,
             requests: HashMap::new(),
             awaited_reports: HashMap::new(),
@@ -87,6 +89,9 @@ impl Executor {
                 Action::PonderHit(game) => self.search_pool.ponder_hit(&game),
                 Action::StopSearch(game) => self.search_pool.stop(&game),
                 Action::ReleaseEngine(game) => self.search_pool.release(&game),
+                Action::StartReview(job) => self.search_pool.start_review(*job),
+                Action::StopReview => self.search_pool.stop_review(),
+                Action::FindUnreviewed(before) => self.find_unreviewed(before),
                 Action::Save(change) => self.writer.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
                 Action::Report(ticket, report) => {
@@ -99,6 +104,17 @@ impl Executor {
         }
         self.search_pool.share_cores();
         flow
+    }
+
+    /// A history that cannot be read has none. The writer reports such trouble.
+    fn find_unreviewed(&self, before: Option<ListPosition>) {
+        let history = self.history.clone();
+        let inbox = self.inbox.clone();
+        tokio::task::spawn_blocking(move || {
+            let reader = Reader::open(&history).ok().flatten();
+            let records = reader.and_then(|reader| reader.unreviewed(before.as_ref()).ok());
+            inbox.send_from_thread(Input::Unreviewed(records.unwrap_or_default()));
+        });
     }
 
     fn call(&mut self, serial: Serial, call: Call) {

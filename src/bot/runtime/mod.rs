@@ -2,6 +2,7 @@
 
 mod executor;
 mod remote;
+mod review_thread;
 mod search_pool;
 mod search_thread;
 mod sign_in;
@@ -49,6 +50,11 @@ impl Inbox {
 
     async fn send(&self, input: Input) {
         let _ = self.0.send((input, Instant::now())).await;
+    }
+
+    /// Waits for room.
+    fn send_from_thread(&self, input: Input) {
+        let _ = self.0.blocking_send((input, Instant::now()));
     }
 
     /// For search threads. If the input is dropped, the game's deadline covers for it.

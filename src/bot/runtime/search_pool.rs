@@ -1,12 +1,13 @@
-//! Gives each game a search thread, and shares the cores and the hash memory among them.
+//! Gives each game a search thread, and shares the cores among those and the review.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use super::Inbox;
+use super::review_thread::ReviewThread;
 use super::search_thread::{self, SearchThread};
-use crate::bot::message::{SearchJob, SearchPriority};
+use crate::bot::message::{Input, ReviewJob, SearchJob, SearchPriority};
 use crate::config::Settings;
 use crate::engine::Control;
 use crate::lichess::Id;
@@ -38,6 +39,7 @@ pub struct SearchPool {
     settings: Arc<Settings>,
     inbox: Inbox,
     by_game: HashMap<Id, GameEngine>,
+    review: Option<ReviewThread>,
 }
 
 impl SearchPool {
@@ -46,6 +48,7 @@ impl SearchPool {
             settings,
             inbox,
             by_game: HashMap::new(),
+            review: None,
         }
     }
 
@@ -137,6 +140,18 @@ impl SearchPool {
         self.by_game.remove(game);
     }
 
+    pub fn start_review(&mut self, job: ReviewJob) {
+        let serial = job.serial;
+        self.review = ReviewThread::spawn(job, self.inbox.clone()).ok();
+        if self.review.is_none() {
+            self.inbox.offer(Input::Reviewed(serial, None));
+        }
+    }
+
+    pub fn stop_review(&mut self) {
+        self.review = None;
+    }
+
     /// The searches of the first priority share all the cores, and the others wait. A game on move
     /// gets a thread even if the cores run out.
     pub fn share_cores(&self) {
@@ -145,7 +160,12 @@ impl SearchPool {
             .values()
             .filter_map(|engine| engine.search.as_ref())
             .filter(|search| !search.control.is_stopped());
-        let first = running.clone().map(|search| search.priority).min();
+        let review_priority = self.review.as_ref().map(|review| review.priority);
+        let priorities = running.clone().map(|search| search.priority);
+        let first = priorities.chain(review_priority).min();
+        if let Some(review) = &self.review {
+            review.set_has_core(review_priority == first);
+        }
         let (served, waiting): (Vec<_>, Vec<_>) =
             running.partition(|search| Some(search.priority) == first);
         for search in waiting {

@@ -29,7 +29,10 @@ pub fn search(
         only: job.only.clone(),
         ..Limits::default()
     };
-    engine.search(&job.game, &limits, control, report)
+    match job.level {
+        Some((level, seed)) => engine.search_at_level(&job.game, level, seed, &limits, control),
+        None => engine.search(&job.game, &limits, control, report),
+    }
 }
 
 #[derive(Clone)]
@@ -60,17 +63,21 @@ impl SearchThread {
     }
 }
 
-fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
-    // On Linux this lowers only this thread and those that it starts, so the network never waits
-    // for a core.
+/// On Linux, lowers the priority of this thread and those that it starts, so that the network never
+/// waits for a core.
+pub fn yield_to_network() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(NICENESS);
+}
+
+fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
+    yield_to_network();
     let mut prepared = prepare_engine(setup);
     let mut kept: Option<Engine> = None;
     for (job, control) in jobs {
         let full_size = match job.priority {
             SearchPriority::Correspondence => prepared.recv().ok(),
-            SearchPriority::OnMove | SearchPriority::Ponder => prepared.try_recv().ok(),
+            _ => prepared.try_recv().ok(),
         };
         let engine = full_size.or(kept.take());
         // A panic takes the engine with it, so the next search starts from a sound one.
@@ -177,6 +184,7 @@ mod tests {
                 only: Vec::new(),
                 budget: Budget::exactly(Duration::from_secs(600)),
                 priority: SearchPriority::OnMove,
+                level: None,
             };
             assert!(thread.submit(job, Arc::new(Control::untimed())).is_ok());
             std::iter::from_fn(|| inputs.blocking_recv())

@@ -70,6 +70,7 @@ fn losing_moves(reader: &Reader) -> anyhow::Result<LosingMoves> {
     let mut losing_moves = LosingMoves::default();
     let losses = Filter {
         outcome: Some(Outcome::Loss),
+        full_strength_only: true,
         ..Filter::default()
     };
     reader.each_game(&losses, Some(MAX_LOSSES), |record| {

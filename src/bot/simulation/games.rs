@@ -189,7 +189,7 @@ fn the_connection_for_moves_is_kept_warm_only_during_games() {
 fn chat_greets_once_answers_commands_and_is_throttled() {
     let mut sim = Sim::new(&format!("chat.greeting = \"{}\"", "{opponent}".repeat(14)));
     sim.score = 42;
-    let game = sim.start_manual(json!({"opponent": {"name": "A_rather_long_name"}}));
+    let game = sim.start_manual(json!({"opponent": {"name": "A_rather_long_name"}, "rated": true}));
     sim.run(1.0);
     sim.restart();
     sim.run(1.0);

@@ -5,11 +5,13 @@ mod challenges;
 mod correspondence;
 mod endings;
 mod games;
+mod levels;
 mod matchmaking;
 mod offers;
 mod openings;
 mod process;
 mod random;
+mod reviews;
 mod slow_network;
 mod steering;
 mod streams;
@@ -25,7 +27,9 @@ use super::account::Account;
 use super::brain::Brain;
 use super::context::Context;
 use super::losing_moves::LosingMoves;
-use super::message::{Action, Exit, Input, SearchJob, SearchPriority, SearchReport, Serial};
+use super::message::{
+    Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial,
+};
 use super::persistent_state::Remembered;
 use super::steering::{Order, Report, Ticket};
 use crate::config::Settings;
@@ -34,7 +38,7 @@ use crate::lichess::{Call, Ending, Id};
 use crate::rules::uci;
 use crate::standin::{Connection, Packet, Setup, Standin};
 use crate::status::Snapshot;
-use crate::store::{Change, GameRecord, Outcome};
+use crate::store::{Change, GameRecord, GameReview, Outcome};
 use crate::time::{Moment, Now};
 use process::{Pending, Sockets, Timer};
 
@@ -71,6 +75,9 @@ struct Sim {
     timers: BTreeMap<(Duration, u64), Timer>,
     jobs: HashMap<Id, SearchJob>,
     ponder_hits: usize,
+    /// It ends only when a test says so.
+    review: Option<ReviewJob>,
+    reviews: HashMap<String, GameReview>,
     memory: Option<String>,
     records: BTreeMap<String, GameRecord>,
     rating_changes: HashMap<String, i32>,
@@ -107,6 +114,8 @@ impl Sim {
             timers: BTreeMap::new(),
             jobs: HashMap::new(),
             ponder_hits: 0,
+            review: None,
+            reviews: HashMap::new(),
             memory: None,
             records: BTreeMap::new(),
             rating_changes: HashMap::new(),
@@ -144,6 +153,7 @@ impl Sim {
         }
         self.sockets.drop_idle();
         self.jobs.clear();
+        self.review = None;
         self.timers.clear();
         if let Some(brain) = self.brain.take() {
             self.panics += brain.panics();

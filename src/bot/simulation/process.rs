@@ -177,7 +177,13 @@ impl Sim {
             Action::Save(Change::Rating { game, change }) => {
                 self.rating_changes.insert(game, change);
             }
-            Action::Measure(_) => {}
+            Action::StartReview(job) => assert_eq!(self.review.replace(*job), None),
+            Action::StopReview => self.review = None,
+            Action::Save(Change::Review { game, review }) => {
+                self.reviews.insert(game, review);
+            }
+            // `tests/binary` covers the games of the history.
+            Action::FindUnreviewed(_) | Action::Measure(_) => {}
             Action::Report(ticket, report) => {
                 self.reports.insert(ticket, report);
             }

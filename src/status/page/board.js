@@ -48,6 +48,21 @@ function squares(position, fromWhite) {
   return [...parts, ...coordinates(fromWhite)];
 }
 
+/** @param {string} move in UCI notation @param {boolean} fromWhite */
+function arrow(move, fromWhite) {
+  /** @param {number} index of a square's name in the move */
+  const centre = (index) => {
+    const [file, row] = [move.charCodeAt(index) - 97, 8 - Number(move[index + 1])];
+    return [file, row].map((step) => ((fromWhite ? step : 7 - step) + 0.5) * SQUARE);
+  };
+  const [[x, y], [toX, toY]] = [centre(0), centre(2)];
+  const tip = Math.hypot(toX - x, toY - y);
+  const angle = (Math.atan2(toY - y, toX - x) * 180) / Math.PI;
+  // It is drawn pointing right, and then turned.
+  const points = `8,-5 ${tip - 20},-5 ${tip - 20},-13 ${tip},0 ${tip - 20},13 ${tip - 20},5 8,5`;
+  return svg("polygon", { class: "arrow", points, transform: `translate(${x} ${y}) rotate(${angle})`, "data-move": move });
+}
+
 export class Board {
   /** @param {any} info the game's players */
   constructor(info) {
@@ -88,6 +103,12 @@ export class Board {
     const evaluation = position.eval?.replace(/^\d/, "+$&").replace("-", "−") ?? "";
     this.caption.replaceChildren(html("strong", { title: "Evaluation, from White's side" }, evaluation), remarks.filter(Boolean).join(" · "));
     this.tick(null, 0);
+  }
+
+  /** @param {string | null} move in UCI notation, or null for no arrow */
+  showArrow(move) {
+    this.squares.querySelector(".arrow")?.remove();
+    if (move) this.squares.append(arrow(move, this.fromWhite));
   }
 
   /** @param {boolean | null} whiteTicking @param {number} elapsed milliseconds since the position's clocks were read */

@@ -21,7 +21,8 @@ class LiveBoard {
   show(game, age) {
     const mode = game.info.rated ? "rated" : "casual";
     const depth = game.depth ? `depth ${game.depth}` : false;
-    this.board.show(game.position, [depth, `${game.clock} ${mode}`, `lag ${game.lag_ms} ms`]);
+    const level = game.info.level !== null && `level ${game.info.level}`;
+    this.board.show(game.position, [level || depth, `${game.clock} ${mode}`, `lag ${game.lag_ms} ms`]);
     this.whiteTicking = game.white_ticking;
     this.clocksReadAt = performance.now() - age;
     this.element.classList.toggle("stale", Boolean(game.stream_failing));

@@ -24,14 +24,15 @@ export function ratingChart(ratings) {
 
 /**
  * White's expected result through a game. Returns the graph and a function that moves its cursor.
- * @param {any[]} positions @param {(ply: number) => void} onPick
+ * @param {any[]} positions @param {number | undefined} turningPly @param {(ply: number) => void} onPick
  */
-export function evaluationChart(positions, onPick) {
+export function evaluationChart(positions, turningPly, onPick) {
   const last = Math.max(1, positions.length - 1);
   const points = positions.map((position, ply) => `${(100 * ply) / last},${100 - 100 * (position.expectation ?? 0.5)}`).join(" ");
   const cursor = svg("path", { class: "line" });
   const graph = plot("Evaluation graph", svg("polygon", { points: `0,100 ${points} 100,100` }), svg("path", { class: "grid", d: "M0 50H100" }), cursor);
   graph.classList.add("evaluation");
+  if (turningPly !== undefined) cursor.before(svg("path", { class: "line turning", d: `M${(100 * turningPly) / last} 0V100` }));
   graph.addEventListener("click", (event) => {
     const box = graph.getBoundingClientRect();
     onPick(Math.round((last * (event.clientX - box.left)) / box.width));

@@ -23,6 +23,7 @@ let latestRequest = 0;
 function gameRow({ info, clock, ending }) {
   const moves = Math.ceil(info.plies / 2);
   const details = [info.we_are_white ? "White" : "Black", clock, ending, `${moves}\u00a0move${moves === 1 ? "" : "s"}`];
+  if (info.level !== null) details.unshift(`Level\u00a0${info.level}`);
   const link = html(
     "a",
     { href: `#${info.id}` },

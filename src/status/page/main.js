@@ -1,6 +1,6 @@
 // @ts-check
 // Keeps the page up to date.
-/** @import { Live, Snapshot, Summary } from "./types.js" */
+/** @import { Live, Snapshot, Summary, Tally } from "./types.js" */
 import { freezeBoards, showBoards, tickClocks } from "./boards.js";
 import { ratingChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
@@ -43,13 +43,25 @@ function showConnection({ bot, connection, problems }) {
   else showPill(suffix ? "wary" : "up", `Connected${suffix}`);
 }
 
+/** @param {Tally} tally */
+const tallyText = ({ wins, draws, losses }) => `${wins} · ${draws} · ${losses}`;
+
+/** Games at a level are scored apart. @param {Summary["by_level"]} byLevel */
+function showLevels(byLevel) {
+  const levels = Object.entries(byLevel);
+  byId("levels").hidden = levels.length === 0;
+  render(byId("level-scores"), levels, () =>
+    levels.map(([level, tally]) => html("li", {}, html("span", {}, `Level ${level}`), tallyText(tally))),
+  );
+}
+
 /** @param {Snapshot | null} bot null if its state is not known */
 function showFigures(bot) {
   const total = summary?.total;
   const waiting = bot?.queued ? `, ${bot.queued} waiting` : "";
   const figures = [
     ["Rating", rating ?? summary?.ratings.at(-1)?.[1]],
-    ["Won · drawn · lost", total && `${total.wins} · ${total.draws} · ${total.losses}`],
+    ["Won · drawn · lost", total && tallyText(total)],
     ["Slots in use", bot && `${bot.slots_used} of ${bot.slots}${waiting}`],
     ["Bot games left today", bot?.bot_games_left],
   ];
@@ -96,6 +108,7 @@ async function refreshSummary() {
     /** @type {Summary} */
     const fresh = await load("history");
     summary = fresh;
+    showLevels(fresh.by_level);
     render(byId("rating"), fresh.ratings, (ratings) => [ratingChart(ratings)]);
   } catch {
     // The last figures stay. The list of games reports the failure.

@@ -1,6 +1,6 @@
 // @ts-check
 // Steps through a stored game in a dialog. The address's fragment names the game.
-/** @import { MoveStats, Replay, StoredGame } from "./types.js" */
+/** @import { MoveStats, Replay, Review, StoredGame } from "./types.js" */
 import { Board } from "./board.js";
 import { evaluationChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
@@ -36,8 +36,19 @@ function remarks(stats) {
   return [depth > 0 && `depth ${depth}`, `thought ${think_ms} ms`, lag_ms !== null && `lag ${lag_ms} ms`];
 }
 
-/** @param {string[]} moves @param {(ply: number) => void} onPick */
-function moveList(moves, onPick) {
+/** What the review found. A turning point is a button that goes there. @param {Review | null} review @param {(ply: number) => void} onPick */
+function reviewLine(review, onPick) {
+  const point = review?.turning_point;
+  const line = html("p", { class: "review" });
+  if (point) line.append(button(`Show the turning point: ${point.words}`, point.words, () => onPick(point.ply)));
+  if (review?.summary && review.summary !== point?.words) line.append(html("small", {}, review.summary));
+  if (review && !line.hasChildNodes()) line.append(html("small", {}, "No one move decided this game."));
+  line.hidden = review === null;
+  return line;
+}
+
+/** @param {string[]} moves @param {number | undefined} turningPly @param {(ply: number) => void} onPick */
+function moveList(moves, turningPly, onPick) {
   const element = html("div", { class: "moves" });
   /** @type {HTMLElement[]} */
   const buttons = [];
@@ -45,6 +56,7 @@ function moveList(moves, onPick) {
     const number = Math.floor(index / 2) + 1;
     if (index % 2 === 0) element.append(html("small", {}, `${number}.`));
     const move = button(`Move ${number}: ${san}`, san, () => onPick(index + 1));
+    move.classList.toggle("turning", index === turningPly);
     buttons.push(move);
     element.append(move);
   }
@@ -70,17 +82,21 @@ function showDialog(title, subtitle, ...parts) {
 }
 
 /** @param {Replay} replay */
-function showReplay({ game, positions, moves, stats }) {
+function showReplay({ game, positions, moves, stats, review }) {
   const { info } = game;
   const board = new Board(info);
-  const chart = evaluationChart(positions, show);
-  const list = moveList(moves, show);
+  const turningPoint = review?.turning_point;
+  const chart = evaluationChart(positions, turningPoint?.ply, show);
+  const list = moveList(moves, turningPoint?.ply, show);
   let current = 0;
 
   /** @param {number} ply */
   function show(ply) {
     current = Math.max(0, Math.min(moves.length, ply));
     board.show(positions[current], remarks(stats.find((move) => move.ply === current - 1)));
+    // Before the move, and beside it once it is played.
+    const isNear = turningPoint && [turningPoint.ply, turningPoint.ply + 1].includes(current);
+    board.showArrow(isNear ? turningPoint.better : null);
     chart.point(current);
     list.point(current);
   }
@@ -96,11 +112,13 @@ function showReplay({ game, positions, moves, stats }) {
     "div",
     { class: "details" },
     html("div", { class: "steps" }, ...steps.map((step) => button(step.label, step.text, step.take))),
+    reviewLine(review, show),
     chart.graph,
     list.element,
     html("p", { class: "links" }, html("a", pgn, "Download PGN"), gameLink(info.url, "Open on Lichess")),
   );
-  const subtitle = `${game.clock} ${info.rated ? "rated" : "casual"} · ${when(info.ended_ms ?? info.started_ms)}`;
+  const level = info.level === null ? "" : ` · level ${info.level}`;
+  const subtitle = `${game.clock} ${info.rated ? "rated" : "casual"}${level} · ${when(info.ended_ms ?? info.started_ms)}`;
   showDialog(verdict(game), subtitle, board.element, details);
   dialog.onkeydown = (event) => {
     const step = steps.find(({ key }) => key === event.key);

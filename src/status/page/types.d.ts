@@ -19,6 +19,8 @@ export interface GameInfo {
   /** Lichess's status. */
   ending: string | null;
   plies: number;
+  /** Null at full strength. */
+  level: number | null;
 }
 
 export interface StoredGame {
@@ -38,7 +40,15 @@ export interface GameList {
 export interface Summary {
   /** Pairs of time and rating, oldest first. */
   ratings: [number, number][];
-  total: { wins: number; draws: number; losses: number };
+  /** At full strength. */
+  total: Tally;
+  by_level: Record<string, Tally>;
+}
+
+export interface Tally {
+  wins: number;
+  draws: number;
+  losses: number;
 }
 
 /** Pairs are White's, then Black's. */
@@ -65,6 +75,14 @@ export interface Replay {
   positions: Position[];
   moves: string[];
   stats: MoveStats[];
+  /** Null until the game has been reviewed. */
+  review: Review | null;
+}
+
+export interface Review {
+  summary: string | null;
+  /** `ply` moves were played before it, and `better` is in UCI notation. */
+  turning_point: { ply: number; better: string; words: string } | null;
 }
 
 export interface LiveGame {

@@ -1,4 +1,6 @@
-//! Follows the server's move list and makes our moves.
+//! Follows the server's move list, and sees our moves onto it. `thinking` chooses them.
+
+mod thinking;
 
 use std::time::Duration;
 
@@ -7,23 +9,20 @@ use shakmaty::Move;
 use super::absence::Absence;
 use super::clocks::Arrival;
 use super::delivery::Delivery;
-use super::instant_moves::{book_move, fallback_move, obvious_move};
 use super::lag::{AI_DELAY, Lag};
-use super::move_time;
-use super::offers::{self, DrawDecision, Offers};
+use super::level::LevelAccess;
+use super::offers::Offers;
 use super::pressure::ClockPressure;
 use super::scoresheet::Scoresheet;
 use super::search::Search;
 use super::turn::Turn;
 use crate::bot::context::Context;
-use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
-use crate::engine::score::win_in;
-use crate::engine::time::Budget;
+use crate::bot::message::{Action, SearchReport};
 use crate::lichess::wire::GameState;
 use crate::lichess::{Call, GameAction, Id};
 use crate::rules::Game;
 use crate::status::Measurement;
-use crate::store::{Change, MoveStats, Outcome};
+use crate::store::{Change, Outcome};
 use crate::time::Moment;
 
 /// Before the clocks start, what is at stake is an abort, or in an arena a loss.
@@ -51,6 +50,7 @@ pub struct Play {
     id: Id,
     kind: GameKind,
     pub sheet: Scoresheet,
+    pub level_access: LevelAccess,
     pub absence: Absence,
     offers: Offers,
     pub lag: Lag,
@@ -64,7 +64,13 @@ pub struct Play {
 }
 
 impl Play {
-    pub fn new(id: Id, sheet: Scoresheet, kind: GameKind, cx: &Context) -> Self {
+    pub fn new(
+        id: Id,
+        sheet: Scoresheet,
+        kind: GameKind,
+        level_access: LevelAccess,
+        cx: &Context,
+    ) -> Self {
         let mut first_guess = cx.outbox.response_times.usual_lag;
         if kind.against_ai {
             first_guess += AI_DELAY;
@@ -73,6 +79,7 @@ impl Play {
             id,
             kind,
             sheet,
+            level_access,
             absence: Absence::default(),
             offers: Offers::default(),
             lag: Lag::new(first_guess),
@@ -222,119 +229,6 @@ impl Play {
         }
     }
 
-    fn budget(&self, cx: &Context) -> Budget {
-        move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now())
-    }
-
-    fn begin_turn(&mut self, cx: &mut Context) {
-        self.turn = Some(Turn::begin(&self.sheet, cx.now()));
-        let game = &self.sheet.game;
-        if let Some(mv) = obvious_move(game) {
-            self.choose(mv, None, cx);
-        } else if self.without_search
-            && let Some(mv) = fallback_move(game)
-        {
-            self.without_search = false;
-            self.choose(mv, None, cx);
-        } else if cx.settings.engine.book
-            && let Some((mv, report)) = book_move(game, &cx.losing_moves, &mut cx.rng)
-        {
-            self.choose(mv, Some(report), cx);
-        } else if self.kind.correspondence {
-            self.search_when_cores_are_free(cx);
-        } else {
-            self.search_now(cx);
-        }
-    }
-
-    fn search_now(&mut self, cx: &mut Context) {
-        let game = &self.sheet.game;
-        match &mut self.search {
-            Some(search) if search.is_pondering_on(game) => {
-                search.priority = SearchPriority::OnMove;
-                cx.outbox.push(Action::PonderHit(self.id.clone()));
-            }
-            _ => {
-                let budget = self.budget(cx);
-                let search =
-                    Search::start(&self.id, game.clone(), budget, SearchPriority::OnMove, cx);
-                self.search = Some(search);
-            }
-        }
-        self.shorten_search(cx);
-    }
-
-    /// Time spent waiting for cores does not count towards a search's aim. If the wait grows too
-    /// long, [`Self::poll_search`] starts it again as a search on move.
-    fn search_when_cores_are_free(&mut self, cx: &mut Context) {
-        let budget = Budget {
-            hard: Duration::MAX,
-            ..self.budget(cx)
-        };
-        let game = self.sheet.game.clone();
-        self.search = Some(Search::start(
-            &self.id,
-            game,
-            budget,
-            SearchPriority::Correspondence,
-            cx,
-        ));
-    }
-
-    /// Keeps the deadline of a search on move within what the latest clock allows.
-    pub fn shorten_search(&mut self, cx: &Context) {
-        let is_on_move = |search: &Search| search.priority == SearchPriority::OnMove;
-        if !self.search.as_ref().is_some_and(is_on_move) {
-            return;
-        }
-        let budget = self.budget(cx);
-        let pressure = self.pressure(cx.now());
-        if let Some(turn) = &mut self.turn {
-            turn.limit_to(budget, pressure, cx.now());
-        }
-    }
-
-    /// Searches the position after the reply that our last search expected.
-    fn ponder(&mut self, cx: &mut Context) {
-        if cx.settings.engine.ponder
-            && !self.kind.correspondence
-            && let Some(next) = self.expected_game()
-        {
-            let budget = self.budget(cx);
-            self.search = Some(Search::start(
-                &self.id,
-                next,
-                budget,
-                SearchPriority::Ponder,
-                cx,
-            ));
-        } else {
-            self.stop_search(cx);
-        }
-    }
-
-    fn expected_game(&self) -> Option<Game> {
-        let game = &self.sheet.game;
-        let report = self.last_report.as_ref()?;
-        if game.ply() < 2 || crate::rules::uci(*game.moves().last()?) != report.best {
-            return None;
-        }
-        let next = game.clone().continued(report.reply.as_deref()?).ok()?;
-        next.outcome().is_none().then_some(next)
-    }
-
-    pub fn search_mut(&mut self, serial: Serial) -> Option<&mut Search> {
-        self.search
-            .as_mut()
-            .filter(|search| search.serial == serial)
-    }
-
-    pub fn stop_search(&mut self, cx: &mut Context) {
-        if self.search.take().is_some() {
-            cx.outbox.push(Action::StopSearch(self.id.clone()));
-        }
-    }
-
     pub fn poll(&mut self, engine_ready: bool, cx: &mut Context) {
         self.poll_search(cx);
         let pressure = self.pressure(cx.now());
@@ -355,94 +249,5 @@ impl Play {
             }
             _ => Moment::EARLIEST,
         }
-    }
-
-    fn poll_search(&mut self, cx: &mut Context) {
-        let (Some(turn), Some(search)) = (&self.turn, &self.search) else {
-            return;
-        };
-        if search.priority == SearchPriority::Correspondence && !search.ended {
-            let longest_wait = move_time::longest_wait_for_cores(&self.sheet, cx.now());
-            if cx.timers.due_or_schedule(turn.began + longest_wait) {
-                self.search_now(cx);
-                self.poll_search(cx);
-            }
-            return;
-        }
-        let deadline = match search.report {
-            Some(_) => turn.deadline,
-            None => turn.last_resort,
-        };
-        if !search.ended && !cx.timers.due_or_schedule(deadline) {
-            return;
-        }
-        if let Some((mv, report)) = search.best(&self.sheet.game) {
-            self.choose(mv, Some(report), cx);
-        } else if let Some(mv) = fallback_move(&self.sheet.game) {
-            tracing::warn!(
-                game = %self.id,
-                "the search gave no move in time; playing a fallback move"
-            );
-            self.choose(mv, None, cx);
-        }
-    }
-
-    /// Ends the thinking with this move, which the next poll sends.
-    fn choose(&mut self, mv: Move, report: Option<SearchReport>, cx: &mut Context) {
-        self.stop_search(cx);
-        let now = cx.now();
-        let Some(began) = self.turn.as_ref().map(|turn| turn.began) else {
-            return;
-        };
-        self.record_stats(mv, report.as_ref(), now - began, cx);
-        if report.is_some() {
-            self.last_report = report;
-        }
-        if offers::should_resign(&self.sheet.record.stats, &cx.settings.game) {
-            offers::request(&self.id, GameAction::Resign, cx);
-        }
-        let draw = self
-            .offers
-            .decide_draw(&self.sheet, self.kind.against_ai, &cx.settings.game);
-        let mut send_at = now;
-        if draw == DrawDecision::Accept {
-            offers::request(&self.id, GameAction::Draw(true), cx);
-            // The move would decline the offer. It follows only if accepting has not worked.
-            send_at = now + self.pressure(now).move_patience();
-        }
-        if let Some(turn) = &mut self.turn {
-            let offer_draw = draw == DrawDecision::Offer;
-            turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, send_at));
-        }
-    }
-
-    fn record_stats(
-        &mut self,
-        mv: Move,
-        report: Option<&SearchReport>,
-        time: Duration,
-        cx: &mut Context,
-    ) {
-        let game = &self.sheet.game;
-        let mut stats = MoveStats {
-            ply: game.ply(),
-            think_ms: time.as_millis() as u64,
-            ..MoveStats::default()
-        };
-        if let Some(report) = report {
-            stats.score = Some(report.score.0);
-            stats.depth = report.depth;
-            stats.nodes = report.nodes;
-        } else if game.winning_move() == Some(mv) {
-            stats.score = Some(win_in(1));
-        }
-        let all_stats = &mut self.sheet.record.stats;
-        all_stats.retain(|earlier| earlier.ply < stats.ply);
-        all_stats.push(stats);
-        let speed = report.map(|report| report.nodes_per_second);
-        cx.outbox.measure(Measurement::Move {
-            time,
-            nodes_per_second: speed.filter(|&speed| speed > 0),
-        });
     }
 }

@@ -1,0 +1,108 @@
+//! Whether a game may be played below full strength, and the chat command `!level`.
+
+use crate::bot::context::Context;
+use crate::config::settings::LevelChoice;
+use crate::engine::Level;
+use crate::lichess::Id;
+use crate::lichess::wire::Player;
+use crate::store::{GameInfo, Outcome};
+
+const USAGE: &str = "Type !level 1 (easiest) to !level 8, !level max, or !level auto to follow \
+                     your results";
+
+/// Playing weakly in a rated game would be sandbagging.
+pub enum LevelAccess {
+    NotAPerson,
+    Rated,
+    /// An anonymous player has no id, and gets the default.
+    Open(Option<Id>),
+}
+
+impl LevelAccess {
+    pub fn of(opponent: &Player, rated: bool) -> Self {
+        if opponent.is_bot() || opponent.ai_level.is_some() {
+            Self::NotAPerson
+        } else if rated {
+            Self::Rated
+        } else {
+            Self::Open(opponent.id.clone())
+        }
+    }
+
+    pub fn is_person(&self) -> bool {
+        !matches!(self, Self::NotAPerson)
+    }
+
+    /// The level in force now. None is full strength.
+    pub fn level(&self, cx: &Context) -> Option<Level> {
+        let Self::Open(player) = self else {
+            return None;
+        };
+        cx.state
+            .levels()
+            .level_of(player.as_ref(), &cx.settings.levels)
+    }
+
+    fn is_auto(&self, cx: &Context) -> bool {
+        let Self::Open(player) = self else {
+            return false;
+        };
+        let choice = cx
+            .state
+            .levels()
+            .choice_of(player.as_ref(), &cx.settings.levels);
+        choice == LevelChoice::Auto
+    }
+
+    /// A sentence for the greeting, if the player can use the command.
+    pub fn greeting(&self, cx: &Context) -> Option<String> {
+        let can_choose = matches!(self, Self::Open(Some(_))) && cx.settings.levels.enabled;
+        can_choose.then(|| match self.level(cx) {
+            Some(_) => format!("{} Type !level to change that.", self.describe(cx)),
+            None => "For an easier game, type !level 1 to !level 8.".to_owned(),
+        })
+    }
+
+    pub fn describe(&self, cx: &Context) -> String {
+        let strength = match self.level(cx) {
+            Some(level) => format!("level {} of 8", level.number()),
+            None => "full strength".to_owned(),
+        };
+        let how = if self.is_auto(cx) { " (auto)" } else { "" };
+        format!("I play at {strength}{how}.")
+    }
+
+    /// Carries out the opponent's `!level`, and returns the answer.
+    pub fn on_command(&self, argument: Option<&str>, cx: &mut Context) -> String {
+        let player = match self {
+            _ if !cx.settings.levels.enabled => {
+                return "I play at full strength: my levels are turned off.".to_owned();
+            }
+            Self::Rated => {
+                return "I play rated games at full strength. Play casual to choose a level."
+                    .to_owned();
+            }
+            Self::NotAPerson | Self::Open(None) => {
+                return "I play at full strength: levels are for people.".to_owned();
+            }
+            Self::Open(Some(player)) => player,
+        };
+        let Some(Ok(choice)) = argument.map(str::parse) else {
+            return format!("{} {USAGE}", self.describe(cx));
+        };
+        cx.state.edit_levels().choose(player, choice);
+        format!(
+            "{} That holds for your casual games from now on.",
+            self.describe(cx)
+        )
+    }
+
+    pub fn on_game_over(&self, info: &GameInfo, cx: &mut Context) {
+        if let Self::Open(Some(player)) = self
+            && self.is_auto(cx)
+            && info.outcome != Outcome::Void
+        {
+            cx.state.edit_levels().step_auto(player, info.outcome);
+        }
+    }
+}

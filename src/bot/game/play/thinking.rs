@@ -1,0 +1,231 @@
+//! Chooses our move: at once, from the book, or by a search that ends in time.
+
+use std::time::Duration;
+
+use shakmaty::Move;
+
+use super::Play;
+use crate::bot::context::Context;
+use crate::bot::game::delivery::Delivery;
+use crate::bot::game::instant_moves::{book_move, fallback_move, obvious_move};
+use crate::bot::game::move_time;
+use crate::bot::game::offers::{self, DrawDecision};
+use crate::bot::game::search::Search;
+use crate::bot::game::turn::Turn;
+use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
+use crate::engine::score::win_in;
+use crate::engine::time::Budget;
+use crate::lichess::GameAction;
+use crate::rules::Game;
+use crate::status::Measurement;
+use crate::store::MoveStats;
+
+impl Play {
+    fn budget(&self, cx: &Context) -> Budget {
+        move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now())
+    }
+
+    pub(super) fn begin_turn(&mut self, cx: &mut Context) {
+        let level = self.level_access.level(cx);
+        self.turn = Some(Turn::begin(&self.sheet, level, cx.now()));
+        let game = &self.sheet.game;
+        if let Some(mv) = obvious_move(game) {
+            self.choose(mv, None, cx);
+        } else if self.without_search
+            && let Some(mv) = fallback_move(game)
+        {
+            self.without_search = false;
+            self.choose(mv, None, cx);
+        } else if level.is_some() {
+            self.start_search(game.clone(), self.budget(cx), SearchPriority::OnMove, cx);
+            self.shorten_search(cx);
+        } else if cx.settings.engine.book
+            && let Some((mv, report)) = book_move(game, &cx.losing_moves, &mut cx.rng)
+        {
+            self.choose(mv, Some(report), cx);
+        } else if self.kind.correspondence {
+            self.search_when_cores_are_free(cx);
+        } else {
+            self.search_now(cx);
+        }
+    }
+
+    fn search_now(&mut self, cx: &mut Context) {
+        let game = &self.sheet.game;
+        match &mut self.search {
+            Some(search) if search.is_pondering_on(game) => {
+                search.priority = SearchPriority::OnMove;
+                cx.outbox.push(Action::PonderHit(self.id.clone()));
+            }
+            _ => self.start_search(game.clone(), self.budget(cx), SearchPriority::OnMove, cx),
+        }
+        self.shorten_search(cx);
+    }
+
+    /// Time spent waiting for cores does not count towards a search's aim. If the wait grows too
+    /// long, [`Self::poll_search`] starts it again as a search on move.
+    fn search_when_cores_are_free(&mut self, cx: &mut Context) {
+        let budget = Budget {
+            hard: Duration::MAX,
+            ..self.budget(cx)
+        };
+        let game = self.sheet.game.clone();
+        self.start_search(game, budget, SearchPriority::Correspondence, cx);
+    }
+
+    fn start_search(
+        &mut self,
+        game: Game,
+        budget: Budget,
+        priority: SearchPriority,
+        cx: &mut Context,
+    ) {
+        let level = self.turn.as_ref().and_then(|turn| turn.level);
+        self.search = Some(Search::start(&self.id, game, budget, priority, level, cx));
+    }
+
+    /// Keeps the deadline of a search on move within what the latest clock allows.
+    pub fn shorten_search(&mut self, cx: &Context) {
+        let is_on_move = |search: &Search| search.priority == SearchPriority::OnMove;
+        if !self.search.as_ref().is_some_and(is_on_move) {
+            return;
+        }
+        let budget = self.budget(cx);
+        let pressure = self.pressure(cx.now());
+        if let Some(turn) = &mut self.turn {
+            turn.limit_to(budget, pressure, cx.now());
+        }
+    }
+
+    /// Searches the position after the reply that our last search expected.
+    pub(super) fn ponder(&mut self, cx: &mut Context) {
+        if cx.settings.engine.ponder
+            && !self.kind.correspondence
+            && self.level_access.level(cx).is_none()
+            && let Some(next) = self.expected_game()
+        {
+            self.start_search(next, self.budget(cx), SearchPriority::Ponder, cx);
+        } else {
+            self.stop_search(cx);
+        }
+    }
+
+    fn expected_game(&self) -> Option<Game> {
+        let game = &self.sheet.game;
+        let report = self.last_report.as_ref()?;
+        if game.ply() < 2 || crate::rules::uci(*game.moves().last()?) != report.best {
+            return None;
+        }
+        let next = game.clone().continued(report.reply.as_deref()?).ok()?;
+        next.outcome().is_none().then_some(next)
+    }
+
+    pub fn search_mut(&mut self, serial: Serial) -> Option<&mut Search> {
+        self.search
+            .as_mut()
+            .filter(|search| search.serial == serial)
+    }
+
+    pub fn stop_search(&mut self, cx: &mut Context) {
+        if self.search.take().is_some() {
+            cx.outbox.push(Action::StopSearch(self.id.clone()));
+        }
+    }
+
+    pub(super) fn poll_search(&mut self, cx: &mut Context) {
+        let (Some(turn), Some(search)) = (&self.turn, &self.search) else {
+            return;
+        };
+        if search.priority == SearchPriority::Correspondence && !search.ended {
+            let longest_wait = move_time::longest_wait_for_cores(&self.sheet, cx.now());
+            if cx.timers.due_or_schedule(turn.began + longest_wait) {
+                self.search_now(cx);
+                self.poll_search(cx);
+            }
+            return;
+        }
+        let deadline = match &search.report {
+            Some(report) => turn
+                .deadline
+                .min(turn.began + move_time::limit_after(report)),
+            None => turn.last_resort,
+        };
+        if !search.ended && !cx.timers.due_or_schedule(deadline) {
+            return;
+        }
+        if let Some((mv, report)) = search.best(&self.sheet.game) {
+            self.choose(mv, Some(report), cx);
+        } else if let Some(mv) = fallback_move(&self.sheet.game) {
+            tracing::warn!(
+                game = %self.id,
+                "the search gave no move in time; playing a fallback move"
+            );
+            self.choose(mv, None, cx);
+        }
+    }
+
+    /// Ends the thinking with this move, which the next poll sends.
+    fn choose(&mut self, mv: Move, report: Option<SearchReport>, cx: &mut Context) {
+        self.stop_search(cx);
+        let now = cx.now();
+        let Some(turn) = &self.turn else { return };
+        let began = turn.began;
+        let mut send_at = now;
+        if let Some(level) = turn.level {
+            self.sheet.record.info.note_level(level.number());
+            if !turn.may_be_stale {
+                let pace = move_time::pace_of_level(&self.sheet.game, self.budget(cx), &mut cx.rng);
+                send_at = now.max(began + pace);
+            }
+        }
+        self.record_stats(mv, report.as_ref(), now - began, cx);
+        if report.is_some() {
+            self.last_report = report;
+        }
+        if offers::should_resign(&self.sheet.record.stats, &cx.settings.game) {
+            offers::request(&self.id, GameAction::Resign, cx);
+        }
+        let draw = self
+            .offers
+            .decide_draw(&self.sheet, self.kind.against_ai, &cx.settings.game);
+        if draw == DrawDecision::Accept {
+            offers::request(&self.id, GameAction::Draw(true), cx);
+            // The move would decline the offer. It follows only if accepting has not worked.
+            send_at = now + self.pressure(now).move_patience();
+        }
+        if let Some(turn) = &mut self.turn {
+            let offer_draw = draw == DrawDecision::Offer;
+            turn.delivery = Some(Delivery::new(&self.id, mv, offer_draw, send_at));
+        }
+    }
+
+    fn record_stats(
+        &mut self,
+        mv: Move,
+        report: Option<&SearchReport>,
+        time: Duration,
+        cx: &mut Context,
+    ) {
+        let game = &self.sheet.game;
+        let mut stats = MoveStats {
+            ply: game.ply(),
+            think_ms: time.as_millis() as u64,
+            ..MoveStats::default()
+        };
+        if let Some(report) = report {
+            stats.score = Some(report.score.0);
+            stats.depth = report.depth;
+            stats.nodes = report.nodes;
+        } else if game.winning_move() == Some(mv) {
+            stats.score = Some(win_in(1));
+        }
+        let all_stats = &mut self.sheet.record.stats;
+        all_stats.retain(|earlier| earlier.ply < stats.ply);
+        all_stats.push(stats);
+        let speed = report.map(|report| report.nodes_per_second);
+        cx.outbox.measure(Measurement::Move {
+            time,
+            nodes_per_second: speed.filter(|&speed| speed > 0),
+        });
+    }
+}

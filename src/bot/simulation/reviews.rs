@@ -1,0 +1,68 @@
+//! Which games are reviewed, in what order, and who is told.
+
+use super::*;
+
+const SUMMARY: &str = "2. Nf3 lost it; 2. d4 held.";
+
+impl Sim {
+    fn play_and_end(&mut self, kind: &str, bot_wins: bool) -> String {
+        let game = self.start_manual(json!({"opponent": {"is": kind}, "moves": "e2e4 e7e5"}));
+        self.run(1.0);
+        self.in_game(
+            &game,
+            json!({"end": {"status": "resign", "bot_wins": bot_wins}}),
+        );
+        self.run(1.0);
+        game
+    }
+
+    /// Returns the priority that it had.
+    fn finish_review(&mut self) -> Option<SearchPriority> {
+        let job = self.review.clone()?;
+        let review = GameReview {
+            summary: Some(SUMMARY.to_owned()),
+            ..GameReview::default()
+        };
+        self.tell(Input::Reviewed(job.serial, Some(review)));
+        self.run(1.0);
+        Some(job.priority)
+    }
+
+    fn reviews_told(&self) -> usize {
+        let lines = self.fields("chat", "text");
+        lines.iter().filter(|line| *line == SUMMARY).count()
+    }
+}
+
+#[test]
+fn only_a_person_who_lost_is_told_and_every_game_is_stored() {
+    let chat = Some(SearchPriority::ChatReview);
+    let idle = Some(SearchPriority::IdleReview);
+    for (settings, kind, bot_wins, priority) in [
+        ("", "human", true, chat),
+        ("", "human", false, idle),
+        ("", "bot", true, idle),
+        ("", "ai", true, idle),
+        ("review.chat = false", "human", true, idle),
+        ("review.games = false", "human", true, chat),
+        ("review.games = false", "bot", true, None),
+    ] {
+        let mut sim = Sim::new(settings);
+        let game = sim.play_and_end(kind, bot_wins);
+        assert_eq!(sim.finish_review(), priority, "{settings} {kind}");
+        assert_eq!(sim.reviews_told(), usize::from(priority == chat));
+        assert_eq!(sim.reviews.contains_key(&game), priority.is_some());
+    }
+}
+
+#[test]
+fn a_waiting_player_goes_first_and_the_interrupted_review_follows() {
+    let mut sim = Sim::new("");
+    let with_bot = sim.play_and_end("bot", true);
+    let with_person = sim.play_and_end("human", true);
+    sim.finish_review();
+    assert_eq!(Vec::from_iter(sim.reviews.keys()), [&with_person]);
+    sim.finish_review();
+    assert!(sim.reviews.contains_key(&with_bot) && sim.review.is_none());
+    assert_eq!(sim.reviews_told(), 1);
+}
