@@ -269,3 +269,79 @@ fn the_whole_bot_spars_with_an_engine() {
         "{text}"
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn each_side_of_a_match_can_have_its_own_limit() {
+    let home = Home::empty();
+    home.write("logged.sh", format!("tee commands.txt | '{BINARY}' uci"));
+    let flags = "--games 2 --from-start --first-limit nodes=50 \
+                 --second-limit depth=2,movetime=9000";
+    let text = lab_match(&home, "/bin/sh logged.sh", flags).stdout();
+    assert!(
+        text.contains("at nodes 50 against depth 2 movetime 9000\n2 games"),
+        "{text}"
+    );
+    let commands = std::fs::read_to_string(home.path("commands.txt")).unwrap();
+    assert!(commands.contains("RNBQKBNR w KQkq - 3+3 0 1 moves \ngo depth 2 movetime 9000\n"));
+    lab_match(&home, "unused", "--first-limit plies=3").fails_with("depth=5,movetime=50");
+}
+
+/// White takes a queen that is left hanging.
+const SHORT_GAME: &str = "e2e4 e7e6 d1h5 d8g5 h5g5 f7f6 g5h5 e8e7 g1f3";
+
+#[test]
+fn agreement_counts_the_moves_that_match() {
+    let home = Home::empty();
+    let games = format!("\u{feff}# two games\r\n{SHORT_GAME}\r\n\r\nh2h4 h7h5\r\n");
+    home.write("games.uci", games);
+    let odd_moves = lab(&home, "agreement games.uci --levels 4,6 --games 2-2").stdout();
+    assert_eq!(
+        odd_moves,
+        "Level 4: 0 of 2 moves, 0.0%\nLevel 6: 0 of 2 moves, 0.0%\n"
+    );
+    let all = lab(&home, "agreement games.uci --levels 5").stdout();
+    assert!(
+        all.contains(" of 11 moves") && !all.contains(": 0 of"),
+        "{all}"
+    );
+    let thrice = format!("'{BINARY}' uci");
+    let by_engine = home.thrice(&["lab", "agreement", "games.uci", "--engine", &thrice]);
+    let by_engine = by_engine.stdout();
+    assert!(by_engine.starts_with("thrice ") && by_engine.contains(" of 11 moves"));
+
+    lab(&home, "agreement games.uci --games 2-3").fails_with("past game 2");
+    lab(&home, "agreement games.uci --levels 9").fails_with("expected 1 to 8");
+    home.write("bad.uci", "e2e4\ne2e5\n");
+    lab(&home, "agreement bad.uci").fails_with("bad.uci, line 2");
+    home.write("empty.uci", "");
+    lab(&home, "prior empty.uci").fails_with("holds no games");
+}
+
+#[test]
+fn the_prior_learns_what_the_players_like() {
+    let home = Home::empty();
+    home.write("games.uci", "g1h3 g8h6 b1a3 b8a6\n".repeat(5));
+    let text = lab(&home, "prior games.uci").stdout();
+    let weight = |name: &str| -> f64 {
+        let line = text.lines().find_map(|line| line.strip_prefix(name));
+        line.unwrap().trim_matches([' ', '=', ',']).parse().unwrap()
+    };
+    assert!(
+        weight("KnightToEdge") > 1.0 && weight("PushesTwoSquares") < 0.0,
+        "{text}"
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn shared_games_give_the_weights_of_the_prior() {
+    let games = shared("data/human-games.uci");
+    let line = format!("prior {} --games 1-50", games.display());
+    let text = lab(&Home::empty(), &line).stdout();
+    let source = include_str!("../../src/engine/level/prior.rs");
+    assert!(text.lines().count() > 50);
+    for weight in text.lines() {
+        assert!(source.contains(weight), "{weight}");
+    }
+}

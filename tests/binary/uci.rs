@@ -307,3 +307,62 @@ fn shared_perft_counts_match() {
     }
     assert_eq!(checked, 6);
 }
+
+/// The moves that 30 searches of a position give.
+fn moves_played(options: &str, position: &str, go: &str) -> std::collections::BTreeSet<String> {
+    let searches = format!("position {position}\n{go}\n").repeat(30);
+    let text = uci(&format!("{options}\n{searches}"));
+    assert!(!text.contains("info string"), "{text}");
+    let moves: Vec<&str> = text
+        .lines()
+        .filter_map(|line| line.strip_prefix("bestmove ")?.split(' ').next())
+        .collect();
+    assert_eq!(moves.len(), 30);
+    moves.into_iter().map(str::to_owned).collect()
+}
+
+#[test]
+fn skill_level_is_announced_and_nine_is_full_strength() {
+    assert!(uci("uci\n").contains("option name Skill Level type spin default 9 min 1 max 9\n"));
+    for value in ["0", "10", "max"] {
+        let text = uci(&format!("setoption name Skill Level value {value}\n"));
+        assert!(text.contains("Skill Level takes a number from 1 to 9"));
+    }
+    let search = |options: &str| {
+        let text = uci(&format!("{options}go depth 7\n"));
+        let last_info = text.lines().rfind(|line| line.starts_with("info"));
+        last_info.unwrap().split(" nps ").next().unwrap().to_owned()
+    };
+    let level = "setoption name Skill Level value 3\n";
+    let full = format!("{level}setoption name Skill Level value 9\n");
+    assert!(search(level).starts_with("info depth 1 "));
+    assert_eq!(search(&full), search(""));
+}
+
+#[test]
+fn a_level_varies_its_moves_takes_a_win_and_obeys_searchmoves() {
+    let level = "setoption name Skill Level value 2";
+    let open_game = "startpos moves e2e4 e7e6 g1f3 b8c6";
+    assert!(moves_played(level, open_game, "go").len() >= 2);
+    let win = "fen 6k1/5ppp/8/8/8/2q5/1P3PPP/R5K1 w - - 3+3 0 1";
+    assert!(
+        moves_played(level, win, "go movetime 1000")
+            .iter()
+            .eq(["a1a8"])
+    );
+    assert!(
+        moves_played(level, "startpos", "go searchmoves h2h4")
+            .iter()
+            .eq(["h2h4"])
+    );
+}
+
+#[test]
+fn a_level_that_ponders_waits_for_ponderhit() {
+    let mut gui = Gui::start();
+    gui.ask("setoption name Skill Level value 1\nisready", "readyok");
+    gui.ask("go ponder wtime 1000 btime 1000\nisready", "readyok");
+    std::thread::sleep(Duration::from_millis(100));
+    assert_eq!(gui.ask("isready", "readyok"), "readyok\n");
+    gui.ask("ponderhit", "bestmove");
+}

@@ -5,6 +5,7 @@
 //! search with `shallow`, and the upper ones with the full search on few nodes.
 
 pub mod prior;
+mod settings;
 mod shallow;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::fmt;
 
+use super::attacks::AttackMap;
 use super::board::Board;
 use super::movegen::legal_moves;
 use super::moves::Move;
@@ -22,6 +24,7 @@ use super::table::Table;
 use super::{Analysis, Control, Engine, Limits, StopOnDrop};
 use crate::rules::Game;
 use prior::Prior;
+use settings::Settings;
 use shallow::{BlindSpots, ShallowSearch};
 
 /// The most nodes that the shallow search gives one move.
@@ -50,28 +53,8 @@ impl Level {
         self.0
     }
 
-    fn settings(self) -> Settings {
-        let shallow = |prior_weight, score_weight, overlooks_replies, overlooks_own| Settings {
-            prior_weight,
-            score_weight,
-            overlooks_replies,
-            overlooks_own,
-            full_search_nodes: None,
-        };
-        let full = |nodes, score_weight| Settings {
-            full_search_nodes: Some(nodes),
-            ..shallow(1.0, score_weight, 0.0, 0.0)
-        };
-        match self.0 {
-            1 => shallow(1.0, 0.0, 0.9, 0.8),
-            2 => shallow(1.0, 0.0, 0.8, 0.6),
-            3 => shallow(1.5, 0.1, 0.6, 0.3),
-            4 => shallow(2.0, 0.5, 0.4, 0.0),
-            5 => shallow(2.0, 1.5, 0.2, 0.0),
-            6 => full(500, 2.0),
-            7 => full(3_000, 3.0),
-            _ => full(100_000, 10.0),
-        }
+    fn settings(self) -> &'static Settings {
+        &settings::LEVELS[usize::from(self.0 - 1)]
     }
 }
 
@@ -79,20 +62,6 @@ impl fmt::Display for Level {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
-}
-
-/// What makes a level. A change needs the measurements in `docs/levels.md` made again.
-struct Settings {
-    /// What the prior's logit is multiplied by.
-    prior_weight: f32,
-    /// What a pawn of score adds to a move's logit.
-    score_weight: f32,
-    /// The [`BlindSpots::chance`] for the moves that follow its own.
-    overlooks_replies: f32,
-    /// The same for its own captures and checks.
-    overlooks_own: f32,
-    /// The full search begins no new depth after this many. None for the shallow search.
-    full_search_nodes: Option<u64>,
 }
 
 impl Engine {
@@ -120,9 +89,9 @@ impl Engine {
             moves.retain(|mv| limits.only.contains(mv));
         }
 
-        let win = moves.iter().find(|&&mv| wins_at_once(&board, mv));
-        let mut analysis = if let Some(&mv) = win.filter(|_| level > Level::MIN) {
-            one_ply_analysis(vec![line(mv, Score(win_in(1)))])
+        let wins = winning_lines(&board, &moves);
+        let mut analysis = if level > Level::MIN && !wins.is_empty() {
+            one_ply_analysis(wins)
         } else if let Some(nodes) = settings.full_search_nodes
             && let Some(analysis) = self.full_search(game, nodes, limits, control)
         {
@@ -130,16 +99,18 @@ impl Engine {
         } else {
             let own = BlindSpots {
                 seed: rng.u64(..),
-                chance: settings.overlooks_own,
+                checks: settings.oversights.own_check,
+                captures: settings.oversights.own_capture,
             };
             let replies = BlindSpots {
                 seed: rng.u64(..),
-                chance: settings.overlooks_replies,
+                checks: settings.oversights.later_check,
+                captures: settings.oversights.later_capture,
             };
             let moves = moves_noticed(&board, moves, &prior, own);
             self.shallow_search(game, &moves, replies, limits, control)
         };
-        if let Some(index) = draw_line(&analysis.lines, &prior, &settings, &mut rng) {
+        if let Some(index) = draw_line(&analysis.lines, &prior, settings, &mut rng) {
             analysis.lines[..=index].rotate_right(1);
         }
         analysis.lines.truncate(1 + limits.extra_lines);
@@ -232,9 +203,16 @@ fn one_ply_analysis(lines: Vec<Line>) -> Analysis {
     }
 }
 
-fn wins_at_once(board: &Board, mv: Move) -> bool {
-    let after = board.after(mv);
-    after.in_check() && legal_moves(&after).is_empty()
+/// A line for each of the moves that win at once.
+fn winning_lines(board: &Board, moves: &[Move]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for &mv in moves {
+        let after = board.after(mv);
+        if after.in_check() && legal_moves(&after).is_empty() {
+            lines.push(line(mv, Score(win_in(1))));
+        }
+    }
+    lines
 }
 
 fn draws_at_once(game: &Game, mv: Move) -> bool {
@@ -249,9 +227,11 @@ fn draws_at_once(game: &Game, mv: Move) -> bool {
 
 /// Leaves out the captures and checks that it overlooks, if a move remains that keeps its pieces.
 fn moves_noticed(board: &Board, moves: Vec<Move>, prior: &Prior, spots: BlindSpots) -> Vec<Move> {
+    let map = AttackMap::new(board);
     let is_overlooked = |mv: Move| {
-        let is_forcing = board.is_noisy(mv) || board.after(mv).in_check();
-        is_forcing && !prior.captures_last_moved(mv) && spots.hide(board, mv)
+        // Taking the piece that has just moved is the first thing that anyone sees.
+        let is_obvious = prior.captures_last_moved(mv) && !map.gives_check(board, mv);
+        !is_obvious && spots.hide(board, &map, mv)
     };
     let mut noticed = moves.clone();
     noticed.retain(|&mv| !is_overlooked(mv));
@@ -270,6 +250,7 @@ fn draw_line(
     rng: &mut fastrand::Rng,
 ) -> Option<usize> {
     let best_score = lines.first()?.score.0;
+    let sees_threats = rng.f32() >= settings.oversights.threats;
     let mut drawn = 0;
     let mut highest = f32::NEG_INFINITY;
     for (index, line) in lines.iter().enumerate() {
@@ -277,8 +258,8 @@ fn draw_line(
         if prior.loses_piece(mv) && line.score.0 < best_score - SACRIFICE_MARGIN {
             continue;
         }
-        let logit =
-            settings.prior_weight * prior.logit(mv) + settings.score_weight * pawns(line.score);
+        let logit = settings.prior_weight * prior.logit(mv, sees_threats)
+            + settings.score_weight * pawns(line.score);
         // Taking the highest after adding Gumbel noise draws in proportion to `exp(logit)`.
         let noisy_logit = logit - (-rng.f32().ln()).ln();
         if noisy_logit > highest {

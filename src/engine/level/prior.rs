@@ -104,6 +104,24 @@ features! {
     FirstMoveOfKingPawn = 2.51,
 }
 
+impl Feature {
+    fn is_about_threats(self) -> bool {
+        use Feature::*;
+        matches!(
+            self,
+            StopsCheck
+                | StopsLastCheck
+                | AllowsCheck
+                | AllowsLastCheck
+                | SavesPawn
+                | SavesPiece
+                | SavesQueen
+                | ExposesPiece
+                | MovesAttackedPiece
+        )
+    }
+}
+
 /// What the features of all the moves in a position share.
 pub struct Prior {
     board: Board,
@@ -133,8 +151,11 @@ impl Prior {
         }
     }
 
-    pub fn logit(&self, mv: Move) -> f32 {
-        self.features(mv).into_iter().map(Feature::weight).sum()
+    /// Without `sees_threats` it ignores what the opponent could do next.
+    pub fn logit(&self, mv: Move, sees_threats: bool) -> f32 {
+        let features = self.features(mv).into_iter();
+        let seen = features.filter(|feature| sees_threats || !feature.is_about_threats());
+        seen.map(Feature::weight).sum()
     }
 
     /// The move puts a piece where it is simply taken, for a pawn or less.

@@ -21,17 +21,20 @@ const LAST_PLY: usize = 8;
 #[derive(Clone, Copy)]
 pub struct BlindSpots {
     pub seed: u64,
-    /// The chance of overlooking a move that captures nothing. A capture is easier to see: its
-    /// chance is the square of this.
-    pub chance: f32,
+    /// The chance of overlooking a check.
+    pub checks: f32,
+    /// The chance of overlooking any other capture or promotion.
+    pub captures: f32,
 }
 
 impl BlindSpots {
-    pub fn hide(self, board: &Board, mv: Move) -> bool {
-        let chance = if board.is_noisy(mv) {
-            self.chance * self.chance
+    pub fn hide(self, board: &Board, map: &AttackMap, mv: Move) -> bool {
+        let chance = if map.gives_check(board, mv) {
+            self.checks
+        } else if board.is_noisy(mv) {
+            self.captures
         } else {
-            self.chance
+            0.0
         };
         let mut rng = fastrand::Rng::with_seed(self.seed ^ u64::from(mv.0) << 24);
         rng.f32() < chance
@@ -106,7 +109,7 @@ impl<'a> ShallowSearch<'a> {
             tries_checks && map.gives_check(board, mv)
                 || board.is_noisy(mv) && see::at_least(Scalar, board, map, mv, -50)
         };
-        let is_seen = |mv: Move| mv.to() == last.to() || !self.blind_spots.hide(board, mv);
+        let is_seen = |mv: Move| mv.to() == last.to() || !self.blind_spots.hide(board, map, mv);
         if !board.in_check() {
             moves.retain(|&mut mv| is_forcing(mv) && is_seen(mv));
         }
