@@ -3,8 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-/// Reads a text file of at most `limit` bytes: UTF-8 or UTF-16, with or without a byte
-/// order mark, or failing those Windows-1252. Any line ending becomes `\n`.
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
+/// Reads a text file of at most `limit` bytes: UTF-8, UTF-16 with a byte order mark, or a legacy
+/// encoding such as Windows-1252. Any line ending becomes `\n`.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?
@@ -19,20 +21,18 @@ pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
     Ok(decode(&bytes))
 }
 
-/// Encoding detectors do not help here: they pass over UTF-16 without a byte order mark, and
-/// misread short files such as `£5` in Windows-1252.
+/// Text in whatever encoding the bytes have, without the invisible characters that editors leave.
 pub fn decode(bytes: &[u8]) -> String {
-    let guess = match bytes {
-        [_, 0, ..] => encoding_rs::UTF_16LE,
-        [0, _, ..] => encoding_rs::UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    // The detector takes its prior from a country's domain. Without a Western one it misreads
+    // short text, such as `£5` in Windows-1252.
+    let encoding = detector.guess(Some(b"uk"), Utf8Detection::Allow);
     // A byte order mark overrides the guess. Joined files can hold further marks.
-    let (text, _, _) = guess.decode(bytes);
-    text.replace("\r\n", "\n")
+    let (text, _, _) = encoding.decode(bytes);
+    text.replace(['\0', '\u{feff}', '\u{200b}', '\u{1a}'], "")
+        .replace("\r\n", "\n")
         .replace('\r', "\n")
-        .replace(['\u{feff}', '\u{200b}', '\u{1a}'], "")
         .replace('\u{a0}', " ")
 }
 
@@ -79,6 +79,20 @@ mod tests {
             utf16("a=é\nb\n", u16::to_le_bytes),
         ] {
             assert_eq!(decode(&bytes), "a=é\nb\n");
+        }
+    }
+
+    #[test]
+    fn short_western_text_is_not_taken_for_another_script() {
+        for text in [
+            "£5",
+            "¡Buena suerte!",
+            "Ólafsson, Friðrik",
+            "½-½",
+            "I’m – 5 €",
+        ] {
+            assert_eq!(decode(&encoding_rs::WINDOWS_1252.encode(text).0), text);
+            assert_eq!(decode(text.as_bytes()), text);
         }
     }
 
