@@ -16,12 +16,13 @@ pub enum Judgement {
 impl Judgement {
     pub const ALL: [Self; 3] = [Self::Inaccuracy, Self::Mistake, Self::Blunder];
 
-    /// The least expected score that such a move gives away.
+    /// The least expected score that such a move gives away. The steps are wide because the engine
+    /// expects its own play from both sides: even 1.e3 costs about 0.16.
     pub fn least_loss(self) -> f32 {
         match self {
-            Self::Inaccuracy => 0.05,
-            Self::Mistake => 0.10,
-            Self::Blunder => 0.15,
+            Self::Inaccuracy => 0.08,
+            Self::Mistake => 0.16,
+            Self::Blunder => 0.24,
         }
     }
 

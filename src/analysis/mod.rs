@@ -1,9 +1,6 @@
 //! Judges positions and games with the engine, for `thrice analyse`, the chat and the status page.
 //! It knows nothing of Lichess or tokio.
 
-// The bot does not review games yet.
-#![allow(dead_code, unused_imports)]
-
 mod judgement;
 mod review;
 mod search;
@@ -14,4 +11,5 @@ mod turning_point;
 pub use judgement::{Judgement, MoveReview};
 pub use review::Review;
 pub use search::{BestLines, Effort, Line, search};
+#[allow(unused_imports)] // Until the bot reviews games.
 pub use turning_point::TurningPoint;

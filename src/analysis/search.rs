@@ -31,6 +31,7 @@ impl Effort {
     }
 
     /// Reviews the game in about three seconds of one core, however long it is.
+    #[allow(dead_code)] // Until the bot reviews games.
     pub fn brief(game: &Game) -> Self {
         const NODES_PER_GAME: u64 = 4_200_000;
         const MOST_NODES: u64 = 100_000;
@@ -93,20 +94,24 @@ pub fn search(
         extra_lines: line_count.saturating_sub(1),
         ..Limits::default()
     };
-    // The engine stops the control itself when it returns, so the control cannot say afterwards
-    // whether someone else did.
-    let mut settled = None;
+    let mut completed: Option<Analysis> = None;
     let last = engine.search(game, &limits, control, &mut |analysis| {
-        if settled.is_none() && is_settled(analysis) {
-            settled = Some(analysis.clone());
+        if completed.as_ref().is_some_and(is_settled) {
+            return;
+        }
+        if is_settled(analysis) {
             control.stop();
         }
+        completed = Some(analysis.clone());
     });
     let nodes = last.nodes;
-    let analysis = match settled {
-        Some(analysis) => analysis,
-        None if effort.is_spent_by(&last) || last.lines.is_empty() => last,
-        None => return None,
+    // The engine stops the control itself when it returns, so the control cannot say afterwards
+    // whether someone else did.
+    let analysis = match completed {
+        Some(completed) if is_settled(&completed) => completed,
+        _ if !effort.is_spent_by(&last) && !last.lines.is_empty() => return None,
+        Some(completed) if !is_whole_line(&last) => completed,
+        _ => last,
     };
     let mut lines = Vec::new();
     for line in &analysis.lines {
@@ -115,15 +120,17 @@ pub fn search(
             moves: legal_line(game.position(), &line.moves),
         });
     }
-    // A search that ends in the middle of a depth leaves its lines unsorted.
-    if let Some(others) = lines.get_mut(1..) {
-        others.sort_by_key(|line| std::cmp::Reverse(line.score));
-    }
     Some(BestLines {
         lines,
         depth: analysis.depth,
         nodes,
     })
+}
+
+/// A search that ends in the middle of a depth can leave a bare move with only a bound on its
+/// score, or several lines from different depths.
+fn is_whole_line(analysis: &Analysis) -> bool {
+    matches!(&analysis.lines[..], [line] if line.moves.len() > 1)
 }
 
 /// Whether a longer search would change nothing.

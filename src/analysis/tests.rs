@@ -114,7 +114,7 @@ fn the_summary_claims_only_what_the_scores_show() {
         ),
         (
             &[(24, 22), (22, 18), (18, 16)],
-            "2...b6 was one of several small slips; 2...Nf6 was better.",
+            "2...b6 was a slip; 2...Nf6 was better.",
         ),
         // The larger blunder was given back.
         (&[(90, 2), (40, 10)], "2...b6 lost it; 2...Nf6 held."),

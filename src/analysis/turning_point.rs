@@ -67,7 +67,7 @@ pub(super) fn find(
             } else if mv.judgement().is_some() {
                 "was the turning point"
             } else {
-                "was one of several small slips"
+                "was a slip"
             };
             return describe(mv, verdict);
         }

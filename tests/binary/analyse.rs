@@ -281,7 +281,10 @@ fn a_stored_game_is_found_by_its_id() {
         .thrice(&["analyse", "g0000001", "--nodes", "1500"])
         .stdout();
     assert!(out.starts_with("Game 1: Thrice - Rival, 1-0\n"), "{out}");
-    assert!(out.contains("4...Nxe4?"), "{out}");
+    assert!(
+        out.contains("\nBlack: ") && out.contains("  4...Nxe4?"),
+        "{out}"
+    );
 }
 
 #[test]
