@@ -11,5 +11,4 @@ mod turning_point;
 pub use judgement::{Judgement, MoveReview};
 pub use review::Review;
 pub use search::{BestLines, Effort, Line, search};
-#[allow(unused_imports)] // Until the bot reviews games.
 pub use turning_point::TurningPoint;

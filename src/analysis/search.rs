@@ -31,7 +31,6 @@ impl Effort {
     }
 
     /// Reviews the game in about three seconds of one core, however long it is.
-    #[allow(dead_code)] // Until the bot reviews games.
     pub fn brief(game: &Game) -> Self {
         const NODES_PER_GAME: u64 = 4_200_000;
         const MOST_NODES: u64 = 100_000;

@@ -48,7 +48,6 @@ impl Level {
         Some(Self(number)).filter(|level| (Self::MIN..=Self::MAX).contains(level))
     }
 
-    #[allow(dead_code)]
     pub fn number(self) -> u8 {
         self.0
     }
