@@ -11,4 +11,3 @@ mod turning_point;
 pub use judgement::{Judgement, MoveReview};
 pub use review::Review;
 pub use search::{BestLines, Effort, Line, search};
-pub use turning_point::TurningPoint;

@@ -95,7 +95,8 @@ impl Location {
             connection.execute_batch(
                 "PRAGMA temp_store = memory;
                 CREATE TEMP VIEW games AS
-                    SELECT *, started_ms AS ended_ms, NULL AS level FROM main.games;
+                    SELECT *, started_ms AS ended_ms, NULL AS level, 0 AS may_lack_moves
+                    FROM main.games;
                 CREATE TEMP VIEW reviews AS SELECT NULL AS id, NULL AS plies WHERE false",
             )?;
         }

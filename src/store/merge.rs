@@ -24,6 +24,9 @@ fn merge_info(older: &GameInfo, newer: &GameInfo) -> GameInfo {
     if let Some(level) = newer.level {
         info.note_level(level);
     }
+    if older.may_lack_moves || !older.has_known_ending() {
+        info.may_lack_moves = newer.may_lack_moves;
+    }
     if !older.has_known_ending() {
         info.outcome = newer.outcome;
         info.ending.clone_from(&newer.ending);

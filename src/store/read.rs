@@ -177,12 +177,13 @@ impl Reader {
         self.rows(&query, &[&ended_ms, &id], read_record)
     }
 
-    /// This account's games with no ending from the server: those that were running when its bot
-    /// last stopped, and those of the last day whose ending is a guess.
+    /// This account's games with no last state from the server: those that were running when its
+    /// bot last stopped, and those of the last day whose ending is a guess or may lack moves.
     pub fn unfinished(&self, account: Option<&str>) -> anyhow::Result<Vec<GameRecord>> {
         // The first condition is that of the index `games_unfinished`, word for word.
         let query = format!(
-            "{SELECT_RECORDS} WHERE (outcome = 'playing' OR ending = 'unknownFinish')
+            "{SELECT_RECORDS}
+            WHERE (outcome = 'playing' OR ending = 'unknownFinish' OR may_lack_moves)
                 AND (outcome = 'playing' OR ended_ms >= ?)
                 AND account = coalesce(?, account) COLLATE NOCASE
             ORDER BY outcome = 'playing' DESC, started_ms DESC LIMIT 50"

@@ -59,6 +59,9 @@ pub struct GameInfo {
     /// None while the game is running.
     pub ending: Option<Ending>,
     pub plies: u32,
+    /// The game was saved as over before its stream gave the last state.
+    #[serde(skip)]
+    pub may_lack_moves: bool,
     /// The lowest level at which we moved. None for a game played at full strength.
     pub level: Option<u8>,
 }

@@ -31,6 +31,7 @@ pub fn read_info(row: &Row) -> rusqlite::Result<GameInfo> {
         outcome,
         ending: (!ending.is_empty()).then(|| ending.as_str().into()),
         plies: row.get("plies")?,
+        may_lack_moves: row.get("may_lack_moves")?,
         level: row.get("level")?,
     })
 }
@@ -68,11 +69,11 @@ pub fn write_record(connection: &Connection, record: &GameRecord) -> anyhow::Res
         "INSERT OR REPLACE INTO games (
             id, url, started_ms, ended_ms, account, we_are_white, rating, rating_change,
             opponent, opponent_rating, opponent_is_bot, rated, initial_seconds, increment_seconds,
-            outcome, ending, plies, level
+            outcome, ending, plies, may_lack_moves, level
         ) VALUES (
             :id, :url, :started_ms, :ended_ms, :account, :we_are_white, :rating, :rating_change,
             :opponent, :opponent_rating, :opponent_is_bot, :rated, :initial_seconds,
-            :increment_seconds, :outcome, :ending, :plies, :level
+            :increment_seconds, :outcome, :ending, :plies, :may_lack_moves, :level
         )",
     )?;
     into_games.execute(named_params! {
@@ -93,6 +94,7 @@ pub fn write_record(connection: &Connection, record: &GameRecord) -> anyhow::Res
         ":outcome": info.outcome.word(),
         ":ending": info.ending.as_ref().map(Ending::to_string).unwrap_or_default(),
         ":plies": info.plies,
+        ":may_lack_moves": info.may_lack_moves,
         ":level": info.level,
     })?;
     let mut into_moves = connection.prepare_cached(

@@ -13,6 +13,9 @@ UPDATE games SET ended_ms = started_ms + max(0, coalesce((
 -- The lowest level at which we moved. Null for a game played at full strength.
 ALTER TABLE games ADD COLUMN level INTEGER;
 
+-- The result came without the last state of the game, which is still to be read.
+ALTER TABLE games ADD COLUMN may_lack_moves INTEGER NOT NULL DEFAULT 0;
+
 -- The last three columns are null together, if no move stands out.
 CREATE TABLE reviews (
     id TEXT PRIMARY KEY NOT NULL,
@@ -43,6 +46,6 @@ CREATE INDEX games_by_opponent ON games (
 CREATE INDEX games_by_setup
     ON games (initial_seconds, increment_seconds, we_are_white, outcome, level, ended_ms);
 CREATE INDEX games_unfinished ON games (started_ms)
-    WHERE outcome = 'playing' OR ending = 'unknownFinish';
+    WHERE outcome = 'playing' OR ending = 'unknownFinish' OR may_lack_moves;
 CREATE INDEX games_rated ON games (ended_ms, started_ms, rating, rating_change)
     WHERE rated AND rating IS NOT NULL AND outcome != 'playing';

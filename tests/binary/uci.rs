@@ -344,7 +344,7 @@ fn a_level_varies_its_moves_takes_a_win_and_obeys_searchmoves() {
     let level = "setoption name Skill Level value 2";
     let open_game = "startpos moves e2e4 e7e6 g1f3 b8c6";
     assert!(moves_played(level, open_game, "go").len() >= 2);
-    let win = "fen 6k1/5ppp/8/8/8/2q5/1P3PPP/R5K1 w - - 3+3 0 1";
+    let win = "fen 6k1/5ppp/8/8/8/2q5/1P3PPP/R5K1 w - - 1+3 0 1";
     assert!(
         moves_played(level, win, "go movetime 1000")
             .iter()

@@ -32,6 +32,15 @@ pub struct Finishing {
 }
 
 impl Finishing {
+    /// For a game that an earlier run saved with its result, but without its last state.
+    pub fn resumed(result: GameResult, now: Moment) -> Self {
+        Self {
+            since: now,
+            result: Some(result),
+            saved: true,
+        }
+    }
+
     pub fn is_guess(&self) -> bool {
         self.result.is_none()
     }
@@ -44,6 +53,12 @@ impl Finishing {
     pub fn is_disproved_by_state(&self, requested_at: Option<Moment>) -> bool {
         requested_at.is_some_and(|at| at >= self.since)
     }
+}
+
+#[derive(PartialEq, Eq)]
+enum Moves {
+    Final,
+    MayBeMissing,
 }
 
 /// A game that is no longer being played.
@@ -117,12 +132,12 @@ impl GameSession {
             finishing.saved = true;
             match result {
                 Some(result) => {
-                    self.save(&result, cx);
+                    self.save(&result, Moves::MayBeMissing, cx);
                     self.announce(cx);
                 }
                 None => {
                     tracing::warn!(game = %self.id, "the game seems to be over; still asking how");
-                    self.save(&GameResult::GUESS, cx);
+                    self.save(&GameResult::GUESS, Moves::MayBeMissing, cx);
                 }
             }
         }
@@ -132,7 +147,7 @@ impl GameSession {
 
     /// Nothing more will be learned about the game.
     pub(super) fn finish(&mut self, result: &GameResult, cx: &mut Context) {
-        self.save(result, cx);
+        self.save(result, Moves::Final, cx);
         if !self.result_announced {
             self.announce(cx);
         }
@@ -145,10 +160,11 @@ impl GameSession {
         self.stage = Stage::Done;
     }
 
-    fn save(&mut self, result: &GameResult, cx: &mut Context) {
+    fn save(&mut self, result: &GameResult, moves: Moves, cx: &mut Context) {
         let current = self.play.as_mut().map(|play| &mut play.sheet.record);
         if let Some(record) = current.or(self.earlier.as_mut()) {
             record.info.rating_change = self.rating_change;
+            record.info.may_lack_moves = moves == Moves::MayBeMissing;
             result.save(record, cx);
         }
     }

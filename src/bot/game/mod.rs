@@ -45,6 +45,7 @@ use chat::Chat;
 use finish::Finishing;
 use missed_moves::MissedMoveCheck;
 use play::{GameKind, Play};
+use result::GameResult;
 use stream::GameStream;
 
 /// A correspondence game with less than this on its clock does not wait for another.
@@ -142,7 +143,7 @@ impl GameSession {
         }
     }
 
-    /// A game that was running when the bot last stopped.
+    /// A game that was running when the bot last stopped, or whose last state had not come.
     pub fn resumed(id: Id, record: GameRecord, now: Moment) -> Self {
         let mut session = Self::new(id, now);
         session.color = Some(record.info.color());
@@ -152,6 +153,10 @@ impl GameSession {
             session.stage = Stage::Asleep {
                 wants_to_wake: true,
             };
+        }
+        if let Some(result) = GameResult::of_record(&record.info) {
+            session.stage = Stage::Finishing(Finishing::resumed(result, now));
+            session.result_announced = true;
         }
         session.earlier = Some(record);
         session

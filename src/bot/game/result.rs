@@ -9,7 +9,7 @@ use crate::lichess::wire::{GameState, GameSummary};
 use crate::lichess::{Ending, Id};
 use crate::problem::Problem;
 use crate::status::Measurement;
-use crate::store::{Change, GameRecord, Outcome};
+use crate::store::{Change, GameInfo, GameRecord, Outcome};
 
 /// What the server has said about the end of a game.
 #[derive(Clone)]
@@ -38,6 +38,14 @@ impl GameResult {
         Some(Self {
             ending: Ending::of_game(&game.status.name, !game.winner.is_empty())?,
             winner: game.winner.parse().ok(),
+        })
+    }
+
+    /// None unless the server has said how the stored game ended.
+    pub fn of_record(info: &GameInfo) -> Option<Self> {
+        Some(Self {
+            ending: info.ending.clone().filter(|_| info.has_known_ending())?,
+            winner: info.loser().map(|loser| !loser),
         })
     }
 

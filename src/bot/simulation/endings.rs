@@ -103,3 +103,21 @@ fn minutes_of_401_do_not_end_a_valid_token() {
     assert!(sim.is_healthy());
     assert!(sim.calls("token_test").len() < 10);
 }
+
+#[test]
+fn moves_that_a_finished_game_lacks_are_read_after_a_restart() {
+    let mut sim = Sim::new("");
+    let game = rated_game(&mut sim);
+    sim.fault_for("game_stream", json!({"status": 502}), 20);
+    sim.order(json!({"close": {"game": game}}));
+    move_and_resign(&mut sim, &game);
+    sim.run(10.0);
+    let stored = |sim: &Sim| {
+        let info = &sim.records[&game].info;
+        (info.outcome, info.plies, info.may_lack_moves)
+    };
+    assert_eq!(stored(&sim), (Outcome::Win, 3, true));
+    sim.restart();
+    sim.run(60.0);
+    assert_eq!(stored(&sim), (Outcome::Win, 4, false));
+}

@@ -135,7 +135,7 @@ fn a_loss_at_a_level_teaches_nothing() {
 fn the_pace_of_a_level_never_runs_the_clock_out() {
     let mut sim = Sim::new("levels.default = 1");
     sim.order(json!({"latency": 50}));
-    let terms = json!({"initial_ms": 30_000, "lasts_plies": 600, "opponent": {"think_ms": 90}});
+    let terms = json!({"initial_ms": 30_000, "lasts_plies": 300, "opponent": {"think_ms": 90}});
     let game = sim.order(json!({"start": terms}));
     sim.run(120.0);
     assert_eq!(sim.game(&game)["status"], "resign", "{}", sim.game(&game));

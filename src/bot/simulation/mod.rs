@@ -173,7 +173,7 @@ impl Sim {
         let mut unfinished = Vec::new();
         for record in self.records.values() {
             losing_moves.learn(record);
-            if matches!(record.info.ending, None | Some(Ending::UnknownFinish)) {
+            if !record.info.has_known_ending() || record.info.may_lack_moves {
                 unfinished.push(record.clone());
             }
         }

@@ -95,6 +95,7 @@ impl Play {
     pub fn reopen(&mut self) {
         self.sheet.record.info.outcome = Outcome::Playing;
         self.sheet.record.info.ending = None;
+        self.sheet.record.info.may_lack_moves = false;
         self.turn = None;
         self.has_state = false;
     }
