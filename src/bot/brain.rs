@@ -16,6 +16,7 @@ use super::ratings::Ratings;
 use super::reviews::Reviews;
 use super::shutdown::Shutdown;
 use super::steering::Steering;
+use super::study::Study;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::lichess::wire::{Event, GameSummary};
@@ -31,6 +32,7 @@ pub struct Brain {
     games: Games,
     ratings: Ratings,
     reviews: Reviews,
+    study: Study,
     steering: Steering,
     shutdown: Shutdown,
     /// Where the persistent state is saved, if it may be.
@@ -55,6 +57,7 @@ impl Brain {
             games,
             ratings: Ratings::default(),
             reviews: Reviews::default(),
+            study: Study::default(),
             steering: Steering::default(),
             shutdown: Shutdown::default(),
             state_key: None,
@@ -89,6 +92,8 @@ impl Brain {
                 self.reviews.on_reviewed(serial, review, &mut self.cx);
             }
             Input::Unreviewed(records) => self.reviews.on_unreviewed(records, now.moment),
+            Input::OpeningsRead(stored) => self.study.on_openings_read(*stored, &mut self.cx),
+            Input::Studied(serial, entry) => self.study.on_studied(serial, entry, &mut self.cx),
             Input::Order(ticket, order) => {
                 let (lobby, cx) = (&mut self.lobby, &mut self.cx);
                 self.steering
@@ -136,6 +141,8 @@ impl Brain {
             queued: lobby.queued_challenges(),
             bot_games_left: self.cx.state.bot_games_left(now),
             challenges_left: self.cx.outbox.limiter().challenges_left(now),
+            book_positions: self.cx.book.positions(),
+            study: self.study.view(self.games.to_finish() > 0, &self.cx),
         }
     }
 
@@ -161,6 +168,7 @@ impl Brain {
         cx.account = Some(account);
         cx.state = remembered.state;
         cx.outbox.restore_limiter(remembered.limiter);
+        cx.outbox.push(Action::ReadOpenings);
         self.games.count_towards_daily_limits(cx);
         if !self.single_game {
             self.connection.start_event_stream(cx.now());
@@ -281,6 +289,7 @@ impl Brain {
                 self.ratings.on_rated_game_over(rated, cx.now());
             }
             if let Some(record) = game.record() {
+                self.study.on_game_over(record, cx.now());
                 self.reviews
                     .on_game_over(record.clone(), game.beat_a_person(), cx);
             }
@@ -294,6 +303,8 @@ impl Brain {
         self.connection.warm_up(self.games.to_finish() > 0, cx);
         self.ratings.poll(cx);
         self.steering.poll(&self.games, cx);
+        let is_open = !self.lobby.get().is_paused() && !self.lobby.get().is_stopping();
+        self.study.poll(is_open, self.games.to_finish() > 0, cx);
         cx.timed_problems.poll(&mut cx.timers);
         cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
 

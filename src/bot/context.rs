@@ -1,5 +1,6 @@
 //! What every part of the brain shares.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::account::Account;
@@ -9,6 +10,7 @@ use super::persistent_state::PersistentState;
 use super::timed_problems::TimedProblems;
 use super::timers::Timers;
 use crate::config::Settings;
+use crate::engine::book::Book;
 use crate::lichess::{Call, Failure, Id};
 use crate::problem::Problem;
 use crate::time::{Moment, Now};
@@ -21,7 +23,10 @@ pub struct Context {
     pub timers: Timers,
     pub outbox: Outbox,
     pub state: PersistentState,
+    pub book: Cow<'static, Book>,
     pub losing_moves: LosingMoves,
+    /// The nodes a second of the latest search that was long enough to tell.
+    pub search_speed: Option<u64>,
     pub timed_problems: TimedProblems,
 }
 
@@ -39,7 +44,9 @@ impl Context {
             rng,
             timers: Timers::at(now),
             state: PersistentState::default(),
+            book: Cow::Borrowed(Book::embedded()),
             losing_moves,
+            search_speed: None,
             timed_problems: TimedProblems::default(),
         }
     }

@@ -7,10 +7,10 @@ use shakmaty::variant::ThreeCheck;
 
 use crate::engine::Score;
 use crate::engine::board::Board;
-use crate::engine::book::Book;
+use crate::engine::book::MarkedDown;
 use crate::engine::moves::Move;
 use crate::lichess::Ending;
-use crate::store::{GameRecord, Outcome};
+use crate::store::{GameRecord, MoveStats, Outcome};
 
 /// The latest losses that are kept in mind.
 pub const MAX_LOSSES: u32 = 500;
@@ -43,33 +43,32 @@ impl LosingMoves {
             return;
         }
         let Ok(game) = record.game() else { return };
-        let mut last_book_move = None;
         let mut played_moves = Vec::new();
         let mut board = Board::from(game.start());
         for &mv in game.moves() {
             let mv: Move = mv.into();
-            let played = PlayedMove {
+            played_moves.push(PlayedMove {
                 key: board.key(),
                 mv,
-            };
-            if board.turn() == info.color() && Book::embedded().offers(&board, mv) {
-                last_book_move = Some(played);
-            }
-            played_moves.push(played);
+            });
             board = board.after(mv);
         }
+        let played_at = |ply: usize| played_moves.get(ply).copied();
         self.0.push_front(Loss {
-            last_book_move,
-            worst_move: worst_ply(record).and_then(|ply| played_moves.get(ply).copied()),
+            last_book_move: last_book_ply(record).and_then(played_at),
+            worst_move: worst_ply(record).and_then(played_at),
         });
         self.0.truncate(MAX_LOSSES as usize);
     }
 
-    /// Whether a lost game left the book with this move.
-    pub fn lost_with_book_move(&self, key: u64, mv: Move) -> bool {
-        self.0
+    /// The book may since have grown to hold a game's worst move.
+    pub fn marked_down(&self) -> MarkedDown {
+        let moves = self
+            .0
             .iter()
-            .any(|loss| loss.last_book_move == Some(PlayedMove { key, mv }))
+            .flat_map(|loss| [loss.last_book_move, loss.worst_move]);
+        let pairs = moves.flatten().map(|played| (played.key, played.mv));
+        pairs.collect()
     }
 
     /// The moves to search in a position where some have lost a game. Empty means all.
@@ -94,6 +93,12 @@ impl LosingMoves {
             .filter(|mv| !avoided.contains(mv))
             .collect()
     }
+}
+
+/// A book move has a score, but took no nodes.
+fn last_book_ply(record: &GameRecord) -> Option<usize> {
+    let is_book_move = |stats: &&MoveStats| stats.nodes == 0 && stats.score.is_some();
+    Some(record.stats.iter().rfind(is_book_move)?.ply)
 }
 
 /// The searched move after which our expected result fell furthest.

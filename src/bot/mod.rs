@@ -21,5 +21,6 @@ mod shutdown;
 #[cfg(test)]
 mod simulation;
 pub mod steering;
+mod study;
 mod timed_problems;
 mod timers;

@@ -30,6 +30,8 @@ pub enum Order {
     },
     /// Reported once the game is over.
     AwaitGame(Id),
+    /// After an import.
+    ReadBook,
 }
 
 /// The text is for the operator.
@@ -61,6 +63,10 @@ impl Steering {
             Order::Resume => resume(lobby),
             Order::Block(user) => block(&user, cx),
             Order::Unblock(user) => unblock(&user, cx),
+            Order::ReadBook => {
+                cx.outbox.push(Action::ReadOpenings);
+                Report::Done("Reading the book again.".into())
+            }
             Order::Challenge { offer, timeout } => {
                 return lobby.update(cx, |lobby, cx| {
                     lobby.on_operator_challenge(ticket, offer, timeout, cx);

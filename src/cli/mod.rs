@@ -3,6 +3,7 @@
 mod account;
 mod analyse;
 mod board;
+mod book;
 mod challenge;
 mod demo;
 mod health;
@@ -84,6 +85,9 @@ enum Command {
     /// Find the best lines in positions and the mistakes in games; needs no token
     #[command(alias = "analyze")]
     Analyse(analyse::Args),
+    /// Move the opening book, with what was studied, between machines
+    #[command(subcommand)]
+    Book(book::Command),
     /// Copy the history to a new file; safe while the bot runs
     Backup { file: PathBuf },
     /// Exit with 0 if the running bot is healthy, and 1 if not
@@ -181,6 +185,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),
         Command::Analyse(args) => analyse::run(&args, settings),
+        Command::Book(command) => block_on(book::run(command, settings()?)),
         Command::Backup { file } => history::back_up(&file, &settings()?),
         Command::Health => health::run(&settings()?),
         Command::Config => {

@@ -9,10 +9,10 @@ use crate::bot::steering::Report;
 use crate::config::Sources;
 use crate::control::{self, Request, Response};
 use crate::status::reasons::IdleView;
-use crate::status::{GameLine, ListedProblem, StatusReport};
+use crate::status::{GameLine, ListedProblem, StatusReport, StudyView};
 use crate::text::printable;
 
-const TIMEOUT: Duration = Duration::from_secs(10);
+pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// Of each list in `thrice status`. `--json` has them all.
 const SHOWN: usize = 5;
 
@@ -74,6 +74,9 @@ fn describe(report: &StatusReport) -> Vec<String> {
         lines.push("Games:".to_owned());
         lines.extend(report.games.iter().map(describe_game));
     }
+    if let Some(study) = &report.study {
+        lines.extend(describe_study(study, report.book_positions));
+    }
     if !report.blocked.is_empty() {
         let names: Vec<&str> = report.blocked.iter().map(|user| user.as_str()).collect();
         lines.push(format!("Blocked: {}", names.join(", ")));
@@ -114,6 +117,24 @@ fn describe_idle(idle: &IdleView) -> Vec<String> {
         .map(|bot| format!("{} until {}", bot.user, utc(bot.until_ms)));
     let mut lines = vec![format!("No live game: {}.", idle.text)];
     lines.extend(section("Resting", resting.collect()));
+    lines
+}
+
+fn describe_study(study: &StudyView, book_positions: usize) -> Vec<String> {
+    let activity = match (&study.purpose, study.line.as_deref()) {
+        (Some(purpose), Some("")) => format!("Studying {purpose}: the start position."),
+        (Some(purpose), Some(line)) => format!("Studying {purpose}: {line}."),
+        _ => "Study is waiting.".to_owned(),
+    };
+    let mut lines = vec![format!(
+        "{activity} Searches since the start: {}. Positions in the book: {book_positions}.",
+        study.searches
+    )];
+    let changes = study
+        .changes
+        .iter()
+        .map(|change| format!("{}  {}", utc(change.at_ms), change.text));
+    lines.extend(section("Changes to the book", changes.collect()));
     lines
 }
 

@@ -17,6 +17,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         matchmaking,
         arena,
         chat,
+        study,
         ..
     } = settings;
     require(
@@ -111,6 +112,12 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
             "names an arena that is not in arena.join; add it there, or remove it here",
         )?;
     }
+    require(
+        (1..=256).contains(&study.threads),
+        "study.threads",
+        "must be from 1 to 256",
+    )?;
+    require(study.kilonodes > 0, "study.kilonodes", "must be at least 1")?;
     require(
         game.level_moves > 0,
         "game.level_moves",

@@ -7,7 +7,7 @@ use shakmaty::{Role, Square};
 
 /// Bits 0-5 hold the origin, 6-11 the destination and 12-15 the kind. A castling move
 /// goes to the king's destination. Self-play shards store this encoding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Move(pub u16);
 
 const CASTLE: u16 = 1;

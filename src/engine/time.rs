@@ -82,6 +82,11 @@ impl Budget {
         }
     }
 
+    /// What a search that meets its aim gets through.
+    pub fn nodes_at(self, nodes_per_second: u64) -> u64 {
+        (self.soft.unwrap_or(self.hard).as_secs_f64() * nodes_per_second as f64) as u64
+    }
+
     /// The same budget, with neither limit beyond `most`.
     pub fn capped(self, most: Duration) -> Self {
         Self {

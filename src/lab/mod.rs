@@ -28,7 +28,7 @@ pub enum Command {
     /// Train a net from self-play shards
     Train(train::Args),
     /// Play two UCI engines against each other and report the Elo difference
-    Match(matches::Args),
+    Match(Box<matches::Args>),
     /// Try other values for many search parameters at once
     Tune(tune::Args),
     /// Build or extend an opening book by deep search

@@ -181,6 +181,11 @@ fn register_gauges(registry: &mut Registry, bot: &Snapshot, storage_is_failing: 
             "Whether games are held back because the database cannot be written",
             storage_is_failing.into(),
         ),
+        (
+            "book_positions",
+            "Positions in the opening book",
+            bot.book_positions,
+        ),
         ("games_running", "Games being played", bot.games.len()),
         (
             "game_streams_failing",

@@ -18,7 +18,7 @@ pub use metrics::Measurement;
 pub use problems::{ListedProblem, Notice};
 pub use replay::Replay;
 pub use report::{GameLine, StatusReport};
-pub use snapshot::{Connection, LiveGame, PositionView, Snapshot};
+pub use snapshot::{BookChange, Connection, LiveGame, PositionView, Snapshot, StudyView};
 
 use crate::problem::Problem;
 

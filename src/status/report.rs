@@ -25,6 +25,9 @@ pub struct StatusReport {
     pub blocked: Vec<Id>,
     pub declines: Vec<RecentDecline>,
     pub problems: Vec<ListedProblem>,
+    pub book_positions: usize,
+    /// None if study is off.
+    pub study: Option<super::StudyView>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -80,6 +83,8 @@ impl StatusReport {
             blocked: bot.blocked.clone(),
             declines: bot.declines.clone(),
             problems: status.problems.latest(),
+            book_positions: bot.book_positions,
+            study: bot.study.clone(),
         }
     }
 }

@@ -37,6 +37,7 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/page/main.js", SCRIPT, include_str!("page/main.js")),
     ("/page/replay.js", SCRIPT, include_str!("page/replay.js")),
     ("/page/reasons.js", SCRIPT, include_str!("page/reasons.js")),
+    ("/page/study.js", SCRIPT, include_str!("page/study.js")),
     ("/page/widgets.js", SCRIPT, include_str!("page/widgets.js")),
 ];
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shakmaty::{Color, Position};
 
 use super::reasons::{IdleView, RecentDecline};
@@ -46,6 +46,26 @@ pub struct Snapshot {
     pub queued: usize,
     pub bot_games_left: usize,
     pub challenges_left: usize,
+    pub book_positions: usize,
+    /// None if study is off.
+    pub study: Option<StudyView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StudyView {
+    /// Why a position is being searched, and its line in SAN. None while study waits.
+    pub purpose: Option<String>,
+    pub line: Option<String>,
+    /// Since the start.
+    pub searches: u64,
+    /// Newest first.
+    pub changes: Vec<BookChange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct BookChange {
+    pub at_ms: u64,
+    pub text: String,
 }
 
 impl Snapshot {

@@ -97,7 +97,8 @@ impl Location {
                 CREATE TEMP VIEW games AS
                     SELECT *, started_ms AS ended_ms, NULL AS level, 0 AS may_lack_moves
                     FROM main.games;
-                CREATE TEMP VIEW reviews AS SELECT NULL AS id, NULL AS plies WHERE false",
+                CREATE TEMP VIEW reviews AS SELECT NULL AS id, NULL AS plies WHERE false;
+                CREATE TEMP VIEW book AS SELECT NULL AS line WHERE false",
             )?;
         }
         Ok(connection)

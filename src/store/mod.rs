@@ -1,6 +1,8 @@
-//! Game history and remembered limits, in one SQLite file. Storage trouble never stops play.
+//! Game history, remembered state and the studied book, in one SQLite file. Storage trouble never
+//! stops play.
 
 mod backup;
+mod book;
 mod database;
 mod merge;
 mod ratings;
@@ -14,6 +16,7 @@ mod watched;
 mod write;
 
 pub use backup::back_up;
+pub use book::save_book_entries;
 pub use database::Location;
 pub use read::{Filter, ListPosition, Reader, Scores, Tally};
 pub use record::{GameInfo, GameRecord, MoveStats, Outcome};

@@ -10,7 +10,9 @@ use shakmaty::{ByColor, Color};
 use super::ratings::{self, Point, RatedGame};
 use super::record::clock_label;
 use super::rows::{SELECT_RECORDS, find_record, read_info, read_outcome, read_record};
-use super::{GameInfo, GameRecord, GameReview, Location, Outcome, review, unix_now_ms};
+use super::{GameInfo, GameRecord, GameReview, Location, Outcome, book, review, unix_now_ms};
+use crate::engine::book::Book;
+use crate::engine::net::Net;
 
 /// How long a guessed ending is worth asking the server about.
 const GUESS_LIFETIME_MS: i64 = 24 * 3600 * 1000;
@@ -293,6 +295,18 @@ impl Reader {
         });
         let games: Vec<RatedGame> = self.explained(rows.and_then(Iterator::collect))?;
         Ok(ratings::thin(ratings::series(&games), steps))
+    }
+
+    /// The embedded book with the stored entries. None if there are none.
+    pub fn book(&self) -> anyhow::Result<Option<Book>> {
+        let rows = self.rows("SELECT * FROM book", &[], book::read)?;
+        let entries = Vec::from_iter(rows.into_iter().flatten());
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        let mut book = Book::embedded().clone();
+        book.merge(entries, Net::embedded_checksum());
+        Ok(Some(book))
     }
 
     pub fn memory(&self, account: &str) -> anyhow::Result<Option<String>> {

@@ -49,3 +49,11 @@ CREATE INDEX games_unfinished ON games (started_ms)
     WHERE outcome = 'playing' OR ending = 'unknownFinish' OR may_lack_moves;
 CREATE INDEX games_rated ON games (ended_ms, started_ms, rating, rating_change)
     WHERE rated AND rating IS NOT NULL AND outcome != 'playing';
+
+-- Entries of the opening book that were studied here or imported, as a book of version 2 has them.
+CREATE TABLE book (
+    line TEXT PRIMARY KEY NOT NULL,
+    choices TEXT NOT NULL,
+    nodes INTEGER NOT NULL,
+    net INTEGER NOT NULL
+) STRICT;

@@ -8,7 +8,8 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 
 use super::merge::merge;
 use super::watched::WatchedDatabase;
-use super::{GameRecord, GameReview, Location, review, rows, unix_now_ms};
+use super::{GameRecord, GameReview, Location, book, review, rows, unix_now_ms};
+use crate::engine::book::Entry;
 use crate::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
@@ -29,6 +30,8 @@ pub enum Change {
         game: String,
         review: GameReview,
     },
+    BookEntry(Entry),
+    BookEntryRemoved(Entry),
     /// What the bot remembers about its limits and opponents.
     Memory {
         account: String,
@@ -127,8 +130,12 @@ impl Backlog {
                 _ => {}
             }
         }
-        // A review can be made again, so it never takes a game's place.
-        if self.changes.len() >= MAX_QUEUED / 2 && matches!(change, Change::Review { .. }) {
+        // What can be made again never takes a game's place.
+        let can_be_made_again = matches!(
+            change,
+            Change::Review { .. } | Change::BookEntry(_) | Change::BookEntryRemoved(_)
+        );
+        if self.changes.len() >= MAX_QUEUED / 2 && can_be_made_again {
             return;
         }
         if self.changes.len() == MAX_QUEUED {
@@ -189,6 +196,8 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<
         Change::Game(record) => save_game(connection, GameRecord::clone(record)),
         Change::Rating { game, change } => save_rating_change(connection, game, *change),
         Change::Review { game, review } => Ok(review::write(connection, game, review)?),
+        Change::BookEntry(entry) => Ok(book::write(connection, entry)?),
+        Change::BookEntryRemoved(entry) => Ok(book::remove(connection, entry)?),
         Change::Memory { account, json } => {
             connection.execute(
                 "INSERT OR REPLACE INTO memory (account, json) VALUES (:account, :json)",

@@ -9,7 +9,7 @@ use super::command::Go;
 use super::info_string;
 use super::options::Options;
 use crate::engine::board::Board;
-use crate::engine::book::{Book, Choice};
+use crate::engine::book::{Book, Choice, MarkedDown, USUAL_NODES_PER_SECOND};
 use crate::engine::time::{Budget, Clock};
 use crate::engine::{Analysis, Control, Engine, Level, Limits, Score, movegen};
 use crate::rules::{Game, parse_move};
@@ -25,8 +25,8 @@ pub struct Job {
     /// Count moves to this depth instead of searching.
     perft: Option<u32>,
     timed: bool,
-    /// A book move may stand in for the search.
-    may_use_book: bool,
+    /// It stands in for the search.
+    book_move: Option<Choice>,
     show_wdl: bool,
     /// Reads as stopped before the job's last line is printed.
     pub control: Arc<Control>,
@@ -67,18 +67,23 @@ impl Job {
         if go.ponder && go.perft.is_none() {
             control = control.pondering();
         }
+        let may_use_book = options.own_book
+            && options.level.is_none()
+            && !go.infinite
+            && !go.ponder
+            && go.mate.is_none()
+            && go.search_moves.is_empty();
+        let mut book_move = None;
+        if may_use_book {
+            book_move = choose_book_move(&game, budget, options);
+        }
         Self {
             game,
             limits,
             level: options.level,
             perft: go.perft,
             timed: budget.is_some(),
-            may_use_book: options.own_book
-                && options.level.is_none()
-                && !go.infinite
-                && !go.ponder
-                && go.mate.is_none()
-                && go.search_moves.is_empty(),
+            book_move,
             show_wdl: options.show_wdl,
             control: Arc::new(control),
         }
@@ -104,11 +109,7 @@ impl Job {
 
     /// Prints the `info` lines, and returns the `bestmove` line.
     fn best_move(&self, engine: &mut Engine) -> String {
-        let board = Board::from(self.game.position());
-        if self.may_use_book
-            && let Some(Choice { mv, score }) =
-                Book::embedded().choose(&board, &|_, _| false, &mut fastrand::Rng::new())
-        {
+        if let Some(Choice { mv, score }) = self.book_move {
             let wdl = self.wdl_field(Score(score).win_draw_loss());
             say!("info depth 0 score cp {score}{wdl} pv {mv}");
             return format!("bestmove {mv}");
@@ -199,4 +200,15 @@ impl Job {
         }
         Some(count)
     }
+}
+
+/// None if the time buys a deeper search than the book has had.
+fn choose_book_move(game: &Game, budget: Option<Budget>, options: &Options) -> Option<Choice> {
+    let book = options.book.as_deref().unwrap_or(Book::embedded());
+    let board = Board::from(game.position());
+    let speed = USUAL_NODES_PER_SECOND * options.threads as u64;
+    if !book.has_searched(&board, budget.map_or(0, |budget| budget.nodes_at(speed))) {
+        return None;
+    }
+    book.choose(&board, &MarkedDown::new(), &mut fastrand::Rng::new())
 }

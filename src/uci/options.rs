@@ -2,11 +2,13 @@
 
 use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use strum::{IntoEnumIterator, VariantNames};
 
+use crate::engine::book::Book;
 use crate::engine::net::SharedNet;
 use crate::engine::{Engine, Level};
 
@@ -39,11 +41,15 @@ enum Name {
     #[strum(serialize = "UCI_Variant")]
     Variant,
     EvalFile,
+    BookFile,
 }
 
-/// The options that the engine itself does not hold.
+/// The options that a `go` needs besides the engine.
 pub struct Options {
+    pub threads: usize,
     pub own_book: bool,
+    /// None is the embedded one.
+    pub book: Option<Arc<Book>>,
     /// None is full strength.
     pub level: Option<Level>,
     pub show_wdl: bool,
@@ -54,7 +60,9 @@ pub struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
+            threads: 1,
             own_book: false,
+            book: None,
             level: None,
             show_wdl: false,
             multi_pv: 1,
@@ -81,7 +89,7 @@ pub fn announce() {
             Name::ClearHash => "button".into(),
             Name::Ponder | Name::OwnBook | Name::ShowWdl => "check default false".into(),
             Name::Variant => "combo default 3check var 3check var threecheck".into(),
-            Name::EvalFile => "string default <empty>".into(),
+            Name::EvalFile | Name::BookFile => "string default <empty>".into(),
         };
         say!("option name {name} type {kind}");
     }
@@ -105,7 +113,10 @@ impl Options {
             );
         };
         match name {
-            Name::Threads => engine.set_threads(parse_spin(name, value, THREADS)?),
+            Name::Threads => {
+                self.threads = parse_spin(name, value, THREADS)?;
+                engine.set_threads(self.threads);
+            }
             Name::Hash => engine
                 .set_hash(parse_spin(name, value, HASH)?)
                 .context("cannot get that much memory; choose a smaller Hash")?,
@@ -131,6 +142,12 @@ impl Options {
                 "" | "<empty>" => SharedNet::embedded()?,
                 path => SharedNet::load(Path::new(path))?,
             }),
+            Name::BookFile => {
+                self.book = match value {
+                    "" | "<empty>" => None,
+                    path => Some(Arc::new(Book::read(Path::new(path))?)),
+                };
+            }
         }
         Ok(())
     }

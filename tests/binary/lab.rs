@@ -207,8 +207,8 @@ fn a_book_is_built_and_extended() {
             .filter(|line| !line.contains(' '))
             .all(|line| large.contains(line))
     );
-    home.write("cut.txt", "thrice book 1\n: e2e4 10\nd2d4: d7d5 0\n");
-    lab(&home, "book --out cut.txt").fails_with("would be lost");
+    home.write("b.txt", "thrice book 1\n: e2e4 10\nh2h4 h7h5: a2a4 0\n");
+    assert!(positions("--positions 4").contains(&"h2h4 h7h5".to_owned()));
     home.write("notes.txt", "my notes");
     lab(&home, "book --out notes.txt").fails_with("not a thrice book");
     assert_eq!(std::fs::read(home.path("notes.txt")).unwrap(), b"my notes");
@@ -284,6 +284,14 @@ fn each_side_of_a_match_can_have_its_own_limit() {
     );
     let commands = std::fs::read_to_string(home.path("commands.txt")).unwrap();
     assert!(commands.contains("RNBQKBNR w KQkq - 3+3 0 1 moves \ngo depth 2 movetime 9000\n"));
+
+    std::fs::remove_file(home.path("commands.txt")).unwrap();
+    let flags = "--games 2 --from-start --first-color black --clock 900+1 --first-limit nodes=50 \
+                 --second-clock 0.3+0.002";
+    lab_match(&home, "/bin/sh logged.sh", flags).stdout();
+    let commands = std::fs::read_to_string(home.path("commands.txt")).unwrap();
+    let first_move = " moves \ngo wtime 300 btime 900000 winc 2 binc 1000\n";
+    assert_eq!(commands.matches(first_move).count(), 2, "{commands}");
     lab_match(&home, "unused", "--first-limit plies=3").fails_with("depth=5,movetime=50");
 }
 

@@ -18,5 +18,6 @@ mod signals;
 mod slow_network;
 mod status;
 mod steering;
+mod study;
 mod support;
 mod uci;

@@ -159,6 +159,21 @@ fn the_book_is_used_only_when_asked_for() {
 }
 
 #[test]
+fn a_book_file_is_used_unless_the_time_buys_a_deeper_search() {
+    let home = Home::empty();
+    home.write("b.txt", "thrice book 2\n: h2h4 0; 1000000 0\n");
+    let go = |file: &str, limits: &str| {
+        let options =
+            format!("setoption name OwnBook value true\nsetoption name BookFile value {file}");
+        let input = format!("{options}\ngo depth 2 {limits}\n");
+        home.piped(&["uci"], input.as_bytes()).stdout()
+    };
+    assert!(go("b.txt", "movetime 100").ends_with("bestmove h2h4\n"));
+    assert!(go("b.txt", "movetime 10000").starts_with("info depth 1 "));
+    assert!(go("none.txt", "").contains("cannot read the book none.txt"));
+}
+
+#[test]
 fn a_bad_line_gets_an_info_string() {
     let long = "x".repeat(3 << 20);
     for line in [

@@ -88,6 +88,8 @@ def check_reasons(page):
     expect(page.locator("#declines")).to_contain_text("challenge.humans.min_rating: 900 < 1000")
     expect(page.locator("#declines")).to_contain_text(NAME)
     expect(page.locator("#problems")).to_contain_text(f"{SCENE['server']}/{SCENE['flagged']}")
+    expect(page.locator("#study-activity")).to_contain_text("Studying ")
+    expect(page.locator("#study-counts")).to_have_text(re.compile(r"Positions in the book: \d{3}"))
     photograph(page, "idle")
 
 

@@ -2,11 +2,12 @@
 
 use shakmaty::{Move, Position};
 
-use crate::bot::losing_moves::LosingMoves;
+use crate::bot::context::Context;
 use crate::bot::message::SearchReport;
 use crate::engine::Score;
 use crate::engine::board::Board;
-use crate::engine::book::Book;
+use crate::engine::book::{MarkedDown, USUAL_NODES_PER_SECOND};
+use crate::engine::time::Budget;
 use crate::rules::{Game, parse_move};
 
 /// The only move, or one that wins on the spot.
@@ -17,17 +18,19 @@ pub fn obvious_move(game: &Game) -> Option<Move> {
     }
 }
 
-/// A move from the opening book, with the reply that the book expects.
-pub fn book_move(
-    game: &Game,
-    losing_moves: &LosingMoves,
-    rng: &mut fastrand::Rng,
-) -> Option<(Move, SearchReport)> {
-    let book = Book::embedded();
+/// A move from the opening book, with the reply that the book expects. None if the budget buys a
+/// deeper search than the book has had.
+pub fn book_move(game: &Game, budget: Budget, cx: &mut Context) -> Option<(Move, SearchReport)> {
     let board = Board::from(game.position());
-    let has_lost = |key, mv| losing_moves.lost_with_book_move(key, mv);
-    let choice = book.choose(&board, &has_lost, rng)?;
-    let reply = book.choose(&board.after(choice.mv), &|_, _| false, rng);
+    let usual_speed = USUAL_NODES_PER_SECOND * cx.settings.engine.threads as u64;
+    let nodes = budget.nodes_at(cx.search_speed.unwrap_or(usual_speed));
+    if !cx.book.has_searched(&board, nodes) {
+        return None;
+    }
+    let marked_down = cx.losing_moves.marked_down();
+    let choice = cx.book.choose(&board, &marked_down, &mut cx.rng)?;
+    let after = board.after(choice.mv);
+    let reply = cx.book.choose(&after, &MarkedDown::new(), &mut cx.rng);
     let report = SearchReport {
         best: choice.mv.to_string(),
         reply: reply.map(|reply| reply.mv.to_string()),

@@ -11,6 +11,7 @@ use tokio::task::AbortHandle;
 
 use super::remote::Command;
 use super::search_pool::SearchPool;
+use super::startup_state::read_openings;
 use super::{Bot, Inbox};
 use crate::bot::message::{Action, Exit, Input, Serial};
 use crate::bot::outbox::CALL_TIMEOUT;
@@ -92,6 +93,9 @@ impl Executor {
                 Action::StartReview(job) => self.search_pool.start_review(*job),
                 Action::StopReview => self.search_pool.stop_review(),
                 Action::FindUnreviewed(before) => self.find_unreviewed(before),
+                Action::ReadOpenings => self.read_openings(),
+                Action::Study(job) => self.search_pool.study(*job),
+                Action::StopStudy => self.search_pool.stop_study(),
                 Action::Save(change) => self.writer.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
                 Action::Report(ticket, report) => {
@@ -114,6 +118,16 @@ impl Executor {
             let reader = Reader::open(&history).ok().flatten();
             let records = reader.and_then(|reader| reader.unreviewed(before.as_ref()).ok());
             inbox.send_from_thread(Input::Unreviewed(records.unwrap_or_default()));
+        });
+    }
+
+    /// A large book takes most of a second, so play goes on meanwhile with the one in use.
+    fn read_openings(&self) {
+        let history = self.history.clone();
+        let inbox = self.inbox.clone();
+        tokio::task::spawn_blocking(move || {
+            let stored = Box::new(read_openings(&history));
+            inbox.send_from_thread(Input::OpeningsRead(stored));
         });
     }
 

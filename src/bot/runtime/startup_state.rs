@@ -2,7 +2,10 @@
 
 use crate::bot::account::Account;
 use crate::bot::losing_moves::{LosingMoves, MAX_LOSSES};
+use crate::bot::message::StoredOpenings;
 use crate::bot::persistent_state::{Remembered, VERSION};
+use crate::bot::study::played_game;
+use crate::engine::book::PlayedGames;
 use crate::store::{Filter, GameRecord, Location, Outcome, Reader};
 use crate::time::Now;
 
@@ -54,6 +57,39 @@ fn remembered_under(key: &str, history: &Location) -> anyhow::Result<Remembered>
             ..Remembered::default()
         }),
     }
+}
+
+/// The start has already reported a history that cannot be opened.
+pub fn read_openings(history: &Location) -> StoredOpenings {
+    let Ok(Some(reader)) = Reader::open(history) else {
+        return StoredOpenings::default();
+    };
+    StoredOpenings {
+        book: or_without("the studied book", reader.book()),
+        played: or_without("the games to study", played_games(&reader)),
+    }
+}
+
+fn played_games(reader: &Reader) -> anyhow::Result<PlayedGames> {
+    let mut played = PlayedGames::default();
+    let mut filter = Filter {
+        full_strength_only: true,
+        ..Filter::default()
+    };
+    reader.each_game(&filter, Some(PlayedGames::MAX_OPENINGS as u32), |record| {
+        if let Some(game) = played_game(&record) {
+            played.add(&game);
+        }
+        Ok(())
+    })?;
+    filter.outcome = Some(Outcome::Loss);
+    reader.each_game(&filter, Some(PlayedGames::MAX_LOSSES as u32), |record| {
+        if let Some(game) = played_game(&record) {
+            played.add_loss(&game);
+        }
+        Ok(())
+    })?;
+    Ok(played)
 }
 
 fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {

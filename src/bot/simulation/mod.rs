@@ -15,6 +15,7 @@ mod reviews;
 mod slow_network;
 mod steering;
 mod streams;
+mod study;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -28,12 +29,13 @@ use super::brain::Brain;
 use super::context::Context;
 use super::losing_moves::LosingMoves;
 use super::message::{
-    Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial,
+    Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial, StudyJob,
 };
 use super::persistent_state::Remembered;
 use super::steering::{Order, Report, Ticket};
 use crate::config::Settings;
 use crate::engine::Score;
+use crate::engine::book::Entry;
 use crate::lichess::{Call, Ending, Id};
 use crate::rules::uci;
 use crate::standin::{Connection, Packet, Setup, Standin};
@@ -78,6 +80,9 @@ struct Sim {
     /// It ends only when a test says so.
     review: Option<ReviewJob>,
     reviews: HashMap<String, GameReview>,
+    /// It too ends only when a test says so.
+    study: Option<StudyJob>,
+    book_entries: Vec<Entry>,
     memory: Option<String>,
     records: BTreeMap<String, GameRecord>,
     rating_changes: HashMap<String, i32>,
@@ -116,6 +121,8 @@ impl Sim {
             ponder_hits: 0,
             review: None,
             reviews: HashMap::new(),
+            study: None,
+            book_entries: Vec::new(),
             memory: None,
             records: BTreeMap::new(),
             rating_changes: HashMap::new(),
@@ -154,6 +161,7 @@ impl Sim {
         self.sockets.drop_idle();
         self.jobs.clear();
         self.review = None;
+        self.study = None;
         self.timers.clear();
         if let Some(brain) = self.brain.take() {
             self.panics += brain.panics();

@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::engine::board::Board;
-use crate::engine::book::Book;
+use crate::engine::book::{Book, MarkedDown};
 use crate::rules::Game;
 
 const FIRST_MOVES: [&str; 10] = [
     "e2e4", "b1c3", "g1f3", "e2e3", "d2d4", "c2c4", "g1h3", "b2b3", "a2a3", "g2g3",
 ];
+
+const BOOK: &str = "engine = {book = true, max_move_time = \"100ms\"}";
 
 /// A game in which we are Black, and have had time to answer `moves`.
 fn answer(sim: &mut Sim, moves: &str) -> String {
@@ -28,7 +30,7 @@ fn finish(sim: &mut Sim, game: &str, status: &str, bot_wins: bool) {
 
 #[test]
 fn the_book_answers_the_usual_first_moves_without_a_search_unless_it_is_off() {
-    for (settings, nodes) in [("engine.book = true", 0), ("engine.book = false", 1)] {
+    for (settings, nodes) in [(BOOK, 0), ("engine.book = false", 1)] {
         let mut sim = Sim::new(settings);
         for mv in FIRST_MOVES {
             let game = answer(&mut sim, mv);
@@ -39,12 +41,34 @@ fn the_book_answers_the_usual_first_moves_without_a_search_unless_it_is_off() {
 }
 
 #[test]
+fn a_clock_that_buys_a_deeper_search_than_the_books_gets_one() {
+    for (initial_ms, nodes) in [(60_000, 0), (1_800_000, 1)] {
+        let mut sim = Sim::new("engine.book = true");
+        let book = Book::parse("thrice book 2\ne2e4 e7e6 b1c3: b8c6 0; 20000000 0").unwrap();
+        let stored = crate::bot::message::StoredOpenings {
+            book: Some(book),
+            ..Default::default()
+        };
+        sim.tell(Input::OpeningsRead(Box::new(stored)));
+        let terms = json!({"white": false, "moves": "e2e4 e7e6 b1c3", "initial_ms": initial_ms});
+        let game = sim.start_manual(terms);
+        sim.run(1.0);
+        assert_eq!(sim.records[&game].stats[0].nodes, nodes);
+    }
+}
+
+#[test]
 fn a_book_move_that_lost_gives_way_to_its_equal() {
     let (book, mut rng) = (Book::embedded(), fastrand::Rng::with_seed(1));
     let mut replies = |moves: &str| {
         let board = Board::from(Game::default().continued(moves).unwrap().position());
         (0..40)
-            .map(|_| book.choose(&board, &|_, _| false, &mut rng).unwrap().mv.0)
+            .map(|_| {
+                book.choose(&board, &MarkedDown::new(), &mut rng)
+                    .unwrap()
+                    .mv
+                    .0
+            })
             .collect::<BTreeSet<_>>()
             .len()
     };
@@ -52,7 +76,7 @@ fn a_book_move_that_lost_gives_way_to_its_equal() {
         .into_iter()
         .find(|first| replies(first) > 1)
         .unwrap();
-    let mut sim = Sim::new("engine.book = true");
+    let mut sim = Sim::new(BOOK);
     let lost = answer(&mut sim, first);
     finish(&mut sim, &lost, "variantEnd", false);
     for _ in 0..20 {

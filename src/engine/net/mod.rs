@@ -28,6 +28,8 @@ pub const HEAD_ONE: i32 = 512;
 /// An output of 1 is this score, and odds of e to 1.
 pub const SCORE_SCALE: i32 = 400;
 
+static EMBEDDED: &[u8] = include_bytes!("thrice.net");
+
 const MAGIC: &[u8; 8] = b"THRICENN";
 const VERSION: u32 = 2;
 const SHAPE: [usize; 4] = [WIDTH, inputs::COUNT, threats::COUNT, HEADS];
@@ -77,7 +79,19 @@ pub enum NetError {
 impl Net {
     /// The net built into the binary.
     pub fn embedded() -> Box<Self> {
-        Self::decode(include_bytes!("thrice.net")).expect("a test checks the embedded net")
+        Self::decode(EMBEDDED).expect("a test checks the embedded net")
+    }
+
+    /// As its file gives it. Book entries record it.
+    pub fn embedded_checksum() -> u32 {
+        u32::from_le(bytemuck::pod_read_unaligned(
+            &EMBEDDED[HEADER_LEN - 4..HEADER_LEN],
+        ))
+    }
+
+    #[cfg(any(test, feature = "lab"))]
+    pub fn checksum(&self) -> u32 {
+        crc32fast::hash(&self.encode()[HEADER_LEN..])
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Box<Self>, NetError> {
@@ -137,7 +151,8 @@ mod tests {
 
     #[test]
     fn the_embedded_net_round_trips() {
-        assert!(Net::embedded().encode() == include_bytes!("thrice.net"));
+        assert!(Net::embedded().encode() == EMBEDDED);
+        assert_eq!(Net::embedded().checksum(), Net::embedded_checksum());
     }
 
     #[test]

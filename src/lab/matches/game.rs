@@ -22,6 +22,13 @@ pub enum Pace {
 }
 
 impl Pace {
+    fn initial(self) -> Duration {
+        match self {
+            Self::Clock { initial, .. } => initial,
+            Self::Nodes(_) => MoveLimit::TIMEOUT,
+        }
+    }
+
     /// The initial time and the increment.
     pub fn millis(self) -> [u64; 2] {
         match self {
@@ -72,9 +79,9 @@ pub struct GameResult {
     pub fault: Option<Fault>,
 }
 
-pub fn play(opening: &Game, mut players: ByColor<&mut Player>, pace: Pace) -> GameResult {
+pub fn play(opening: &Game, mut players: ByColor<&mut Player>, paces: ByColor<Pace>) -> GameResult {
     let mut game = opening.clone();
-    match play_out(&mut game, &mut players, pace) {
+    match play_out(&mut game, &mut players, paces) {
         Ok(winner) => GameResult {
             game,
             winner,
@@ -91,30 +98,27 @@ pub fn play(opening: &Game, mut players: ByColor<&mut Player>, pace: Pace) -> Ga
 fn play_out(
     game: &mut Game,
     players: &mut ByColor<&mut Player>,
-    pace: Pace,
+    paces: ByColor<Pace>,
 ) -> Result<Option<Color>, (Color, Fault)> {
     for color in Color::ALL {
         players[color].new_game().map_err(|fault| (color, fault))?;
     }
-    let mut clocks = ByColor::new_with(|_| {
-        if let Pace::Clock { initial, .. } = pace {
-            initial
-        } else {
-            MoveLimit::TIMEOUT
-        }
-    });
+    let mut clocks = paces.map(Pace::initial);
+    let increments_ms = paces.map(|pace| pace.millis()[1]);
     while game.outcome().is_none() && game.ply() < MAX_PLIES {
         let turn = game.turn();
         let player = &mut players[turn];
+        let pace = paces[turn];
         let (limits, timeout) = match (&player.limit, pace) {
             (Some(limit), _) => (limit.to_string(), MoveLimit::TIMEOUT),
             (None, Pace::Nodes(nodes)) => (format!("nodes {nodes}"), MoveLimit::TIMEOUT),
-            (None, Pace::Clock { increment, .. }) => {
+            (None, Pace::Clock { .. }) => {
                 let limits = format!(
-                    "wtime {} btime {} winc {2} binc {2}",
+                    "wtime {} btime {} winc {} binc {}",
                     clocks.white.as_millis(),
                     clocks.black.as_millis(),
-                    increment.as_millis()
+                    increments_ms.white,
+                    increments_ms.black
                 );
                 (limits, clocks[turn])
             }

@@ -37,6 +37,12 @@ pub struct Args {
     /// Seconds for the game plus seconds a move
     #[arg(long, default_value = "1+0.01")]
     clock: Pace,
+    /// The second engine's own clock, for time odds
+    #[arg(long, value_name = "CLOCK", conflicts_with_all = ["nodes", "second_limit"])]
+    second_clock: Option<Pace>,
+    /// Give the first engine this colour in every game
+    #[arg(long, value_name = "white|black")]
+    first_color: Option<Color>,
     /// Nodes a move, in place of a clock
     #[arg(long, conflicts_with = "clock")]
     nodes: Option<u64>,
@@ -67,22 +73,30 @@ pub struct Args {
 }
 
 impl Args {
-    fn pace(&self) -> Pace {
-        self.nodes.map_or(self.clock, Pace::Nodes)
+    /// The first engine's, then the second's.
+    fn paces(&self) -> [Pace; 2] {
+        let first = self.nodes.map_or(self.clock, Pace::Nodes);
+        [first, self.second_clock.unwrap_or(first)]
     }
 
-    fn has_own_limits(&self) -> bool {
-        self.first_limit.is_some() || self.second_limit.is_some()
+    /// Whether either engine has a limit or a clock of its own.
+    fn is_uneven(&self) -> bool {
+        self.first_limit.is_some() || self.second_limit.is_some() || self.second_clock.is_some()
     }
 
     /// What the engines played at, for the report.
     fn conditions(&self) -> String {
-        let pace = self.pace().to_string();
-        if !self.has_own_limits() {
-            return pace;
+        let [first_pace, second_pace] = self.paces();
+        if !self.is_uneven() {
+            return first_pace.to_string();
         }
-        let [first, second] = [&self.first_limit, &self.second_limit]
-            .map(|limit| limit.as_ref().map_or(pace.clone(), MoveLimit::to_string));
+        let describe = |limit: &Option<MoveLimit>, pace: Pace| {
+            limit
+                .as_ref()
+                .map_or(pace.to_string(), MoveLimit::to_string)
+        };
+        let first = describe(&self.first_limit, first_pace);
+        let second = describe(&self.second_limit, second_pace);
         format!("{first} against {second}")
     }
 }
@@ -108,7 +122,8 @@ struct Scoreboard {
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let pace = args.pace();
+    let [first_pace, second_pace] = args.paces();
+    let colors = args.first_color.map_or(Color::ALL, |color| [color; 2]);
     let pairs = args.games.div_ceil(2) as usize;
     let mut openings = args
         .openings
@@ -155,14 +170,21 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
                 openings[pair % openings.len()].clone()
             };
             let mut half_points = [0; 2];
-            for (points, color) in half_points.iter_mut().zip([Color::White, Color::Black]) {
+            for (points, color) in half_points.iter_mut().zip(colors) {
                 let [first, second] = &mut players;
                 let (white, black) = if color.is_white() {
                     (first, second)
                 } else {
                     (second, first)
                 };
-                let result = game::play(&opening, ByColor { white, black }, pace);
+                let paces = ByColor::new_with(|side| {
+                    if side == color {
+                        first_pace
+                    } else {
+                        second_pace
+                    }
+                });
+                let result = game::play(&opening, ByColor { white, black }, paces);
                 *points = half_points_of(color, result.winner);
                 scoreboard.lock().record(&result, color, pair, args)?;
                 bar.inc(1);
@@ -227,7 +249,7 @@ impl Scoreboard {
             ("Black", name(Color::Black)),
             (
                 "TimeControl",
-                if args.nodes.is_some() || args.has_own_limits() {
+                if args.nodes.is_some() || args.is_uneven() {
                     "-".to_owned()
                 } else {
                     args.clock.to_string()

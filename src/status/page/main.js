@@ -7,6 +7,7 @@ import { byId, html, load, when } from "./dom.js";
 import { refreshGames } from "./games.js";
 import { showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
+import { showStudy } from "./study.js";
 import { render, showNotice, showText } from "./widgets.js";
 
 const LIVE_INTERVAL = 500;
@@ -75,6 +76,7 @@ function showStale(reason) {
   showPill("down", reason);
   showNotice(byId("stale-notice"), knownAt === null ? "" : `This is how things stood at ${when(knownAt)}.`);
   showIdle(null);
+  showStudy(null);
   showFigures(null);
   freezeBoards();
 }
@@ -101,6 +103,7 @@ function showLive(live) {
   showNotice(byId("stale-notice"), "");
   showFigures(isSignedIn ? bot : null);
   showIdle(bot.idle);
+  showStudy(bot);
 }
 
 async function refreshSummary() {

@@ -19,7 +19,7 @@ export function showIdle(idle) {
 /** @param {Decline} decline */
 function declineRow({ at_ms, challenger, rule, values, reason }) {
   const heading = html("small", {}, `${when(at_ms)} · ${challenger} · answered “${reason}”`);
-  return html("li", { class: "decline" }, heading, `${rule}: ${values.replaceAll("`", "")}`);
+  return html("li", { class: "note" }, heading, `${rule}: ${values.replaceAll("`", "")}`);
 }
 
 /** @param {Problem} problem */

@@ -108,6 +108,17 @@ export interface Snapshot {
   slots_used: number;
   queued: number;
   bot_games_left: number;
+  book_positions: number;
+  /** Null if study is off. */
+  study: Study | null;
+}
+
+export interface Study {
+  /** Both are null while study waits. */
+  purpose: string | null;
+  line: string | null;
+  searches: number;
+  changes: { at_ms: number; text: string }[];
 }
 
 export interface Problem {

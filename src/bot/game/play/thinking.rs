@@ -20,6 +20,9 @@ use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::MoveStats;
 
+/// A shorter search's speed is mostly that of starting it.
+const NODES_TO_TELL_SPEED: u64 = 300_000;
+
 impl Play {
     fn budget(&self, cx: &Context) -> Budget {
         move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now())
@@ -40,7 +43,7 @@ impl Play {
             self.start_search(game.clone(), self.budget(cx), SearchPriority::OnMove, cx);
             self.shorten_search(cx);
         } else if cx.settings.engine.book
-            && let Some((mv, report)) = book_move(game, &cx.losing_moves, &mut cx.rng)
+            && let Some((mv, report)) = book_move(game, self.budget(cx), cx)
         {
             self.choose(mv, Some(report), cx);
         } else if self.kind.correspondence {
@@ -216,6 +219,9 @@ impl Play {
             stats.score = Some(report.score.0);
             stats.depth = report.depth;
             stats.nodes = report.nodes;
+            if report.nodes >= NODES_TO_TELL_SPEED {
+                cx.search_speed = Some(report.nodes_per_second);
+            }
         } else if game.winning_move() == Some(mv) {
             stats.score = Some(win_in(1));
         }

@@ -1,0 +1,114 @@
+//! `thrice book export` and `thrice book import`.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use crate::bot::steering::Order;
+use crate::config::Settings;
+use crate::control::{self, Request};
+use crate::engine::book::{Book, MAX_FILE_BYTES, MAX_POSITIONS};
+use crate::engine::net::Net;
+use crate::store::{self, Location, Reader};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write the built-in book, with all that was studied or imported here
+    Export {
+        /// A new file [default: standard output]
+        file: Option<PathBuf>,
+    },
+    /// Add a book's positions to this bot's, keeping the deeper search of each
+    Import {
+        /// A book, or - for standard input
+        file: PathBuf,
+    },
+}
+
+pub async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
+    let data_dir = &settings.storage.data_dir;
+    let location = Location::in_folder(data_dir);
+    let book = match Reader::open(&location)? {
+        Some(reader) => reader.book()?.unwrap_or_else(|| Book::embedded().clone()),
+        None => Book::embedded().clone(),
+    };
+    match command {
+        Command::Export { file: None } => Ok(io::stdout().write_all(book.text().as_bytes())?),
+        Command::Export { file: Some(file) } => export(&book, &file),
+        Command::Import { file } => {
+            import(book, read(&file)?, &location)?;
+            tell_running_bot(data_dir).await;
+            Ok(())
+        }
+    }
+}
+
+fn export(book: &Book, path: &Path) -> anyhow::Result<()> {
+    let name = path.display();
+    let mut file = File::create_new(path)
+        .with_context(|| format!("cannot create {name}; name a new file in a writable folder"))?;
+    if let Err(error) = file.write_all(book.text().as_bytes()) {
+        // Half a book must not pass for a whole one.
+        let _ = std::fs::remove_file(path);
+        return Err(error).with_context(|| format!("cannot write {name}"));
+    }
+    say!("Wrote {} positions to {name}.", book.positions());
+    Ok(())
+}
+
+fn read(path: &Path) -> anyhow::Result<Book> {
+    if path != Path::new("-") {
+        return Book::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin()
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() as u64 <= MAX_FILE_BYTES,
+        "the input is larger than the limit of {} MiB for a book",
+        MAX_FILE_BYTES >> 20
+    );
+    Book::parse(&crate::text::decode(&bytes)).context("cannot read the book on standard input")
+}
+
+fn import(ours: Book, theirs: Book, location: &Location) -> anyhow::Result<()> {
+    let mut room = MAX_POSITIONS.saturating_sub(ours.positions());
+    let mut entries = Vec::new();
+    let mut left_out = 0;
+    for entry in theirs.into_entries() {
+        if ours.entry(&entry.board()).is_some() {
+            entries.push(entry);
+        } else if room > 0 {
+            room -= 1;
+            entries.push(entry);
+        } else {
+            left_out += 1;
+        }
+    }
+    let mut merged = ours.clone();
+    merged.merge(entries, Net::embedded_checksum());
+    let added = merged.positions() - ours.positions();
+    let changed = merged.entries_that_differ_from(&ours);
+    store::save_book_entries(location, &changed)?;
+    say!(
+        "Added {added} positions to {location}, and updated {}.",
+        changed.len() - added
+    );
+    if left_out > 0 {
+        say!("The deepest {left_out} are left out, as a book holds at most {MAX_POSITIONS}.");
+    }
+    Ok(())
+}
+
+/// A bot that cannot be reached reads the book when it next starts.
+async fn tell_running_bot(data_dir: &Path) {
+    let ask = control::ask(data_dir, &Request::Order(Order::ReadBook));
+    match tokio::time::timeout(super::steer::TIMEOUT, ask).await {
+        Ok(Ok(Some(_))) => say!("The running bot uses them from now on."),
+        Ok(Ok(None)) => {}
+        Ok(Err(_)) | Err(_) => say!("The running bot did not answer; restart it to use them."),
+    }
+}

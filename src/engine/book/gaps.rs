@@ -1,0 +1,182 @@
+//! Finds the search that a book needs most: the one on the line that thrice is likeliest to reach.
+//!
+//! A line's cost is how unlikely it is. Every ply adds to it, and so does what each move gives
+//! away.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashSet};
+
+use shakmaty::Color;
+
+use super::{
+    Book, Choice, DECIDED, Effort, Entry, MARGIN, MarkedDown, Minimax, Purpose, Task, board_after,
+};
+use crate::engine::board::Board;
+use crate::engine::movegen::legal_moves;
+use crate::engine::moves::Move;
+
+const PLY_COST: i32 = 12;
+/// In its place, for a move to a position that a real game has reached.
+const PLAYED_PLY_COST: i32 = 4;
+/// For each point that a move of ours gives away beyond the book's margin.
+const OWN_COST: i32 = 5;
+/// Black needs the book more, so White's lines start behind.
+const WHITE_COST: i32 = 30;
+/// For each time that a position's nodes are doubled.
+const DOUBLING_COST: i32 = 24;
+const MAX_DOUBLINGS: u32 = 5;
+
+pub struct GapSearch<'a> {
+    /// For a new position.
+    pub effort: Effort,
+    /// If not, the positions that the book has are searched more deeply.
+    pub may_add: bool,
+    /// The hashes of the positions that real games have reached...
+    pub played: &'a HashSet<u64>,
+    /// ...and of those that are being searched.
+    pub in_progress: &'a HashSet<u64>,
+}
+
+/// A position on a line in which thrice plays `us`.
+struct Node {
+    line: Vec<Move>,
+    board: Board,
+    us: Color,
+    /// None to go on from it.
+    search: Option<(Purpose, Effort)>,
+}
+
+/// Gives nodes back cheapest first.
+#[derive(Default)]
+struct Queue {
+    order: BinaryHeap<Reverse<(i32, usize)>>,
+    nodes: Vec<Option<Node>>,
+}
+
+impl Queue {
+    fn push(&mut self, cost: i32, node: Node) {
+        self.order.push(Reverse((cost, self.nodes.len())));
+        self.nodes.push(Some(node));
+    }
+
+    fn pop(&mut self) -> Option<(i32, Node)> {
+        let Reverse((cost, index)) = self.order.pop()?;
+        Some((cost, self.nodes[index].take()?))
+    }
+}
+
+pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
+    let marked_down = MarkedDown::new();
+    let mut minimax = Minimax::new(book, &marked_down);
+    let mut seen = HashSet::new();
+    let mut queue = Queue::default();
+    for (cost, us) in [(0, Color::Black), (WHITE_COST, Color::White)] {
+        let start = Node {
+            line: Vec::new(),
+            board: board_after(&[]),
+            us,
+            search: None,
+        };
+        queue.push(cost, start);
+    }
+    while let Some((cost, node)) = queue.pop() {
+        let entry = book.entry(&node.board);
+        let new_position = (Purpose::Gap, search.effort);
+        let wanted = match entry {
+            Some(_) => node.search,
+            None => search.may_add.then_some(new_position),
+        };
+        if let Some((purpose, effort)) = wanted {
+            if !search.in_progress.contains(&node.board.key())
+                && let Some(task) = Task::new(book, &node.line, purpose, effort)
+            {
+                return Some(task);
+            }
+        } else if let Some(entry) = entry.filter(|entry| entry.line.len() == node.line.len())
+            && seen.insert((node.us, node.board.key()))
+        {
+            let choices = minimax.choices(&node.board);
+            if let Some((extra, again)) = search_again(book, entry, &node, &choices, search.effort)
+            {
+                let same_position = Node {
+                    line: node.line.clone(),
+                    search: Some(again),
+                    ..node
+                };
+                queue.push(cost + extra, same_position);
+            }
+            push_children(&mut queue, cost, &node, &choices, search.played);
+        }
+    }
+    None
+}
+
+/// `choices` are best first.
+fn push_children(
+    queue: &mut Queue,
+    cost: i32,
+    node: &Node,
+    choices: &[Choice],
+    played: &HashSet<u64>,
+) {
+    for choice in choices.iter().filter(|choice| choice.score.abs() < DECIDED) {
+        let board = node.board.after(choice.mv);
+        let was_played = played.contains(&board.key());
+        let loss = choices[0].score - choice.score;
+        let move_cost = if node.board.turn() == node.us {
+            loss / 2 + OWN_COST * (loss - MARGIN).max(0)
+        } else if was_played {
+            0
+        } else if node.line.is_empty() {
+            // People open with anything.
+            loss / 8
+        } else {
+            loss / 2
+        };
+        let ply_cost = if was_played {
+            PLAYED_PLY_COST
+        } else {
+            PLY_COST
+        };
+        let child = Node {
+            line: [&node.line[..], &[choice.mv]].concat(),
+            board,
+            us: node.us,
+            search: None,
+        };
+        queue.push(cost + ply_cost + move_cost, child);
+    }
+}
+
+/// Why a position that has an entry would be searched again, and what that costs beyond its line.
+fn search_again(
+    book: &Book,
+    entry: &Entry,
+    node: &Node,
+    choices: &[Choice],
+    usual: Effort,
+) -> Option<(i32, (Purpose, Effort))> {
+    let is_leaf = |choice: &&Choice| {
+        let child = node.board.after(choice.mv);
+        book.child_entry(entry.line.len(), &child).is_none()
+    };
+    let Some(leaf) = choices.iter().find(is_leaf) else {
+        let has_other_moves = legal_moves(&node.board).len() > choices.len();
+        return has_other_moves.then_some((0, (Purpose::NextBestMove, usual)));
+    };
+    if entry.effort.net != usual.net {
+        return Some((0, (Purpose::OtherNet, usual)));
+    }
+    let doublings = (entry.effort.nodes / usual.nodes)
+        .checked_ilog2()
+        .map_or(0, |done| done + 1);
+    if doublings > MAX_DOUBLINGS || leaf.score.abs() >= DECIDED {
+        return None;
+    }
+    let deeper = Effort {
+        nodes: usual.nodes << doublings,
+        ..usual
+    };
+    let cost = (choices[0].score - leaf.score) / 2 + DOUBLING_COST * doublings as i32;
+    Some((cost, (Purpose::Deeper, deeper)))
+}

@@ -1,0 +1,239 @@
+//! The opening book: positions that have been searched deeply, whose scores are backed up by
+//! minimax. `docs/openings.md` describes it.
+
+mod format;
+mod gaps;
+mod played;
+mod task;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use super::board::Board;
+use super::moves::Move;
+use crate::rules::Game;
+
+pub use format::MAX_FILE_BYTES;
+pub use gaps::{GapSearch, next_gap};
+pub use played::{PlayedGame, PlayedGames};
+pub use task::{Effort, Purpose, Task};
+
+/// Moves this close to the best are played as often as it.
+const MARGIN: i32 = 20;
+/// What a move is marked down by once a game has been lost after it.
+const LOSS_PENALTY: i32 = 50;
+/// Beyond this score a game needs no book.
+pub const DECIDED: i32 = 600;
+/// What a search is taken to manage on one thread until it has been measured.
+pub const USUAL_NODES_PER_SECOND: u64 = 1_500_000;
+/// No book is grown or imported beyond this, which bounds its memory and the time to read it.
+pub const MAX_POSITIONS: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Choice {
+    pub mv: Move,
+    /// For the mover.
+    pub score: i32,
+}
+
+/// A choice is *followed* if the position after it has an entry too, which then gives its score.
+/// Any other is a *leaf*, and stands for the best of all the moves that are not followed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The moves from the start position.
+    pub line: Vec<Move>,
+    /// Never empty.
+    pub choices: Vec<Choice>,
+    /// Behind the leaves.
+    pub effort: Effort,
+}
+
+impl Entry {
+    pub fn board(&self) -> Board {
+        board_after(&self.line)
+    }
+
+    fn lists(&self, mv: Move) -> bool {
+        self.choices.iter().any(|choice| choice.mv == mv)
+    }
+}
+
+fn board_after(line: &[Move]) -> Board {
+    let start = Board::from(Game::default().position());
+    line.iter().fold(start, |board, &mv| board.after(mv))
+}
+
+/// Moves that have lost games, each with its position's hash.
+pub type MarkedDown = HashSet<(u64, Move)>;
+
+/// Entries by their position's hash.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Book(HashMap<u64, Entry>);
+
+impl Book {
+    /// The book built into the binary.
+    pub fn embedded() -> &'static Self {
+        static BOOK: LazyLock<Book> = LazyLock::new(|| {
+            Book::parse(include_str!("../book.txt")).expect("a test checks the embedded book")
+        });
+        &BOOK
+    }
+
+    pub fn positions(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn entry(&self, board: &Board) -> Option<&Entry> {
+        self.0.get(&board.key())
+    }
+
+    pub fn entries_that_differ_from(&self, other: &Self) -> Vec<Entry> {
+        let differs = |(key, entry): &(&u64, &Entry)| other.0.get(key) != Some(entry);
+        let changed = self.0.iter().filter(differs);
+        changed.map(|(_, entry)| entry.clone()).collect()
+    }
+
+    /// Shortest line first.
+    pub fn into_entries(self) -> Vec<Entry> {
+        let mut entries: Vec<Entry> = self.0.into_values().collect();
+        entries.sort_by(|a, b| (a.line.len(), &a.line).cmp(&(b.line.len(), &b.line)));
+        entries
+    }
+
+    /// The entry of a position one move on from a line of `ply` moves. Counting plies keeps a line
+    /// from going round in circles.
+    fn child_entry(&self, ply: usize, child: &Board) -> Option<&Entry> {
+        self.entry(child)
+            .filter(|entry| entry.line.len() == ply + 1)
+    }
+
+    /// Replaces the position's entry, keeping the old one's followed moves.
+    pub fn insert(&mut self, mut entry: Entry) {
+        let board = entry.board();
+        if let Some(old) = self.entry(&board) {
+            for choice in &old.choices {
+                let child = self.child_entry(entry.line.len(), &board.after(choice.mv));
+                if child.is_some() && !entry.lists(choice.mv) {
+                    entry.choices.push(*choice);
+                }
+            }
+        }
+        self.0.insert(board.key(), entry);
+    }
+
+    /// Adds entries from elsewhere. Of two for one position, the leaves are those with the greater
+    /// effort, and the followed moves those of both.
+    pub fn merge(&mut self, mut entries: Vec<Entry>, net: u32) {
+        // A move is known to be followed only once the position after it is in.
+        entries.sort_by_key(|entry| Reverse(entry.line.len()));
+        for entry in entries {
+            let own = self.entry(&entry.board());
+            let better = own.filter(|own| own.effort.is_greater_than(entry.effort, net));
+            let better = better.cloned();
+            self.insert(entry);
+            if let Some(better) = better {
+                self.insert(better);
+            }
+        }
+    }
+
+    pub fn remove(&mut self, line: &[Move]) {
+        self.0.remove(&board_after(line).key());
+    }
+
+    /// One of the nearly best moves. A move that is marked down counts against the moves leading
+    /// to it too, unless there is a good way round it later.
+    pub fn choose(
+        &self,
+        board: &Board,
+        marked_down: &MarkedDown,
+        rng: &mut fastrand::Rng,
+    ) -> Option<Choice> {
+        let mut choices = Minimax::new(self, marked_down).choices(board);
+        let best = choices.first()?.score;
+        choices.retain(|choice| choice.score >= best - MARGIN);
+        rng.choice(choices)
+    }
+
+    /// Whether at least `nodes` went into this position and all that follow it.
+    pub fn has_searched(&self, board: &Board, nodes: u64) -> bool {
+        let mut total = 0_u64;
+        let mut seen = HashSet::new();
+        let mut pending = Vec::from_iter(self.entry(board).map(|entry| (*board, entry)));
+        while let Some((board, entry)) = pending.pop() {
+            total = total.saturating_add(entry.effort.nodes);
+            if total >= nodes {
+                return true;
+            }
+            for choice in &entry.choices {
+                let child = board.after(choice.mv);
+                if let Some(next) = self.child_entry(entry.line.len(), &child)
+                    && seen.insert(child.key())
+                {
+                    pending.push((child, next));
+                }
+            }
+        }
+        false
+    }
+
+    /// The choices, best first, in each position from the start to the end of `line`.
+    pub fn choices_along(&self, line: &[Move]) -> Vec<Vec<Choice>> {
+        let marked_down = MarkedDown::new();
+        let mut minimax = Minimax::new(self, &marked_down);
+        let mut choices = Vec::new();
+        for ply in 0..=line.len() {
+            choices.push(minimax.choices(&board_after(&line[..ply])));
+        }
+        choices
+    }
+}
+
+/// Backs scores up from the leaves, and remembers the positions that it has done.
+struct Minimax<'a> {
+    book: &'a Book,
+    marked_down: &'a MarkedDown,
+    known: HashMap<u64, i32>,
+}
+
+impl<'a> Minimax<'a> {
+    fn new(book: &'a Book, marked_down: &'a MarkedDown) -> Self {
+        Self {
+            book,
+            marked_down,
+            known: HashMap::new(),
+        }
+    }
+
+    /// Best first. Empty if the position has no entry.
+    fn choices(&mut self, board: &Board) -> Vec<Choice> {
+        let Some(entry) = self.book.entry(board) else {
+            return Vec::new();
+        };
+        let mut choices = entry.choices.clone();
+        for choice in &mut choices {
+            let child = board.after(choice.mv);
+            if self.book.child_entry(entry.line.len(), &child).is_some() {
+                choice.score = -self.score(&child);
+            }
+            if self.marked_down.contains(&(board.key(), choice.mv)) {
+                choice.score -= LOSS_PENALTY;
+            }
+        }
+        choices.sort_by_key(|choice| Reverse(choice.score));
+        choices
+    }
+
+    /// For the side to move. 0 if the position has no entry.
+    fn score(&mut self, board: &Board) -> i32 {
+        if let Some(&score) = self.known.get(&board.key()) {
+            return score;
+        }
+        let score = self.choices(board).first().map_or(0, |best| best.score);
+        self.known.insert(board.key(), score);
+        score
+    }
+}

@@ -1,0 +1,122 @@
+//! One search that grows a book. It finds the best of the moves that the book does not follow,
+//! so no effort goes into moves that are known already, or into ranking bad ones.
+
+use shakmaty::Color;
+
+use super::format::line_text;
+use super::{Book, Choice, Entry, MarkedDown, Minimax, board_after};
+use crate::engine::movegen::legal_moves;
+use crate::engine::moves::Move;
+use crate::engine::{Control, Engine, Limits};
+use crate::rules::Game;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// The search began no new depth after this many.
+    pub nodes: u64,
+    /// The checksum of the net that it used.
+    pub net: u32,
+}
+
+impl Effort {
+    /// A search with `net`, the one in use, counts for more than any with another.
+    pub fn is_greater_than(self, other: Self, net: u32) -> bool {
+        (self.net == net, self.nodes) > (other.net == net, other.nodes)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Purpose {
+    /// By this colour.
+    #[strum(to_string = "a lost game")]
+    LostGame(Color),
+    #[strum(to_string = "a line that opponents play")]
+    PlayedLine,
+    #[strum(to_string = "a gap in the book")]
+    Gap,
+    #[strum(to_string = "the next best move")]
+    NextBestMove,
+    #[strum(to_string = "a deeper search")]
+    Deeper,
+    #[strum(to_string = "an entry from another net")]
+    OtherNet,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub purpose: Purpose,
+    pub game: Game,
+    followed: Vec<Choice>,
+    to_search: Vec<Move>,
+    effort: Effort,
+}
+
+impl Task {
+    /// None if the game is over after `line`. A position that has an entry keeps that entry's
+    /// line, and gets no less effort than it had.
+    pub fn new(book: &Book, line: &[Move], purpose: Purpose, mut effort: Effort) -> Option<Self> {
+        let board = board_after(line);
+        let old = book.entry(&board);
+        let line = old.map_or(line, |old| &old.line);
+        if let Some(old) = old.filter(|old| old.effort.is_greater_than(effort, effort.net)) {
+            effort.nodes = old.effort.nodes;
+        }
+        let game = Game::default().continued(&line_text(line)).ok()?;
+        if game.outcome().is_some() {
+            return None;
+        }
+        let marked_down = MarkedDown::new();
+        let mut minimax = Minimax::new(book, &marked_down);
+        let mut followed = Vec::new();
+        let mut to_search = Vec::new();
+        for mv in legal_moves(&board) {
+            let child = board.after(mv);
+            if book.child_entry(line.len(), &child).is_some() {
+                let score = -minimax.score(&child);
+                followed.push(Choice { mv, score });
+            } else {
+                to_search.push(mv);
+            }
+        }
+        Some(Self {
+            purpose,
+            game,
+            followed,
+            to_search,
+            effort,
+        })
+    }
+
+    /// The position's new entry. It is of no use if `control` was stopped from outside.
+    pub fn search(&self, engine: &mut Engine, control: &Control) -> Option<Entry> {
+        let mut leaf = None;
+        if !self.to_search.is_empty() {
+            let limits = Limits {
+                soft_nodes: Some(self.effort.nodes),
+                only: self.to_search.clone(),
+                ..Limits::default()
+            };
+            let analysis = engine.search(&self.game, &limits, control, &mut |_| ());
+            let best = analysis.lines.first()?;
+            leaf = Some(Choice {
+                mv: *best.moves.first()?,
+                score: best.score.0,
+            });
+        }
+        Some(self.entry_with(leaf))
+    }
+
+    fn entry_with(&self, leaf: Option<Choice>) -> Entry {
+        Entry {
+            line: self.game.moves().iter().map(|&mv| mv.into()).collect(),
+            choices: self.followed.iter().copied().chain(leaf).collect(),
+            effort: self.effort,
+        }
+    }
+
+    /// As if the search had given the first move this score.
+    #[cfg(test)]
+    pub fn pretend(&self, score: i32) -> Entry {
+        self.entry_with(self.to_search.first().map(|&mv| Choice { mv, score }))
+    }
+}

@@ -1,0 +1,229 @@
+use std::collections::BTreeSet;
+
+use shakmaty::{CastlingMode, Color};
+
+use super::*;
+use crate::engine::movegen::legal_moves;
+use crate::engine::{Control, Engine};
+
+const EFFORT: Effort = Effort { nodes: 100, net: 7 };
+
+const VERSION_1: &str = "thrice book 1
+: e2e4 50, b1c3 40, h2h4 -30
+e2e4: e7e6 -50, e7e5 -300
+e2e4 e7e6: g1f3 50, d2d4 -100
+";
+
+/// Every line gets [`EFFORT`] unless it has its own.
+fn book(lines: &[&str]) -> Book {
+    let mut text = "thrice book 2\n".to_owned();
+    for line in lines {
+        text += line;
+        text += if line.contains(';') {
+            "\n"
+        } else {
+            "; 100 7\n"
+        };
+    }
+    Book::parse(&text).unwrap()
+}
+
+fn line(moves: &str) -> Vec<Move> {
+    let game = Game::default().continued(moves).unwrap();
+    game.moves().iter().map(|&mv| mv.into()).collect()
+}
+
+fn board(moves: &str) -> Board {
+    board_after(&line(moves))
+}
+
+fn first_moves(book: &Book, marked_down: &MarkedDown) -> Vec<String> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut moves = BTreeSet::new();
+    for _ in 0..50 {
+        let choice = book.choose(&board(""), marked_down, &mut rng).unwrap();
+        moves.insert(choice.mv.to_string());
+    }
+    moves.into_iter().collect()
+}
+
+fn describe(task: &Task) -> (Purpose, String) {
+    (task.purpose, task.game.move_list(CastlingMode::Standard))
+}
+
+fn gap(book: &Book, may_add: bool, played: &[&str]) -> Option<Task> {
+    let search = GapSearch {
+        effort: EFFORT,
+        may_add,
+        played: &played.iter().map(|moves| board(moves).key()).collect(),
+        in_progress: &HashSet::new(),
+    };
+    next_gap(book, &search)
+}
+
+fn games(lines: &[&str], lost_as: Option<Color>) -> PlayedGames {
+    let mut games = PlayedGames::default();
+    for moves in lines {
+        let moves = line(moves);
+        games.add(&PlayedGame { moves, lost_as });
+    }
+    games
+}
+
+#[test]
+fn version_1_is_read_whole_and_version_2_round_trips() {
+    let text = Book::parse(VERSION_1).unwrap().text();
+    let without_effort = text.replace("; 1000000 00000000", "");
+    assert_eq!(without_effort, VERSION_1.replace("book 1", "book 2"));
+    assert_eq!(Book::parse(&text).unwrap().text(), text);
+    let embedded = include_str!("../book.txt");
+    assert!(Book::embedded().text().lines().eq(embedded.lines()));
+}
+
+#[test]
+fn the_embedded_book_answers_every_first_move() {
+    for mv in legal_moves(&board("")) {
+        assert!(
+            Book::embedded().entry(&board("").after(mv)).is_some(),
+            "{mv}"
+        );
+    }
+}
+
+#[test]
+fn a_wrong_file_is_named_for_what_it_is() {
+    for (text, complaint) in [
+        ("", "not a thrice book"),
+        ("thrice book 3\n", "format version"),
+        ("thrice book 1\n\ne2e5: e7e6 0", "line 3"),
+        ("thrice book 1\ne2e4:", "move and its score"),
+        ("thrice book 1\n: e2e4 99999", "whole number"),
+        ("thrice book 2\n: e2e4 9", "semicolon"),
+        ("thrice book 2\n: e2e4 9; many 7", "nodes"),
+    ] {
+        let error = format!("{:#}", Book::parse(text).unwrap_err());
+        assert!(error.contains(complaint), "{text}");
+    }
+}
+
+#[test]
+fn only_nearly_best_moves_are_played_and_a_refuted_one_is_not() {
+    let none = MarkedDown::new();
+    let sound = Book::parse(VERSION_1).unwrap();
+    assert_eq!(first_moves(&sound, &none), ["b1c3", "e2e4"]);
+    let refuted = book(&[": e2e4 50, b1c3 40", "e2e4: e7e6 200"]);
+    assert_eq!(first_moves(&refuted, &none), ["b1c3"]);
+    assert!(refuted.text().contains("\n: b1c3 40, e2e4 -200;"));
+}
+
+#[test]
+fn a_marked_down_line_is_left_where_that_costs_least() {
+    let lost = MarkedDown::from([(board("e2e4 e7e6").key(), line("e2e4 e7e6 g1f3")[2])]);
+    let moves = |text: &str| first_moves(&Book::parse(text).unwrap(), &lost);
+    assert_eq!(moves(VERSION_1), ["b1c3"]);
+    let with_a_way_round = VERSION_1.replace("d2d4 -100", "d2d4 45");
+    assert_eq!(moves(&with_a_way_round), ["b1c3", "e2e4"]);
+}
+
+#[test]
+fn a_line_that_goes_round_in_circles_ends() {
+    let circle = "g1f3 g8f6 f3g1 f6g8";
+    let mut book = Book::default();
+    let lost = games(&[&format!("{circle} e2e4")], Some(Color::White));
+    for _ in 0..4 {
+        book.insert(lost.next_lost_position(&book, EFFORT).unwrap().pretend(0));
+    }
+    assert_eq!(lost.next_lost_position(&book, EFFORT), None);
+    book.insert(Entry::parse("g1f3 g8f6 f3g1", "f6g8 0", EFFORT).unwrap());
+    assert!(first_moves(&book, &MarkedDown::new()).contains(&"g1f3".to_owned()));
+}
+
+#[test]
+fn effort_adds_up_over_the_positions_that_follow() {
+    let book = book(&[": e2e4 0", "e2e4: e7e6 0; 50 7", "d2d4: d7d5 0"]);
+    assert!(book.has_searched(&board(""), 150) && !book.has_searched(&board(""), 151));
+    assert!(!book.has_searched(&board("e2e4 e7e6"), 0));
+}
+
+#[test]
+fn a_merge_keeps_the_greater_effort_and_all_followed_moves() {
+    for (effort, leaf) in [("200 7", "h2h3"), ("50 7", "a2a3"), ("900 8", "a2a3")] {
+        let mut ours = book(&[": e2e4 0, a2a3 -90", "e2e4: e7e6 -30"]);
+        let theirs = book(&[&format!(": d2d4 0, h2h3 -90; {effort}"), "d2d4: d7d5 -20"]);
+        ours.merge(theirs.into_entries(), EFFORT.net);
+        let expected = format!("\n: e2e4 30, d2d4 20, {leaf} -90;");
+        assert!(ours.text().contains(&expected), "{}", ours.text());
+    }
+}
+
+#[test]
+fn the_likeliest_gap_is_filled_and_every_position_keeps_a_leaf() {
+    let next = |lines: &[&str], played| describe(&gap(&book(lines), true, played).unwrap());
+    let start = ": e2e4 50, b1c3 -50";
+    assert_eq!(next(&[start], &[]), (Purpose::Gap, "e2e4".into()));
+    assert_eq!(next(&[start], &["b1c3"]), (Purpose::Gap, "b1c3".into()));
+    assert_eq!(
+        next(&[": e2e4 50", "e2e4: e7e6 -50"], &[]),
+        (Purpose::NextBestMove, String::new())
+    );
+    assert_eq!(
+        next(&[start, "e2e4: e7e6 -50; 900 8"], &[]),
+        (Purpose::OtherNet, "e2e4".into())
+    );
+}
+
+#[test]
+fn a_full_book_is_searched_more_deeply_up_to_a_limit() {
+    let mut book = book(&[": e2e4 50"]);
+    let mut nodes = Vec::new();
+    while let Some(task) = gap(&book, false, &[]) {
+        let entry = task.pretend(50);
+        nodes.push(entry.effort.nodes);
+        book.insert(entry);
+    }
+    assert_eq!(nodes, [200, 400, 800, 1600, 3200]);
+}
+
+#[test]
+fn study_of_a_lost_game_finds_the_move_that_lost_it() {
+    let mut book = book(&[": e2e4 50, b1c3 40", "e2e4: e7e5 0"]);
+    let lost = games(&["e2e4 e7e5 f1c4 f8c5 d1h5 g8f6"], Some(Color::Black));
+    let mut engine = Engine::new(1).unwrap();
+    let effort = Effort {
+        nodes: 3000,
+        ..EFFORT
+    };
+    let mut plies = Vec::new();
+    while let Some(task) = lost.next_lost_position(&book, effort) {
+        plies.push(task.game.ply());
+        book.insert(task.search(&mut engine, &Control::untimed()).unwrap());
+    }
+    assert_eq!(plies, [6, 5, 4, 3, 2]);
+    let choices = &book.choices_along(&line("e2e4 e7e5 f1c4 f8c5 d1h5"))[5];
+    let played = choices.last().unwrap();
+    assert_eq!(played.mv.to_string(), "g8f6");
+    assert!(played.score < -DECIDED && choices[0].score > played.score);
+}
+
+#[test]
+fn the_most_played_line_comes_first_and_a_single_game_is_followed_for_one_ply() {
+    let mut book = book(&[": e2e4 50"]);
+    let played = games(&["d2d4 d7d5 c2c4", "d2d4 g8f6", "c2c4 c7c5"], None);
+    let mut lines = Vec::new();
+    while let Some(task) = played.next_played_position(&book, EFFORT) {
+        lines.push(describe(&task).1);
+        book.insert(task.pretend(0));
+    }
+    assert_eq!(lines[..2], ["d2d4", ""]);
+    let has = |moves| book.entry(&board(moves)).is_some();
+    assert!(has("d2d4 d7d5") && has("d2d4 g8f6") && has("c2c4"));
+    assert!(!has("d2d4 d7d5 c2c4") && !has("c2c4 c7c5"));
+    assert!(book.entry(&board("")).unwrap().lists(line("c2c4")[0]));
+}
+
+#[test]
+fn a_full_book_gives_up_its_deepest_position_that_no_game_reached() {
+    let book = book(&[": e2e4 0", "d2d4: d7d5 0", "e2e4 e7e6: d2d4 0"]);
+    let entry = games(&["e2e4 e7e6"], None).least_useful(&book).unwrap();
+    assert_eq!(entry.line_text(), "d2d4");
+}
