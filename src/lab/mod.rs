@@ -13,6 +13,7 @@ mod selfplay;
 mod shard;
 mod soak;
 mod spar;
+mod spsa;
 mod stats;
 mod train;
 mod tune;
@@ -31,6 +32,8 @@ pub enum Command {
     Match(Box<matches::Args>),
     /// Try other values for many search parameters at once
     Tune(tune::Args),
+    /// Tune search parameters on the clock, by SPSA
+    Spsa(spsa::Args),
     /// Build or extend an opening book by deep search
     Book(book::Args),
     /// Measure how often the levels pick the move that a person played
@@ -49,12 +52,20 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Train(args) => train::run(&args),
         Command::Match(args) => matches::run(&args),
         Command::Tune(args) => tune::run(&args),
+        Command::Spsa(args) => spsa::run(&args),
         Command::Book(args) => book::run(&args),
         Command::Agreement(args) => agreement::run(&args),
         Command::Prior(args) => prior::run(&args),
         Command::Spar(args) => spar::run(&args),
         Command::Soak(args) => soak::run(&args),
     }
+}
+
+fn fraction(text: &str) -> Result<f32, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value| (0.0..=1.0).contains(value))
+        .ok_or("expected a number from 0 to 1")
 }
 
 /// A bar on standard error, drawn only on a terminal.

@@ -15,7 +15,7 @@ use super::player::{Fault, MoveLimit, Player, option};
 use super::stats::{Tally, half_points_of};
 use crate::rules::{Game, parse_fen, pgn};
 use game::GameResult;
-pub use game::Pace;
+pub use game::{Pace, play};
 
 const MAX_OPENINGS_FILE: u64 = 256 << 20;
 

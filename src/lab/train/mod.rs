@@ -1,5 +1,6 @@
 //! `thrice lab train`: fits the net to self-play with AdamW.
 
+mod batch;
 mod data;
 mod model;
 mod optimiser;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use crate::engine::net::SharedNet;
+use batch::Helpers;
 use data::{Dataset, Sample};
 use model::Model;
 use optimiser::Optimiser;
@@ -35,23 +37,19 @@ pub struct Args {
     #[arg(long, default_value_t = 8192, value_parser = clap::value_parser!(u32).range(1..))]
     batch: u32,
     /// The highest learning rate, which falls linearly to zero
-    #[arg(long, default_value_t = 0.002, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.002, value_parser = super::fraction)]
     rate: f32,
     /// Weight decay, as a share of the learning rate
-    #[arg(long, default_value_t = 0.5, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.5, value_parser = super::fraction)]
     decay: f32,
     /// The share of a label that is the game's result rather than the search's score
-    #[arg(long, default_value_t = 0.1, value_parser = fraction)]
+    #[arg(long, default_value_t = 0.1, value_parser = super::fraction)]
     result_weight: f32,
     #[arg(long, default_value_t = 1)]
     seed: u64,
-}
-
-fn fraction(text: &str) -> Result<f32, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|value| (0.0..=1.0).contains(value))
-        .ok_or("expected a number from 0 to 1")
+    /// [default: one for each core]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=256))]
+    threads: Option<u16>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -80,18 +78,15 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let steps = data.training.len().div_ceil(batch) * usize::from(args.epochs);
     let bar = super::progress_bar(Some(steps as u64), "batches");
     let mut optimiser = Optimiser::new(&model);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut helpers = Helpers::new(args.threads.map_or(cores, usize::from));
     let mut done = 0.0;
 
     for epoch in 1..=args.epochs {
         rng.shuffle(&mut data.training);
         let mut loss = 0.0;
         for samples in data.training.chunks(batch) {
-            for sample in samples {
-                loss += squared_error(
-                    model::predict(&model, sample, Some(&mut optimiser.gradient)),
-                    sample,
-                );
-            }
+            loss += helpers.add_gradients(&model, samples, &mut optimiser.gradient)?;
             let warm_up = ((done + 1.0) / (steps as f32 * WARM_UP)).min(1.0);
             let rate = args.rate * warm_up * (1.0 - done / steps as f32);
             optimiser::step(&mut optimiser, &mut model, samples.len(), rate, args.decay);
