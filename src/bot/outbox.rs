@@ -112,11 +112,19 @@ impl Outbox {
         self.budget.ready_at(priority) <= now
     }
 
+    pub fn move_retry_ready_at(&self) -> Moment {
+        self.budget.retry_ready_at()
+    }
+
     /// Whether a call other than a move or a game stream may go. The brain is woken whenever this
     /// turns true. Lichess asks for one request at a time; thrice keeps to one of each kind.
     pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
+        self.may_send_as(priority_of(kind), kind, now)
+    }
+
+    pub fn may_send_as(&self, priority: Priority, kind: CallKind, now: Moment) -> bool {
         let blocks = |other: &InFlight| other.call.kind() == kind && !other.reported_overdue;
-        self.has_budget(priority_of(kind), now)
+        self.has_budget(priority, now)
             && self.limiter.ready_at(kind) <= now
             && !self.in_flight.iter().any(blocks)
     }
@@ -222,6 +230,11 @@ impl Outbox {
         let kind = call.kind();
         if let Some(failure) = failure {
             tracing::debug!("{} failed: {failure}", call.path());
+        }
+        match failure {
+            Some(Failure::RateLimited { .. }) => self.budget.note_refused(),
+            Some(Failure::Indeterminate(_)) => {}
+            _ => self.budget.note_served(),
         }
         if let Some(Failure::RateLimited { .. } | Failure::Capped(_)) = failure {
             self.limiter_unsaved = true;

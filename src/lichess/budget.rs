@@ -6,6 +6,10 @@ use std::time::Duration;
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
+/// This many 429s in a row are taken to come from the shared limit.
+const REFUSALS_THAT_SHOW_THE_LIMIT: u32 = 2;
+/// Refused calls may count against that limit too, so all the games together retry only this often.
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How much of the budget a call may use. A move is not asked: it is always sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +48,8 @@ pub struct CallBudget {
     full_at: Moment,
     /// When the calls of the last minute were sent, moves included.
     recent: VecDeque<Moment>,
+    /// 429s, on any route, since a call last got through.
+    refusals: u32,
 }
 
 impl CallBudget {
@@ -52,6 +58,7 @@ impl CallBudget {
             per_minute,
             full_at: Moment::EARLIEST,
             recent: VecDeque::new(),
+            refusals: 0,
         }
     }
 
@@ -75,7 +82,25 @@ impl CallBudget {
             let ceiling = (f64::from(self.per_minute) * times) as usize;
             Some(self.recent[self.recent.len().checked_sub(ceiling)?] + MINUTE)
         });
-        has_token_at.max(under_ceiling_at.unwrap_or_default())
+        has_token_at
+            .max(under_ceiling_at.unwrap_or_default())
+            .max(self.retry_ready_at())
+    }
+
+    /// At once, unless the server is refusing everything. It binds a move that is sent again too.
+    pub fn retry_ready_at(&self) -> Moment {
+        match self.recent.back() {
+            Some(&last) if self.refusals >= REFUSALS_THAT_SHOW_THE_LIMIT => last + RETRY_INTERVAL,
+            _ => Moment::EARLIEST,
+        }
+    }
+
+    pub fn note_refused(&mut self) {
+        self.refusals = self.refusals.saturating_add(1);
+    }
+
+    pub fn note_served(&mut self) {
+        self.refusals = 0;
     }
 
     /// When a priority that is held back next becomes free.

@@ -13,6 +13,8 @@ use crate::time::Moment;
 /// The least time between two requests; and that while the budget of calls is low.
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
 const MIN_INTERVAL_ON_LOW_BUDGET: Duration = Duration::from_secs(2);
+/// A game that has waited this long for the list may be losing on time, whatever the budget says.
+const URGENT_AFTER: Duration = Duration::from_secs(2);
 
 pub struct OngoingGames {
     /// Shortest clock first.
@@ -69,7 +71,15 @@ impl OngoingGamesPoll {
             .due
             .min(wanted_at)
             .max(self.requested_at + min_interval);
-        if cx.timers.due_or_schedule(due) && cx.outbox.may_send(CallKind::Playing, now) {
+        if !cx.timers.due_or_schedule(due) {
+            return;
+        }
+        let priority = if cx.timers.due_or_schedule(wanted_at + URGENT_AFTER) {
+            Priority::Urgent
+        } else {
+            Priority::Normal
+        };
+        if cx.outbox.may_send_as(priority, CallKind::Playing, now) {
             cx.outbox.send(Call::Playing, now);
             self.requested_at = now;
             self.due = now + cx.settings.lichess.poll_interval;

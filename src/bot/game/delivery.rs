@@ -69,11 +69,14 @@ impl Delivery {
     }
 
     pub fn poll(&mut self, pressure: ClockPressure, cx: &mut Context) {
-        let (due, new_connection) = match self.state {
+        let (mut due, new_connection) = match self.state {
             State::Due { at, new_connection } => (at, new_connection),
             State::Sent => (self.last_sent + self.patience(pressure), true),
             State::Answered { .. } => return,
         };
+        if self.attempts > 0 {
+            due = due.max(cx.outbox.move_retry_ready_at());
+        }
         if !cx.timers.due_or_schedule(due) {
             return;
         }

@@ -23,7 +23,10 @@ struct BadLine;
 impl GameSession {
     pub fn on_stream(&mut self, serial: Serial, event: &StreamEvent, cx: &mut Context) {
         match event {
-            StreamEvent::Opened => {}
+            StreamEvent::Opened => {
+                cx.note_outcome(&Call::GameStream(self.id.clone()), None);
+                self.stream.on_opened(serial, cx.now());
+            }
             StreamEvent::Line(Ok(line)) => {
                 self.stream.on_line(serial, cx.now());
                 if self.on_line(serial, line, cx).is_err() {
@@ -37,7 +40,9 @@ impl GameSession {
             }
             StreamEvent::Closed(failure) => {
                 let failure = failure.as_ref();
-                cx.note_outcome(&Call::GameStream(self.id.clone()), failure);
+                if failure.is_some() {
+                    cx.note_outcome(&Call::GameStream(self.id.clone()), failure);
+                }
                 self.stream
                     .on_closed(serial, failure, self.pressure(cx), cx.now());
                 self.give_up_if_never_begun(cx);

@@ -41,6 +41,8 @@ pub enum Demand {
 struct Attempt {
     serial: Serial,
     requested_at: Moment,
+    /// When the server answered with the stream's headers.
+    opened_at: Option<Moment>,
 }
 
 #[derive(Default)]
@@ -57,6 +59,10 @@ pub struct GameStream {
     reopen_count: u32,
     /// Attempts in a row that had not answered when the next was made.
     unanswered: u32,
+    /// Attempts in a row that had answered, but not given the game.
+    opened_in_vain: u32,
+    /// How long after its headers the last stream gave the game.
+    game_came_after: Duration,
     /// Drawn anew for each attempt, so that games do not reconnect in step.
     jitter_seed: u64,
     rate_limited_until: Moment,
@@ -146,7 +152,11 @@ impl GameStream {
     fn needed_at(&self, demand: Demand, pressure: ClockPressure, cx: &Context) -> Moment {
         let resync_at = self.resync_at.unwrap_or(Moment::NEVER);
         if let Some(newest) = self.attempts.last() {
-            resync_at.min(newest.requested_at + self.patience(pressure, cx))
+            let overdue_at = match newest.opened_at {
+                Some(opened_at) => opened_at + self.patience_once_opened(pressure),
+                None => newest.requested_at + self.patience(pressure, cx),
+            };
+            resync_at.min(overdue_at)
         } else if self.live.is_none() || demand >= Demand::Recheck {
             cx.now()
         } else {
@@ -165,6 +175,12 @@ impl GameStream {
             .latest(CallKind::GameStream, cx.now());
         // A new connection takes several round trips.
         by_clock.max(observed * 3 / 2) + pressure.lag * 4
+    }
+
+    /// The game usually comes with the headers, however slow those were.
+    fn patience_once_opened(&self, pressure: ClockPressure) -> Duration {
+        let by_attempts = SECOND * 4_u32.pow(self.opened_in_vain.min(3));
+        by_attempts.max(self.game_came_after * 3 / 2) + pressure.lag * 2
     }
 
     fn back_off_until(&self, demand: Demand, pressure: ClockPressure) -> Moment {
@@ -187,10 +203,14 @@ impl GameStream {
             cx.outbox
                 .measure(Measurement::Reconnect(CallKind::GameStream));
         }
-        let last_is_pending =
-            self.attempts.last().map(|last| last.requested_at) == self.last_requested;
-        if !self.attempts.is_empty() && last_is_pending && self.resync_at.is_none() {
-            self.unanswered += 1;
+        if let Some(last) = self.attempts.last()
+            && Some(last.requested_at) == self.last_requested
+            && self.resync_at.is_none()
+        {
+            match last.opened_at {
+                Some(_) => self.opened_in_vain += 1,
+                None => self.unanswered += 1,
+            }
         }
         if self.attempts.len() == MAX_ATTEMPTS_AT_ONCE {
             cx.outbox.close(self.attempts.remove(0).serial);
@@ -198,6 +218,7 @@ impl GameStream {
         self.attempts.push(Attempt {
             serial: cx.outbox.open_stream(Call::GameStream(game.clone()), now),
             requested_at: now,
+            opened_at: None,
         });
         self.last_requested = Some(now);
         self.resync_at = None;
@@ -214,6 +235,13 @@ impl GameStream {
             tracing::warn!(
                 problem = %Problem::GameStream, %game, "the game's stream is failing; trying again"
             );
+        }
+    }
+
+    pub fn on_opened(&mut self, serial: Serial, now: Moment) {
+        let mut attempts = self.attempts.iter_mut();
+        if let Some(attempt) = attempts.find(|attempt| attempt.serial == serial) {
+            attempt.opened_at = Some(now);
         }
     }
 
@@ -236,9 +264,11 @@ impl GameStream {
     pub fn on_state(&mut self, game: &Id, serial: Serial, cx: &mut Context) {
         let now = cx.now();
         self.resync_at = None;
-        let Some(requested_at) = self.requested_at(serial) else {
+        let Some(attempt) = self.attempt(serial) else {
             return;
         };
+        let requested_at = attempt.requested_at;
+        self.game_came_after = now - attempt.opened_at.unwrap_or(now);
         if let Some(old) = self.live.replace(serial) {
             cx.outbox.close(old);
         }
@@ -257,6 +287,7 @@ impl GameStream {
         self.heard_before_burst = requested_at;
         self.last_heard = now;
         self.unanswered = 0;
+        self.opened_in_vain = 0;
         self.not_found = 0;
         self.down_since = None;
         if std::mem::take(&mut self.reported_failing) {

@@ -209,6 +209,7 @@ impl Sim {
 
     /// Gives the stand-in a command, and returns the id that it made, if any.
     fn order(&mut self, command: Value) -> String {
+        process::trace(self.now, &command);
         self.server
             .command(command, self.now)
             .unwrap()

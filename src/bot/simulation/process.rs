@@ -1,5 +1,7 @@
 //! Stands in for `bot::runtime`: carries the brain's actions out, and its inputs back.
 
+use std::sync::LazyLock;
+
 use super::*;
 use crate::bot::outbox::CALL_TIMEOUT;
 use crate::lichess::ndjson::Framer;
@@ -73,6 +75,14 @@ pub enum Timer {
     EngineReady(Id),
 }
 
+/// Prints an input, an action or an order to the server, if `SIMULATION_TRACE` is set.
+pub fn trace(now: Duration, event: &dyn std::fmt::Debug) {
+    static IS_ON: LazyLock<bool> = LazyLock::new(|| std::env::var_os("SIMULATION_TRACE").is_some());
+    if *IS_ON {
+        println!("{:.3} {event:?}", (now - START).as_secs_f64());
+    }
+}
+
 fn failure_of(packet: &Packet) -> Option<Failure> {
     match packet {
         Packet::Reply { status: 200, .. } | Packet::Head | Packet::Bytes(_) | Packet::End => None,
@@ -130,7 +140,9 @@ impl Sim {
     pub(super) fn tell(&mut self, input: Input) {
         let now = self.clocks();
         let Some(brain) = &mut self.brain else { return };
+        trace(self.now, &input);
         for action in brain.handle(input, now) {
+            trace(self.now, &action);
             self.perform(action);
         }
     }

@@ -39,7 +39,10 @@ fn ten_thousand_games_keep_every_invariant() {
                 totals.faults += run.faults;
                 totals.forfeits += run.forfeits;
             }
-            Err(_) => failed.push(seed),
+            Err(_) => {
+                println!("seed {seed} failed");
+                failed.push(seed);
+            }
         }
         if failed.len() == 10 {
             break;

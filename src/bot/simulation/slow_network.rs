@@ -256,3 +256,82 @@ fn an_event_stream_that_has_carried_no_event_for_ten_minutes_is_renewed() {
     );
     assert!(sim.is_healthy());
 }
+
+#[test]
+fn retries_do_not_keep_the_servers_shared_limit_exceeded() {
+    let mut sim = Sim::new("");
+    let games: Vec<String> = (0..5).map(|_| sim.game_in_progress(60_000)).collect();
+    sim.fault_for("any", json!({"status": 429}), 30);
+    for game in &games {
+        sim.opponent_moves(game, "h2h3");
+        sim.order(json!({"close": {"game": game}}));
+    }
+    let calls = |sim: &Sim| sim.calls("move").len() + sim.calls("game_stream").len();
+    sim.run(5.0);
+    let before = calls(&sim);
+    sim.run(24.0);
+    assert!(calls(&sim) - before <= 25, "{}", calls(&sim) - before);
+    sim.run(5.0);
+    for game in &games {
+        let moves = sim.game(game)["moves"].take();
+        assert!(!moves.as_str().unwrap().ends_with("h2h3"));
+    }
+}
+
+#[test]
+fn a_stream_that_opens_but_gives_no_game_is_replaced_though_the_last_was_slow() {
+    let mut sim = Sim::new("");
+    let game = sim.game_in_progress(600_000);
+    sim.fault("game_stream", json!({"slow": 12_000}), 2);
+    sim.order(json!({"close": {"game": game}}));
+    sim.run(20.0);
+    let clocks = json!({"bot_ms": 14_000, "opponent_ms": 60_000});
+    sim.in_game(&game, json!({"set_clocks": clocks}));
+    sim.run(0.1);
+    sim.fault("game_line", json!("silence"), 1);
+    sim.order(json!({"close": {"game": game}}));
+    sim.run(0.5);
+    sim.answers_within(&game, 5.0);
+}
+
+#[test]
+fn a_game_that_comes_long_after_its_streams_headers_is_still_joined() {
+    let mut sim = Sim::new("");
+    sim.fault("game_line", json!({"delay": 12_000}), 3);
+    let game = sim.start_manual(json!({}));
+    sim.run(20.0);
+    assert_eq!(sim.game(&game)["plies"], 1);
+}
+
+#[test]
+fn a_restart_before_our_first_move_needs_no_list_to_find_the_game() {
+    let mut sim = Sim::new("");
+    sim.engine_takes_to_prepare = Duration::from_secs(3);
+    let game = sim.start_manual(json!({}));
+    sim.run(0.5);
+    assert_eq!(sim.game(&game)["plies"], 0);
+    for route in ["playing", "event_stream"] {
+        sim.fault(route, json!({"status": 429}), 1);
+    }
+    sim.restart();
+    sim.run(5.0);
+    assert_eq!(sim.game(&game)["plies"], 1);
+}
+
+#[test]
+fn a_hidden_move_is_found_when_another_game_has_used_up_the_budget() {
+    let mut sim = Sim::new("");
+    let other = sim.game_in_progress(600_000);
+    let game = sim.game_in_progress(600_000);
+    for _ in 0..22 {
+        sim.order(json!({"close": {"game": other}}));
+        sim.run(0.2);
+        sim.order(json!({"emit": {"game": other, "line": ""}}));
+        sim.run(0.05);
+    }
+    let clocks = json!({"bot_ms": 8000, "opponent_ms": 60_000});
+    sim.in_game(&game, json!({"set_clocks": clocks}));
+    sim.run(0.1);
+    sim.swallow("game_line", "gameState", 1);
+    sim.answers_within(&game, 6.0);
+}

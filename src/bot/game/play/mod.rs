@@ -221,10 +221,14 @@ impl Play {
     fn on_new_position(&mut self, cx: &mut Context) {
         let may_abort = !self.kind.in_arena && !self.kind.correspondence;
         self.absence.on_new_position(&self.sheet, may_abort, cx);
-        if self.sheet.is_our_move() {
+        let is_our_move = self.sheet.is_our_move();
+        if is_our_move {
             self.begin_turn(cx);
         } else {
             self.ponder(cx);
+        }
+        // A restart finds a saved game even if Lichess will not list it.
+        if !is_our_move || self.sheet.game.ply() < 2 {
             let record = Box::new(self.sheet.record.clone());
             cx.outbox.push(Action::Save(Change::Game(record)));
         }
