@@ -31,6 +31,8 @@ pub struct MoveOrigin {
     was_legal: bool,
     /// Those two positions were the same.
     was_up_to_date: bool,
+    /// It was the bot's last move, whose echo a paused bot may have had but not read.
+    was_repeat: bool,
 }
 
 pub struct ServerGame {
@@ -296,6 +298,7 @@ impl ServerGame {
             ply: self.chess.ply(),
             was_legal: is_legal_in(position) || is_legal_in(&self.position_seen_by_bot),
             was_up_to_date: self.position_seen_by_bot == *position,
+            was_repeat: text == self.last_bot_move,
         }
     }
 
@@ -316,7 +319,7 @@ impl ServerGame {
         // so a retry of it is told from a fresh choice by what the bot had seen.
         let is_retry = is_repeat && (is_late || !origin.was_up_to_date);
         let Some(mv) = parse_bot_move(self.chess.position(), text).filter(|_| !is_retry) else {
-            if is_repeat || origin.was_legal {
+            if is_repeat || origin.was_repeat || origin.was_legal {
                 self.stray_moves += 1;
             } else {
                 self.illegal_moves += 1;

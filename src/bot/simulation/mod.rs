@@ -381,13 +381,9 @@ impl Drop for Sim {
             let allowed = allowed + allowed / 3 * self.starts.saturating_sub(1);
             assert!(report["most_side_calls"].as_u64().unwrap() <= allowed);
             assert_eq!(report["violations"], json!([]));
-            assert!(
-                report["games"]
-                    .as_object()
-                    .unwrap()
-                    .values()
-                    .all(|game| game["illegal_moves"] == 0)
-            );
+            for (id, game) in report["games"].as_object().unwrap() {
+                assert_eq!(game["illegal_moves"], 0, "{id}: {game}");
+            }
         }
     }
 }

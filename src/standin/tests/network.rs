@@ -123,6 +123,22 @@ fn a_late_move_is_not_illegal_and_may_be_played() {
 }
 
 #[test]
+fn a_retry_that_the_next_move_overtakes_is_not_illegal() {
+    let mut client = Client::new();
+    let game = client.start_game(true, 60_000);
+    client.send_move(&game, "g1f3");
+    client.fault_once("move", json!({"delay": 1000}));
+    client.send_move(&game, "g1f3");
+    client.command(json!({"in": [game, {"move": "b8c6"}]}));
+    client.send_move(&game, "a2a3");
+    client.command(json!({"in": [game, {"move": "a7a6"}]}));
+    client.wait(1000);
+    let report = client.game(&game);
+    assert_eq!(report["stray_moves"], 1);
+    assert_eq!(report["illegal_moves"], 0);
+}
+
+#[test]
 fn a_retry_is_not_played_twice_in_a_long_game() {
     let mut client = Client::new();
     let game = client.command(json!({"start": {"lasts_plies": 100}}));
