@@ -297,7 +297,7 @@ fn a_stream_that_opens_but_gives_no_game_is_replaced_though_the_last_was_slow() 
 #[test]
 fn a_game_that_comes_long_after_its_streams_headers_is_still_joined() {
     let mut sim = Sim::new("");
-    sim.fault("game_line", json!({"delay": 12_000}), 3);
+    sim.fault("game_line", json!({"delay": 12_000}), 1000);
     let game = sim.start_manual(json!({}));
     sim.run(20.0);
     assert_eq!(sim.game(&game)["plies"], 1);

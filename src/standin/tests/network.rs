@@ -126,6 +126,7 @@ fn a_late_move_is_not_illegal_and_may_be_played() {
 fn a_retry_that_the_next_move_overtakes_is_not_illegal() {
     let mut client = Client::new();
     let game = client.start_game(true, 60_000);
+    client.open(&game);
     client.send_move(&game, "g1f3");
     client.fault_once("move", json!({"delay": 1000}));
     client.send_move(&game, "g1f3");
