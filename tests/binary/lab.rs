@@ -247,13 +247,17 @@ fn tuning_finds_a_ruinous_value_and_keeps_its_games() {
 #[test]
 fn spsa_moves_a_value_towards_the_winners() {
     let home = Home::empty();
-    // With a negative margin, every shallow node is cut off as if it were winning.
-    let flags = "--nodes 1500 --games 24 --rate 0.1 --seed 1";
-    let text = lab(&home, &format!("spsa futile_above_3=-1000,1100 {flags}")).stdout();
+    // One side gets about 0, and the other a ruinous -30000.
+    let flags = "--nodes 300 --games 12 --rate 0.05 --seed 1";
+    let text = lab(
+        &home,
+        &format!("spsa correction_weight=-15000,15000 {flags}"),
+    )
+    .stdout();
     let value = text
-        .strip_prefix("after 24 games at 1500 nodes: futile_above_3=")
-        .and_then(|rest| rest.strip_suffix(",1100\n"));
-    assert!(value.unwrap().parse::<i32>().unwrap() > -800, "{text}");
+        .strip_prefix("after 12 games at 300 nodes: correction_weight=")
+        .and_then(|rest| rest.strip_suffix(",15000\n"));
+    assert!(value.unwrap().parse::<i32>().unwrap() > -13_000, "{text}");
     lab(&home, "spsa luck=1").fails_with("no such parameter");
     lab(&home, "spsa time_scale=0").fails_with("a step of at least 1");
 }
