@@ -21,10 +21,11 @@ pub use gaps::{GapSearch, next_gap};
 pub use played::{PlayedGame, PlayedGames};
 pub use task::{Effort, Purpose, Task};
 
-/// Moves this close to the best are played as often as it.
-const MARGIN: i32 = 20;
+/// Moves this close to the best are played as often as it. A deep book has few moves that are
+/// closer, and would play one line in every game.
+const MARGIN: i32 = 70;
 /// What a move is marked down by once a game has been lost after it.
-const LOSS_PENALTY: i32 = 50;
+const LOSS_PENALTY: i32 = 175;
 /// Beyond this score a game needs no book.
 pub const DECIDED: i32 = 600;
 /// What a search is taken to manage on one thread until it has been measured.

@@ -9,7 +9,7 @@ use crate::engine::{Control, Engine};
 const EFFORT: Effort = Effort { nodes: 100, net: 7 };
 
 const VERSION_1: &str = "thrice book 1
-: e2e4 50, b1c3 40, h2h4 -30
+: e2e4 50, b1c3 40, h2h4 -60
 e2e4: e7e6 -50, e7e5 -300
 e2e4 e7e6: g1f3 50, d2d4 -100
 ";
@@ -88,6 +88,23 @@ fn the_embedded_book_answers_every_first_move() {
             "{mv}"
         );
     }
+}
+
+#[test]
+fn the_embedded_book_varies_its_lines() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut final_positions = HashSet::new();
+    for _ in 0..100 {
+        let mut board = board("");
+        for _ in 0..10 {
+            let Some(choice) = Book::embedded().choose(&board, &MarkedDown::new(), &mut rng) else {
+                break;
+            };
+            board = board.after(choice.mv);
+        }
+        final_positions.insert(board.key());
+    }
+    assert!(final_positions.len() >= 30, "{}", final_positions.len());
 }
 
 #[test]
