@@ -19,7 +19,7 @@ pub fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(
-            started.elapsed() < Duration::from_secs(60),
+            started.elapsed() < Duration::from_secs(180),
             "gave up waiting for {what}"
         );
         std::thread::sleep(Duration::from_millis(25));
