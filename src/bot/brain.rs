@@ -271,8 +271,7 @@ impl Brain {
         self.connection.poll(for_games.min(for_lobby), cx);
 
         // Without the list of running games, only a game's own stream can say whether it began.
-        let is_list_paused = cx.outbox.limiter().ready_at(CallKind::Playing) > cx.now();
-        if self.connection.is_game_list_failing() || is_list_paused {
+        if self.connection.is_game_list_failing() || cx.is_rate_limited(CallKind::Playing) {
             self.lobby.update(cx, |lobby, cx| {
                 for (id, opponent) in lobby.take_expired_reservations(&mut cx.timers) {
                     self.games

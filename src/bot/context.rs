@@ -11,7 +11,7 @@ use super::timed_problems::TimedProblems;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::engine::book::Book;
-use crate::lichess::{Call, Failure, Id};
+use crate::lichess::{Call, CallKind, Failure, Id};
 use crate::problem::Problem;
 use crate::time::{Moment, Now};
 
@@ -69,6 +69,11 @@ impl Context {
     /// Empty until signed in.
     pub fn account_name(&self) -> &str {
         self.account.as_ref().map_or("", |account| &account.name)
+    }
+
+    /// Whether such a call must wait, after a 429 or to keep within the server's limits.
+    pub fn is_rate_limited(&self, kind: CallKind) -> bool {
+        self.outbox.limiter().ready_at(kind) > self.now()
     }
 
     /// Takes note of how a call, or the opening of a stream, went.

@@ -69,8 +69,7 @@ impl MissedMoveCheck {
         }
         let list_takes = cx.outbox.response_times.latest(CallKind::Playing, cx.now());
         let unconfirmed = self.confirmed_at + interval(pressure) + SECOND * 2 + list_takes * 2;
-        let list_is_paused = cx.outbox.limiter().ready_at(CallKind::Playing) > cx.now();
-        let deadline = if list_is_paused {
+        let deadline = if cx.is_rate_limited(CallKind::Playing) {
             self.confirmed_at + interval(pressure) + SECOND
         } else {
             unconfirmed + pressure.lag * 2
