@@ -178,13 +178,8 @@ fn play_pair(mut players: [Player; 2], opening: &Game, pace: Pace) -> anyhow::Re
     let mut lead = 0.0;
     for color in Color::ALL {
         let [first, second] = &mut players;
-        let (white, black) = if color.is_white() {
-            (first, second)
-        } else {
-            (second, first)
-        };
         let paces = ByColor::new_with(|_| pace);
-        let result = matches::play(opening, ByColor { white, black }, paces);
+        let result = matches::play(opening, matches::by_color(color, first, second), paces);
         lead += half_points_of(color, result.winner) as f64 - 1.0;
         match result.fault {
             None => {}

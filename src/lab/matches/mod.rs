@@ -121,6 +121,15 @@ struct Scoreboard {
     names: [String; 2],
 }
 
+/// `first` has `first_color`, and `second` the other.
+pub fn by_color<T>(first_color: Color, first: T, second: T) -> ByColor<T> {
+    let (white, black) = match first_color {
+        Color::White => (first, second),
+        Color::Black => (second, first),
+    };
+    ByColor { white, black }
+}
+
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let [first_pace, second_pace] = args.paces();
     let colors = args.first_color.map_or(Color::ALL, |color| [color; 2]);
@@ -172,19 +181,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             let mut half_points = [0; 2];
             for (points, color) in half_points.iter_mut().zip(colors) {
                 let [first, second] = &mut players;
-                let (white, black) = if color.is_white() {
-                    (first, second)
-                } else {
-                    (second, first)
-                };
-                let paces = ByColor::new_with(|side| {
-                    if side == color {
-                        first_pace
-                    } else {
-                        second_pace
-                    }
-                });
-                let result = game::play(&opening, ByColor { white, black }, paces);
+                let paces = by_color(color, first_pace, second_pace);
+                let result = game::play(&opening, by_color(color, first, second), paces);
                 *points = half_points_of(color, result.winner);
                 scoreboard.lock().record(&result, color, pair, args)?;
                 bar.inc(1);
