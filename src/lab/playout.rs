@@ -33,11 +33,7 @@ pub fn play(
 ) -> anyhow::Result<Record> {
     let start = Board::from(game.start());
     let mut moves: Vec<_> = game.moves().iter().map(|&mv| (mv.into(), None)).collect();
-    let limits = Limits {
-        soft_nodes: Some(nodes),
-        nodes: Some(nodes * 10),
-        ..Limits::default()
-    };
+    let limits = limits(nodes);
     let mut leader: Option<Color> = None;
     let winner = loop {
         if let Some(outcome) = game.outcome() {
@@ -76,6 +72,15 @@ pub fn play(
         winner,
         moves,
     })
+}
+
+/// For one move: no new depth is begun after `nodes`, and a runaway depth is cut short.
+pub fn limits(nodes: u64) -> Limits {
+    Limits {
+        soft_nodes: Some(nodes),
+        nodes: Some(nodes * 10),
+        ..Limits::default()
+    }
 }
 
 /// The random numbers of one game, so that neither threads nor nearby seeds make games repeat.

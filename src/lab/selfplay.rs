@@ -6,15 +6,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use parking_lot::Mutex;
-use shakmaty::ByColor;
+use shakmaty::{ByColor, Position};
 
 use super::opening;
 use super::playout::{self, Adjudication};
 use super::shard::{Header, Record, Writer};
-use crate::engine::Engine;
+use crate::engine::moves::Move;
+use crate::engine::{Control, Engine};
+use crate::rules::Game;
 
 /// Openings further than this from level teach little.
 const MAX_OPENING_SCORE: i32 = 700;
+/// Finding an opening costs a quarter of a shallow game, so the others branch off the first.
+const GAMES_PER_OPENING: u64 = 5;
+/// A game branches only where its score is within this of level.
+const MAX_BRANCH_SCORE: i16 = 400;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -52,26 +58,21 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     super::in_parallel(args.threads.into(), || {
         let mut engine = Engine::with_net(1, net.clone())?;
         loop {
-            let number = next_game.fetch_add(1, Relaxed);
-            if args.games.is_some_and(|games| number >= games)
-                || args.duration.is_some_and(|most| started.elapsed() >= most)
-            {
+            let number = next_game.fetch_add(GAMES_PER_OPENING, Relaxed);
+            let games_left = args.games.unwrap_or(u64::MAX).saturating_sub(number);
+            if games_left == 0 || args.duration.is_some_and(|most| started.elapsed() >= most) {
                 return Ok(());
             }
-            let record = play(
-                &mut engine,
-                args.nodes.into(),
-                &mut playout::game_rng(seed, number),
-            )?;
-            writer.lock().append(&record)?;
-            let scored = record
-                .moves
-                .iter()
-                .filter(|(_, score)| score.is_some())
-                .count() as u64;
-            let total = positions.fetch_add(scored, Relaxed) + scored;
-            bar.set_message(format!("{total} positions"));
-            bar.inc(1);
+            let count = games_left.min(GAMES_PER_OPENING) as usize;
+            let mut rng = playout::game_rng(seed, number);
+            for record in play_related_games(&mut engine, args.nodes.into(), count, &mut rng)? {
+                writer.lock().append(&record)?;
+                let scores = record.moves.iter().filter_map(|(_, score)| *score);
+                let scored = scores.count() as u64;
+                let total = positions.fetch_add(scored, Relaxed) + scored;
+                bar.set_message(format!("{total} positions"));
+                bar.inc(1);
+            }
         }
     })?;
     bar.finish_and_clear();
@@ -84,8 +85,66 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Result<Record> {
+/// A game, then others that each leave it at another ply. If it has too few level positions for
+/// that, another game is begun.
+fn play_related_games(
+    engine: &mut Engine,
+    nodes: u64,
+    count: usize,
+    rng: &mut fastrand::Rng,
+) -> anyhow::Result<Vec<Record>> {
     engine.clear();
+    let mut records = Vec::new();
+    while records.len() < count {
+        let opening = random_opening(engine, rng)?;
+        let first = play_out(engine, opening.clone(), nodes, rng)?;
+        let is_level = |ply: &usize| {
+            let (_, score) = first.moves[*ply];
+            score.is_some_and(|score| score.abs() <= MAX_BRANCH_SCORE)
+        };
+        let mut plies = Vec::from_iter((0..first.moves.len()).filter(is_level));
+        rng.shuffle(&mut plies);
+        plies.truncate(count - records.len() - 1);
+        for ply in plies {
+            if let Some(branch) = branch_at(engine, &opening, &first, ply, nodes)? {
+                records.push(play_out(engine, branch, nodes, rng)?);
+            }
+        }
+        records.push(first);
+    }
+    Ok(records)
+}
+
+/// The game up to `ply`, then the best move other than the one played. None if that was forced.
+fn branch_at(
+    engine: &mut Engine,
+    opening: &Game,
+    record: &Record,
+    ply: usize,
+    nodes: u64,
+) -> anyhow::Result<Option<Game>> {
+    let mut game = opening.clone();
+    for (mv, _) in &record.moves[opening.ply()..ply] {
+        game.play(mv.to_uci().to_move(game.position())?);
+    }
+    let (played, _) = record.moves[ply];
+    let mut limits = playout::limits(nodes);
+    let legal = game
+        .position()
+        .legal_moves()
+        .into_iter()
+        .map(Into::<Move>::into);
+    limits.only = legal.filter(|&mv| mv != played).collect();
+    if limits.only.is_empty() {
+        return Ok(None);
+    }
+    let analysis = engine.search(&game, &limits, &Control::untimed(), &mut |_| ());
+    let best = analysis.lines.first().context("a search found no move")?;
+    game.play(best.moves[0].to_uci().to_move(game.position())?);
+    Ok(Some(game))
+}
+
+fn random_opening(engine: &mut Engine, rng: &mut fastrand::Rng) -> anyhow::Result<Game> {
     // Some games start from uneven counts, which gives the later heads quiet positions too.
     let remaining_checks = if rng.u8(..8) == 0 {
         [rng.u8(1..=3), rng.u8(1..=3)]
@@ -95,11 +154,19 @@ fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Res
     let start = opening::start_with_remaining_checks(remaining_checks[0], remaining_checks[1])
         .context("the check counts are out of range")?;
     // Random openings give breadth, and plausible ones the positions that real games reach.
-    let game = if rng.bool() {
+    Ok(if rng.bool() {
         opening::random(&start, 3..=9, MAX_OPENING_SCORE, engine, rng)
     } else {
         opening::plausible(&start, rng.usize(6..=12), engine, rng)
-    };
+    })
+}
+
+fn play_out(
+    engine: &mut Engine,
+    game: Game,
+    nodes: u64,
+    rng: &mut fastrand::Rng,
+) -> anyhow::Result<Record> {
     // Decided positions teach little, but the net must see some to finish games off.
     let adjudication = if rng.u8(..6) == 0 {
         Adjudication::ProvenWin
@@ -113,4 +180,33 @@ fn play(engine: &mut Engine, nodes: u64, rng: &mut fastrand::Rng) -> anyhow::Res
         nodes,
         adjudication,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_branch_follows_the_first_game_and_then_leaves_it() {
+        let mut engine = Engine::new(1).unwrap();
+        let mut branches = 0;
+        for seed in 0..20 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let games = play_related_games(&mut engine, 50, 2, &mut rng).unwrap();
+            let [branch, first] = &games[..] else {
+                panic!("{} games", games.len());
+            };
+            if branch.moves[..3] != first.moves[..3] {
+                continue;
+            }
+            branches += 1;
+            // Only the moves after the new one are scored, so no position is learned twice.
+            let ply = branch.moves.iter().position(|(_, score)| score.is_some());
+            let ply = ply.unwrap() - 1;
+            let same = |ply: usize| branch.moves[ply].0 == first.moves[ply].0;
+            assert!((0..ply).all(same) && !same(ply));
+            assert!(first.moves[ply].1.unwrap().abs() <= MAX_BRANCH_SCORE);
+        }
+        assert!(branches >= 10);
+    }
 }
