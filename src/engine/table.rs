@@ -13,7 +13,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 use memmap2::MmapMut;
 
 use super::moves::Move;
-use super::score::{MAX_EVAL, is_decisive};
+use super::net::{Evaluation, UNCERTAINTY_RANGE};
+use super::score::is_decisive;
 
 pub const HUGE_PAGE: usize = 2 << 20;
 /// The smallest page that any supported system uses.
@@ -61,7 +62,7 @@ impl Entry {
     }
 }
 
-/// Some bits of a [`Packed`] result.
+/// Some bits of a stored word.
 #[derive(Clone, Copy)]
 struct Field {
     shift: u32,
@@ -197,27 +198,38 @@ impl Bucket {
 
 /// The one place for a position's static evaluation, which the newest always takes.
 pub struct EvalSlot<'a> {
-    /// The tag, above the evaluation plus [`Self::OFFSET`].
     word: &'a AtomicU32,
-    tag: u16,
+    tag: u64,
 }
 
 impl EvalSlot<'_> {
-    /// Makes every evaluation positive, so that zero is an empty slot.
-    const OFFSET: i32 = MAX_EVAL + 1;
+    const TAG: Field = Field { shift: 0, bits: 15 };
+    /// Counted from the lowest.
+    const UNCERTAINTY: Field = Self::TAG.followed_by(4);
+    /// Plus [`Self::OFFSET`].
+    const SCORE: Field = Self::UNCERTAINTY.followed_by(13);
+    /// Makes every score that is kept positive, so that zero is an empty slot.
+    const OFFSET: i32 = 4096;
 
     #[inline(always)]
-    pub fn get(&self) -> Option<i32> {
-        let word = self.word.load(Relaxed);
-        let found = (word >> 16) as u16 == self.tag && word != 0;
-        found.then_some(i32::from(word as u16) - Self::OFFSET)
+    pub fn get(&self) -> Option<Evaluation> {
+        let word = u64::from(self.word.load(Relaxed));
+        let found = Self::TAG.read(word) == self.tag && word != 0;
+        found.then_some(Evaluation {
+            score: Self::SCORE.read(word) as i32 - Self::OFFSET,
+            uncertainty: Self::UNCERTAINTY.read(word) as i32 + UNCERTAINTY_RANGE.start(),
+        })
     }
 
+    /// The rare score that is too large for the slot is not kept.
     #[inline(always)]
-    pub fn set(&self, eval: i32) {
-        debug_assert!(eval.abs() <= MAX_EVAL);
-        let word = u32::from(self.tag) << 16 | (eval + Self::OFFSET) as u32;
-        self.word.store(word, Relaxed);
+    pub fn set(&self, eval: Evaluation) {
+        if eval.score.abs() < Self::OFFSET {
+            let word = Self::TAG.place(self.tag)
+                | Self::UNCERTAINTY.place((eval.uncertainty - UNCERTAINTY_RANGE.start()) as u64)
+                | Self::SCORE.place((eval.score + Self::OFFSET) as u64);
+            self.word.store(word as u32, Relaxed);
+        }
     }
 }
 
@@ -323,7 +335,7 @@ impl Table {
         let fraction = usize::from((key >> 16) as u16);
         EvalSlot {
             word: &self.bucket(key).evals[(fraction * EVAL_SLOTS) >> 16],
-            tag: key as u16,
+            tag: EvalSlot::TAG.read(key),
         }
     }
 
@@ -427,7 +439,12 @@ mod tests {
             ..lowest
         };
         for key in [0, u64::MAX] {
-            for (entry, eval) in [(highest, MAX_EVAL), (lowest, -MAX_EVAL), (zero, 0)] {
+            for (entry, score, uncertainty) in [
+                (highest, 4095, *UNCERTAINTY_RANGE.end()),
+                (lowest, -4095, *UNCERTAINTY_RANGE.start()),
+                (zero, 0, 0),
+            ] {
+                let eval = Evaluation { score, uncertainty };
                 let table = Table::new(1).unwrap();
                 assert_eq!(
                     (table.probe(key, 0), table.eval_slot(key).get()),
@@ -442,13 +459,23 @@ mod tests {
     }
 
     #[test]
+    fn an_evaluation_too_large_for_its_slot_is_not_kept() {
+        let table = Table::new(1).unwrap();
+        for score in [-4096, 4096] {
+            let uncertainty = 0;
+            table.eval_slot(1).set(Evaluation { score, uncertainty });
+            assert_eq!(table.eval_slot(1).get(), None);
+        }
+    }
+
+    #[test]
     fn a_full_bucket_gives_up_the_shallowest_result_and_none_to_evaluations() {
         let mut table = Table::new(1).unwrap();
         for (key, depth) in (1..).zip([5, 2, 9, 4, 6]) {
             table.store(key, 0, at_depth(depth));
         }
         for key in 0..1000 {
-            table.eval_slot(key << 24).set(1);
+            table.eval_slot(key << 24).set(Evaluation::default());
         }
         assert_eq!(stored_keys(&table), [1, 2, 3, 4, 5]);
         table.store(6, 0, at_depth(0));

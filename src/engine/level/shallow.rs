@@ -77,7 +77,7 @@ impl<'a> ShallowSearch<'a> {
             return if board.in_check() { loss_in(ply) } else { 0 };
         }
         let map = AttackMap::new(board);
-        let eval = self.evaluator.evaluate(Scalar, ply, board, &map);
+        let eval = self.evaluator.evaluate(Scalar, ply, board, &map).score;
         if ply >= LAST_PLY || self.nodes >= self.max_nodes {
             return eval;
         }

@@ -8,7 +8,10 @@ use shakmaty::{Color, Role};
 use super::inputs::View;
 use super::output::Output;
 use super::threats::Active;
-use super::{ACTIVE_ONE, HEAD_ONE, HIDDEN_ONE, Net, Row, RowPair, SCORE_SCALE, THREAT_ONE, WIDTH};
+use super::{
+    Evaluation, HIDDEN_ONE, Net, Row, RowPair, THREAT_ONE, ThreatRow, UNCERTAINTY_RANGE,
+    UNCERTAINTY_STEP, WIDTH,
+};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
@@ -93,7 +96,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The value, for the side to move, of the position that the moves made lead to at `ply`.
+    /// Evaluates the position that the moves made lead to at `ply`.
     #[inline(always)]
     pub fn evaluate(
         &mut self,
@@ -101,7 +104,7 @@ impl<'a> Evaluator<'a> {
         ply: usize,
         board: &Board,
         map: &AttackMap,
-    ) -> i32 {
+    ) -> Evaluation {
         out_of_line!(simd, self.evaluate_with(simd, ply, board, map))
     }
 
@@ -112,32 +115,52 @@ impl<'a> Evaluator<'a> {
         ply: usize,
         board: &Board,
         map: &AttackMap,
-    ) -> i32 {
+    ) -> Evaluation {
         let net = self.net;
         let frame = &mut self.frames[ply];
         let us = board.turn();
         frame.refreshed_view(simd, net, board, Color::White);
         frame.refreshed_view(simd, net, board, Color::Black);
-        let mut sums = [0_i16; 2 * WIDTH];
-        for &input in Active::new(simd, board, map).inputs() {
-            let weights = net.threats[usize::from(input)].0.as_flattened();
-            for (sum, &weight) in sums.iter_mut().zip(weights) {
-                *sum = sum.wrapping_add(weight.into());
-            }
-        }
-        for sum in &mut sums {
-            *sum = sum.wrapping_mul((HIDDEN_ONE / THREAT_ONE) as i16);
-        }
-        let mut hidden: RowPair = bytemuck::cast(sums);
-        let head = board.check_count_bucket(us);
-        for ((row, bias), color) in hidden.iter_mut().zip(&net.biases[head]).zip([us, !us]) {
+        let mut hidden = threat_sums(net, Active::new(simd, board, map).inputs());
+        let head = &net.heads[board.check_count_bucket(us)];
+        for ((row, bias), color) in hidden.iter_mut().zip(&head.hidden_biases).zip([us, !us]) {
             add(row, bias);
             add(row, &frame.sums[color as usize]);
         }
-        let output = simd.output(&hidden, &net.heads[head]);
-        let score = i64::from(output) * i64::from(SCORE_SCALE) / i64::from(ACTIVE_ONE * HEAD_ONE);
-        (score as i32 + i32::from(net.head_biases.0[head])).clamp(-MAX_EVAL, MAX_EVAL)
+        let [score, excess_error] = simd.outputs(&hidden, head);
+        let steps = (excess_error + UNCERTAINTY_STEP / 2).div_euclid(UNCERTAINTY_STEP);
+        Evaluation {
+            score: score.clamp(-MAX_EVAL, MAX_EVAL),
+            uncertainty: steps.clamp(*UNCERTAINTY_RANGE.start(), *UNCERTAINTY_RANGE.end()),
+        }
     }
+}
+
+/// What the threat `inputs` add to the hidden layer.
+#[inline(always)]
+fn threat_sums(net: &Net, inputs: &[u16]) -> RowPair {
+    /// The neurons whose sums fit in the registers at once.
+    const CHUNK: usize = 64;
+    const SCALE: i16 = (HIDDEN_ONE / THREAT_ONE) as i16;
+    let offsets = ThreatRow::OFFSET * inputs.len() as i16;
+    let [mut ours, mut theirs] = [ZERO_ROW; 2];
+    for first in (0..WIDTH).step_by(CHUNK) {
+        let mut words = [0_i16; CHUNK];
+        let mut high_bytes = [0_i16; CHUNK];
+        for &input in inputs {
+            let ThreatRow(Row(row)) = &net.threats[usize::from(input)];
+            for neuron in 0..CHUNK {
+                words[neuron] = words[neuron].wrapping_add(row[first + neuron]);
+                high_bytes[neuron] = high_bytes[neuron].wrapping_add(row[first + neuron] >> 8);
+            }
+        }
+        for neuron in 0..CHUNK {
+            let low_bytes = words[neuron].wrapping_sub(high_bytes[neuron] << 8);
+            ours.0[first + neuron] = low_bytes.wrapping_sub(offsets).wrapping_mul(SCALE);
+            theirs.0[first + neuron] = high_bytes[neuron].wrapping_mul(SCALE);
+        }
+    }
+    [ours, theirs]
 }
 
 impl Frame {
@@ -195,7 +218,7 @@ mod tests {
     use crate::rules::testing::random_game;
     use shakmaty::{CastlingMode, EnPassantMode, Position, variant::ThreeCheck};
 
-    fn from_scratch(net: &Net, board: &Board) -> i32 {
+    fn from_scratch(net: &Net, board: &Board) -> Evaluation {
         let mut accumulators = Accumulators::default();
         let mut evaluator = Evaluator::new(net, &mut accumulators);
         evaluator.evaluate(Scalar, 0, board, &AttackMap::new(board))

@@ -4,8 +4,9 @@ use shakmaty::{Bitboard, Color, File, Role, Square};
 
 use crate::engine::board::{Board, role_index};
 
-/// A view has its own inputs for its king at home, beside that, on the second rank, and beyond.
-pub const BUCKETS: usize = 4;
+/// A view has its own inputs for its king on each square of the first rank, on each half of the
+/// second, on the third, and beyond.
+pub const BUCKETS: usize = 8;
 pub const PER_BUCKET: usize = 2 * 6 * 64;
 pub const COUNT: usize = BUCKETS * PER_BUCKET;
 
@@ -13,22 +14,33 @@ pub const COUNT: usize = BUCKETS * PER_BUCKET;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct View(
     /// The king's bucket, above the six bits that turn a square.
-    u8,
+    u16,
 );
 
 impl View {
     #[inline(always)]
     pub fn new(board: &Board, color: Color) -> Self {
+        /// By rank, and by file from e to h.
+        const KING_BUCKETS: [[u8; 4]; 8] = [
+            [0, 1, 2, 3],
+            [4, 4, 5, 5],
+            [6; 4],
+            [7; 4],
+            [7; 4],
+            [7; 4],
+            [7; 4],
+            [7; 4],
+        ];
         let mirror = 7 * u8::from(board.king(color).file() < File::E);
         let flip = color.fold_wb(0, 56) | mirror;
-        let king = board.king(color) as u8 ^ flip;
-        let bucket = u8::from(king > 4) + u8::from(king > 7) + u8::from(king > 15);
-        Self(bucket << 6 | flip)
+        let king = usize::from(board.king(color) as u8 ^ flip);
+        let bucket = KING_BUCKETS[king / 8][king % 4];
+        Self(u16::from(bucket) << 6 | u16::from(flip))
     }
 
     #[inline(always)]
     pub fn square(self, square: Square) -> usize {
-        usize::from(square as u8 ^ self.0) & 63
+        usize::from(square as u16 ^ self.0) & 63
     }
 
     #[inline(always)]
@@ -38,7 +50,7 @@ impl View {
 
     #[inline(always)]
     fn bucket(self) -> usize {
-        usize::from(self.0 >> 6)
+        usize::from(self.0 >> 6) % BUCKETS
     }
 
     /// Some of the squares around `king` as nine bits, row by row. The middle one, which

@@ -1,56 +1,94 @@
-//! The net's last step in each instruction set. Everything wraps on overflow, so they all
-//! agree with the scalar twin for any weights.
+//! The net's layers after the hidden one, in each instruction set. Everything wraps on overflow,
+//! so they all agree with the scalar twin for any weights.
 
-use super::{HIDDEN_ONE, RowPair};
+use super::{
+    ACTIVE_ONE, HEAD_ONE, HIDDEN_ONE, Head, OUTPUTS, RowPair, SCORE_SCALE, SECOND_WIDTH,
+    SecondWeights, WIDTH,
+};
 use crate::engine::lanes::Simd;
 use crate::engine::simd;
 
-pub trait Output: Simd {
-    /// Clips and squares the hidden layer, and weighs it with a head.
-    fn output(self, hidden: &RowPair, head: &RowPair) -> i32;
-}
+/// A sum of activations times weights that stands for 1.
+const SUM_ONE: i32 = ACTIVE_ONE * HEAD_ONE;
 
-impl Output for simd::Scalar {
+/// The hidden layer's activations, two at a time.
+type Activations = [[i16; 2]; WIDTH];
+
+pub trait Output: Simd {
+    /// The weighted sum for each neuron of the second layer.
     #[inline(always)]
-    fn output(self, hidden: &RowPair, head: &RowPair) -> i32 {
-        let (hidden, head): (&[i16], &[i16]) =
-            (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
-        hidden
-            .iter()
-            .zip(head)
-            .fold(0_i32, |sum, (&value, &weight)| {
-                let widened = i32::from(value).clamp(0, HIDDEN_ONE) << 4;
-                sum.wrapping_add(((widened * widened) >> 16) * i32::from(weight))
-            })
+    fn second_sums(self, active: &Activations, weights: &SecondWeights) -> [i32; SECOND_WIDTH] {
+        let mut sums = [[0_i32; 2]; SECOND_WIDTH];
+        for (values, weights) in active.iter().zip(weights) {
+            for (sum, weights) in sums.iter_mut().zip(weights) {
+                for half in 0..2 {
+                    let product = i32::from(values[half]) * i32::from(weights[half]);
+                    sum[half] = sum[half].wrapping_add(product);
+                }
+            }
+        }
+        sums.map(|[even, odd]| even.wrapping_add(odd))
+    }
+
+    /// The net's outputs in score units, given the hidden layer's sums.
+    #[inline(always)]
+    fn outputs(self, hidden: &RowPair, head: &Head) -> [i32; OUTPUTS] {
+        let mut active: Activations = bytemuck::cast(*hidden);
+        for value in active.as_flattened_mut() {
+            *value = activate(*value);
+        }
+        let sums = self.second_sums(&active, &head.second);
+        let mut second = [0; SECOND_WIDTH];
+        for neuron in 0..SECOND_WIDTH {
+            let input = sums[neuron] >> (SUM_ONE / HIDDEN_ONE).ilog2();
+            let input = (input + i32::from(head.second_biases[neuron])).clamp(0, HIDDEN_ONE);
+            second[neuron] = activate(input as i16);
+        }
+        let mut outputs = [0; OUTPUTS];
+        for output in 0..OUTPUTS {
+            let mut sum = sums[output];
+            for (&value, &weight) in second.iter().zip(&head.outputs[output]) {
+                sum = sum.wrapping_add(i32::from(value) * i32::from(weight));
+            }
+            let points = i64::from(sum) * i64::from(SCORE_SCALE) / i64::from(SUM_ONE);
+            outputs[output] = points as i32 + i32::from(head.output_biases[output]);
+        }
+        outputs
     }
 }
+
+/// Clips and squares. The shifts make that the high half of a 16-bit product, one instruction.
+#[inline(always)]
+fn activate(input: i16) -> i16 {
+    let widened = i32::from(input.clamp(0, HIDDEN_ONE as i16) << 4);
+    ((widened * widened) >> 16) as i16
+}
+
+impl Output for simd::Scalar {}
+
+#[cfg(target_arch = "aarch64")]
+impl Output for simd::Neon {}
 
 #[cfg(target_arch = "x86_64")]
 impl Output for simd::Avx2 {
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn output(self, hidden: &RowPair, head: &RowPair) -> i32 {
+    fn second_sums(self, active: &Activations, weights: &SecondWeights) -> [i32; SECOND_WIDTH] {
         use std::arch::x86_64::*;
-        let (hidden, head): (&[__m256i], &[__m256i]) =
-            (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
+        // Broadcasts are cheaper from memory than from the registers that the compiler would use.
+        let active = std::hint::black_box(active);
         // SAFETY: `self` proves that the processor has AVX2.
-        let sums = unsafe {
-            let zero = _mm256_setzero_si256();
-            let one = _mm256_set1_epi16(HIDDEN_ONE as i16);
-            let mut sums = zero;
-            for (&values, &weights) in hidden.iter().zip(head) {
-                let widened =
-                    _mm256_slli_epi16::<4>(_mm256_min_epi16(_mm256_max_epi16(values, zero), one));
-                sums = _mm256_add_epi32(
-                    sums,
-                    _mm256_madd_epi16(_mm256_mulhi_epi16(widened, widened), weights),
-                );
+        unsafe {
+            let mut sums = [_mm256_setzero_si256(); 2];
+            for (&values, &weights) in active.iter().zip(weights) {
+                let values = _mm256_set1_epi32(bytemuck::cast(values));
+                let weights: [__m256i; 2] = bytemuck::cast(weights);
+                for (sum, weights) in sums.iter_mut().zip(weights) {
+                    *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(values, weights));
+                }
             }
-            sums
-        };
-        bytemuck::cast::<__m256i, [i32; 8]>(sums)
-            .into_iter()
-            .fold(0, i32::wrapping_add)
+            bytemuck::cast(sums)
+        }
     }
 }
 
@@ -58,50 +96,18 @@ impl Output for simd::Avx2 {
 impl Output for simd::Avx512 {
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn output(self, hidden: &RowPair, head: &RowPair) -> i32 {
+    fn second_sums(self, active: &Activations, weights: &SecondWeights) -> [i32; SECOND_WIDTH] {
         use std::arch::x86_64::*;
-        let (hidden, head): (&[__m512i], &[__m512i]) =
-            (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
+        // As for AVX2.
+        let active = std::hint::black_box(active);
         // SAFETY: `self` proves that the processor has AVX-512 BW.
         unsafe {
-            let zero = _mm512_setzero_si512();
-            let one = _mm512_set1_epi16(HIDDEN_ONE as i16);
-            let mut sums = zero;
-            for (&values, &weights) in hidden.iter().zip(head) {
-                let widened =
-                    _mm512_slli_epi16::<4>(_mm512_min_epi16(_mm512_max_epi16(values, zero), one));
-                sums = _mm512_add_epi32(
-                    sums,
-                    _mm512_madd_epi16(_mm512_mulhi_epi16(widened, widened), weights),
-                );
+            let mut sums = _mm512_setzero_si512();
+            for (&values, &weights) in active.iter().zip(weights) {
+                let values = _mm512_set1_epi32(bytemuck::cast(values));
+                sums = _mm512_add_epi32(sums, _mm512_madd_epi16(values, bytemuck::cast(weights)));
             }
-            _mm512_reduce_add_epi32(sums)
-        }
-    }
-}
-
-#[cfg(target_arch = "aarch64")]
-impl Output for simd::Neon {
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    fn output(self, hidden: &RowPair, head: &RowPair) -> i32 {
-        use std::arch::aarch64::*;
-        let (hidden, head): (&[int16x8_t], &[int16x8_t]) =
-            (bytemuck::cast_slice(hidden), bytemuck::cast_slice(head));
-        // SAFETY: `self` proves that the processor has NEON.
-        unsafe {
-            let zero = vdupq_n_s16(0);
-            let one = vdupq_n_s16(HIDDEN_ONE as i16);
-            let mut low = vdupq_n_s32(0);
-            let mut high = vdupq_n_s32(0);
-            for (&values, &weights) in hidden.iter().zip(head) {
-                let clipped = vminq_s16(vmaxq_s16(values, zero), one);
-                // This multiply doubles, so one factor is widened by a bit less.
-                let squared = vqdmulhq_s16(vshlq_n_s16::<4>(clipped), vshlq_n_s16::<3>(clipped));
-                low = vmlal_s16(low, vget_low_s16(squared), vget_low_s16(weights));
-                high = vmlal_high_s16(high, squared, weights);
-            }
-            vaddvq_s32(vaddq_s32(low, high))
+            bytemuck::cast(sums)
         }
     }
 }

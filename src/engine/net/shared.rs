@@ -9,7 +9,7 @@ use anyhow::Context;
 use memmap2::MmapMut;
 use parking_lot::Mutex;
 
-use super::{HEADER_LEN, Net};
+use super::{Net, file};
 use crate::engine::table::{HUGE_PAGE, huge_pages};
 
 /// It is kept in a huge page where the system allows, as its rows are read at random.
@@ -36,7 +36,7 @@ impl SharedNet {
     pub fn load(path: &Path) -> anyhow::Result<Self> {
         let read = || -> anyhow::Result<Self> {
             let mut bytes = Vec::new();
-            let limit = HEADER_LEN + size_of::<Net>() + 1;
+            let limit = file::MAX_LEN + 1;
             std::fs::File::open(path)?
                 .take(limit as u64)
                 .read_to_end(&mut bytes)?;

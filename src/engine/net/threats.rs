@@ -17,37 +17,43 @@ pub const CHECKS: usize = 0;
 pub const LATER_CHECKS: usize = CHECKS + 3 * 5 * 18;
 /// 3 × the roles with a check × whether one is safe × roles with a check two moves away (0-3).
 pub const ALL_CHECKS: usize = LATER_CHECKS + 3 * 5 * 32;
-/// Which squares around the king are attacked.
+/// 3 × which squares around the king are attacked.
 const RING_ATTACKED: usize = ALL_CHECKS + 3 * 32 * 8;
-/// Which of them are attacked more often than they are defended.
-const RING_WEAK: usize = RING_ATTACKED + 512;
-/// 3 × the roles that attack them.
-const RING_ROLES: usize = RING_WEAK + 512;
+/// 3 × which of them are attacked more often than they are defended.
+const RING_WEAK: usize = RING_ATTACKED + 3 * 512;
+/// The roles of the pieces that defend the attacked ones × 3 × the roles that attack them.
+const RING_ROLES: usize = RING_WEAK + 3 * 512;
 /// 3 × which of them the king's own pieces or the edge close.
-const SHELTER: usize = RING_ROLES + 3 * 32;
-/// 3 × the king's flight squares (0-3) × its castling rights.
+const SHELTER: usize = RING_ROLES + 16 * 3 * 32;
+/// The king's square on its half of the board × 3 × its flight squares (0-3) × its castling rights.
 const FLIGHT: usize = SHELTER + 3 * 512;
 /// 3 × has a queen × open diagonal squares to the king (0-5) × open straight ones (0-5).
-const LINES: usize = FLIGHT + 3 * 4 * 4;
+const LINES: usize = FLIGHT + 32 * 3 * 4 * 4;
 /// 3 × pinned or ready to discover a check × role.
 const BLOCKERS: usize = LINES + 3 * 2 * 36;
-/// An attacked piece: role × cheapest attacker × its defence (0-3) × attacked twice.
+/// An attacked piece: whether it stands away from the king, on a square to check from, or beside
+/// the king × role × cheapest attacker × its defence (0-3) × attacked twice.
 const VICTIMS: usize = BLOCKERS + 3 * 2 * 6;
-/// Role × safe moves (0-11) × squares by the king (0-3) and pieces (0-2) that one could attack.
-const ACTIVITY: usize = VICTIMS + 5 * 6 * 8;
+/// 3 × role × safe moves (0-11) × squares by the king (0-3) and pieces (0-2) that one could attack.
+const ACTIVITY: usize = VICTIMS + 3 * 5 * 6 * 8;
 /// The best passed pawn's rank × blocked × whether a pawn could attack a piece, or beside the king.
-const PAWNS: usize = ACTIVITY + 4 * 12 * 12;
+const PAWNS: usize = ACTIVITY + 3 * 4 * 12 * 12;
 /// 3 × queens (0-1) × rooks, bishops and knights (0-2 each).
 const MATERIAL: usize = PAWNS + 8 * 8;
-pub const PER_SIDE: usize = MATERIAL + 3 * 54;
+/// An attacked piece again: role × its square in its own side's view × whether it is defended.
+const VICTIM_SQUARES: usize = MATERIAL + 3 * 54;
+pub const PER_SIDE: usize = VICTIM_SQUARES + 5 * 64 * 2;
 
 /// The side to move's inputs come first.
 pub const COUNT: usize = 2 * PER_SIDE;
 
+/// A side has at most 30 inputs for victims, 8 for blockers and 23 others. The last four places
+/// only take what is written and then not counted.
+type Inputs = [u16; 128 + 4];
+
 /// The active inputs of a position.
 pub struct Active {
-    /// A side has at most 15 victims, 8 blockers and 23 others.
-    inputs: [u16; 128],
+    inputs: Inputs,
     len: usize,
 }
 
@@ -55,7 +61,7 @@ impl Active {
     #[inline(always)]
     pub fn new(simd: impl Simd, board: &Board, map: &AttackMap) -> Self {
         let mut this = Self {
-            inputs: [0; 128],
+            inputs: [0; _],
             len: 0,
         };
         let [black, white] = &NextMoveAttacks::both(simd, board, map);
@@ -79,6 +85,7 @@ impl Active {
             map,
             reach,
             color,
+            view: View::new(board, !color),
             remaining_checks: usize::from(board.remaining_checks(color).wrapping_sub(1).min(2)),
             base: usize::from(board.turn() != color) * PER_SIDE,
             inputs: &mut self.inputs,
@@ -107,9 +114,11 @@ struct Side<'a, S: Simd> {
     map: &'a AttackMap,
     reach: &'a NextMoveAttacks<S::Lanes>,
     color: Color,
+    /// The defender's.
+    view: View,
     remaining_checks: usize,
     base: usize,
-    inputs: &'a mut [u16; 128],
+    inputs: &'a mut Inputs,
     len: usize,
     simd: S,
 }
@@ -135,9 +144,8 @@ impl<'a, S: Simd> Side<'a, S> {
             .simd
             .splat((self.base + first) as u64)
             .plus(self.simd.load([0, stride, 2 * stride, 3 * stride]));
-        // At most 62 come first: all of one side's, and 16 of the other's. The mask spares a bounds
-        // check.
-        self.inputs[self.len & 63..][..4].copy_from_slice(&starts.plus(states).compact(wanted));
+        // The mask spares a bounds check.
+        self.inputs[self.len & 127..][..4].copy_from_slice(&starts.plus(states).compact(wanted));
         self.len += wanted.count_ones() as usize;
     }
 
@@ -216,19 +224,35 @@ impl<'a, S: Simd> Side<'a, S> {
         let them = !self.color;
         let (ours, theirs) = self.attacks();
         let king = board.king(them);
-        let view = View::new(board, them);
+        let view = self.view;
         let ring = self.ring();
         let attacked = ring & ours.all;
         let weak = attacked & (!theirs.defended() | ours.twice & !theirs.by(Role::Pawn));
         let open = ring & !board.side(them);
         let pieces = self.simd.load(ours.by_pieces()).and(self.simd.splat(ring));
         let roles = pieces.nonzero_mask() << 1 | count(ours.by(Role::Pawn) & ring, 1);
-        self.push_if(attacked.any(), RING_ATTACKED + view.pattern(attacked, king));
-        self.push_if(weak.any(), RING_WEAK + view.pattern(weak, king));
-        self.push_if(roles != 0, RING_ROLES + self.remaining_checks * 32 + roles);
-        self.push(SHELTER + self.remaining_checks * 512 + view.pattern(open, king));
+        let defenders = self
+            .simd
+            .load(theirs.by_pieces())
+            .and(self.simd.splat(attacked))
+            .nonzero_mask();
+        let checks = self.remaining_checks;
+        self.push_if(
+            attacked.any(),
+            RING_ATTACKED + checks * 512 + view.pattern(attacked, king),
+        );
+        self.push_if(
+            weak.any(),
+            RING_WEAK + checks * 512 + view.pattern(weak, king),
+        );
+        self.push_if(
+            roles != 0,
+            RING_ROLES + (defenders * 3 + checks) * 32 + roles,
+        );
+        self.push(SHELTER + checks * 512 + view.pattern(open, king));
+        let square = view.square(king) / 8 * 4 + view.square(king) % 4;
         let rights = usize::from(board.castling() >> (them as u8 * 2) & 3);
-        self.push(FLIGHT + (self.remaining_checks * 4 + count(open & !ours.all, 3)) * 4 + rights);
+        self.push(FLIGHT + ((square * 3 + checks) * 4 + count(open & !ours.all, 3)) * 4 + rights);
     }
 
     #[inline(always)]
@@ -280,13 +304,18 @@ impl<'a, S: Simd> Side<'a, S> {
             (theirs.twice | guarded).0,
             ours.by(Role::Pawn).0,
         ]);
+        let ring = self.ring();
+        let near = ours.checks_from(Role::Queen) | ours.checks_from(Role::Knight);
         for square in ours.all & board.side(!self.color) & !board.role(Role::King) {
             let to_top = simd.splat(63 - square as u64);
             let bits =
                 pieces.shift_up(to_top).sign_mask() << 4 | others.shift_up(to_top).sign_mask();
-            self.push(
-                VICTIMS + role_index(board.occupant(square)) * 48 + usize::from(STATES[bits]),
-            );
+            let role = role_index(board.occupant(square));
+            // Every square beside the king is also one to check from.
+            let place = usize::from(near.contains(square)) + usize::from(ring.contains(square));
+            self.push(VICTIMS + (place * 5 + role) * 48 + usize::from(STATES[bits]));
+            let defended = usize::from(theirs.all.contains(square));
+            self.push(VICTIM_SQUARES + (role * 64 + self.view.square(square)) * 2 + defended);
         }
     }
 
@@ -326,7 +355,7 @@ impl<'a, S: Simd> Side<'a, S> {
             .nonzero_mask();
         self.push_lanes(
             present,
-            ACTIVITY,
+            ACTIVITY + self.remaining_checks * 4 * 12 * 12,
             12 * 12,
             simd.load(moves).times(12).plus(next_attacks),
         );

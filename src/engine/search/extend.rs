@@ -122,6 +122,7 @@ impl<S: Output> Searcher<'_, S> {
         );
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
         let many_cutoffs = self.stack[node.ply + 1].cutoffs > params.reduction_cutoff_count;
+        let deep_entry = node.entry.is_some_and(|entry| entry.depth >= node.depth);
         self.base_reduction(node.depth, candidate.number)
             - self.history_reduction(candidate.history)
             + params.reduction_cut_node * i32::from(node.cut_node)
@@ -131,6 +132,7 @@ impl<S: Output> Searcher<'_, S> {
             - params.reduction_danger * checks_given
             + params.reduction_cutoffs * i32::from(many_cutoffs)
             - params.reduction_pv * (i32::from(PV) + i32::from(node.was_pv)) / 2
+            - params.reduction_deep_entry * i32::from(deep_entry)
             - params.reduction_noisy * i32::from(picked.noisy)
             - params.reduction_check * i32::from(picked.checks)
     }

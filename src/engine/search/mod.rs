@@ -155,6 +155,8 @@ struct Frame {
     corrections: CorrectionKeys,
     /// A move to leave out, while testing whether it is singular.
     excluded: Move,
+    /// The quiet move that last caused a cutoff at this ply, under the current grandparent.
+    killer: Move,
     /// Beta cutoffs at this ply under the current grandparent.
     cutoffs: i32,
     /// The plies by which this node's depth was reduced.

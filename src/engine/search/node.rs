@@ -10,8 +10,8 @@ use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
-use crate::engine::net::Output;
-use crate::engine::score::{INFINITE, MAX_PLY, is_loss, loss_in, win_in};
+use crate::engine::net::{Evaluation, Output};
+use crate::engine::score::{INFINITE, MAX_PLY, is_decisive, is_loss, loss_in, win_in};
 use crate::engine::simd::out_of_line;
 use crate::engine::table::Entry;
 
@@ -33,6 +33,8 @@ pub struct Node<'a> {
     pub improving: bool,
     /// The size of the correction, which says how far the net can be trusted here.
     pub correction_size: i32,
+    /// As in [`Evaluation`].
+    pub uncertainty: i32,
 }
 
 impl Node<'_> {
@@ -126,16 +128,23 @@ impl<S: Output> Searcher<'_, S> {
             && entry.is_conclusive_for(beta)
             && i32::from(board.halfmoves()) < params.hash_cutoff_halfmoves
         {
+            if entry.score >= beta {
+                self.reward_hash_move(board, &map, ply, entry.mv, depth);
+            }
             return entry.score;
         }
 
-        let raw_eval = self.raw_eval(board, &map, ply);
+        let Evaluation {
+            score: raw_eval,
+            uncertainty,
+        } = self.raw_eval(board, &map, ply);
         let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw_eval));
         let earlier = [2, 4]
             .into_iter()
             .find_map(|back| self.stack[ply.checked_sub(back)?].eval);
         self.stack[ply].eval = eval;
         self.stack[ply + 2].cutoffs = 0;
+        self.stack[ply + 2].killer = Move::NONE;
         if !singular_search && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
             // What the move that led here lost shows whether it was reduced too much or too little.
             let eval_loss = now + before;
@@ -158,6 +167,7 @@ impl<S: Output> Searcher<'_, S> {
             previous_moves: self.previous_moves(ply),
             eval,
             correction_size: eval.map_or(0, |eval| (eval - raw_eval).abs()),
+            uncertainty,
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
         };
         if !PV
@@ -176,9 +186,9 @@ impl<S: Output> Searcher<'_, S> {
 
     /// The net's value, from the table if it is there. Unused, and zero, when in check.
     #[inline(always)]
-    pub(super) fn raw_eval(&mut self, board: &Board, map: &AttackMap, ply: usize) -> i32 {
+    pub(super) fn raw_eval(&mut self, board: &Board, map: &AttackMap, ply: usize) -> Evaluation {
         if board.in_check() {
-            return 0;
+            return Evaluation::default();
         }
         let slot = self.context.table.eval_slot(board.key());
         if let Some(eval) = slot.get() {
@@ -211,6 +221,7 @@ impl<S: Output> Searcher<'_, S> {
             node.previous_moves,
             self.params(),
         );
+        picker.killer = self.stack[ply].killer;
         let mut best = -INFINITE;
         let mut best_move = Move::NONE;
         let mut number = 0;
@@ -260,6 +271,9 @@ impl<S: Output> Searcher<'_, S> {
                 }
                 if score >= beta {
                     self.stack[ply].cutoffs += 1;
+                    if !picked.noisy && !picked.checks {
+                        self.stack[ply].killer = mv;
+                    }
                     break;
                 }
             } else {
@@ -275,6 +289,10 @@ impl<S: Output> Searcher<'_, S> {
             };
         }
         self.update_histories(node, best_move, &tried);
+        // The shallower a search, the less its lead over beta is to be believed.
+        if !PV && best >= beta && !is_decisive(best) && !is_decisive(beta) {
+            best = (best * depth + beta) / (depth + 1);
+        }
         if !excluded.is_some() {
             self.store_result(node, best, best_move);
         }
@@ -295,10 +313,11 @@ impl<S: Output> Searcher<'_, S> {
             (false, true) => self.history.quiet_check(board, previous_moves, mv),
             (false, false) => self.history.quiet(board, map, previous_moves, mv),
         };
+        let threat_bonus = self.params().check_threat_history * i32::from(picked.threatens_check);
         Candidate {
             picked,
             number,
-            history,
+            history: history + threat_bonus,
         }
     }
 

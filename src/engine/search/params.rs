@@ -59,6 +59,8 @@ params! {
     futile_above_depth = 8,
     /// Sixteenths of the correction's size that the margin grows by.
     futile_above_doubt = 12,
+    /// Added to the margin a ply for each step of the net's uncertainty.
+    futile_above_uncertainty = 16,
 
     // Razoring.
     razor_depth = 3,
@@ -80,6 +82,8 @@ params! {
     probcut_margin = 320,
     /// In whole plies.
     probcut_reduction = 3,
+    /// A lower bound in the table from a search that deep cuts off if it is this far above beta.
+    probcut_hash_margin = 450,
 
     /// Internal iterative reductions start at this depth.
     iir_depth = 4,
@@ -102,6 +106,8 @@ params! {
     futility_depth = 8,
     futility_base = 190,
     futility_per_ply = 125,
+    /// Added to the margin of a move that threatens a check.
+    futility_check_threat = 250,
     history_prune_per_ply = 7000,
     see_quiet_per_ply = 105,
     see_noisy_per_ply = 160,
@@ -123,6 +129,8 @@ params! {
     reduction_noisy = 1400,
     reduction_check = 1000,
     reduction_noisy_hash_move = 700,
+    /// Taken off where the table's entry is at least as deep as the node.
+    reduction_deep_entry = 600,
     /// For each point of the correction's size, and for each check given so far.
     reduction_doubt = 7,
     reduction_danger = 200,
@@ -150,6 +158,9 @@ params! {
     /// For a move away from a cheaper piece's attack, and against a move into one.
     order_escape = 10_000,
     order_check_threat = 6000,
+    order_killer = 8000,
+    /// For a move that threatens a check, when it is pruned or reduced by its history.
+    check_threat_history = 5000,
     /// The material that a good capture may lose: a bishop for a knight is no loss.
     good_capture_margin = 30,
 
@@ -157,6 +168,9 @@ params! {
     history_bonus_per_ply = 220,
     history_bonus_offset = 80,
     history_bonus_most = 1900,
+    /// For a quiet move whose entry in the table gives a cutoff.
+    history_hash_per_ply = 120,
+    history_hash_most = 1500,
     /// For each point that a quiet move changes the evaluation by, and the limits of that.
     history_per_swing = 5,
     history_swing_max_penalty = 600,

@@ -1,7 +1,7 @@
 //! Hands out a node's moves, most promising first, generating each kind only when it is reached.
 
 use arrayvec::ArrayVec;
-use shakmaty::Role;
+use shakmaty::{Bitboard, Role};
 
 use super::history::{History, PreviousMoves};
 use super::{Params, check_threats};
@@ -40,6 +40,8 @@ pub struct PickedMove {
     pub mv: Move,
     pub noisy: bool,
     pub checks: bool,
+    /// Known to be a quiet move that threatens a check.
+    pub threatens_check: bool,
     /// Known not to lose material, beyond the value of a check that it gives.
     pub passes_see: bool,
 }
@@ -121,6 +123,10 @@ pub struct MovePicker<'a, S> {
     moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
+    /// By role. Known once the quiet moves are reached.
+    check_threats: [Bitboard; 6],
+    /// A quiet move to try early.
+    pub killer: Move,
 }
 
 impl<'a, S: Simd> MovePicker<'a, S> {
@@ -152,6 +158,8 @@ impl<'a, S: Simd> MovePicker<'a, S> {
             },
             losing: ArrayVec::new(),
             next_losing: 0,
+            check_threats: [Bitboard::EMPTY; 6],
+            killer: Move::NONE,
         }
     }
 
@@ -171,15 +179,15 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                         }
                     }
                 }
-                Stage::GenerateNoisy => self.out_of_line(history, Self::score_noisy),
+                Stage::GenerateNoisy => self.generate(Stage::Noisy, history),
                 Stage::Noisy | Stage::Checks => {
                     if let Some(picked) = self.next_good() {
                         return Some(picked);
                     }
                     if self.stage == Stage::Noisy && self.filter >= MoveFilter::GoodChecks {
-                        self.out_of_line(history, Self::score_checks);
+                        self.generate(Stage::Checks, history);
                     } else if self.filter == MoveFilter::All {
-                        self.out_of_line(history, Self::score_quiets);
+                        self.generate(Stage::Quiets, history);
                     } else if self.filter == MoveFilter::Forcing {
                         self.stage = Stage::Losing;
                     } else {
@@ -190,10 +198,12 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                     if self.filter == MoveFilter::All
                         && let Some(mv) = self.next_best()
                     {
+                        let role = role_index(self.board.occupant(mv.from()));
                         return Some(PickedMove {
                             mv,
                             noisy: false,
                             checks: false,
+                            threatens_check: self.check_threats[role].contains(mv.to()),
                             passes_see: false,
                         });
                     }
@@ -207,31 +217,31 @@ impl<'a, S: Simd> MovePicker<'a, S> {
         }
     }
 
-    /// Keeps the large stages out of the search's loops.
-    #[inline(always)]
-    fn out_of_line(&mut self, history: &History, stage: impl FnOnce(&mut Self, &History)) {
-        out_of_line!(self.simd, stage(self, history));
-    }
-
     #[inline(always)]
     fn describe(&self, mv: Move) -> PickedMove {
         PickedMove {
             mv,
             noisy: self.board.is_noisy(mv),
             checks: self.map.gives_check(self.board, mv),
+            threatens_check: false,
             passes_see: false,
         }
     }
 
+    /// Begins a stage with moves of its own. Out of line, to keep it out of the search's loops.
     #[inline(always)]
-    fn begin(&mut self, stage: Stage) {
+    fn generate(&mut self, stage: Stage, history: &History) {
         self.stage = stage;
         self.moves.entries.clear();
+        match stage {
+            Stage::Noisy => out_of_line!(self.simd, self.score_noisy(history)),
+            Stage::Checks => out_of_line!(self.simd, self.score_checks(history)),
+            _ => out_of_line!(self.simd, self.score_quiets(history)),
+        }
     }
 
     #[inline(always)]
     fn score_noisy(&mut self, history: &History) {
-        self.begin(Stage::Noisy);
         let board = self.board;
         let map = self.map;
         let params = self.params.in_force();
@@ -249,7 +259,6 @@ impl<'a, S: Simd> MovePicker<'a, S> {
 
     #[inline(always)]
     fn score_checks(&mut self, history: &History) {
-        self.begin(Stage::Checks);
         let board = self.board;
         let previous_moves = self.previous_moves;
         let attacked = self.map.of(!board.turn()).all;
@@ -265,12 +274,12 @@ impl<'a, S: Simd> MovePicker<'a, S> {
 
     #[inline(always)]
     fn score_quiets(&mut self, history: &History) {
-        self.begin(Stage::Quiets);
         let board = self.board;
         let map = self.map;
         let previous_moves = self.previous_moves;
         let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_cheaper_than(role));
-        let threatens_check = check_threats::squares(self.simd, board, map);
+        self.check_threats = check_threats::squares(self.simd, board, map);
+        let killer = self.killer;
         let us = board.turn();
         let attacked = map.of(!board.turn()).all;
         let generator = self.generator;
@@ -279,12 +288,13 @@ impl<'a, S: Simd> MovePicker<'a, S> {
             #[inline(always)]
             |role, mv| {
                 let unsafe_squares = unsafe_for[role_index(role)];
-                let threatens_check = threatens_check[role_index(role)];
+                let threatens_check = self.check_threats[role_index(role)];
                 let escapes = i32::from(unsafe_squares.contains(mv.from()))
                     - i32::from(unsafe_squares.contains(mv.to()));
                 let score = history.quiet_by(us, attacked, previous_moves, role, mv)
                     + params.order_escape * escapes
-                    + params.order_check_threat * i32::from(threatens_check.contains(mv.to()));
+                    + params.order_check_threat * i32::from(threatens_check.contains(mv.to()))
+                    + params.order_killer * i32::from(mv == killer);
                 self.moves.add_scored(mv, score);
             },
         );
@@ -318,6 +328,7 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                     mv,
                     noisy,
                     checks,
+                    threatens_check: false,
                     passes_see: true,
                 });
             }

@@ -40,6 +40,7 @@ impl<S: Output> Searcher<'_, S> {
             2 => params.futile_above_2,
             _ => params.futile_above_1,
         };
+        let margin = margin + node.uncertainty * params.futile_above_uncertainty;
         if depth <= params.futile_above_depth
             && !is_win(estimate)
             && estimate
@@ -81,10 +82,25 @@ impl<S: Output> Searcher<'_, S> {
                 return Some(if is_win(score) { beta } else { score });
             }
         }
-        if depth < params.probcut_depth {
+        if let Some(score) = self.probcut_from_table(node) {
+            return Some(score);
+        } else if depth < params.probcut_depth {
             return None;
         }
         out_of_line!(self.simd, self.probcut(node, eval))
+    }
+
+    /// As [`Self::probcut`], where the table already holds such a search.
+    #[inline(always)]
+    fn probcut_from_table(&self, node: &Node) -> Option<i32> {
+        let params = self.params();
+        let entry = node.entry?;
+        let probcut_beta = node.beta + params.probcut_hash_margin;
+        let cuts_off = matches!(entry.bound, Bound::Lower | Bound::Exact)
+            && entry.depth >= (node.depth - params.probcut_reduction).max(1)
+            && entry.score >= probcut_beta
+            && !is_decisive(entry.score);
+        cuts_off.then_some(probcut_beta)
     }
 
     /// A forcing move that beats beta by a wide margin in a shallow search will beat it in a deep
@@ -188,10 +204,11 @@ impl<S: Output> Searcher<'_, S> {
             .max(0);
         let late =
             number as i32 > (params.late_move_base + depth * depth) >> i32::from(!node.improving);
-        let futile = node.eval.is_some_and(|eval| {
-            reduced <= params.futility_depth
-                && eval + params.futility_base + params.futility_per_ply * reduced <= alpha
-        });
+        let margin = params.futility_base
+            + params.futility_per_ply * reduced
+            + params.futility_check_threat * i32::from(picked.threatens_check);
+        let futile = reduced <= params.futility_depth
+            && node.eval.is_some_and(|eval| eval + margin <= alpha);
         if late || futile {
             *filter = MoveFilter::Forcing;
             return true;

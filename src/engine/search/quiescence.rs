@@ -59,7 +59,7 @@ impl<S: Output> Searcher<'_, S> {
         let params = self.params();
         let remaining_checks = board.remaining_checks(board.turn());
         let in_check = board.in_check();
-        let raw_eval = self.raw_eval(board, &map, ply);
+        let raw_eval = self.raw_eval(board, &map, ply).score;
         // Standing pat would be a guess that the last check can be stopped.
         if qs_ply == 0
             && map.faces_last_check(board)

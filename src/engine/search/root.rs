@@ -77,7 +77,7 @@ impl<S: Output> Searcher<'_, S> {
             return Vec::new();
         }
         let map = AttackMap::new(&board);
-        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map);
+        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map).score;
         self.stack[0].eval = (!board.in_check()).then_some(eval);
         let hash_move = self
             .context
@@ -158,6 +158,7 @@ impl<S: Output> Searcher<'_, S> {
         let map = AttackMap::new(&board);
         let params = self.params();
         let mut best = -INFINITE;
+        self.stack[2].cutoffs = 0;
         for mv in moves.iter_mut() {
             mv.sort_score = -INFINITE;
         }

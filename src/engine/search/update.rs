@@ -2,6 +2,9 @@
 
 use super::Searcher;
 use super::node::Node;
+use crate::engine::attacks::AttackMap;
+use crate::engine::board::Board;
+use crate::engine::movegen::MoveGenerator;
 use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::is_decisive;
@@ -19,6 +22,24 @@ impl<S: Output> Searcher<'_, S> {
                 .min(params.history_swing_max_bonus);
             self.history
                 .update_continuation(self.previous_moves(ply), bonus);
+        }
+    }
+
+    /// Rewards a quiet move whose entry gave a cutoff. The entry may be another position's.
+    #[inline(always)]
+    pub(super) fn reward_hash_move(
+        &mut self,
+        board: &Board,
+        map: &AttackMap,
+        ply: usize,
+        mv: Move,
+        depth: i32,
+    ) {
+        if mv.is_some() && !board.is_noisy(mv) && MoveGenerator::new(board, map).is_legal(mv) {
+            let params = self.params();
+            let bonus = (params.history_hash_per_ply * depth).min(params.history_hash_most);
+            self.history
+                .update(board, map, self.previous_moves(ply), mv, bonus);
         }
     }
 

@@ -3,8 +3,8 @@
 use anyhow::anyhow;
 
 use super::data::Sample;
-use super::model::{self, Model, add};
-use super::squared_error;
+use super::model::{Model, add};
+use super::{passes, squared_error};
 
 /// A gradient for each thread but the calling one. All are zero between batches.
 pub struct Helpers(Vec<Box<Model>>);
@@ -48,7 +48,7 @@ impl Helpers {
 fn add_share(model: &Model, samples: &[Sample], gradient: &mut Model) -> f64 {
     let mut loss = 0.0;
     for sample in samples {
-        loss += squared_error(model::predict(model, sample, Some(gradient)), sample);
+        loss += squared_error(passes::predict(model, sample, Some(gradient)), sample);
     }
     loss
 }

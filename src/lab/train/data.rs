@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use shakmaty::{Bitboard, Color, Role};
 
+use super::labels::Labels;
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::{Board, BoardState, role_index};
 use crate::engine::movegen::MoveGenerator;
-use crate::engine::score::{Score, is_decisive};
+use crate::engine::score::is_decisive;
 use crate::lab::opening::start_with_remaining_checks;
 use crate::lab::shard::{self, Record, Shard};
 
@@ -73,7 +74,7 @@ pub struct Dataset {
 
 impl Dataset {
     /// Reads shards, and folders of them at any depth. A shard that is there twice counts once.
-    pub fn load(paths: &[PathBuf], result_weight: f32) -> anyhow::Result<Self> {
+    pub fn load(paths: &[PathBuf], labels: Labels) -> anyhow::Result<Self> {
         let mut files = Vec::new();
         for path in paths {
             find_shards(path, &mut files)?;
@@ -97,7 +98,7 @@ impl Dataset {
                 continue;
             }
             while let Some(record) = shard.next_record() {
-                data.add(&record, result_weight).with_context(|| {
+                data.add(&record, labels).with_context(|| {
                     format!("{} holds an illegal game; remove the file", path.display())
                 })?;
             }
@@ -112,7 +113,7 @@ impl Dataset {
         Ok(data)
     }
 
-    fn add(&mut self, record: &Record, result_weight: f32) -> Option<()> {
+    fn add(&mut self, record: &Record, labels: Labels) -> Option<()> {
         // Chosen by content, so that a game stays held out as more shards arrive.
         let moves: Vec<u8> = record
             .moves
@@ -128,28 +129,25 @@ impl Dataset {
             record.remaining_checks[0],
             record.remaining_checks[1],
         )?);
-        for &(mv, score) in &record.moves {
+        for (&(mv, score), target) in record.moves.iter().zip(labels.of(record)) {
             if !MoveGenerator::new(&board, &AttackMap::new(&board)).is_legal(mv) {
                 return None;
             }
             // The search does not trust the net in check, and plays captures out for itself.
-            if let Some(score) = score.filter(|&score| {
-                !board.in_check() && !board.is_noisy(mv) && !is_decisive(score.into())
-            }) {
-                let result = record
-                    .winner
-                    .map_or(0.5, |winner| f32::from(winner == board.turn()));
-                let expected = Score(score.into()).expectation();
-                samples.push(Sample::new(
-                    &board,
-                    expected + (result - expected) * result_weight,
-                ));
+            let is_quiet = !board.in_check() && !board.is_noisy(mv);
+            if is_quiet && score.is_some_and(|score| !is_decisive(score.into())) {
+                samples.push(Sample::new(&board, target));
             }
             board = board.after(mv);
         }
         self.games += 1;
         Some(())
     }
+}
+
+/// The inverse of [`sigmoid`].
+pub fn logit(chance: f32) -> f32 {
+    (chance / (1.0 - chance)).ln()
 }
 
 pub fn sigmoid(x: f32) -> f32 {

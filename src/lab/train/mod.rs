@@ -2,8 +2,11 @@
 
 mod batch;
 mod data;
+mod labels;
 mod model;
 mod optimiser;
+mod passes;
+mod starter;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +15,7 @@ use anyhow::{Context, ensure};
 use crate::engine::net::SharedNet;
 use batch::Helpers;
 use data::{Dataset, Sample};
+use labels::Labels;
 use model::Model;
 use optimiser::Optimiser;
 
@@ -42,9 +46,8 @@ pub struct Args {
     /// Weight decay, as a share of the learning rate
     #[arg(long, default_value_t = 0.5, value_parser = super::fraction)]
     decay: f32,
-    /// The share of a label that is the game's result rather than the search's score
-    #[arg(long, default_value_t = 0.1, value_parser = super::fraction)]
-    result_weight: f32,
+    #[command(flatten)]
+    labels: Labels,
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// [default: one for each core]
@@ -54,15 +57,19 @@ pub struct Args {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     if args.starter {
-        return save(&Model::starter(), &args.out);
+        return save(&starter::model(), &args.out);
     }
     let mut rng = fastrand::Rng::with_seed(args.seed);
     let mut model = match &args.from {
-        Some(path) => Model::from_net(&*SharedNet::load(path)?),
+        Some(path) => {
+            let mut model = Model::from_net(&*SharedNet::load(path)?);
+            model.randomise_unused_neurons(&mut rng);
+            model
+        }
         None => Model::random(&mut rng),
     };
 
-    let mut data = Dataset::load(&args.data, args.result_weight)?;
+    let mut data = Dataset::load(&args.data, args.labels)?;
     ensure!(
         !data.training.is_empty(),
         "found no positions to train on; make some with `thrice lab selfplay`"
@@ -115,7 +122,7 @@ fn squared_error(predicted: f32, sample: &Sample) -> f64 {
 fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
     let total: f64 = samples
         .iter()
-        .map(|sample| squared_error(model::predict(model, sample, None), sample))
+        .map(|sample| squared_error(passes::predict(model, sample, None), sample))
         .sum();
     (!samples.is_empty()).then(|| total / samples.len() as f64)
 }
