@@ -17,6 +17,9 @@ use crate::engine::Params;
 use crate::rules::Game;
 
 const PAIRS_BETWEEN_REPORTS: usize = 250;
+/// Enough for a pipe. The engine sets aside its default for every move to come, which would
+/// leave nothing of a clock under a second.
+const MOVE_OVERHEAD_MS: u32 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -150,11 +153,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let bar = super::progress_bar(Some(2 * pairs as u64), "games");
     super::in_parallel(args.concurrency.into(), || {
         while let Some(trial) = { tuner.lock().take_trial() } {
-            let start = |values: &[i16]| {
-                let names = args.parameters.iter().map(|known| known.name.clone());
-                let options = Vec::from_iter(names.zip(values.iter().map(i16::to_string)));
-                Player::start(&command, &options)
-            };
+            let start = |values| Player::start(&command, &uci_options(&args.parameters, values));
             let players = [start(&trial.values[0])?, start(&trial.values[1])?];
             let lead = play_pair(players, &opening::for_pair(seed, trial.pair)?, pace)?;
             let mut tuner = tuner.lock();
@@ -170,6 +169,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let values = tuner.into_inner().values_text();
     say!("after {} games at {pace}: {values}", 2 * pairs);
     Ok(())
+}
+
+fn uci_options(parameters: &[Parameter], values: &[i16]) -> Vec<(String, String)> {
+    let mut options = vec![("Move Overhead".to_owned(), MOVE_OVERHEAD_MS.to_string())];
+    for (parameter, value) in parameters.iter().zip(values) {
+        options.push((parameter.name.clone(), value.to_string()));
+    }
+    options
 }
 
 /// The first player's wins less its losses. A flag ends the pair as one loss, as that engine may
@@ -193,6 +200,17 @@ fn play_pair(mut players: [Player; 2], opening: &Game, pace: Pace) -> anyhow::Re
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_player_gets_its_values_and_an_overhead_that_suits_short_clocks() {
+        let parameters = ["time_scale=15", "razor_base=40"].map(|text| text.parse().unwrap());
+        let options = uci_options(&parameters, &[115, 360]);
+        let set = |(name, value): &(String, String)| format!("{name}={value}");
+        assert_eq!(
+            Vec::from_iter(options.iter().map(set)),
+            ["Move Overhead=1", "time_scale=115", "razor_base=360"]
+        );
+    }
 
     #[test]
     fn values_find_the_best_through_the_noise_of_single_games() {
