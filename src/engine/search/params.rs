@@ -53,8 +53,8 @@ params! {
 
     // Reverse futility pruning.
     /// Margins a ply, as the opponent needs three, two or one checks.
-    futile_above_3 = 110,
-    futile_above_2 = 150,
+    futile_above_3 = 88,
+    futile_above_2 = 119,
     futile_above_1 = 200,
     futile_above_depth = 8,
     /// Sixteenths of the correction's size that the margin grows by.
@@ -104,7 +104,7 @@ params! {
     // Late move, futility, history and SEE pruning.
     late_move_base = 7,
     futility_depth = 8,
-    futility_base = 190,
+    futility_base = 172,
     futility_per_ply = 125,
     /// Added to the margin of a move that threatens a check.
     futility_check_threat = 250,
@@ -121,7 +121,7 @@ params! {
 
     // Late move reductions.
     reduction_depth = 2,
-    reduction_base = 950,
+    reduction_base = 895,
     reduction_scale = 430,
     reduction_cut_node = 1800,
     reduction_not_improving = 600,
@@ -176,7 +176,7 @@ params! {
     history_swing_max_penalty = 600,
     history_swing_max_bonus = 800,
     /// Sixty-fourths.
-    correction_weight = 52,
+    correction_weight = 57,
 
     // Quiescence.
     quiescence_futility = 250,
