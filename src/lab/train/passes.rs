@@ -251,6 +251,7 @@ mod tests {
 
     #[test]
     fn each_outputs_gradient_matches_finite_differences() {
+        const STEP: f32 = 0.001;
         let mut model = Model::from_net(&Net::embedded());
         let board = Board::from(random_game(5, 30).position());
         let inputs = Inputs::new(Scalar, &Sample::new(&board, 0.5));
@@ -263,12 +264,15 @@ mod tests {
             assert!(steep.len() > 100);
             for at in steep {
                 let weight = model.rows().as_flattened()[at];
-                let [above, below, _] = [0.0005, -0.0005, 0.0].map(|change| {
+                let [above, below, unchanged] = [STEP, -STEP, 0.0].map(|change| {
                     model.rows_mut().as_flattened_mut()[at] = weight + change;
                     forward(&model, &inputs).outputs[output]
                 });
-                let measured = (above - below) / 0.001;
-                assert!((measured / gradient[at] - 1.0).abs() < 0.1, "weight {at}");
+                // A step to one side may cross the point where a neuron is clipped.
+                let slopes = [(above - unchanged) / STEP, (unchanged - below) / STEP];
+                let expected = gradient[at];
+                let agrees = |slope: f32| (slope / expected - 1.0).abs() < 0.1;
+                assert!(slopes.into_iter().any(agrees), "{slopes:?}, not {expected}");
             }
         }
     }
