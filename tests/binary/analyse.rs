@@ -79,16 +79,16 @@ fn a_finished_position_is_described_and_a_bad_one_named() {
 #[test]
 fn a_game_gets_its_errors_and_its_turning_point() {
     let arguments = ["analyse", "-", "--nodes", "1500"];
-    let out = Home::empty()
-        .piped(&arguments, clean_game().as_bytes())
-        .stdout();
+    // White is well until the one blunder, so that any net blames the same move.
+    let game = format!("{TAGS}\n1. e4 e6 2. Nc3 Nf6 3. Qg4 Nxg4 0-1\n");
+    let out = Home::empty().piped(&arguments, game.as_bytes()).stdout();
     assert!(out.starts_with("Game 1: René - b, 0-1\n"), "{out}");
-    let row = out.lines().find(|row| row.contains("3.a3??")).expect(&out);
+    let row = out.lines().find(|row| row.contains("3.Qg4??")).expect(&out);
     assert!(
-        row.contains("blunder") && row.contains("better: 3.Q"),
+        row.contains("blunder") && row.contains("better: 3."),
         "{row}"
     );
-    assert!(out.contains("\n3.a3 lost it; 3.Q"), "{out}");
+    assert!(out.contains("\n3.Qg4 lost it; 3."), "{out}");
 }
 
 #[test]
