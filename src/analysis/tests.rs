@@ -49,9 +49,7 @@ fn a_stopped_search_is_thrown_away_and_made_again() {
     assert_eq!((review.progress(), review.nodes()), ((0, 3), 0));
     assert_eq!(review.summary(), None);
     review.step(&mut engine, &Control::untimed());
-    assert_eq!(review.progress(), (1, 3));
-    // A search at its limit still follows the line that it is in to the end.
-    assert!((3000..3100).contains(&review.nodes()), "{}", review.nodes());
+    assert_eq!((review.progress(), review.nodes()), ((1, 3), 3000));
 }
 
 #[test]

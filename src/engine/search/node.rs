@@ -103,7 +103,9 @@ impl<S: Output> Searcher<'_, S> {
             self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
         }
-        if let Some(score) = self.terminal_score(board, ply) {
+        if self.stopped {
+            return 0;
+        } else if let Some(score) = self.terminal_score(board, ply) {
             return score;
         }
         // Mate distance pruning.
@@ -246,6 +248,9 @@ impl<S: Output> Searcher<'_, S> {
                 Extension::Plies(plies) => plies,
                 Extension::MultiCut(score) => return score,
             };
+            if self.stopped {
+                return 0;
+            }
             let search = ChildSearch {
                 depth: depth - 1 + extension,
                 reduction: self.reduction::<PV>(node, candidate),

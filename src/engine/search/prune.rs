@@ -57,7 +57,7 @@ impl<S: Output> Searcher<'_, S> {
             && !node.map.faces_last_check(board)
         {
             let score = self.quiesce::<false>(board, ply, 0, beta - 1, beta);
-            if score < beta {
+            if score < beta || self.stopped {
                 return Some(score);
             }
         }
@@ -78,7 +78,7 @@ impl<S: Output> Searcher<'_, S> {
             let score =
                 -self.search::<false>(&child, ply + 1, depth - reduction, -beta, 1 - beta, false);
             self.unmake_move();
-            if score >= beta {
+            if score >= beta || self.stopped {
                 return Some(if is_win(score) { beta } else { score });
             }
         }

@@ -42,7 +42,9 @@ impl<S: Output> Searcher<'_, S> {
             self.pvs[ply].clear();
             self.selective_depth = self.selective_depth.max(ply);
         }
-        if let Some(score) = self.terminal_score(board, ply) {
+        if self.stopped {
+            return 0;
+        } else if let Some(score) = self.terminal_score(board, ply) {
             return score;
         }
         let map = AttackMap::with(self.simd, board);

@@ -42,6 +42,17 @@ fn gives_up_material_for_two_checks_in_a_row() {
 }
 
 #[test]
+fn a_node_limit_is_met_exactly() {
+    for nodes in (1..20_000).step_by(397) {
+        let limits = Limits {
+            nodes: Some(nodes),
+            ..Limits::default()
+        };
+        assert_eq!(analyse(&Game::default(), limits).nodes, nodes);
+    }
+}
+
+#[test]
 fn knows_the_draws() {
     assert_eq!(
         best(&game_at("4k3/8/8/8/8/8/4n3/4K3 w - - 3+1"), 6),
