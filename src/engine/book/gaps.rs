@@ -1,7 +1,7 @@
 //! Finds the search that a book needs most: the one on the line that thrice is likeliest to reach.
 //!
-//! A line's cost is how unlikely it is. Every ply adds to it, and so does what each move gives
-//! away.
+//! A line's cost is how unlikely it is: 100 for each factor of e. A forced move adds little, so
+//! the book goes deepest where play is narrowest.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
@@ -9,21 +9,23 @@ use std::collections::{BinaryHeap, HashSet};
 use shakmaty::Color;
 
 use super::{
-    Book, Choice, DECIDED, Effort, Entry, MARGIN, MarkedDown, Minimax, Purpose, Task, board_after,
+    Book, Choice, DECIDED, Effort, Entry, MarkedDown, Minimax, Purpose, Task, board_after,
+    likelihood,
 };
 use crate::engine::board::Board;
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
 
-const PLY_COST: i32 = 12;
-/// In its place, for a move to a position that a real game has reached.
-const PLAYED_PLY_COST: i32 = 4;
-/// For each point that a move of ours gives away beyond the book's margin.
-const OWN_COST: i32 = 5;
+/// Any move may be one that the book does not list.
+const PLY_COST: i32 = 15;
+/// For an opponent's move that no real game had, in a position that one did reach.
+const UNPLAYED_COST: i32 = 100;
 /// Black needs the book more, so White's lines start behind.
-const WHITE_COST: i32 = 30;
-/// For each time that a position's nodes are doubled.
-const DOUBLING_COST: i32 = 24;
+const WHITE_COST: i32 = 70;
+/// For each time that a position's nodes are doubled...
+const DOUBLING_COST: i32 = 120;
+/// ...and for each point that the moves to be searched again are behind the best.
+const BEHIND_COST: i32 = 2;
 const MAX_DOUBLINGS: u32 = 5;
 
 pub struct GapSearch<'a> {
@@ -111,7 +113,6 @@ pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
     None
 }
 
-/// `choices` are best first.
 fn push_children(
     queue: &mut Queue,
     cost: i32,
@@ -119,24 +120,25 @@ fn push_children(
     choices: &[Choice],
     played: &HashSet<u64>,
 ) {
-    for choice in choices.iter().filter(|choice| choice.score.abs() < DECIDED) {
+    let is_our_turn = node.board.turn() == node.us;
+    let probabilities = if is_our_turn {
+        likelihood::own(choices, node.line.len())
+    } else {
+        likelihood::opponents(choices, node.line.len())
+    };
+    for (choice, probability) in choices.iter().zip(probabilities) {
+        if choice.score.abs() >= DECIDED {
+            continue;
+        }
         let board = node.board.after(choice.mv);
-        let was_played = played.contains(&board.key());
-        let loss = choices[0].score - choice.score;
-        let move_cost = if node.board.turn() == node.us {
-            loss / 2 + OWN_COST * (loss - MARGIN).max(0)
-        } else if was_played {
+        let move_cost = if is_our_turn {
+            cost_of(probability)
+        } else if played.contains(&board.key()) {
             0
-        } else if node.line.is_empty() {
-            // People open with anything.
-            loss / 8
+        } else if played.contains(&node.board.key()) {
+            cost_of(probability) + UNPLAYED_COST
         } else {
-            loss / 2
-        };
-        let ply_cost = if was_played {
-            PLAYED_PLY_COST
-        } else {
-            PLY_COST
+            cost_of(probability)
         };
         let child = Node {
             line: [&node.line[..], &[choice.mv]].concat(),
@@ -144,11 +146,16 @@ fn push_children(
             us: node.us,
             search: None,
         };
-        queue.push(cost + ply_cost + move_cost, child);
+        queue.push(cost + PLY_COST + move_cost, child);
     }
 }
 
+fn cost_of(probability: f64) -> i32 {
+    (-100.0 * probability.max(f64::MIN_POSITIVE).ln()).ceil() as i32
+}
+
 /// Why a position that has an entry would be searched again, and what that costs beyond its line.
+/// `choices` are best first.
 fn search_again(
     book: &Book,
     entry: &Entry,
@@ -177,6 +184,6 @@ fn search_again(
         nodes: usual.nodes << doublings,
         ..usual
     };
-    let cost = (choices[0].score - leaf.score) / 2 + DOUBLING_COST * doublings as i32;
+    let cost = BEHIND_COST * (choices[0].score - leaf.score) + DOUBLING_COST * doublings as i32;
     Some((cost, (Purpose::Deeper, deeper)))
 }

@@ -3,6 +3,7 @@
 
 mod format;
 mod gaps;
+mod likelihood;
 mod played;
 mod task;
 #[cfg(test)]
@@ -21,8 +22,7 @@ pub use gaps::{GapSearch, next_gap};
 pub use played::{PlayedGame, PlayedGames};
 pub use task::{Effort, Purpose, Task};
 
-/// Moves this close to the best are played as often as it. A deep book has few moves that are
-/// closer, and would play one line in every game.
+/// A move further than this from the best is never played.
 const MARGIN: i32 = 70;
 /// What a move is marked down by once a game has been lost after it.
 const LOSS_PENALTY: i32 = 175;
@@ -145,8 +145,8 @@ impl Book {
         self.0.remove(&board_after(line).key());
     }
 
-    /// One of the nearly best moves. A move that is marked down counts against the moves leading
-    /// to it too, unless there is a good way round it later.
+    /// One of the nearly best moves, the better ones more often. A move that is marked down counts
+    /// against the moves leading to it too, unless there is a good way round it later.
     pub fn choose(
         &self,
         board: &Board,
@@ -156,7 +156,16 @@ impl Book {
         let mut choices = Minimax::new(self, marked_down).choices(board);
         let best = choices.first()?.score;
         choices.retain(|choice| choice.score >= best - MARGIN);
-        rng.choice(choices)
+        let probabilities = likelihood::own(&choices, self.entry(board)?.line.len());
+        let mut draw = rng.f64();
+        for (choice, probability) in choices.iter().zip(probabilities) {
+            if draw < probability {
+                return Some(*choice);
+            }
+            draw -= probability;
+        }
+        // Rounding can leave the probabilities just short of 1.
+        choices.first().copied()
     }
 
     /// Whether at least `nodes` went into this position and all that follow it.

@@ -134,6 +134,19 @@ fn only_nearly_best_moves_are_played_and_a_refuted_one_is_not() {
 }
 
 #[test]
+fn a_worse_move_is_played_less_often_and_hardly_at_all_after_ten_plies() {
+    let long_line = "a2a3 a7a6 b2b3 b7b6 c2c3 c7c6 g2g3 g7g6 h2h3 h7h6";
+    // Thirty points are odds of e to 1 at first, and of e cubed to 1 later.
+    for (moves, expected) in [("", 240..300), (long_line, 30..65)] {
+        let book = book(&[&format!("{moves}: e2e4 0, d2d4 -30")]);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut choose = || book.choose(&board(moves), &MarkedDown::new(), &mut rng);
+        let worse = (0..1000).filter(|_| choose().unwrap().score == -30).count();
+        assert!(expected.contains(&worse), "{worse}");
+    }
+}
+
+#[test]
 fn a_marked_down_line_is_left_where_that_costs_least() {
     let lost = MarkedDown::from([(board("e2e4 e7e6").key(), line("e2e4 e7e6 g1f3")[2])]);
     let moves = |text: &str| first_moves(&Book::parse(text).unwrap(), &lost);
@@ -187,6 +200,24 @@ fn the_likeliest_gap_is_filled_and_every_position_keeps_a_leaf() {
         next(&[start, "e2e4: e7e6 -50; 900 8"], &[]),
         (Purpose::OtherNet, "e2e4".into())
     );
+}
+
+#[test]
+fn a_forced_line_is_followed_before_a_shorter_one_among_equals() {
+    let book = book(&[
+        ": e2e4 0, b1c3 0, a2a3 -900",
+        "b1c3: e7e5 0, e7e6 0, b8c6 0",
+        "e2e4: e7e6 0, a7a6 -900",
+        "e2e4 e7e6: g1f3 0, a2a3 -900",
+    ]);
+    let next = describe(&gap(&book, true, &[]).unwrap());
+    assert_eq!(next, (Purpose::Gap, "e2e4 e7e6 g1f3".into()));
+}
+
+#[test]
+fn a_usual_first_move_comes_before_a_slightly_better_rare_one() {
+    let next = gap(&book(&[": a2a3 50, g1f3 40"]), true, &[]).unwrap();
+    assert_eq!(describe(&next), (Purpose::Gap, "g1f3".into()));
 }
 
 #[test]
