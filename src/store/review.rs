@@ -3,6 +3,9 @@
 use rusqlite::{Connection, OptionalExtension, named_params};
 use serde::Serialize;
 
+/// A stored review of a lower version is shown until it has been made again.
+pub const VERSION: u32 = 1;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GameReview {
     /// The length of the game when it was reviewed. One that has gained moves is reviewed again.
