@@ -18,6 +18,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         arena,
         chat,
         study,
+        status,
         ..
     } = settings;
     require(
@@ -112,6 +113,15 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
             "names an arena that is not in arena.join; add it there, or remove it here",
         )?;
     }
+    let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
+    require(
+        status
+            .hosts
+            .iter()
+            .all(|host| host.chars().all(is_in_a_name)),
+        "status.hosts",
+        "give only the name, such as \"bot.example.org\", with no scheme, port or path",
+    )?;
     require(
         (1..=256).contains(&study.threads),
         "study.threads",

@@ -6,11 +6,12 @@ use super::Config;
 use super::layers::shown;
 
 /// A running bot keeps these as they were when it started.
-const FIXED_AT_START: [&str; 6] = [
+const FIXED_AT_START: [&str; 7] = [
     "lichess.url",
     "lichess.allow_http",
     "storage.data_dir",
     "status.listen",
+    "status.hosts",
     "status.unhealthy_after",
     "log.format",
 ];

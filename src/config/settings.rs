@@ -181,6 +181,8 @@ pub struct Storage {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Status {
     pub listen: Listen,
+    /// In any letter case.
+    pub hosts: Vec<String>,
     #[serde(with = "humantime_serde")]
     pub unhealthy_after: Duration,
 }
