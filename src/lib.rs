@@ -22,6 +22,7 @@ pub mod fuzz;
 #[cfg(feature = "lab")]
 mod lab;
 mod lichess;
+mod play;
 mod problem;
 mod rules;
 mod service;
@@ -31,6 +32,7 @@ mod store;
 mod text;
 mod time;
 mod uci;
+mod whole_file;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use crate::problem::Problem;
+
 pub fn spawn(
     name: &'static str,
     listener: std::net::TcpListener,
@@ -17,7 +19,9 @@ pub fn spawn(
         .spawn(move || {
             let serving = async { serve(tokio::net::TcpListener::from_std(listener)?).await };
             if let Err(error) = runtime.block_on(serving) {
-                tracing::error!("the {name} server has stopped: {error}");
+                Problem::Service
+                    .notice(format!("the {name} server has stopped: {error}"))
+                    .publish();
             }
         })?;
     Ok(())

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use crate::problem::Problem;
-use crate::status::Notice;
+use crate::problem::{Notice, Problem};
 use crate::text::printable;
 use crate::time::Moment;
 
 /// This many posts may go at once, and then one in each `POST_GAP`.
 const BURST: u32 = 3;
 const POST_GAP: Duration = Duration::from_secs(60);
+/// A bug or a line that cannot be read may recur with every move.
+const REPEAT_GAP: Duration = Duration::from_secs(3600);
 /// After a failure. The wait doubles each time.
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const MAX_DOUBLINGS: u32 = 7;
@@ -31,6 +32,7 @@ pub struct Digest {
     outage: Option<Outage>,
     /// When the allowance of posts is whole again.
     allowance_full_at: Moment,
+    repeats_muted_until: Moment,
     retry_at: Moment,
     failures: u32,
 }
@@ -38,11 +40,15 @@ pub struct Digest {
 impl Digest {
     pub fn on_notice(&mut self, notice: &Notice, now: Moment) {
         match notice.problem {
-            Some(Problem::Forfeit | Problem::Storage | Problem::StorageReplaced) => {
+            Problem::Forfeit | Problem::Storage | Problem::StorageReplaced => {
                 self.add(&notice.text);
             }
-            Some(Problem::Connection) if notice.is_resolution => self.end_outage(now),
-            Some(Problem::Connection) => {
+            Problem::Unreadable | Problem::Bug if now >= self.repeats_muted_until => {
+                self.repeats_muted_until = now + REPEAT_GAP;
+                self.add(&notice.full_text());
+            }
+            Problem::Connection if notice.is_over => self.end_outage(now),
+            Problem::Connection => {
                 let outage = self.outage.get_or_insert(Outage {
                     since: now,
                     latest_report: String::new(),
@@ -161,13 +167,9 @@ mod tests {
         Moment::after_epoch(Duration::from_secs(1000 + seconds))
     }
 
-    fn notice(problem: Problem, is_resolution: bool) -> Notice {
-        Notice {
-            problem: Some(problem),
-            is_resolution,
-            text: "x".repeat(1000),
-            ..Notice::default()
-        }
+    fn notice(problem: Problem, is_over: bool) -> Notice {
+        let notice = problem.notice("x".repeat(1000));
+        Notice { is_over, ..notice }
     }
 
     #[test]
@@ -185,6 +187,15 @@ mod tests {
         assert_eq!(times, [0, 1, 2, 60, 120]);
         let (_, last) = &posts[4];
         assert!(last.len() < 2000 && last.ends_with("and 55 more; see the log"));
+    }
+
+    #[test]
+    fn lines_that_cannot_be_read_get_one_alert_an_hour() {
+        let mut digest = Digest::default();
+        for (second, line) in [(0, "first"), (3599, "second"), (3600, "third")] {
+            digest.on_notice(&Problem::Unreadable.notice(line).in_game("g"), at(second));
+        }
+        assert_eq!(digest.text(""), "thrice: first (game g)\nthird (game g)");
     }
 
     #[test]

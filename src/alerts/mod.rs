@@ -10,8 +10,8 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::time::{Duration, SystemTime};
 
 use crate::config::settings;
-use crate::problem::Problem;
-use crate::status::{Notice, Status};
+use crate::problem::{Notice, Problem};
+use crate::status::Status;
 use crate::time::Moment;
 use digest::Digest;
 
@@ -49,9 +49,7 @@ impl Alerts {
 
     /// Never waits.
     pub fn on_notice(&self, notice: Notice) {
-        if notice.problem.is_some() {
-            let _ = self.0.try_send(Message::Notice(notice));
-        }
+        let _ = self.0.try_send(Message::Notice(notice));
     }
 
     pub fn set_settings(&self, settings: settings::Alerts) {
@@ -125,12 +123,13 @@ impl Poster {
         let text = self.digest.text(&self.status.snapshot().account);
         let result = webhook::post(address, &text);
         match &result {
-            Err(error) if !self.is_failing => tracing::warn!(
-                problem = %Problem::Webhook,
-                "cannot post an alert: {error:#}. Trying again; check alerts.webhook"
-            ),
+            Err(error) if !self.is_failing => Problem::Webhook
+                .notice(format!(
+                    "cannot post an alert: {error:#}. Trying again; check alerts.webhook"
+                ))
+                .publish(),
             Ok(()) if self.is_failing => {
-                tracing::info!(resolved = %Problem::Webhook, "alerts are posted again");
+                Problem::Webhook.over("alerts are posted again").publish();
             }
             _ => {}
         }

@@ -2,6 +2,7 @@
 
 use crate::lichess::wire::{self, TokenTest, User};
 use crate::lichess::{Call, Client, Failure, Id, TOKEN_PAGE};
+use crate::problem::Problem;
 
 #[derive(Clone, Debug)]
 pub struct Account {
@@ -59,7 +60,11 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
         .expires
         .and_then(|millis| jiff::Timestamp::from_millisecond(millis).ok())
     {
-        tracing::warn!("the token expires at {expiry}; replace it before then");
+        Problem::Token
+            .notice(format!(
+                "the token expires at {expiry}; replace it before then"
+            ))
+            .publish();
     }
 
     let user: User = wire::parse(&client.call(&Call::Account).await.map_err(explain)?)

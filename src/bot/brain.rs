@@ -8,7 +8,8 @@ use super::connection::{Connection, OngoingGames};
 use super::context::Context;
 use super::game::GameSession;
 use super::games::Games;
-use super::lobby::GuardedLobby;
+use super::guard::{self, Guarded};
+use super::lobby::Lobby;
 use super::message::{Action, Input, Serial};
 use super::outbox::Answer;
 use super::persistent_state::Remembered;
@@ -21,19 +22,20 @@ use super::timers::Timers;
 use crate::config::Settings;
 use crate::lichess::wire::{Event, GameSummary};
 use crate::lichess::{CallKind, Id, StreamEvent};
+use crate::problem::Problem;
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, Outcome};
 use crate::time::{Moment, Now};
 
 pub struct Brain {
     cx: Context,
-    connection: Connection,
-    lobby: GuardedLobby,
+    connection: Guarded<Connection>,
+    lobby: Guarded<Lobby>,
     games: Games,
-    ratings: Ratings,
-    reviews: Reviews,
-    study: Study,
-    steering: Steering,
+    ratings: Guarded<Ratings>,
+    reviews: Guarded<Reviews>,
+    study: Guarded<Study>,
+    steering: Guarded<Steering>,
     shutdown: Shutdown,
     /// Where the persistent state is saved, if it may be.
     state_key: Option<String>,
@@ -52,13 +54,19 @@ impl Brain {
         }
         Self {
             cx,
-            connection: Connection::default(),
-            lobby: GuardedLobby::default(),
+            connection: Guarded::new("the connection", Connection::restarted),
+            lobby: Guarded::new("the lobby", Lobby::restarted),
             games,
-            ratings: Ratings::default(),
-            reviews: Reviews::default(),
-            study: Study::default(),
-            steering: Steering::default(),
+            ratings: Guarded::new("the ratings", |_, _| Ratings::default()),
+            reviews: Guarded::new("the reviews", |_, cx| {
+                cx.outbox.push(Action::StopReview);
+                Reviews::default()
+            }),
+            study: Guarded::new("study", |_, cx| {
+                cx.outbox.push(Action::StopStudy);
+                Study::default()
+            }),
+            steering: Guarded::new("the operator's orders", |_, _| Steering::default()),
             shutdown: Shutdown::default(),
             state_key: None,
             single_game: false,
@@ -69,19 +77,34 @@ impl Brain {
     pub fn for_one_game(cx: Context, game: Id) -> Self {
         let mut brain = Self::new(cx, Vec::new());
         brain.games.add(GameSession::new(game, brain.cx.now()));
-        brain.lobby.stop();
+        brain.lobby.unguarded().stop();
         brain.single_game = true;
         brain
     }
 
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Action> {
         self.cx.timers = Timers::at(now);
+        self.on_input(input);
+        for answer in self.cx.outbox.take_overdue(now.moment) {
+            self.on_answer(&answer);
+        }
+        self.poll();
+        if guard::catch(|| self.save_state_if_changed()).is_none() {
+            let text = "a bug struck while saving what the bot remembers; games go on";
+            self.cx.notify(Problem::Bug.notice(text));
+        }
+        self.cx.outbox.take_actions()
+    }
+
+    fn on_input(&mut self, input: Input) {
+        let cx = &mut self.cx;
+        let now = cx.now();
         match input {
             Input::Tick => {}
             Input::SignedIn(account, remembered) => self.on_signed_in(account, *remembered),
             Input::Stream(serial, event) => self.on_stream(serial, event),
             Input::Reply(serial, reply) => {
-                if let Some(answer) = self.cx.outbox.on_reply(serial, reply, now.moment) {
+                if let Some(answer) = cx.outbox.on_reply(serial, reply, now) {
                     self.on_answer(&answer);
                 }
             }
@@ -89,32 +112,37 @@ impl Brain {
             Input::SearchReport(serial, report) => self.games.on_search_report(serial, &report),
             Input::SearchEnded(serial) => self.games.on_search_ended(serial),
             Input::Reviewed(serial, review) => {
-                self.reviews.on_reviewed(serial, review, &mut self.cx);
+                self.reviews
+                    .update(cx, |reviews, cx| reviews.on_reviewed(serial, review, cx));
             }
-            Input::Unreviewed(records) => self.reviews.on_unreviewed(records, now.moment),
-            Input::OpeningsRead(stored) => self.study.on_openings_read(*stored, &mut self.cx),
-            Input::Studied(serial, entry) => self.study.on_studied(serial, entry, &mut self.cx),
+            Input::Unreviewed(records) => {
+                self.reviews
+                    .update(cx, |reviews, _| reviews.on_unreviewed(records, now));
+            }
+            Input::OpeningsRead(stored) => {
+                self.study
+                    .update(cx, |study, cx| study.on_openings_read(*stored, cx));
+            }
+            Input::Studied(serial, entry) => {
+                self.study
+                    .update(cx, |study, cx| study.on_studied(serial, entry, cx));
+            }
             Input::Order(ticket, order) => {
-                let (lobby, cx) = (&mut self.lobby, &mut self.cx);
-                self.steering
-                    .on_order(ticket, order, lobby, &self.games, cx);
+                self.steering.update(cx, |steering, cx| {
+                    steering.on_order(ticket, order, &mut self.lobby, &self.games, cx);
+                });
             }
             Input::OrderAbandoned(ticket) => {
-                self.steering
-                    .on_abandoned(ticket, &mut self.lobby, &mut self.cx);
+                self.steering.update(cx, |steering, cx| {
+                    steering.on_abandoned(ticket, &mut self.lobby, cx);
+                });
             }
             Input::Reload(settings) => self.on_reload(settings),
             Input::Stop => {
-                self.lobby.stop();
-                self.shutdown.begin(self.games.to_finish(), &self.cx);
+                self.lobby.unguarded().stop();
+                self.shutdown.begin(self.games.to_finish(), cx);
             }
         }
-        for answer in self.cx.outbox.take_overdue(now.moment) {
-            self.on_answer(&answer);
-        }
-        self.poll();
-        self.save_state_if_changed();
-        self.cx.outbox.take_actions()
     }
 
     /// When `handle` must next be called, even with no news.
@@ -123,7 +151,7 @@ impl Brain {
     }
 
     pub fn snapshot(&self, now: Moment) -> Snapshot {
-        let lobby = self.lobby.get();
+        let lobby = &self.lobby;
         let idle = lobby.idle(&self.games, &self.connection, &self.cx);
         Snapshot {
             taken_at: now,
@@ -171,20 +199,27 @@ impl Brain {
         cx.outbox.push(Action::ReadOpenings);
         self.games.count_towards_daily_limits(cx);
         if !self.single_game {
-            self.connection.start_event_stream(cx.now());
-            self.reviews.start_on_history(cx.now());
+            self.connection.unguarded().start_event_stream(cx.now());
+            self.reviews
+                .update(cx, |reviews, cx| reviews.start_on_history(cx.now()));
             self.lobby
                 .update(cx, |lobby, cx| lobby.start(&self.games, cx));
         }
     }
 
     fn on_stream(&mut self, serial: Serial, event: StreamEvent) {
+        let cx = &mut self.cx;
         if let StreamEvent::Closed(Some(failure)) = &event {
-            self.connection.on_failure(failure);
+            self.connection
+                .update(cx, |connection, _| connection.on_failure(failure));
         }
         if !self.connection.owns(serial) {
-            self.games.on_stream(serial, &event, &mut self.cx);
-        } else if let Some(event) = self.connection.on_stream(event, &mut self.cx) {
+            return self.games.on_stream(serial, &event, cx);
+        }
+        let event = self
+            .connection
+            .update(cx, |connection, cx| connection.on_stream(event, cx));
+        if let Some(event) = event.flatten() {
             self.on_event(event);
         }
     }
@@ -198,11 +233,15 @@ impl Brain {
                 // A game can end before we hear that it began. It still belongs in the history.
                 self.join_if_new(&game);
                 self.games.on_game_finish(&game, &mut self.cx);
-                self.ratings.on_game_finish(&game, &mut self.cx);
+                self.ratings.update(&mut self.cx, |ratings, cx| {
+                    ratings.on_game_finish(&game, cx)
+                });
             }
-            Event::Challenge { challenge } => self.lobby.update(&mut self.cx, |lobby, cx| {
-                lobby.on_challenge(&challenge, &self.games, cx);
-            }),
+            Event::Challenge { challenge } => {
+                self.lobby.update(&mut self.cx, |lobby, cx| {
+                    lobby.on_challenge(&challenge, &self.games, cx);
+                });
+            }
             Event::ChallengeCanceled { challenge } => {
                 self.lobby.update(&mut self.cx, |lobby, cx| {
                     lobby.on_challenge_closed(&challenge, None, cx);
@@ -235,15 +274,21 @@ impl Brain {
     fn on_answer(&mut self, answer: &Answer) {
         let cx = &mut self.cx;
         cx.note_outcome(&answer.call, answer.reply.as_ref().err());
-        let ongoing = self.connection.on_answer(answer, cx);
+        let ongoing = self
+            .connection
+            .update(cx, |connection, cx| connection.on_answer(answer, cx));
         match answer.call.kind() {
             CallKind::Move => self.games.on_move_answer(answer, cx),
-            CallKind::Account | CallKind::ExportGame => self.ratings.on_answer(answer, cx),
-            _ => self
-                .lobby
-                .update(cx, |lobby, cx| lobby.on_answer(answer, &self.games, cx)),
+            CallKind::Account | CallKind::ExportGame => {
+                self.ratings
+                    .update(cx, |ratings, cx| ratings.on_answer(answer, cx));
+            }
+            _ => {
+                self.lobby
+                    .update(cx, |lobby, cx| lobby.on_answer(answer, &self.games, cx));
+            }
         }
-        if let Some(ongoing) = ongoing {
+        if let Some(ongoing) = ongoing.flatten() {
             self.on_ongoing_games(&ongoing);
         }
     }
@@ -255,7 +300,9 @@ impl Brain {
             discovered |= self.join_if_new(game);
         }
         if discovered {
-            self.connection.expect_game_start_event(self.cx.now());
+            self.connection.update(&mut self.cx, |connection, cx| {
+                connection.expect_game_start_event(cx.now())
+            });
         }
         self.games.on_ongoing_games(ongoing, &mut self.cx);
         self.lobby
@@ -267,8 +314,12 @@ impl Brain {
         let cx = &mut self.cx;
         let listed_at = self.connection.game_list_requested_at();
         let for_games = self.games.wants_game_list_at(listed_at, cx.now());
-        let for_lobby = self.lobby.get().wants_game_list_at(listed_at);
-        self.connection.poll(for_games.min(for_lobby), cx);
+        let for_lobby = self
+            .lobby
+            .update(cx, |lobby, _| lobby.wants_game_list_at(listed_at));
+        let wanted_at = for_games.min(for_lobby.unwrap_or(Moment::NEVER));
+        self.connection
+            .update(cx, |connection, cx| connection.poll(wanted_at, cx));
 
         // Without the list of running games, only a game's own stream can say whether it began.
         if self.connection.is_game_list_failing() || cx.is_rate_limited(CallKind::Playing) {
@@ -286,29 +337,39 @@ impl Brain {
         }
         for game in self.games.remove_finished(cx.now()) {
             if let Some(rated) = game.rated_result() {
-                self.ratings.on_rated_game_over(rated, cx.now());
+                self.ratings.update(cx, |ratings, cx| {
+                    ratings.on_rated_game_over(rated, cx.now())
+                });
             }
             if let Some(record) = game.record() {
-                self.study.on_game_over(record, cx.now());
-                self.reviews
-                    .on_game_over(record.clone(), game.beat_a_person(), cx);
+                self.study
+                    .update(cx, |study, cx| study.on_game_over(record, cx.now()));
+                self.reviews.update(cx, |reviews, cx| {
+                    reviews.on_game_over(record.clone(), game.beat_a_person(), cx);
+                });
             }
         }
-        self.reviews.poll(cx);
+        self.reviews.update(cx, Reviews::poll);
 
         self.lobby.update(cx, |lobby, cx| {
             lobby.poll(&self.games, &self.connection, cx);
         });
         cx.outbox.send_queued_calls(cx.now());
-        self.connection.warm_up(self.games.to_finish() > 0, cx);
-        self.ratings.poll(cx);
-        self.steering.poll(&self.games, cx);
-        let is_open = !self.lobby.get().is_paused() && !self.lobby.get().is_stopping();
-        self.study.poll(is_open, self.games.to_finish() > 0, cx);
-        cx.timed_problems.poll(&mut cx.timers);
+        let is_playing = self.games.to_finish() > 0;
+        self.connection
+            .update(cx, |connection, cx| connection.warm_up(is_playing, cx));
+        self.ratings.update(cx, Ratings::poll);
+        self.steering
+            .update(cx, |steering, cx| steering.poll(&self.games, cx));
+        let is_open = !self.lobby.is_paused() && !self.lobby.is_stopping();
+        self.study
+            .update(cx, |study, cx| study.poll(is_open, is_playing, cx));
+        for notice in cx.call_problems.take_ended(&mut cx.timers) {
+            cx.notify(notice);
+        }
         cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
 
-        let lobby = self.lobby.get();
+        let lobby = &self.lobby;
         let may_exit = lobby.is_stopping() && lobby.slots(&self.games, cx).used() == 0;
         self.shutdown.poll(may_exit, self.games.to_finish(), cx);
     }
@@ -331,8 +392,21 @@ impl Brain {
         }
     }
 
+    /// Makes each guarded part panic when it is next updated. Returns how many there are.
     #[cfg(test)]
-    pub fn panics(&self) -> u32 {
-        self.games.panics() + self.lobby.panics()
+    pub fn plant_a_bug_in_every_part(&mut self) -> usize {
+        let bugs = [
+            &mut self.connection.has_planted_bug,
+            &mut self.lobby.has_planted_bug,
+            &mut self.ratings.has_planted_bug,
+            &mut self.reviews.has_planted_bug,
+            &mut self.study.has_planted_bug,
+            &mut self.steering.has_planted_bug,
+        ];
+        let count = bugs.len();
+        for bug in bugs {
+            *bug = true;
+        }
+        count
     }
 }

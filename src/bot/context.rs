@@ -4,15 +4,16 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::account::Account;
+use super::call_problems::CallProblems;
 use super::losing_moves::LosingMoves;
+use super::message::Action;
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
-use super::timed_problems::TimedProblems;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::engine::book::Book;
 use crate::lichess::{Call, CallKind, Failure, Id};
-use crate::problem::Problem;
+use crate::problem::Notice;
 use crate::time::{Moment, Now};
 
 pub struct Context {
@@ -27,7 +28,7 @@ pub struct Context {
     pub losing_moves: LosingMoves,
     /// The nodes a second of the latest search that was long enough to tell.
     pub search_speed: Option<u64>,
-    pub timed_problems: TimedProblems,
+    pub call_problems: CallProblems,
 }
 
 impl Context {
@@ -47,7 +48,7 @@ impl Context {
             book: Cow::Borrowed(Book::embedded()),
             losing_moves,
             search_speed: None,
-            timed_problems: TimedProblems::default(),
+            call_problems: CallProblems::default(),
         }
     }
 
@@ -80,19 +81,25 @@ impl Context {
     pub fn note_outcome(&mut self, call: &Call, failure: Option<&Failure>) {
         let now = self.now();
         self.outbox.note_outcome(call, failure, now, &mut self.rng);
-        let paused_until = self.outbox.limiter().ready_at(call.kind());
-        if matches!(failure, Some(Failure::RateLimited { .. })) && paused_until > now {
-            let latest = &mut self.timed_problems.rate_limited_until;
-            *latest = (*latest).max(Some(paused_until));
+        let kind = call.kind();
+        let paused_until = self.outbox.limiter().ready_at(kind);
+        let notice = match failure {
+            Some(Failure::RateLimited { .. }) if paused_until > now => {
+                Some(self.call_problems.on_rate_limited(kind, paused_until, now))
+            }
+            Some(&Failure::Capped(wait)) => {
+                self.state.pause_bot_games_until(now + wait);
+                Some(self.call_problems.on_bot_games_capped(wait, now))
+            }
+            _ => self.call_problems.on_outcome(kind, failure),
+        };
+        if let Some(notice) = notice {
+            self.notify(notice);
         }
-        if let Some(&Failure::Capped(wait)) = failure {
-            tracing::warn!(
-                problem = %Problem::BotGamesCap,
-                "the daily limit of games against bots is reached; playing only humans for {} min",
-                wait.as_secs().div_ceil(60)
-            );
-            self.state.pause_bot_games_until(now + wait);
-            self.timed_problems.bot_games_capped_until = Some(now + wait);
-        }
+    }
+
+    /// Reports a problem, or its end.
+    pub fn notify(&mut self, notice: Notice) {
+        self.outbox.push(Action::Notify(notice));
     }
 }

@@ -1,12 +1,12 @@
 //! All the games being played, and those that ended lately.
 
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use super::connection::OngoingGames;
 use super::context::Context;
 use super::game::{EndedGame, GameSession, Opponent};
+use super::guard;
 use super::message::{SearchReport, Serial};
 use super::outbox::Answer;
 use crate::lichess::wire::GameSummary;
@@ -33,7 +33,6 @@ pub struct Games {
     /// Shortest clock first, which is the order in which they draw on the budget of calls.
     sessions: Vec<GameSession>,
     finished: VecDeque<FinishedGame>,
-    panics: u32,
 }
 
 impl Games {
@@ -64,6 +63,10 @@ impl Games {
         self.finished.iter().find(|game| game.id == *id)?.outcome
     }
 
+    pub fn sessions(&self) -> impl Iterator<Item = &GameSession> {
+        self.sessions.iter()
+    }
+
     /// The opponent in each game that takes up a slot.
     pub fn live_opponents(&self) -> impl Iterator<Item = &Opponent> {
         self.sessions
@@ -80,7 +83,7 @@ impl Games {
     }
 
     pub fn has_arena_game(&self) -> bool {
-        self.sessions.iter().any(GameSession::is_in_arena)
+        self.sessions().any(GameSession::is_in_arena)
     }
 
     /// When the list of running games, last requested at `listed_at`, is next needed.
@@ -100,11 +103,6 @@ impl Games {
             .collect();
         views.sort_by_key(|view| (view.info.started_ms, view.info.id.clone()));
         views
-    }
-
-    #[cfg(test)]
-    pub fn panics(&self) -> u32 {
-        self.panics
     }
 
     pub fn add(&mut self, session: GameSession) {
@@ -222,8 +220,7 @@ impl Games {
     /// Runs `update` on every session. A panic harms only the session that it strikes.
     fn update_each(&mut self, cx: &mut Context, update: impl Fn(&mut GameSession, &mut Context)) {
         for session in &mut self.sessions {
-            if catch_unwind(AssertUnwindSafe(|| update(session, cx))).is_err() {
-                self.panics += 1;
+            if guard::catch(|| update(session, cx)).is_none() {
                 session.recover_from_panic(cx);
             }
         }

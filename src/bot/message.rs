@@ -5,14 +5,15 @@ use std::sync::Arc;
 use shakmaty::Color;
 
 use super::account::Account;
+use super::order::{Order, Report, Ticket};
 use super::persistent_state::Remembered;
-use super::steering::{Order, Report, Ticket};
 use crate::config::Settings;
 use crate::engine::book::{Book, Entry, PlayedGames, Task};
 use crate::engine::moves::Move;
 use crate::engine::time::Budget;
 use crate::engine::{Analysis, Level, Score};
 use crate::lichess::{Call, Id, Reply, StreamEvent};
+use crate::problem::Notice;
 use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::{Change, GameRecord, GameReview, ListPosition};
@@ -151,6 +152,7 @@ pub enum Action {
     StopStudy,
     Save(Change),
     Measure(Measurement),
+    Notify(Notice),
     Report(Ticket, Report),
     Exit(Exit),
 }

@@ -3,14 +3,17 @@
 
 pub mod account;
 mod brain;
+mod call_problems;
 mod connection;
 mod context;
 mod game;
 mod games;
+mod guard;
 mod levels;
 mod lobby;
 mod losing_moves;
-mod message;
+pub mod message;
+pub mod order;
 mod outbox;
 mod persistent_state;
 mod ratings;
@@ -20,7 +23,6 @@ pub mod runtime;
 mod shutdown;
 #[cfg(test)]
 mod simulation;
-pub mod steering;
+mod steering;
 mod study;
-mod timed_problems;
 mod timers;

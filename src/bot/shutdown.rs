@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::context::Context;
 use super::message::{Action, Exit};
+use crate::problem::Problem;
 use crate::time::Moment;
 
 /// How long an exit waits for queued calls, such as a goodbye or a decline.
@@ -45,7 +46,9 @@ impl Shutdown {
         }
         if exit {
             if games > 0 {
-                tracing::warn!("exiting with {games} games still running; a restart resumes them");
+                cx.notify(Problem::UnfinishedGame.notice(format!(
+                    "exiting with {games} games still running; a restart resumes them"
+                )));
             }
             cx.outbox.push(Action::Exit(Exit::Done));
         }

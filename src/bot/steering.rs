@@ -1,48 +1,14 @@
-//! What the operator can tell a running bot, and what it reports back.
-
-use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
+//! Carries out the operator's orders.
 
 use super::context::Context;
 use super::games::Games;
-use super::lobby::GuardedLobby;
+use super::guard::Guarded;
+use super::lobby::Lobby;
 use super::message::Action;
+use super::order::{Order, Report, Ticket};
 use super::persistent_state::MAX_BLOCKED;
-use crate::lichess::{Id, Offer};
+use crate::lichess::Id;
 use crate::store::Outcome;
-
-/// Matches a report to its order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Ticket(pub u64);
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Order {
-    Pause,
-    Resume,
-    Block(Id),
-    Unblock(Id),
-    /// Reported once it is accepted, or has come to nothing.
-    Challenge {
-        offer: Offer,
-        timeout: Duration,
-    },
-    /// Reported once the game is over.
-    AwaitGame(Id),
-    /// After an import.
-    ReadBook,
-}
-
-/// The text is for the operator.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Report {
-    Done(String),
-    Refused(String),
-    GameStarted { id: Id, url: String },
-    GameOver(Outcome),
-}
 
 #[derive(Default)]
 pub struct Steering {
@@ -54,7 +20,7 @@ impl Steering {
         &mut self,
         ticket: Ticket,
         order: Order,
-        lobby: &mut GuardedLobby,
+        lobby: &mut Guarded<Lobby>,
         games: &Games,
         cx: &mut Context,
     ) {
@@ -68,9 +34,10 @@ impl Steering {
                 Report::Done("Reading the book again.".into())
             }
             Order::Challenge { offer, timeout } => {
-                return lobby.update(cx, |lobby, cx| {
+                lobby.update(cx, |lobby, cx| {
                     lobby.on_operator_challenge(ticket, offer, timeout, cx);
                 });
+                return;
             }
             Order::AwaitGame(id) => return self.awaited_games.push((ticket, id)),
         };
@@ -81,7 +48,7 @@ impl Steering {
     }
 
     /// Nobody waits for this order's report any more.
-    pub fn on_abandoned(&mut self, ticket: Ticket, lobby: &mut GuardedLobby, cx: &mut Context) {
+    pub fn on_abandoned(&mut self, ticket: Ticket, lobby: &mut Guarded<Lobby>, cx: &mut Context) {
         self.awaited_games.retain(|(other, _)| *other != ticket);
         lobby.update(cx, |lobby, _| lobby.withdraw_operator_challenge(ticket));
     }
@@ -96,20 +63,20 @@ impl Steering {
     }
 }
 
-fn pause(lobby: &mut GuardedLobby, games: &Games) -> Report {
-    lobby.set_paused(true);
+fn pause(lobby: &mut Guarded<Lobby>, games: &Games) -> Report {
+    lobby.unguarded().set_paused(true);
     Report::Done(format!(
         "Paused: no new game is taken until `thrice resume` or a restart. Games to finish: {}.",
         games.to_finish()
     ))
 }
 
-fn resume(lobby: &mut GuardedLobby) -> Report {
-    if lobby.get().is_stopping() {
+fn resume(lobby: &mut Guarded<Lobby>) -> Report {
+    if lobby.is_stopping() {
         return Report::Refused("the bot is stopping; start it again once it has exited".into());
     }
-    let was_paused = lobby.get().is_paused();
-    lobby.set_paused(false);
+    let was_paused = lobby.is_paused();
+    lobby.unguarded().set_paused(false);
     Report::Done(if was_paused {
         "Resumed: taking games again.".into()
     } else {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 
-use crate::bot::steering::Order;
+use crate::bot::order::Order;
 use crate::config::Settings;
 use crate::control::{self, Request};
 use crate::engine::book::{Book, MAX_FILE_BYTES, MAX_POSITIONS};

@@ -7,13 +7,13 @@ use std::time::Duration;
 use tracing::level_filters::LevelFilter;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::{Context, Layer};
+use tracing_subscriber::layer::Layer;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Registry, reload};
 
 use crate::config::settings::{self, LogFormat};
 use crate::lichess::redact;
-use crate::status::Notice;
+use crate::problem::{self, Notice};
 
 /// Lines that may wait for a slow reader of the log. Later ones are dropped, as a move must not
 /// wait.
@@ -81,16 +81,6 @@ fn ours_from(level: settings::LogLevel) -> Targets {
     Targets::new().with_target("thrice", filter)
 }
 
-struct Notices<F>(F);
-
-impl<S: tracing::Subscriber, F: Fn(Notice) + 'static> Layer<S> for Notices<F> {
-    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
-        if let Some(notice) = Notice::of(event) {
-            (self.0)(notice);
-        }
-    }
-}
-
 /// `on_notice` gets every problem and its end, whatever the level.
 pub fn start(
     settings: &settings::Log,
@@ -113,8 +103,11 @@ pub fn start(
     let (filter, handle) = reload::Layer::new(ours_from(settings.level));
     tracing_subscriber::registry()
         .with(lines.with_filter(filter))
-        .with(Notices(on_notice).with_filter(ours_from(settings::LogLevel::Info)))
         .try_init()?;
+    problem::set_listener(move |notice| {
+        let text = redact(&notice.text);
+        on_notice(Notice { text, ..notice });
+    });
     Ok(Logger {
         guard: Some(guard),
         level: LevelHandle(handle),

@@ -5,14 +5,16 @@ mod analyse;
 mod board;
 mod book;
 mod challenge;
+mod check;
 mod demo;
 mod health;
 mod history;
-mod logging;
+pub mod logging;
 mod operator;
-mod run;
-mod signals;
+pub mod run;
+pub mod signals;
 mod steer;
+mod trial;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
@@ -21,7 +23,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::bot::steering::Order;
+use crate::bot::order::Order;
 use crate::config::Sources;
 use crate::control::Request;
 use crate::engine::bench;
@@ -33,7 +35,7 @@ use crate::standin;
 #[command(
     version,
     about,
-    after_help = "New here? `thrice demo` plays a game with no token or network."
+    after_help = "New here? `thrice play` gives you a game, with no token or network."
 )]
 struct Cli {
     /// A TOML file of settings [env: THRICE_CONFIG] [default: thrice.toml, if there is one]
@@ -45,12 +47,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Play against thrice in your browser; needs no token or network
+    Play(crate::play::Args),
     /// Play on Lichess until stopped
     Run,
     /// Watch a game against a built-in stand-in for Lichess; needs no token or network
     Demo,
     /// Verify the settings, the token and the account, without playing
     Check,
+    /// Play one short casual game against Lichess's computer, and say what worked
+    Trial,
     /// Make the token's account a BOT account, which cannot be undone
     Upgrade {
         /// Do not ask for confirmation
@@ -180,7 +186,9 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Block { user } => steer(Request::Order(Order::Block(user))),
         Command::Unblock { user } => steer(Request::Order(Order::Unblock(user))),
         Command::Demo => block_on(demo::run(settings()?)),
-        Command::Check => block_on(account::check(&settings()?, token()?)),
+        Command::Check => block_on(check::run(&settings()?, token()?)),
+        Command::Trial => block_on(trial::run(settings()?, token()?)),
+        Command::Play(args) => block_on(crate::play::run(args, settings()?)),
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use super::logging::LevelHandle;
 use crate::alerts::Alerts;
+use crate::bot::order::{Order, Report};
 use crate::bot::runtime::Remote;
-use crate::bot::steering::{Order, Report};
 use crate::config::{Config, Sources};
 use crate::control::{Request, Response};
 use crate::lichess::{Token, redact};
@@ -66,12 +66,16 @@ impl Operator {
             Ok(changes) => {
                 let changes = without_tokens(changes);
                 let in_one_line = changes.replace('\n', "; ");
-                tracing::info!(resolved = %Problem::Settings, "settings reloaded. {in_one_line}");
+                Problem::Settings
+                    .over(format!("settings reloaded. {in_one_line}"))
+                    .publish();
                 Report::Done(changes)
             }
             Err(error) => {
                 let text = without_tokens(format!("{error:#}. The settings are unchanged"));
-                tracing::warn!(problem = %Problem::Settings, "cannot reload: {text}");
+                Problem::Settings
+                    .notice(format!("cannot reload: {text}"))
+                    .publish();
                 Report::Refused(text)
             }
         }

@@ -13,6 +13,7 @@ use crate::config::{Config, Settings, Sources};
 use crate::control::{self, DataFolderLock, LockError};
 use crate::engine::simd::Kernel;
 use crate::lichess::Token;
+use crate::problem::Problem;
 use crate::status::{self, Status};
 
 /// `config_flag` is the value of `--config`.
@@ -96,11 +97,13 @@ fn take_commands(
         },
         Err(error) => error.to_string(),
     };
-    tracing::warn!(
-        "cannot take commands such as `thrice pause` in {}: {cause}. Playing without them; set \
+    Problem::Service
+        .notice(format!(
+            "cannot take commands such as `thrice pause` in {}: {cause}. Playing without them; set \
          THRICE_DATA_DIR to a writable, local folder",
-        data_dir.display()
-    );
+            data_dir.display()
+        ))
+        .publish();
     Ok(None)
 }
 
@@ -123,10 +126,12 @@ pub fn serve_status(bot: &Bot) -> Option<SocketAddr> {
     match status::server::start(address, status, history, settings.unhealthy_after) {
         Ok(address) => Some(address),
         Err(error) => {
-            tracing::warn!(
-                "cannot serve the status page at {address}: {error}. Playing without it; set \
+            Problem::Service
+                .notice(format!(
+                    "cannot serve the status page at {address}: {error}. Playing without it; set \
                  status.listen to a free port"
-            );
+                ))
+                .publish();
             None
         }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 
-use crate::bot::steering::Report;
+use crate::bot::order::Report;
 use crate::config::Sources;
 use crate::control::{self, Request, Response};
 use crate::status::reasons::IdleView;

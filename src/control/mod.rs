@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use lock::{DataFolderLock, LockError};
 pub use socket::{Listener, ask, listen};
 
-use crate::bot::steering::{Order, Report};
+use crate::bot::order::{Order, Report};
 use crate::status::StatusReport;
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 
 use super::{DataFolderLock, Request, Response};
-use crate::bot::steering::Report;
+use crate::bot::order::Report;
 
 const NAME: &str = "thrice.sock";
 /// What every system allows for the path of a socket.

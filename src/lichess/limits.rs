@@ -7,7 +7,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{CallKind, Failure};
-use crate::problem::Problem;
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -89,14 +88,8 @@ impl Limiter {
             Some(Failure::RateLimited { retry_after }) => {
                 usage.refusals += 1;
                 // At least the minute that Lichess asks for, even after the jitter.
-                let pause = back_off(MINUTE * 4 / 3, MINUTE * 10, usage.refusals, rng)
-                    .max(retry_after.unwrap_or_default());
-                tracing::warn!(
-                    problem = %Problem::RateLimit,
-                    "Lichess is rate limiting {kind} calls; pausing those for {} s",
-                    pause.as_secs()
-                );
-                pause
+                back_off(MINUTE * 4 / 3, MINUTE * 10, usage.refusals, rng)
+                    .max(retry_after.unwrap_or_default())
             }
             // How soon the list of running games is needed again depends on the clocks.
             Some(_) if kind == CallKind::Playing => return,

@@ -15,12 +15,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use metrics::Measurement;
-pub use problems::{ListedProblem, Notice};
+pub use problems::ListedProblem;
 pub use replay::Replay;
 pub use report::{GameLine, StatusReport};
 pub use snapshot::{BookChange, Connection, LiveGame, PositionView, Snapshot, StudyView};
 
-use crate::problem::Problem;
+use crate::problem::{Notice, Problem};
 
 #[derive(Default)]
 pub struct Status {
@@ -43,11 +43,9 @@ impl Status {
     }
 
     pub fn on_notice(&self, notice: &Notice) {
-        let is_about_storage = matches!(
-            notice.problem,
-            Some(Problem::Storage | Problem::StorageReplaced)
-        );
-        if is_about_storage && !notice.is_resolution {
+        let is_about_storage =
+            matches!(notice.problem, Problem::Storage | Problem::StorageReplaced);
+        if is_about_storage && !notice.is_over {
             self.measure(&Measurement::StorageFailure);
         }
         let now_ms = crate::time::unix_time().as_millis() as u64;

@@ -74,11 +74,12 @@ impl WatchedDatabase {
                 "the file that is there now",
             ),
         };
-        tracing::warn!(
-            problem = %Problem::StorageReplaced,
-            "the history database {} was {what}; games are saved to {target}",
-            self.location
-        );
+        Problem::StorageReplaced
+            .notice(format!(
+                "the history database {} was {what}; games are saved to {target}",
+                self.location
+            ))
+            .publish();
     }
 
     /// Does `work` in one transaction. A failure closes the connection, so the next try starts

@@ -69,7 +69,11 @@ impl Writer {
             record.info.stamp_end(unix_now_ms());
         }
         if self.changes.try_send(change).is_err() {
-            tracing::warn!("the history database is {MAX_QUEUED} changes behind; dropping one");
+            Problem::History
+                .notice(format!(
+                    "the history database is {MAX_QUEUED} changes behind; dropping one"
+                ))
+                .publish();
         }
     }
 
@@ -141,10 +145,10 @@ impl Backlog {
         if self.changes.len() == MAX_QUEUED {
             let oldest = self.changes.pop_front();
             if let Some(Change::Game(lost)) = oldest {
-                tracing::warn!(
-                    game = lost.info.id,
-                    "too many games are waiting to be saved; dropping the oldest"
-                );
+                Problem::History
+                    .notice("too many games are waiting to be saved; dropping the oldest")
+                    .in_game(&lost.info.id)
+                    .publish();
             }
         }
         self.changes.push_back(change);
@@ -165,10 +169,9 @@ impl Backlog {
 
     fn on_saved(&mut self) {
         if self.failed_at.is_some() {
-            tracing::info!(
-                resolved = %Problem::Storage,
-                "the history database works again, and the games held back are saved"
-            );
+            Problem::Storage
+                .over("the history database works again, and the games held back are saved")
+                .publish();
         }
         self.changes.clear();
         self.failed_at = None;
@@ -182,11 +185,12 @@ impl Backlog {
             .is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
         {
             self.reported_at = self.failed_at;
-            tracing::error!(
-                problem = %Problem::Storage,
-                "{}. Play goes on; games are held in memory until they can be saved",
-                self.database.location.explain(error)
-            );
+            Problem::Storage
+                .notice(format!(
+                    "{}. Play goes on; games are held in memory until they can be saved",
+                    self.database.location.explain(error)
+                ))
+                .publish();
         }
     }
 }

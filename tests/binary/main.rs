@@ -7,11 +7,13 @@ mod analyse;
 mod children;
 mod faults;
 mod finding_games;
+mod first_day;
 mod history;
 #[cfg(feature = "lab")]
 mod lab;
 mod network;
 mod people;
+mod play;
 mod playing;
 mod settings;
 mod signals;

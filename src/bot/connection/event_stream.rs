@@ -102,7 +102,7 @@ impl EventStream {
         cx.timers.schedule(self.silence_deadline(cx));
     }
 
-    pub fn on_opened(&mut self, cx: &Context) {
+    pub fn on_opened(&mut self, cx: &mut Context) {
         self.opened_at = Some(cx.now());
         self.unanswered = 0;
         self.last_heard = cx.now();
@@ -112,16 +112,16 @@ impl EventStream {
         }
     }
 
-    fn set_up(&mut self, cx: &Context) {
+    fn set_up(&mut self, cx: &mut Context) {
         if self.state != Connection::Up {
             self.state = Connection::Up;
             let (url, name) = (&cx.settings.lichess.url, cx.account_name());
-            tracing::info!(resolved = %Problem::Connection, "connected to {url} as {name}");
+            cx.notify(Problem::Connection.over(format!("connected to {url} as {name}")));
         }
     }
 
     /// Any line has arrived, if only a keep-alive.
-    pub fn on_line(&mut self, cx: &Context) {
+    pub fn on_line(&mut self, cx: &mut Context) {
         self.last_heard = cx.now();
         self.set_up(cx);
     }
@@ -149,10 +149,10 @@ impl EventStream {
             self.evictions += 1;
         }
         if self.evictions % EVICTIONS_BETWEEN_REPORTS == EVICTIONS_TO_REPORT {
-            tracing::warn!(
+            cx.notify(Problem::OtherInstance.notice(
                 "the server keeps closing the event stream: another instance is probably using \
-                 the same token. Stop one of them"
-            );
+                 the same token. Stop one of them",
+            ));
         }
         self.last_heard = cx.now();
         let why = failure.map_or("the server closed it".to_owned(), ToString::to_string);
@@ -200,10 +200,9 @@ impl EventStream {
             };
         }
         let allowed_at = cx.outbox.limiter().ready_at(CallKind::EventStream);
-        tracing::warn!(
-            problem = %Problem::Connection,
+        cx.notify(Problem::Connection.notice(format!(
             "the event stream is down ({why}); reconnecting in {:.1} s",
             (self.reopen_at.max(allowed_at) - now).as_secs_f64()
-        );
+        )));
     }
 }

@@ -15,6 +15,7 @@ use super::outbox::Answer;
 use crate::lichess::ndjson::Line;
 use crate::lichess::wire::{self, Event};
 use crate::lichess::{Call, CallKind, Failure, StreamEvent};
+use crate::problem::Problem;
 use crate::status;
 use crate::time::Moment;
 use event_stream::EventStream;
@@ -41,6 +42,15 @@ impl Connection {
     pub fn start_event_stream(&mut self, now: Moment) {
         self.event_stream = Some(EventStream::default());
         self.started_at = now;
+    }
+
+    /// After a panic. The new event stream makes the server close the old one.
+    pub fn restarted(&self, cx: &mut Context) -> Self {
+        let mut connection = Self::default();
+        if self.event_stream.is_some() {
+            connection.start_event_stream(cx.now());
+        }
+        connection
     }
 
     pub fn state(&self) -> status::Connection {
@@ -98,14 +108,14 @@ impl Connection {
         None
     }
 
-    fn on_line(&mut self, line: Line, cx: &Context) -> Option<Event> {
+    fn on_line(&mut self, line: Line, cx: &mut Context) -> Option<Event> {
         let stream = self.event_stream.as_mut()?;
         stream.on_line(cx);
         let event = match line {
             Ok(text) if text.is_empty() => return None,
             Ok(text) => wire::parse(&text),
             Err(error) => {
-                tracing::warn!("skipping an event: {error}");
+                cx.notify(Problem::Unreadable.notice(format!("skipping an event: {error}")));
                 None
             }
         };

@@ -122,10 +122,12 @@ impl Delivery {
             Err(failure) if !failure.is_bad_request() => {
                 if !self.reported_failing {
                     self.reported_failing = true;
-                    tracing::warn!(
-                        problem = %Problem::Move,
-                        game = %self.game,
-                        "a move failed: {failure}; trying again while it is owed"
+                    cx.notify(
+                        Problem::Move
+                            .notice(format!(
+                                "a move failed: {failure}; trying again while it is owed"
+                            ))
+                            .in_game(&self.game),
                     );
                 }
                 if is_latest {
@@ -174,7 +176,11 @@ impl Delivery {
     pub fn finish(&mut self, cx: &mut Context) {
         if std::mem::take(&mut self.reported_failing) {
             let game = &self.game;
-            tracing::info!(resolved = %Problem::Move, %game, "the move is no longer owed");
+            cx.notify(
+                Problem::Move
+                    .over("the move is no longer owed")
+                    .in_game(game),
+            );
         }
         if self.attempts > 1 {
             for serial in self.pending.drain(..) {

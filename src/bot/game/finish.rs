@@ -12,7 +12,8 @@ use crate::bot::context::Context;
 use crate::bot::ratings::RatedGame;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Call, Id};
-use crate::store::Outcome;
+use crate::problem::Problem;
+use crate::store::{GameInfo, Outcome};
 use crate::time::Moment;
 
 /// How long to wait for the last state: before asking for it, before saving the game without it,
@@ -64,7 +65,7 @@ enum Moves {
 /// A game that is no longer being played.
 pub struct EndedGame {
     pub id: Id,
-    pub both_moved: bool,
+    pub info: Option<GameInfo>,
 }
 
 impl GameSession {
@@ -136,7 +137,11 @@ impl GameSession {
                     self.announce(cx);
                 }
                 None => {
-                    tracing::warn!(game = %self.id, "the game seems to be over; still asking how");
+                    cx.notify(
+                        Problem::UnfinishedGame
+                            .notice("the game seems to be over; still asking how")
+                            .in_game(&self.id),
+                    );
                     self.save(&GameResult::GUESS, Moves::MayBeMissing, cx);
                 }
             }
@@ -201,7 +206,7 @@ impl GameSession {
         self.end_reported = true;
         Some(EndedGame {
             id: self.id.clone(),
-            both_moved: self.record().is_some_and(|record| record.info.plies >= 2),
+            info: self.record().map(|record| record.info.clone()),
         })
     }
 

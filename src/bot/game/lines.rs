@@ -14,6 +14,7 @@ use crate::bot::context::Context;
 use crate::bot::message::Serial;
 use crate::lichess::wire::{self, CORRESPONDENCE, GameEvent, GameFull, GameState};
 use crate::lichess::{Call, GameAction, StreamEvent, VARIANT};
+use crate::problem::Problem;
 
 const ABORT_LIFETIME: Duration = Duration::from_secs(20);
 
@@ -35,7 +36,11 @@ impl GameSession {
                 }
             }
             StreamEvent::Line(Err(error)) => {
-                tracing::warn!(game = %self.id, "skipping part of the game stream: {error}");
+                cx.notify(
+                    Problem::Unreadable
+                        .notice(format!("skipping part of the game stream: {error}"))
+                        .in_game(&self.id),
+                );
                 self.stream.on_bad_line(cx.now());
             }
             StreamEvent::Closed(failure) => {
@@ -172,11 +177,9 @@ impl GameSession {
 
     fn leave_other_variant(&mut self, full: &GameFull, cx: &mut Context) {
         if full.state.ending().is_none() {
-            tracing::warn!(
-                game = %self.id,
-                "this account has a game that is not three-check; aborting it if that is still \
-                 allowed"
-            );
+            let text = "this account has a game that is not three-check; aborting it if that is \
+                        still allowed";
+            cx.notify(Problem::OtherVariant.notice(text).in_game(&self.id));
             let abort = Call::Game(self.id.clone(), GameAction::Abort);
             cx.outbox.enqueue(abort, cx.now() + ABORT_LIFETIME);
         }

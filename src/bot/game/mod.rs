@@ -38,6 +38,7 @@ use super::message::{Action, SearchReport, Serial};
 use super::outbox::Answer;
 use crate::lichess::Id;
 use crate::lichess::wire::{CORRESPONDENCE, GameSummary};
+use crate::problem::Problem;
 use crate::status::{LiveGame, PositionView};
 use crate::store::GameRecord;
 use crate::time::Moment;
@@ -319,7 +320,11 @@ impl GameSession {
 
     /// The game is rebuilt from the server, and its next move is made without a search.
     pub fn recover_from_panic(&mut self, cx: &mut Context) {
-        tracing::error!(game = %self.id, "a bug struck this game; rebuilding it from the server");
+        cx.notify(
+            Problem::Bug
+                .notice("a bug struck this game; rebuilding it from the server")
+                .in_game(&self.id),
+        );
         if let Some(play) = self.play.take() {
             self.earlier = Some(play.sheet.record);
         }

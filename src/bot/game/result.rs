@@ -88,7 +88,7 @@ pub fn announce(id: &Id, record: &GameRecord, we_moved: bool, cx: &mut Context) 
         && let Some(cause) = ending.forfeit_cause()
     {
         let (opponent, url) = (&info.opponent, &info.url);
-        tracing::warn!(problem = %Problem::Forfeit, "forfeited to {opponent} {cause}: {url}");
+        cx.notify(Problem::Forfeit.notice(format!("forfeited to {opponent} {cause}: {url}")));
     }
     if we_moved && info.outcome != Outcome::Void {
         chat::say_goodbye(id, info, cx);

@@ -232,8 +232,10 @@ impl GameStream {
             && cx.timers.due_or_schedule(since + FAILING_AFTER)
         {
             self.reported_failing = true;
-            tracing::warn!(
-                problem = %Problem::GameStream, %game, "the game's stream is failing; trying again"
+            cx.notify(
+                Problem::GameStream
+                    .notice("the game's stream is failing; trying again")
+                    .in_game(game),
             );
         }
     }
@@ -291,7 +293,11 @@ impl GameStream {
         self.not_found = 0;
         self.down_since = None;
         if std::mem::take(&mut self.reported_failing) {
-            tracing::info!(resolved = %Problem::GameStream, %game, "the game's stream works again");
+            cx.notify(
+                Problem::GameStream
+                    .over("the game's stream works again")
+                    .in_game(game),
+            );
         }
     }
 
@@ -325,8 +331,10 @@ impl GameStream {
     pub fn close(&mut self, game: &Id, cx: &mut Context) {
         let closed = std::mem::take(self);
         if closed.reported_failing {
-            tracing::info!(
-                resolved = %Problem::GameStream, %game, "the stream is no longer needed"
+            cx.notify(
+                Problem::GameStream
+                    .over("the stream is no longer needed")
+                    .in_game(game),
             );
         }
         let attempts = closed.attempts.iter().map(|attempt| attempt.serial);

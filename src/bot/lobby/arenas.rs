@@ -9,6 +9,7 @@ use crate::config::settings;
 use crate::lichess::limits::back_off;
 use crate::lichess::wire::{self, Arena};
 use crate::lichess::{Call, CallKind, Failure, Id, Reply, VARIANT};
+use crate::problem::Problem;
 use crate::time::Moment;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -212,10 +213,22 @@ impl Arenas {
             tracing::info!(arena = %id, "the arena is over");
             self.remove(id, cx);
         } else if arena.variant_key().is_some_and(|key| key != VARIANT) {
-            tracing::warn!(arena = %id, "the arena is not three-check; remove it from arena.join");
+            cx.notify(
+                Problem::Arena
+                    .notice(format!(
+                        "the arena {id} is not three-check; remove it from arena.join"
+                    ))
+                    .about(id),
+            );
             self.remove(id, cx);
         } else if arena.bots_allowed == Some(false) {
-            tracing::warn!(arena = %id, "the arena does not admit bots; remove it from arena.join");
+            cx.notify(
+                Problem::Arena
+                    .notice(format!(
+                        "the arena {id} does not admit bots; remove it from arena.join"
+                    ))
+                    .about(id),
+            );
             self.remove(id, cx);
         } else if is_current && arena.me.withdraw {
             // Lichess withdraws a player who misses a game.
@@ -260,11 +273,11 @@ impl Arenas {
             Err(failure @ (Failure::Refused { .. } | Failure::NotFound)) if is_current => {
                 entry.refusals += 1;
                 if entry.refusals == 1 || entry.refusals > QUICK_JOIN_RETRIES {
-                    tracing::warn!(
-                        arena = %id,
-                        "cannot join the arena: {failure}. Trying again; check that it is open, \
-                         and arena.passwords and arena.teams"
+                    let text = format!(
+                        "cannot join the arena {id}: {failure}. Trying again; check that it is \
+                         open, and arena.passwords and arena.teams"
                     );
+                    cx.notify(Problem::Arena.notice(text).about(id));
                 }
                 let doublings = entry.refusals.saturating_sub(QUICK_JOIN_RETRIES);
                 let wait = JOIN_RETRY * (1 << doublings.min(16));
@@ -298,10 +311,13 @@ impl Arenas {
                 *retry_at = cx.now() + back_off(SECOND, SECOND * 10, *refusals, &mut cx.rng);
                 return;
             }
-            Err(failure) => tracing::warn!(
-                %arena,
-                "cannot withdraw from the arena: {failure}. If it is still on, leave it by hand"
-            ),
+            Err(failure) => {
+                let text = format!(
+                    "cannot withdraw from the arena {arena}: {failure}. If it is still on, leave \
+                     it by hand"
+                );
+                cx.notify(Problem::Arena.notice(text).about(arena));
+            }
         }
         self.membership = Membership::Withdrawn { at: cx.now() };
     }

@@ -197,7 +197,7 @@ impl Matchmaker {
             return;
         };
         let (_, offer) = self.games.remove(index);
-        if game.both_moved {
+        if game.info.as_ref().is_some_and(|info| info.plies >= 2) {
             cx.state.edit_challenged_bot(&offer.user).refusals = 0;
             return;
         }

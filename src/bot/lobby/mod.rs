@@ -2,7 +2,6 @@
 
 mod arenas;
 mod challenge_queue;
-mod guard;
 mod matchmaker;
 mod operator_challenges;
 mod opponent_back_off;
@@ -11,16 +10,14 @@ mod policy;
 mod reservations;
 mod slots;
 
-pub use guard::GuardedLobby;
-
 use std::time::Duration;
 
 use super::connection::{Connection, OngoingGames};
 use super::context::Context;
 use super::game::{EndedGame, Opponent};
 use super::games::Games;
+use super::order::Ticket;
 use super::outbox::Answer;
-use super::steering::Ticket;
 use super::timers::Timers;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, DeclineReason, Id, Offer};
@@ -51,6 +48,24 @@ impl Lobby {
     pub fn start(&mut self, games: &Games, cx: &mut Context) {
         outgoing::cancel_left_over(games, cx);
         self.arenas = Arenas::start(cx);
+    }
+
+    /// After a panic the lobby forgets its challenges, and takes up its arenas afresh.
+    pub fn restarted(&self, cx: &mut Context) -> Self {
+        Self {
+            arenas: Arenas::start(cx),
+            stopping: self.stopping,
+            paused: self.paused,
+            ..Self::default()
+        }
+    }
+
+    pub fn stop(&mut self) {
+        self.stopping = true;
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        self.paused = paused;
     }
 
     pub fn on_reload(&mut self, cx: &Context) {
@@ -131,8 +146,6 @@ impl Lobby {
     }
 
     pub fn on_challenge(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
-        #[cfg(test)]
-        assert_ne!(challenge.challenger.name, "simulated-bug");
         let Some(id) = &challenge.id else { return };
         if games.knows(id) || self.reservations.contains(id) {
             return;

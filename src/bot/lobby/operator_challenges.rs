@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::outgoing::{ChallengeOutcome, Origin, OurChallenge};
 use crate::bot::context::Context;
 use crate::bot::message::Action;
-use crate::bot::steering::{Report, Ticket};
+use crate::bot::order::{Report, Ticket};
 use crate::lichess::{CallKind, Failure, Offer};
 use crate::status::reasons::Decline;
 use crate::time::Moment;

@@ -14,9 +14,10 @@ use super::search_pool::SearchPool;
 use super::startup_state::read_openings;
 use super::{Bot, Inbox};
 use crate::bot::message::{Action, Exit, Input, Serial};
+use crate::bot::order::{Report, Ticket};
 use crate::bot::outbox::CALL_TIMEOUT;
-use crate::bot::steering::{Report, Ticket};
 use crate::lichess::{Call, Client};
+use crate::problem::Problem;
 use crate::status::Status;
 use crate::store::{ListPosition, Location, Reader, Writer};
 
@@ -82,7 +83,7 @@ impl Executor {
                 }
                 Action::DropIdleConnections => {
                     if let Err(error) = self.client.drop_idle_connections() {
-                        tracing::warn!("{error:#}");
+                        Problem::Resources.notice(format!("{error:#}")).publish();
                     }
                 }
                 Action::PrepareEngine(game) => self.search_pool.prepare(&game),
@@ -98,6 +99,7 @@ impl Executor {
                 Action::StopStudy => self.search_pool.stop_study(),
                 Action::Save(change) => self.writer.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
+                Action::Notify(notice) => notice.publish(),
                 Action::Report(ticket, report) => {
                     if let Some(report_to) = self.awaited_reports.remove(&ticket) {
                         let _ = report_to.send(report);

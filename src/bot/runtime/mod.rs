@@ -22,10 +22,12 @@ pub use remote::{Commands, Remote};
 use super::account::{Account, AccountError};
 use super::brain::Brain;
 use super::context::Context;
+use super::guard;
 use super::losing_moves::LosingMoves;
-use super::message::{Exit, Input};
+use super::message::{Action, Exit, Input};
 use crate::config::Settings;
 use crate::lichess::{Client, Id, Token};
+use crate::problem::Problem;
 use crate::status::Status;
 use crate::store::{Location, Outcome};
 use crate::time::{self, Moment, Now};
@@ -64,11 +66,20 @@ impl Inbox {
     }
 }
 
+/// Is shown all that the brain is told and does. It runs on the way to a move, so it must not
+/// wait.
+pub trait Observer {
+    fn on_input(&self, input: &Input, now: Now);
+    /// Those that the last input led to.
+    fn on_actions(&self, actions: &[Action], now: Now);
+}
+
 pub struct Bot {
     pub settings: Arc<Settings>,
     pub client: Client,
     pub status: Arc<Status>,
     pub history: Location,
+    pub observer: Option<Arc<dyn Observer + Send + Sync>>,
 }
 
 impl Bot {
@@ -78,6 +89,7 @@ impl Bot {
             history: Location::in_folder(&settings.storage.data_dir),
             settings: Arc::new(settings),
             status,
+            observer: None,
         })
     }
 
@@ -120,6 +132,15 @@ impl Bot {
         Context::new(settings, losing_moves, fastrand::Rng::new(), Now::read())
     }
 
+    fn publish_snapshot(&self, brain: &Brain) {
+        match guard::catch(|| brain.snapshot(Moment::now())) {
+            Some(snapshot) => self.status.publish(snapshot),
+            None => Problem::Bug
+                .notice("a bug struck the status; games go on, but it is out of date")
+                .publish(),
+        }
+    }
+
     async fn drive(
         &self,
         brain: &mut Brain,
@@ -148,7 +169,7 @@ impl Bot {
                 },
                 () = &mut stop => (Input::Stop, Instant::now()),
                 _ = snapshots.tick() => {
-                    self.status.publish(brain.snapshot(Moment::now()));
+                    self.publish_snapshot(brain);
                     continue;
                 }
                 Some(stamped) = inputs.recv() => stamped,
@@ -156,7 +177,7 @@ impl Bot {
                     (executor.take_command(command), Instant::now())
                 }
                 Some(on_published) = commands.snapshot_requests.recv() => {
-                    self.status.publish(brain.snapshot(Moment::now()));
+                    self.publish_snapshot(brain);
                     let _ = on_published.send(());
                     continue;
                 }
@@ -164,7 +185,14 @@ impl Bot {
             };
             moment = moment.max(Moment::now() - arrived.elapsed());
             let unix_time = time::unix_time();
-            let actions = brain.handle(input, Now { moment, unix_time });
+            let now = Now { moment, unix_time };
+            if let Some(observer) = &self.observer {
+                observer.on_input(&input, now);
+            }
+            let actions = brain.handle(input, now);
+            if let Some(observer) = &self.observer {
+                observer.on_actions(&actions, now);
+            }
             match executor.perform(actions, arrived) {
                 ControlFlow::Continue(()) => {}
                 ControlFlow::Break(Exit::Done) => break Ok(()),

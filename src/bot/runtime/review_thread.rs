@@ -11,6 +11,7 @@ use super::search_thread::yield_to_network;
 use crate::analysis::{Effort, Review};
 use crate::bot::message::{Input, ReviewJob, SearchPriority};
 use crate::engine::{Control, Engine};
+use crate::problem::Problem;
 use crate::rules::uci;
 use crate::store::{BetterMove, GameReview};
 
@@ -52,7 +53,9 @@ impl ReviewThread {
             yield_to_network();
             let review = catch_unwind(AssertUnwindSafe(|| review(&job, &gate)));
             let review = review.unwrap_or_else(|_| {
-                tracing::error!("a bug struck a review; that game goes without");
+                Problem::Bug
+                    .notice("a bug struck a review; that game goes without")
+                    .publish();
                 None
             });
             inbox.send_from_thread(Input::Reviewed(job.serial, review));

@@ -12,6 +12,7 @@ use crate::bot::message::{Input, ReviewJob, SearchJob, SearchPriority, StudyJob}
 use crate::config::Settings;
 use crate::engine::Control;
 use crate::lichess::Id;
+use crate::problem::Problem;
 
 const LEAST_HASH_MB: usize = 2;
 /// A correspondence move is short, and has a table of its own so that no live game's shrinks.
@@ -96,7 +97,10 @@ impl SearchPool {
                 };
                 self.by_game.insert(game.clone(), engine);
             }
-            Err(error) => tracing::error!(%game, "cannot start a search thread: {error}"),
+            Err(error) => Problem::Resources
+                .notice(format!("cannot start a search thread: {error}"))
+                .in_game(game)
+                .publish(),
         }
     }
 

@@ -9,6 +9,7 @@ use super::Inbox;
 use crate::bot::message::{Input, SearchJob, SearchPriority, SearchReport};
 use crate::engine::{Analysis, Control, Engine, Limits};
 use crate::lichess::Id;
+use crate::problem::Problem;
 
 /// Stopped jobs end at once, so only a stuck thread lets this many pile up.
 const MAX_JOBS: usize = 8;
@@ -83,9 +84,13 @@ fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
         // A panic takes the engine with it, so the next search starts from a sound one.
         match catch_unwind(AssertUnwindSafe(|| run_job(setup, engine, &job, &control))) {
             Ok(Ok(engine)) => kept = Some(engine),
-            Ok(Err(error)) => tracing::error!("cannot get memory for a search: {error}"),
+            Ok(Err(error)) => Problem::Resources
+                .notice(format!("cannot get memory for a search: {error}"))
+                .publish(),
             Err(_) => {
-                tracing::error!("a bug struck a search; its game gets the best move found so far");
+                Problem::Bug
+                    .notice("a bug struck a search; its game gets the best move found so far")
+                    .publish();
                 prepared = prepare_engine(setup);
             }
         }
@@ -107,9 +112,11 @@ fn prepare_engine(setup: &Setup) -> Receiver<Engine> {
                 let _ = sender.send(engine);
             }
             Err(error) => {
-                tracing::error!(
-                    "cannot get memory for a hash table: {error}. Lower engine.hash_mb"
-                );
+                Problem::Resources
+                    .notice(format!(
+                        "cannot get memory for a hash table: {error}. Lower engine.hash_mb"
+                    ))
+                    .publish();
             }
         }
         setup.inbox.offer(Input::EngineReady(setup.game));
@@ -118,7 +125,11 @@ fn prepare_engine(setup: &Setup) -> Receiver<Engine> {
         .name("prefault".into())
         .spawn(prepare)
     {
-        tracing::error!("cannot start a thread to prepare a hash table: {error}");
+        Problem::Resources
+            .notice(format!(
+                "cannot start a thread to prepare a hash table: {error}"
+            ))
+            .publish();
     }
     prepared
 }

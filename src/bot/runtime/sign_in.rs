@@ -37,11 +37,12 @@ pub async fn sign_in(client: &Client) -> Result<Account, AccountError> {
             },
             _ => return Err(error),
         }
-        tracing::warn!(
-            problem = %Problem::Connection,
-            "{error}; trying again in {:.0} s",
-            wait.as_secs_f64()
-        );
+        Problem::Connection
+            .notice(format!(
+                "{error}; trying again in {:.0} s",
+                wait.as_secs_f64()
+            ))
+            .publish();
         tokio::time::sleep(wait).await;
     }
 }

@@ -6,6 +6,7 @@ use crate::bot::message::StoredOpenings;
 use crate::bot::persistent_state::{Remembered, VERSION};
 use crate::bot::study::played_game;
 use crate::engine::book::PlayedGames;
+use crate::problem::Problem;
 use crate::store::{Filter, GameRecord, Location, Outcome, Reader};
 use crate::time::Now;
 
@@ -37,9 +38,10 @@ pub fn read_remembered(history: &Location, account: &Account) -> Remembered {
     for key in &keys {
         match remembered_under(key, history) {
             Ok(remembered) => return remembered,
-            Err(error) => tracing::warn!(
-                "cannot read the limits remembered for {key}, which are left as they are: {error}"
-            ),
+            Err(error) => {
+                let text = format!("cannot read the limits remembered for {key}: {error}");
+                Problem::History.notice(text).publish();
+            }
         }
     }
     Remembered::default()
@@ -96,7 +98,9 @@ fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
     match read {
         Ok(value) => value,
         Err(error) => {
-            tracing::warn!("starting without {part}: {error}");
+            Problem::History
+                .notice(format!("starting without {part}: {error}"))
+                .publish();
             T::default()
         }
     }

@@ -10,6 +10,7 @@ use super::Inbox;
 use crate::bot::message::{Input, StudyJob};
 use crate::engine::book::Entry;
 use crate::engine::{Control, Engine};
+use crate::problem::Problem;
 
 #[cfg(target_os = "linux")]
 const LOWEST_PRIORITY: i32 = 19;
@@ -69,7 +70,9 @@ fn serve(hash_mb: usize, requests: &Receiver<Request>, inbox: &Inbox) {
     for request in requests {
         let search = || search(&mut engine, hash_mb, &request);
         let entry = catch_unwind(AssertUnwindSafe(search)).unwrap_or_else(|_| {
-            tracing::error!("a bug struck a search for the book; study goes on later");
+            Problem::Bug
+                .notice("a bug struck a search for the book; study goes on later")
+                .publish();
             None
         });
         if entry.is_none() {
@@ -83,7 +86,9 @@ fn search(engine: &mut Option<Engine>, hash_mb: usize, request: &Request) -> Opt
     if engine.is_none() {
         match Engine::new(hash_mb) {
             Ok(new) => *engine = Some(new),
-            Err(error) => tracing::warn!("cannot get memory for study: {error}"),
+            Err(error) => Problem::Resources
+                .notice(format!("cannot get memory for study: {error}"))
+                .publish(),
         }
     }
     let engine = engine.as_mut()?;

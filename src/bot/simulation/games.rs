@@ -124,11 +124,10 @@ fn a_panic_in_one_game_harms_no_other_and_costs_no_move() {
 }
 
 #[test]
-fn a_panic_in_the_lobby_stops_no_game_and_the_lobby_recovers() {
+fn a_panic_in_any_other_part_stops_no_game_and_the_part_recovers() {
     let mut sim = Sim::new("");
     let game = sim.game_in_progress(60_000);
-    sim.order(json!({"challenge": {"opponent": {"name": "simulated-bug"}}}));
-    sim.planted_panics = 1;
+    sim.planted_panics = sim.brain.as_mut().unwrap().plant_a_bug_in_every_part();
     sim.answers_within(&game, 0.1);
     sim.run(11.0);
     let next = sim.order(json!({"challenge": {"opponent": {"style": "manual"}}}));

@@ -31,12 +31,13 @@ use super::losing_moves::LosingMoves;
 use super::message::{
     Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial, StudyJob,
 };
+use super::order::{Order, Report, Ticket};
 use super::persistent_state::Remembered;
-use super::steering::{Order, Report, Ticket};
 use crate::config::Settings;
 use crate::engine::Score;
 use crate::engine::book::Entry;
 use crate::lichess::{Call, Ending, Id};
+use crate::problem::{Notice, Problem};
 use crate::rules::uci;
 use crate::standin::{Connection, Packet, Setup, Standin};
 use crate::status::Snapshot;
@@ -91,9 +92,8 @@ struct Sim {
     reports: HashMap<Ticket, Report>,
     exit: Option<Exit>,
     starts: u64,
-    /// Panics that the brain caught, and those that the test planted.
-    panics: u32,
-    planted_panics: u32,
+    notices: Vec<Notice>,
+    planted_panics: usize,
 }
 
 impl Sim {
@@ -130,7 +130,7 @@ impl Sim {
             reports: HashMap::new(),
             exit: None,
             starts: 0,
-            panics: 0,
+            notices: Vec::new(),
             planted_panics: 0,
         }
     }
@@ -163,9 +163,7 @@ impl Sim {
         self.review = None;
         self.study = None;
         self.timers.clear();
-        if let Some(brain) = self.brain.take() {
-            self.panics += brain.panics();
-        }
+        self.brain = None;
     }
 
     fn restart(&mut self) {
@@ -331,6 +329,15 @@ impl Sim {
         self.brain.as_ref().unwrap().snapshot(self.moment())
     }
 
+    /// The text of each report of this problem, leaving out those of its end.
+    fn problems(&self, problem: Problem) -> Vec<&str> {
+        self.notices
+            .iter()
+            .filter(|notice| notice.problem == problem && !notice.is_over)
+            .map(|notice| notice.text.as_str())
+            .collect()
+    }
+
     fn is_healthy(&self) -> bool {
         self.snapshot()
             .unhealthy_reason(self.moment(), self.settings.status.unhealthy_after)
@@ -374,7 +381,11 @@ impl Drop for Sim {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.kill();
-            assert_eq!(self.panics, self.planted_panics, "panics in the brain");
+            assert_eq!(
+                self.problems(Problem::Bug).len(),
+                self.planted_panics,
+                "panics in the brain"
+            );
             let report = self.server.report_without_calls();
             // Each start begins with a full burst.
             let allowed = u64::from(self.settings.lichess.calls_per_minute);

@@ -202,6 +202,7 @@ impl Sim {
             }
             // `tests/binary` covers what is read from the history.
             Action::FindUnreviewed(_) | Action::ReadOpenings | Action::Measure(_) => {}
+            Action::Notify(notice) => self.notices.push(notice),
             Action::Report(ticket, report) => {
                 self.reports.insert(ticket, report);
             }

@@ -10,7 +10,7 @@ use anyhow::bail;
 use futures::FutureExt;
 
 use super::signals::stop_signal;
-use crate::bot::steering::{Order, Report};
+use crate::bot::order::{Order, Report};
 use crate::config::{Settings, Sources};
 use crate::control::{self, Request, Response};
 use crate::lichess::{Id, Offer, TimeControl};

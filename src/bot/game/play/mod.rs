@@ -20,6 +20,7 @@ use crate::bot::context::Context;
 use crate::bot::message::{Action, SearchReport};
 use crate::lichess::wire::GameState;
 use crate::lichess::{Call, GameAction, Id};
+use crate::problem::Problem;
 use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::{Change, Outcome};
@@ -197,11 +198,9 @@ impl Play {
             .as_ref()
             .is_none_or(|delivery| delivery.mv != played)
         {
-            tracing::warn!(
-                game = %self.id,
-                "our side made a move that this process did not send: is another instance using \
-                 the same token?"
-            );
+            let text = "our side made a move that this process did not send: is another instance \
+                        using the same token?";
+            cx.notify(Problem::OtherInstance.notice(text).in_game(&self.id));
         }
         let Some(sample) = turn.lag(&self.sheet, cx.now()) else {
             return;

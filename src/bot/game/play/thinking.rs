@@ -16,6 +16,7 @@ use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
 use crate::engine::score::win_in;
 use crate::engine::time::Budget;
 use crate::lichess::GameAction;
+use crate::problem::Problem;
 use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::MoveStats;
@@ -159,9 +160,10 @@ impl Play {
         if let Some((mv, report)) = search.best(&self.sheet.game) {
             self.choose(mv, Some(report), cx);
         } else if let Some(mv) = fallback_move(&self.sheet.game) {
-            tracing::warn!(
-                game = %self.id,
-                "the search gave no move in time; playing a fallback move"
+            cx.notify(
+                Problem::SlowSearch
+                    .notice("the search gave no move in time; playing a fallback move")
+                    .in_game(&self.id),
             );
             self.choose(mv, None, cx);
         }

@@ -1,0 +1,40 @@
+//! What the operator can tell a running bot, and what it reports back.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::lichess::{Id, Offer};
+use crate::store::Outcome;
+
+/// Matches a report to its order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket(pub u64);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    Pause,
+    Resume,
+    Block(Id),
+    Unblock(Id),
+    /// Reported once it is accepted, or has come to nothing.
+    Challenge {
+        offer: Offer,
+        timeout: Duration,
+    },
+    /// Reported once the game is over.
+    AwaitGame(Id),
+    /// After an import.
+    ReadBook,
+}
+
+/// The text is for the operator.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Done(String),
+    Refused(String),
+    GameStarted { id: Id, url: String },
+    GameOver(Outcome),
+}

@@ -1,0 +1,1 @@
+//! Writes a file so that it appears whole or not at all.

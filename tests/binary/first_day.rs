@@ -1,0 +1,1 @@
+//! `thrice check` and `thrice trial`.

@@ -1,0 +1,1 @@
+//! `thrice play`.
