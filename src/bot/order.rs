@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::config::settings::LevelChoice;
 use crate::lichess::{Id, Offer};
 use crate::store::Outcome;
 
@@ -18,6 +19,8 @@ pub enum Order {
     Resume,
     Block(Id),
     Unblock(Id),
+    /// As if that user had typed `!level`. The report is the level in force: `1` to `8`, or `max`.
+    Level(Id, LevelChoice),
     /// Reported once it is accepted, or has come to nothing.
     Challenge {
         offer: Offer,

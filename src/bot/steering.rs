@@ -7,6 +7,7 @@ use super::lobby::Lobby;
 use super::message::Action;
 use super::order::{Order, Report, Ticket};
 use super::persistent_state::MAX_BLOCKED;
+use crate::config::settings::LevelChoice;
 use crate::lichess::Id;
 use crate::store::Outcome;
 
@@ -29,6 +30,10 @@ impl Steering {
             Order::Resume => resume(lobby),
             Order::Block(user) => block(&user, cx),
             Order::Unblock(user) => unblock(&user, cx),
+            Order::Level(user, choice) => {
+                let report = choose_level(&user, choice, cx);
+                return cx.outbox.push(Action::Report(ticket, report));
+            }
             Order::ReadBook => {
                 cx.outbox.push(Action::ReadOpenings);
                 Report::Done("Reading the book again.".into())
@@ -84,9 +89,18 @@ fn resume(lobby: &mut Guarded<Lobby>) -> Report {
     })
 }
 
-/// Blocks are remembered for each account.
+/// Blocks and levels are remembered for each account.
 fn not_signed_in() -> Report {
     Report::Refused("the bot has not signed in yet; try again once it is connected".into())
+}
+
+fn choose_level(user: &Id, choice: LevelChoice, cx: &mut Context) -> Report {
+    if cx.account.is_none() {
+        return not_signed_in();
+    }
+    cx.state.edit_levels().choose(user, choice);
+    let level = cx.state.levels().level_of(Some(user), &cx.settings.levels);
+    Report::Done(level.map_or(LevelChoice::Max, LevelChoice::Fixed).into())
 }
 
 fn block(user: &Id, cx: &mut Context) -> Report {

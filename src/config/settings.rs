@@ -104,6 +104,8 @@ pub struct Game {
     pub abort_bot_after: Duration,
     #[serde(with = "humantime_serde")]
     pub abort_human_after: Duration,
+    #[serde(with = "humantime_serde")]
+    pub at_board_for: Duration,
     pub claim_victory: bool,
     pub accept_takebacks: bool,
     pub takebacks_for_bots: bool,

@@ -110,7 +110,38 @@ pub struct RecentDecline {
     pub challenger: String,
     pub rule: String,
     pub values: String,
+    /// Lichess's code for what the challenger was told.
     pub reason: String,
+    /// The same in words.
+    #[serde(default)]
+    pub told: String,
+}
+
+/// What Lichess tells a challenger who is declined for this reason.
+pub fn in_words(reason: DeclineReason) -> &'static str {
+    match reason {
+        DeclineReason::Generic => "Not taking this challenge",
+        DeclineReason::Later => "Ask again later",
+        DeclineReason::TooFast => "The clock is too fast",
+        DeclineReason::TooSlow => "The clock is too slow",
+        DeclineReason::TimeControl => "Not at this time control",
+        DeclineReason::Rated => "Ask for a rated game",
+        DeclineReason::Casual => "Ask for a casual game",
+        DeclineReason::Standard => "No variants",
+        DeclineReason::Variant => "Not this variant",
+        DeclineReason::NoBot => "No games with bots",
+        DeclineReason::OnlyBot => "Only games with bots",
+    }
+}
+
+/// A configured arena, as the page and `thrice status` get it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ArenaView {
+    pub id: Id,
+    /// Where we stand with it, such as "joined".
+    pub text: String,
+    /// None once it has started, or if that is not known.
+    pub starts_at_ms: Option<u64>,
 }
 
 /// Why no game is running.

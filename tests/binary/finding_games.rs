@@ -136,6 +136,11 @@ fn a_challenge_that_leads_nowhere_says_why_and_is_not_left_open() {
             let server = with_rival(answer);
             let home = server.home();
             let _bot = is_running.then(|| home.start().online());
+            // The reason for a decline comes only on the event stream.
+            let why = match answer {
+                "noBot" if !is_running => "was declined",
+                _ => why,
+            };
             home.thrice(&["challenge", user, "--timeout", "1s"])
                 .fails_with(why);
             assert_eq!(server.report()["challenges"], json!([]));

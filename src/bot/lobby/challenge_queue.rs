@@ -12,7 +12,7 @@ use crate::bot::outbox::CALL_TIMEOUT;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
 use crate::status::Measurement;
-use crate::status::reasons::{Decline, RecentDecline, Rule};
+use crate::status::reasons::{Decline, RecentDecline, Rule, in_words};
 use crate::time::Moment;
 
 const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
@@ -238,6 +238,7 @@ impl ChallengeQueue {
             rule: decline.rule.to_string(),
             values: decline.values,
             reason: reason.to_string(),
+            told: in_words(reason).to_owned(),
         });
         self.recent_declines.truncate(MAX_RECENT_DECLINES);
     }

@@ -12,7 +12,7 @@ use super::Args;
 use crate::bot::account::{self, Account};
 use crate::cli::run::assemble;
 use crate::config::Settings;
-use crate::lichess::wire::{self, Challenge, ChallengeProgress, GameSummary, Playing, UserStatus};
+use crate::lichess::wire::{self, ChallengeProgress, GameSummary, Playing, UserStatus};
 use crate::lichess::{Call, Client, Failure, Id, Offer, StreamEvent, Token};
 use crate::store::Tally;
 
@@ -111,12 +111,8 @@ async fn challenge(
     };
     match (waited, id) {
         (Ok(answer), Some(id)) if answer == "accepted" => Ok(id),
-        (Ok(answer), Some(id)) if answer == "declined" => {
-            let reply = client.call(&Call::ShowChallenge(id)).await;
-            match reply.ok().as_deref().and_then(wire::parse::<Challenge>) {
-                Some(declined) => bail!(declined.decline_reason().explain(&user)),
-                None => bail!("the challenge to {user} was declined; Lichess did not say why"),
-            }
+        (Ok(answer), _) if answer == "declined" => {
+            bail!("the challenge to {user} was declined; Lichess tells only a running bot why")
         }
         (Ok(answer), _) => bail!(
             "the challenge to {user} was {}",
