@@ -16,7 +16,7 @@ jobs:
     container: rust:1.95-trixie
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: rustup component add clippy rustfmt
@@ -27,7 +27,7 @@ jobs:
     container: rust:1.95-trixie
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: cargo install --locked cargo-deny@0.19.0

@@ -15,16 +15,22 @@ jobs:
     needs: ci
     strategy:
       matrix:
-        # The oldest runners, so that the binaries work with older C libraries.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
+    # Ubuntu 22.04 with a C compiler, so that the binaries need no more than its glibc 2.35.
+    container: buildpack-deps:jammy
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --release --locked
+      - name: Install Rust
+        shell: bash
+        run: |
+          curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs |
+            sh -s -- -y --profile minimal --default-toolchain 1.95
+          echo "$HOME/.cargo/bin" >>"$GITHUB_PATH"
+      - run: cargo build --release --locked
       - name: Check that the binary has the tag's version, and searches
         run: |
           test "$(target/release/thrice --version)" = "thrice ${GITHUB_REF_NAME#v}"
@@ -35,7 +41,7 @@ jobs:
           mkdir "$name"
           cp target/release/thrice LICENSE README.md config/default.toml "$name"
           tar -czf "$name.tar.gz" "$name"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.runner }}
           path: thrice-*.tar.gz
@@ -54,7 +60,7 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Build, try and push the image for this architecture
@@ -86,7 +92,7 @@ jobs:
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
           docker buildx imagetools create --tag "$image" --tag "$name:latest" \
             "$image-amd64" "$image-arm64"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           merge-multiple: true
       - name: Publish the binaries
