@@ -88,7 +88,8 @@ pub fn announce() {
             Name::SkillLevel => spin(*SKILL_LEVEL.end(), SKILL_LEVEL),
             Name::ClearHash => "button".into(),
             Name::Ponder | Name::OwnBook | Name::ShowWdl => "check default false".into(),
-            Name::Variant => "combo default 3check var 3check var threecheck".into(),
+            // BotLi tries every engine on a standard board, and stops if `chess` is not listed.
+            Name::Variant => "combo default 3check var 3check var threecheck var chess".into(),
             Name::EvalFile | Name::BookFile => "string default <empty>".into(),
         };
         say!("option name {name} type {kind}");
@@ -136,7 +137,7 @@ impl Options {
             Name::ShowWdl => self.show_wdl = parse_check(name, value)?,
             Name::Variant => ensure!(
                 matches!(value.to_ascii_lowercase().as_str(), "3check" | "threecheck"),
-                "unsupported variant {value:?}: thrice plays only 3check"
+                "unsupported variant {value:?}: thrice plays every position as 3check"
             ),
             Name::EvalFile => engine.set_net(match value {
                 "" | "<empty>" => SharedNet::embedded()?,

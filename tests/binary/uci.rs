@@ -82,10 +82,10 @@ fn announces_its_options_and_takes_only_its_variant() {
         assert!(text.contains(&format!("option name {name} type")));
     }
     assert!(text.ends_with("uciok\nreadyok\n"));
-    assert!(
-        uci("setoption name UCI_Variant value chess\n")
-            .starts_with("info string unsupported variant")
-    );
+    assert!(text.contains(" var chess\n"));
+    let standard = uci("setoption name UCI_Variant value chess\nposition startpos\ngo depth 2\n");
+    assert!(standard.starts_with("info string unsupported variant"));
+    assert!(standard.contains("bestmove") && !standard.contains("bestmove 0000"));
 }
 
 #[test]
