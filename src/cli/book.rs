@@ -1,6 +1,5 @@
 //! `thrice book export` and `thrice book import`.
 
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -12,6 +11,7 @@ use crate::control::{self, Request};
 use crate::engine::book::{Book, MAX_FILE_BYTES, MAX_POSITIONS};
 use crate::engine::net::Net;
 use crate::store::{self, Location, Reader};
+use crate::whole_file;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,13 +47,8 @@ pub async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
 
 fn export(book: &Book, path: &Path) -> anyhow::Result<()> {
     let name = path.display();
-    let mut file = File::create_new(path)
+    whole_file::create(path, book.text().as_bytes())
         .with_context(|| format!("cannot create {name}; name a new file in a writable folder"))?;
-    if let Err(error) = file.write_all(book.text().as_bytes()) {
-        // Half a book must not pass for a whole one.
-        let _ = std::fs::remove_file(path);
-        return Err(error).with_context(|| format!("cannot write {name}"));
-    }
     say!("Wrote {} positions to {name}.", book.positions());
     Ok(())
 }

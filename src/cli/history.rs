@@ -106,13 +106,19 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
 /// `thrice backup`.
 pub fn back_up(target: &Path, settings: &Settings) -> anyhow::Result<()> {
     let location = Location::in_folder(&settings.storage.data_dir);
-    let games = store::back_up(&location, target)?;
-    let plural = if games == 1 { "" } else { "s" };
-    say!(
-        "Copied {location}, with {games} game{plural}, to {}.",
-        target.display()
-    );
-    Ok(())
+    super::block_on(async {
+        let stop = super::signals::stop_signal()?;
+        let games = tokio::select! {
+            games = store::back_up(&location, target) => games?,
+            () = stop => anyhow::bail!("interrupted, so no backup was written"),
+        };
+        let plural = if games == 1 { "" } else { "s" };
+        say!(
+            "Copied {location}, with {games} game{plural}, to {}.",
+            target.display()
+        );
+        Ok(())
+    })
 }
 
 #[derive(Default)]

@@ -100,6 +100,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 fn save(book: &Book, path: &Path) -> anyhow::Result<()> {
-    super::replace_file(path, book.text().as_bytes())
+    crate::whole_file::replace(path, book.text().as_bytes())
         .with_context(|| format!("cannot write the book to {}", path.display()))
 }

@@ -90,13 +90,6 @@ fn chosen_net(path: Option<&std::path::Path>) -> anyhow::Result<SharedNet> {
     path.map_or_else(|| Ok(SharedNet::embedded()?), SharedNet::load)
 }
 
-/// Writes a file in one step, so that a kill leaves a whole one.
-fn replace_file(path: &std::path::Path, bytes: &[u8]) -> std::io::Result<()> {
-    let partial = path.with_added_extension("partial");
-    std::fs::write(&partial, bytes)?;
-    std::fs::rename(&partial, path)
-}
-
 /// Runs `work` on several threads and returns the first error.
 fn in_parallel(threads: usize, work: impl Fn() -> anyhow::Result<()> + Sync) -> anyhow::Result<()> {
     std::thread::scope(|scope| {

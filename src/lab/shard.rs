@@ -104,22 +104,20 @@ impl Writer {
         let path = folder.join(format!(
             "{net_checksum:08x}-{nodes}-{seed:016x}.{EXTENSION}"
         ));
-        let mut file = File::create_new(&path).with_context(|| {
+        let header = [
+            &MAGIC[..],
+            &VERSION.to_le_bytes(),
+            &seed.to_le_bytes(),
+            &nodes.to_le_bytes(),
+            &net_checksum.to_le_bytes(),
+        ];
+        crate::whole_file::create(&path, &header.concat()).with_context(|| {
             format!(
                 "cannot create {}; each shard needs its own --seed",
                 path.display()
             )
         })?;
-        file.write_all(
-            &[
-                &MAGIC[..],
-                &VERSION.to_le_bytes(),
-                &seed.to_le_bytes(),
-                &nodes.to_le_bytes(),
-                &net_checksum.to_le_bytes(),
-            ]
-            .concat(),
-        )?;
+        let file = File::options().append(true).open(&path)?;
         Ok(Self { file, path })
     }
 

@@ -1,6 +1,5 @@
 //! Copies the database as it is at one moment, even while the bot writes to it.
 
-use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -8,9 +7,11 @@ use anyhow::{Context, bail};
 use rusqlite::Connection;
 
 use super::Location;
+use crate::whole_file::{Draft, restrict_to_owner};
 
 /// Writes the copy to `target`, which must not exist, and gives the number of games in it.
-pub fn back_up(location: &Location, target: &Path) -> anyhow::Result<u32> {
+/// Dropping the future leaves no file.
+pub async fn back_up(location: &Location, target: &Path) -> anyhow::Result<u32> {
     let name = target.display();
     let source = location
         .open_to_read()
@@ -21,28 +22,27 @@ pub fn back_up(location: &Location, target: &Path) -> anyhow::Result<u32> {
              THRICE_DATA_DIR"
         )
     })?;
-    // Creating the file claims the name in one step. SQLite then fills it.
-    let file = match File::create_new(target) {
-        Ok(file) => file,
+    let draft = match Draft::of_new_file(target) {
+        Ok(draft) => draft,
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
             bail!("{name} already exists; name a new file, or remove that one first")
         }
         Err(error) => bail!("cannot create {name}: {error}; name a file in a writable folder"),
     };
-    let games = copy(&source, target, &file);
-    if games.is_err() {
-        // Half a copy must not pass for a backup.
-        let _ = fs::remove_file(target);
-    }
-    games.with_context(|| format!("cannot copy {location} to {name}"))
+    let path = draft.path().to_owned();
+    // Some file systems, such as a memory stick's, have no modes.
+    let _ = restrict_to_owner(&path);
+    let failed = || format!("cannot copy {location} to {name}");
+    let games = tokio::task::spawn_blocking(move || copy(&source, &path))
+        .await?
+        .with_context(failed)?;
+    draft.publish().with_context(failed)?;
+    Ok(games)
 }
 
-fn copy(source: &Connection, target: &Path, file: &File) -> anyhow::Result<u32> {
-    // SQLite would take a relative path that starts with `file:` for a URI.
-    let target = std::path::absolute(target)?;
+fn copy(source: &Connection, target: &Path) -> anyhow::Result<u32> {
     let path = target.to_str().context("its path is not valid Unicode")?;
     source.execute("VACUUM INTO ?", [path])?;
-    file.sync_all()?;
     let count = "SELECT count(*) FROM games";
     Ok(Connection::open(path)?.query_row(count, [], |row| row.get(0))?)
 }
