@@ -10,7 +10,14 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
 /// "3chk", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x3363_686b;
 /// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: [&str; 2] = [include_str!("schema_1.sql"), include_str!("schema_2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("schema_1.sql"),
+    include_str!("schema_2.sql"),
+    include_str!("schema_3.sql"),
+];
+/// Only a writer migrates. A reader sees version `n + 1` through the views of entry `n`.
+const VIEWS: [&str; MIGRATIONS.len() - 1] =
+    [include_str!("views_1.sql"), include_str!("views_2.sql")];
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What checking a file found. The check reads all of it, so a retry reuses the result.
@@ -85,23 +92,16 @@ impl Location {
         }
     }
 
-    /// As `open_to_read`, with the current columns. Only a writer migrates, so until the bot has
-    /// run, the games of version 1 seem to end when they start.
+    /// As `open_to_read`, with the current columns.
     pub(super) fn open_to_query(&self) -> anyhow::Result<Option<Connection>> {
-        let connection = self.open_to_read()?;
-        if let Some(connection) = &connection
-            && schema_version(connection)? == 1
-        {
-            connection.execute_batch(
-                "PRAGMA temp_store = memory;
-                CREATE TEMP VIEW games AS
-                    SELECT *, started_ms AS ended_ms, NULL AS level, 0 AS may_lack_moves
-                    FROM main.games;
-                CREATE TEMP VIEW reviews AS SELECT NULL AS id, NULL AS plies WHERE false;
-                CREATE TEMP VIEW book AS SELECT NULL AS line WHERE false",
-            )?;
+        let Some(connection) = self.open_to_read()? else {
+            return Ok(None);
+        };
+        if let Some(views) = VIEWS.get(schema_version(&connection)?.saturating_sub(1)) {
+            connection.pragma_update(None, "temp_store", "memory")?;
+            connection.execute_batch(views)?;
         }
-        Ok(connection)
+        Ok(Some(connection))
     }
 
     pub(super) fn open_to_write(&self, integrity: &mut Integrity) -> anyhow::Result<Connection> {

@@ -22,12 +22,16 @@ const GUESS_LIFETIME_MS: i64 = 24 * 3600 * 1000;
 pub struct Filter {
     /// In any letter case.
     pub opponent: Option<String>,
+    /// Any part of the opponent's name, in any letter case.
+    pub opponent_part: Option<String>,
     pub outcome: Option<Outcome>,
     /// Ours.
     pub color: Option<Color>,
     pub ended_since_ms: Option<i64>,
     /// Leave out the games played at a level.
     pub full_strength_only: bool,
+    /// Leave out the games played at full strength.
+    pub levels_only: bool,
 }
 
 /// A game's place in the order of ends.
@@ -58,11 +62,18 @@ impl Filter {
             clause += " AND opponent = ?";
             parameters.push(opponent);
         }
+        if let Some(part) = &self.opponent_part {
+            clause += " AND instr(lower(opponent), lower(?))";
+            parameters.push(part);
+        }
         if let Some(color) = self.color {
             clause += &format!(" AND we_are_white = {}", color.is_white());
         }
         if self.full_strength_only {
             clause += " AND level IS NULL";
+        }
+        if self.levels_only {
+            clause += " AND level IS NOT NULL";
         }
         if let Some(since) = &self.ended_since_ms {
             // The plus keeps SQLite on the index that suits the rest of the query. Seeking by time
@@ -163,7 +174,8 @@ impl Reader {
         self.explained(review::find(&self.connection, game))
     }
 
-    /// A few of the games that lack a review, newest first, from those that ended `before`.
+    /// A few of the games that lack a current review, newest first, from those that ended
+    /// `before`.
     pub fn unreviewed(&self, before: Option<&ListPosition>) -> anyhow::Result<Vec<GameRecord>> {
         let query = format!(
             "{SELECT_RECORDS} WHERE (ended_ms, id) < (?, ?)
@@ -171,12 +183,13 @@ impl Reader {
                 AND NOT EXISTS (
                     SELECT 1 FROM reviews
                     WHERE reviews.id = games.id AND reviews.plies = games.plies
+                        AND reviews.version >= ?
                 )
             ORDER BY ended_ms DESC, id DESC LIMIT 10"
         );
         let ended_ms = before.map_or(i64::MAX, |position| position.ended_ms);
         let id = before.map_or("", |position| &position.id);
-        self.rows(&query, &[&ended_ms, &id], read_record)
+        self.rows(&query, &[&ended_ms, &id, &review::VERSION], read_record)
     }
 
     /// This account's games with no last state from the server: those that were running when its

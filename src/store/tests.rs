@@ -244,6 +244,31 @@ fn games_are_filtered_and_paged_in_the_order_of_their_ends() {
     assert_eq!(reader.count(&recent_as_black).unwrap(), 2);
 }
 
+#[test]
+fn games_are_found_by_part_of_a_name_and_by_strength() {
+    let games = [("Big_Rook", None), ("rookie", Some(2)), ("Knight", None)];
+    let (_folder, location) = stored(games.map(|(name, level)| {
+        let mut game = won_game(name, 5);
+        game.info.opponent = name.into();
+        game.info.level = level;
+        save(&game)
+    }));
+    let reader = Reader::open(&location).unwrap().unwrap();
+    let names = |part: &str, levels_only| -> Vec<String> {
+        let filter = Filter {
+            opponent_part: Some(part.into()),
+            levels_only,
+            ..Filter::default()
+        };
+        let games = reader.latest(&filter, 9).unwrap();
+        games.into_iter().map(|game| game.opponent).collect()
+    };
+    assert_eq!(names("ROOK", false), ["rookie", "Big_Rook"]);
+    assert_eq!(names("_", false), ["Big_Rook"]);
+    assert_eq!(names("%", false), [""; 0]);
+    assert_eq!(names("", true), ["rookie"]);
+}
+
 /// Damage that only a full read would find shows whether there was one.
 #[test]
 fn a_retry_does_not_read_the_whole_file_again() {
@@ -332,14 +357,14 @@ fn migrations_keep_the_data_and_fail_whole() {
             )
             .unwrap()
     };
-    assert!(migrate(&mut connection, &["", "", "DELETE FROM moves", "nonsense"]).is_err());
-    assert_eq!(state(&connection), (2, 1));
-    migrate(
-        &mut connection,
-        &["", "", "ALTER TABLE games ADD COLUMN extra TEXT"],
-    )
-    .unwrap();
-    assert_eq!(state(&connection), (3, 1));
+    let (current, _) = state(&connection);
+    let after_current = |more: &[&'static str]| [&vec![""; current as usize], more].concat();
+    let failing = after_current(&["DELETE FROM moves", "nonsense"]);
+    assert!(migrate(&mut connection, &failing).is_err());
+    assert_eq!(state(&connection), (current, 1));
+    let sound = after_current(&["ALTER TABLE games ADD COLUMN extra TEXT"]);
+    migrate(&mut connection, &sound).unwrap();
+    assert_eq!(state(&connection), (current + 1, 1));
     assert!(
         location
             .check()

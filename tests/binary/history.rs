@@ -162,7 +162,7 @@ fn the_first_releases_database_exports_the_same_before_and_after_migration() {
     home.thrice(&["check"]).stdout();
     let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
     let version = database.pragma_query_value(None, "user_version", |row| row.get(0));
-    assert_eq!(version, Ok(2));
+    assert_eq!(version, Ok(3));
     assert_eq!(home.stored_pgn(4), exported);
 }
 
