@@ -31,6 +31,11 @@ pub enum Call {
         offer: Offer,
         keep_alive: bool,
     },
+    /// Starts a casual game as White against Lichess's computer, at a level from 1 to 8.
+    ChallengeAi {
+        level: u8,
+        clock: TimeControl,
+    },
     Cancel(Id),
     /// A challenge that was answered lately, for the reason that it was declined.
     ShowChallenge(Id),
@@ -42,8 +47,16 @@ pub enum Call {
         team: Option<Id>,
     },
     Withdraw(Id),
-    /// A finished game, for its change of rating.
+    /// A finished game.
     ExportGame(Id),
+    /// A user's finished three-check games, newest first, one on each line, but for aborted ones.
+    UserGames {
+        user: Id,
+        /// Only games that began in this span, in milliseconds since the Unix epoch.
+        since_ms: Option<i64>,
+        until_ms: Option<i64>,
+        max: u32,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,12 +172,14 @@ impl Call {
             Self::Chat { .. } => CallKind::Chat,
             Self::Accept(_) => CallKind::Accept,
             Self::Decline(..) => CallKind::Decline,
-            Self::Challenge { .. } | Self::ShowChallenge(_) => CallKind::Challenge,
+            Self::Challenge { .. } | Self::ChallengeAi { .. } | Self::ShowChallenge(_) => {
+                CallKind::Challenge
+            }
             Self::Cancel(_) => CallKind::Cancel,
             Self::OnlineBots => CallKind::OnlineBots,
             Self::Arena(_) | Self::JoinArena { .. } => CallKind::Arena,
             Self::Withdraw(_) => CallKind::Withdraw,
-            Self::ExportGame(_) => CallKind::ExportGame,
+            Self::ExportGame(_) | Self::UserGames { .. } => CallKind::ExportGame,
         }
     }
 
@@ -205,13 +220,34 @@ impl Call {
             Self::Accept(id) => format!("/api/challenge/{id}/accept"),
             Self::Decline(id, _) => format!("/api/challenge/{id}/decline"),
             Self::Challenge { offer, .. } => format!("/api/challenge/{}", offer.user),
+            Self::ChallengeAi { .. } => "/api/challenge/ai".to_owned(),
             Self::Cancel(id) => format!("/api/challenge/{id}/cancel"),
             Self::ShowChallenge(id) => format!("/api/challenge/{id}/show"),
             Self::OnlineBots => "/api/bot/online?nb=512".to_owned(),
             Self::Arena(id) => format!("/api/tournament/{id}"),
             Self::JoinArena { arena, .. } => format!("/api/tournament/{arena}/join"),
             Self::Withdraw(id) => format!("/api/tournament/{id}/withdraw"),
-            Self::ExportGame(id) => format!("/game/export/{id}?moves=false"),
+            Self::ExportGame(id) => format!("/game/export/{id}?clocks=true&evals=false"),
+            Self::UserGames {
+                user,
+                since_ms,
+                until_ms,
+                max,
+            } => {
+                let since = since_ms.map_or(String::new(), |ms| format!("&since={ms}"));
+                let until = until_ms.map_or(String::new(), |ms| format!("&until={ms}"));
+                let query = format!("perfType={VARIANT}&clocks=true&max={max}{since}{until}");
+                format!("/api/games/user/{user}?{query}")
+            }
+        }
+    }
+
+    /// The `Accept` header. Without it, games would come as PGN.
+    pub fn accept(&self) -> &'static str {
+        match self {
+            Self::ExportGame(_) => "application/json",
+            Self::UserGames { .. } => "application/x-ndjson",
+            _ => "*/*",
         }
     }
 
@@ -225,6 +261,7 @@ impl Call {
             | Self::UserStatus(_)
             | Self::OnlineBots
             | Self::ExportGame(_)
+            | Self::UserGames { .. }
             | Self::ShowChallenge(_)
             | Self::Arena(_) => return None,
             Self::Chat { room, text, .. } => {
@@ -244,6 +281,13 @@ impl Call {
                 ("clock.limit", offer.clock.initial_seconds.to_string()),
                 ("clock.increment", offer.clock.increment_seconds.to_string()),
                 ("keepAliveStream", keep_alive.to_string()),
+            ],
+            Self::ChallengeAi { level, clock } => vec![
+                ("variant", VARIANT.into()),
+                ("level", level.to_string()),
+                ("color", "white".into()),
+                ("clock.limit", clock.initial_seconds.to_string()),
+                ("clock.increment", clock.increment_seconds.to_string()),
             ],
             Self::JoinArena { password, team, .. } => {
                 let mut form = vec![("pairMeAsap", "true".into())];

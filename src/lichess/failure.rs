@@ -43,7 +43,7 @@ impl Failure {
 
     /// Classifies a reply that was not a success. Its body may be JSON, HTML or empty.
     pub fn from_response(status: u16, retry_after: Option<&str>, body: &str) -> Self {
-        let ErrorBody { error, ratelimit } = wire::parse(body).unwrap_or_default();
+        let ErrorBody { error, ratelimit } = wire::read(body).value.unwrap_or_default();
         let wait = |seconds: u32| Duration::from_secs(seconds.into()).min(LONGEST_WAIT);
         let cap =
             (ratelimit.key == "bot.vsBot.day").then(|| wait(ratelimit.seconds.unwrap_or(3600)));

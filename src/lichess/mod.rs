@@ -5,12 +5,14 @@ mod call;
 mod client;
 mod ending;
 mod failure;
+mod id;
 mod lenient;
 pub mod limits;
 pub mod ndjson;
 mod server_url;
 mod time_control;
 mod token;
+mod unreadable;
 pub mod wire;
 
 pub use budget::{CallBudget, Priority};
@@ -18,10 +20,10 @@ pub use call::{Call, CallKind, DeclineReason, GameAction, Offer, Room};
 pub use client::{Client, StreamEvent, install_cryptography};
 pub use ending::Ending;
 pub use failure::{Failure, Reply};
+pub use id::Id;
 pub use server_url::{ServerUrl, is_loopback};
 pub use time_control::TimeControl;
 pub use token::{Password, Token, redact};
-pub use wire::Id;
 
 pub const VARIANT: &str = "threeCheck";
 pub const MAX_CHAT: usize = 140;

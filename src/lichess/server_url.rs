@@ -2,6 +2,8 @@
 
 use url::{Host, Url};
 
+use super::VARIANT;
+
 /// An HTTP or HTTPS address with no credentials, query or trailing slash.
 #[derive(Clone, Debug, serde::Deserialize)]
 #[serde(try_from = "String")]
@@ -39,6 +41,14 @@ impl ServerUrl {
     /// Requests would cross a network in the clear.
     pub fn is_exposed(&self) -> bool {
         !self.is_encrypted() && !self.is_loopback()
+    }
+
+    /// The link that fills in a casual three-check challenge to `user`, at 3+2.
+    pub fn challenge_link(&self, user: &str) -> String {
+        format!(
+            "{self}/?user={user}&variant={VARIANT}&time=realTime&minutesPerSide=3&increment=2\
+             &gameMode=casual#friend"
+        )
     }
 }
 

@@ -1,178 +1,152 @@
-//! What Lichess sends. A field that is missing, null or of an unexpected type reads as its
-//! default, and unknown fields are ignored, so one odd value never costs a whole event.
+//! What Lichess sends, as far as thrice reads it. A field that is missing or of an unexpected
+//! shape has its default, and [`read`] names it unless it is one that may be missing.
 
-use std::fmt;
+use super::lenient::{self, FirstValue, Flaw, Keys, Presence, Text, wire};
+use super::{DeclineReason, Ending, Id};
 
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
-
-use super::lenient::{FirstItems, FirstValue, Text, lenient};
-use super::{DeclineReason, Ending};
-
-/// The id of a game, challenge or arena, or a user name. It is safe in a path and in a log.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize, serde::Serialize)]
-#[serde(try_from = "String")]
-pub struct Id(String);
-
-impl TryFrom<String> for Id {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        if (1..=64).contains(&text.len())
-            && text
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
-        {
-            Ok(Self(text))
-        } else {
-            Err(format!(
-                "{:?} is not a Lichess name or id, which has only letters, digits, - and _",
-                crate::text::printable(&text, 80)
-            ))
-        }
-    }
-}
-
-impl Id {
-    /// A user name as a person types it, perhaps with an `@`.
-    pub fn from_typed_name(text: &str) -> Result<Self, String> {
-        let name = text.trim().trim_start_matches('@');
-        if let Some((_, in_profile)) = name.split_once("/@/") {
-            let end = in_profile.find(['/', '?', '#']).unwrap_or(in_profile.len());
-            let name = crate::text::printable(&in_profile[..end], 64);
-            return Err(format!(
-                "that is the address of a profile; give only the name, {name:?}"
-            ));
-        }
-        name.to_owned().try_into()
-    }
-
-    pub fn to_lowercase(&self) -> Self {
-        Self(self.0.to_ascii_lowercase())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// User ids are names in lower case, but not every field holds the lower-case form.
-    pub fn is_user(&self, other: Option<&Self>) -> bool {
-        other.is_some_and(|other| self.0.eq_ignore_ascii_case(&other.0))
-    }
-}
-
-impl fmt::Display for Id {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-macro_rules! wire {
-    ($(
-        $(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }
-    )*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        pub struct $name {
-            $($(#[$field_doc])* #[serde(deserialize_with = "lenient")] pub $field: $type,)*
-        }
-    )*};
-}
+pub use super::lenient::Wire;
+pub use super::unreadable::{Unreadable, read};
 
 wire! {
-    TokenInfo { scopes: String, expires: Option<i64>, }
+    TokenInfo { Always scopes: String, Maybe expires: Option<i64>, }
     /// Our account, or an online bot.
-    User { id: Option<Id>, username: String, title: String, perfs: Perfs, }
-    Perfs { three_check: Option<Perf>, }
-    Perf { games: u32, rating: i32, }
-    UserStatus { online: bool, }
-    Variant { key: String, }
+    User {
+        Always id: Option<Id>,
+        Always username: String,
+        Maybe title: String,
+        Maybe perfs: Perfs,
+        Maybe profile: Profile,
+    }
+    Perfs { Maybe three_check: Option<Perf>, }
+    Perf { Always games: u32, Always rating: i32, }
+    Profile { Maybe bio: String, }
+    UserStatus { Maybe online: bool, }
+    Variant { Always key: String, }
     /// A challenger or a player. The AI has only a level, and an anonymous player nothing.
     Player {
-        id: Option<Id>,
-        name: String,
-        title: String,
-        rating: Option<i32>,
-        ai_level: Option<u8>,
+        Maybe id: Option<Id>,
+        Maybe name: String,
+        Maybe title: String,
+        Maybe rating: Option<i32>,
+        Maybe ai_level: Option<u8>,
     }
     Challenge {
-        id: Option<Id>,
-        challenger: Player,
-        dest_user: Player,
-        variant: Variant,
-        rated: bool,
-        time_control: ChallengeClock,
-        rematch_of: Option<Id>,
-        decline_reason_key: String,
+        Always id: Option<Id>,
+        Maybe challenger: Player,
+        Maybe dest_user: Player,
+        Always variant: Variant,
+        Always rated: bool,
+        Always time_control: ChallengeClock,
+        /// The challenger's wish: `white`, `black` or `random`.
+        Always color: String,
+        Maybe rematch_of: Option<Id>,
+        Maybe decline_reason_key: String,
     }
     /// In seconds. `limit` is absent in correspondence.
-    ChallengeClock { limit: Option<u32>, increment: u32, }
+    ChallengeClock { Maybe limit: Option<u32>, Maybe increment: u32, }
     /// A line of a challenge that is being kept alive.
-    ChallengeProgress { id: Option<Id>, done: Option<String>, }
+    ChallengeProgress { Maybe id: Option<Id>, Maybe done: Option<String>, }
+    /// The reply to a challenge to Lichess's computer.
+    StartedGame { Always id: Option<Id>, }
     /// A game on the event stream or in the list of running games.
     GameSummary {
-        game_id: Option<Id>,
-        id: Option<Id>,
-        color: String,
-        speed: String,
-        tournament_id: Option<Id>,
-        is_my_turn: Option<bool>,
-        has_moved: bool,
-        /// Its two squares.
-        last_move: String,
-        seconds_left: Option<u64>,
-        status: Named,
-        winner: String,
-        rating_diff: Option<i32>,
+        Always game_id: Option<Id>,
+        Maybe id: Option<Id>,
+        Always color: String,
+        Always speed: String,
+        /// How it came about, such as `friend`, `arena` or `ai`.
+        Maybe source: String,
+        Maybe tournament_id: Option<Id>,
+        Always is_my_turn: Option<bool>,
+        Always has_moved: bool,
+        /// Its two squares. Castling is `e1h1`.
+        Always last_move: String,
+        /// Our clock, rounded to the nearest second.
+        Maybe seconds_left: Option<u64>,
+        Maybe status: Named,
+        Maybe winner: String,
+        Maybe rating_diff: Option<i32>,
     }
-    Named { name: String, }
-    Playing { now_playing: Option<FirstItems<GameSummary>>, }
+    Named { Always name: String, }
+    Playing { Always now_playing: Option<Vec<GameSummary>>, }
     GameFull {
-        variant: Variant,
-        speed: String,
-        rated: bool,
-        created_at: Option<u64>,
-        white: Player,
-        black: Player,
-        initial_fen: String,
-        clock: Option<GameClock>,
-        tournament_id: Option<Id>,
-        state: GameState,
+        Always variant: Variant,
+        Always speed: String,
+        Always rated: bool,
+        Always created_at: Option<u64>,
+        Always white: Player,
+        Always black: Player,
+        Always initial_fen: String,
+        Maybe clock: Option<GameClock>,
+        Maybe tournament_id: Option<Id>,
+        Always state: GameState,
     }
     /// In milliseconds.
-    GameClock { initial: u64, increment: u64, }
+    GameClock { Always initial: u64, Always increment: u64, }
     GameState {
-        moves: Option<String>,
-        wtime: Option<f64>,
-        btime: Option<f64>,
-        status: String,
-        winner: String,
-        wdraw: bool,
-        bdraw: bool,
-        wtakeback: bool,
-        btakeback: bool,
-        expiration: Option<Expiration>,
+        Always moves: Option<String>,
+        Always wtime: Option<f64>,
+        Always btime: Option<f64>,
+        Always status: String,
+        Maybe winner: String,
+        Maybe wdraw: bool,
+        Maybe bdraw: bool,
+        Maybe wtakeback: bool,
+        Maybe btakeback: bool,
+        Maybe expiration: Option<Expiration>,
     }
-    Expiration { idle_millis: u64, millis_to_move: u64, }
-    ChatLine { room: String, username: String, text: String, }
-    OpponentGone { gone: bool, claim_win_in_seconds: Option<u32>, }
+    Expiration { Always idle_millis: u64, Always millis_to_move: u64, }
+    ChatLine { Always room: String, Always username: String, Always text: String, }
+    OpponentGone { Always gone: bool, Maybe claim_win_in_seconds: Option<u32>, }
     Arena {
         /// Its key, or an object that has the key.
-        variant: Option<Text>,
-        bots_allowed: Option<bool>,
-        is_finished: bool,
-        seconds_to_start: u32,
-        seconds_to_finish: Option<u32>,
-        me: ArenaPlayer,
+        Always variant: Option<Text>,
+        Maybe clock: ChallengeClock,
+        Maybe bots_allowed: Option<bool>,
+        /// Joining needs a password.
+        Maybe private: bool,
+        Maybe team_battle: Option<TeamBattle>,
+        Maybe is_finished: bool,
+        Maybe seconds_to_start: u32,
+        Maybe seconds_to_finish: Option<u32>,
+        Maybe me: ArenaPlayer,
     }
-    ArenaPlayer { withdraw: bool, }
-    ExportedGame { players: ExportedPlayers, }
-    ExportedPlayers { white: ExportedPlayer, black: ExportedPlayer, }
-    ExportedPlayer { rating_diff: Option<i32>, }
-    ErrorBody { error: Option<Text>, ratelimit: RateLimit, }
-    RateLimit { key: String, seconds: Option<u32>, }
+    TeamBattle { Maybe teams: Keys, }
+    ArenaPlayer { Maybe withdraw: bool, }
+    ExportedGame { Always players: ExportedPlayers, }
+    /// One game's export, or a line of a user's games.
+    FinishedGame {
+        Always id: Option<Id>,
+        /// Its key.
+        Always variant: String,
+        Always rated: bool,
+        Maybe source: String,
+        /// In milliseconds since the Unix epoch, as is the next.
+        Always created_at: Option<u64>,
+        Always last_move_at: Option<u64>,
+        Always status: String,
+        Maybe winner: String,
+        Always players: ExportedPlayers,
+        /// In SAN, with spaces between.
+        Maybe moves: String,
+        /// None without a real-time clock.
+        Maybe clock: Option<ExportedClock>,
+        /// The mover's clock after each move, in hundredths of a second. One more may follow.
+        Maybe clocks: Vec<u64>,
+    }
+    /// In seconds.
+    ExportedClock { Always initial: u32, Always increment: u32, }
+    ExportedPlayers { Always white: ExportedPlayer, Always black: ExportedPlayer, }
+    ExportedPlayer {
+        /// Only its id, name and title.
+        Maybe user: Player,
+        Maybe ai_level: Option<u8>,
+        /// Before the game.
+        Maybe rating: Option<i32>,
+        Maybe rating_diff: Option<i32>,
+    }
+    ErrorBody { Maybe error: Option<Text>, Maybe ratelimit: RateLimit, }
+    RateLimit { Maybe key: String, Maybe seconds: Option<u32>, }
 }
 
 /// The reply to a token test. Its one value is null if the token is not valid.
@@ -180,6 +154,8 @@ pub type TokenTest = FirstValue<Option<TokenInfo>>;
 
 /// The `speed` of a game with days a move, or with no clock.
 pub const CORRESPONDENCE: &str = "correspondence";
+/// The `source` of a game against Lichess's computer.
+const SOURCE_AI: &str = "ai";
 
 impl User {
     pub fn three_check_rating(&self) -> Option<i32> {
@@ -190,7 +166,13 @@ impl User {
 impl Arena {
     pub fn variant_key(&self) -> Option<String> {
         let Text(text) = self.variant.as_ref()?;
-        Some(parse::<Variant>(text).map_or(text.clone(), |variant| variant.key))
+        let object = read::<Variant>(text).value;
+        Some(object.map_or(text.clone(), |variant| variant.key))
+    }
+
+    /// Lichess leaves `botsAllowed` out when it is false.
+    pub fn admits_bots(&self) -> bool {
+        self.bots_allowed == Some(true)
     }
 }
 
@@ -225,12 +207,17 @@ impl GameSummary {
     pub fn id(&self) -> Option<&Id> {
         self.game_id.as_ref().or(self.id.as_ref())
     }
+
+    /// Only the account's owner can start such a game, as `thrice trial` does.
+    pub fn is_against_ai(&self) -> bool {
+        self.source == SOURCE_AI
+    }
 }
 
 impl Playing {
     /// The games, or none if the reply was not such a list.
     pub fn games(self) -> Option<Vec<GameSummary>> {
-        Some(self.now_playing?.0)
+        self.now_playing
     }
 }
 
@@ -241,11 +228,26 @@ impl GameState {
     }
 }
 
-/// The field that tells the lines of a stream apart. serde's own tagged enums would first copy
-/// the whole line into a tree.
-#[derive(Deserialize)]
-struct Tag {
-    r#type: String,
+impl FinishedGame {
+    pub fn is_against_ai(&self) -> bool {
+        self.source == SOURCE_AI
+    }
+
+    /// None while the game is running.
+    pub fn ending(&self) -> Option<Ending> {
+        Ending::of_game(&self.status, !self.winner.is_empty())
+    }
+}
+
+impl ExportedPlayer {
+    /// As a game's stream gives a player.
+    pub fn to_player(&self) -> Player {
+        Player {
+            rating: self.rating,
+            ai_level: self.ai_level,
+            ..self.user.clone()
+        }
+    }
 }
 
 /// A line of the event stream.
@@ -259,36 +261,26 @@ pub enum Event {
     Unknown,
 }
 
-impl Event {
-    fn from_line(line: &str) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Payload {
-            game: Option<GameSummary>,
-            challenge: Option<Challenge>,
-        }
-        let game = || parse::<Payload>(line)?.game;
-        let challenge = || parse::<Payload>(line)?.challenge;
-        Some(match parse::<Tag>(line)?.r#type.as_str() {
-            "gameStart" => Self::GameStart { game: game()? },
-            "gameFinish" => Self::GameFinish { game: game()? },
-            "challenge" => Self::Challenge {
-                challenge: challenge()?,
-            },
-            "challengeCanceled" => Self::ChallengeCanceled {
-                challenge: challenge()?,
-            },
-            "challengeDeclined" => Self::ChallengeDeclined {
-                challenge: challenge()?,
-            },
-            _ => Self::Unknown,
-        })
-    }
-}
+impl Wire for Event {
+    const SHAPE: &'static str = "an object";
 
-impl<'de> Deserialize<'de> for Event {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let line = <&RawValue>::deserialize(deserializer)?;
-        Self::from_line(line.get()).ok_or_else(|| D::Error::custom("not an event"))
+    fn from_json<'a>(json: &'a str, flaws: &mut Vec<Flaw<'a>>) -> Option<Self> {
+        let [kind, game, challenge] = lenient::find_fields(json, ["type", "game", "challenge"])?;
+        let kind: String = lenient::field("type", Presence::Always, kind, flaws)?;
+        let game = |flaws| lenient::field("game", Presence::Always, game, flaws);
+        let challenge = |flaws| lenient::field("challenge", Presence::Always, challenge, flaws);
+        match kind.as_str() {
+            "gameStart" => game(flaws).map(|game| Self::GameStart { game }),
+            "gameFinish" => game(flaws).map(|game| Self::GameFinish { game }),
+            "challenge" => challenge(flaws).map(|challenge| Self::Challenge { challenge }),
+            "challengeCanceled" => {
+                challenge(flaws).map(|challenge| Self::ChallengeCanceled { challenge })
+            }
+            "challengeDeclined" => {
+                challenge(flaws).map(|challenge| Self::ChallengeDeclined { challenge })
+            }
+            _ => Some(Self::Unknown),
+        }
     }
 }
 
@@ -302,28 +294,25 @@ pub enum GameEvent {
     Unknown,
 }
 
-impl GameEvent {
-    fn from_line(line: &str) -> Option<Self> {
-        Some(match parse::<Tag>(line)?.r#type.as_str() {
-            "gameFull" => Self::GameFull(parse(line)?),
-            "gameState" => Self::GameState(parse(line)?),
-            "chatLine" => Self::ChatLine(parse(line)?),
-            "opponentGone" => Self::OpponentGone(parse(line)?),
+impl Wire for GameEvent {
+    const SHAPE: &'static str = "an object";
+
+    fn from_json<'a>(json: &'a str, flaws: &mut Vec<Flaw<'a>>) -> Option<Self> {
+        let [kind] = lenient::find_fields(json, ["type"])?;
+        let kind: String = lenient::field("type", Presence::Always, kind, flaws)?;
+        Some(match kind.as_str() {
+            "gameFull" => Self::GameFull(Box::new(GameFull::from_json(json, flaws)?)),
+            "gameState" => Self::GameState(GameState::from_json(json, flaws)?),
+            "chatLine" => Self::ChatLine(ChatLine::from_json(json, flaws)?),
+            "opponentGone" => Self::OpponentGone(OpponentGone::from_json(json, flaws)?),
             _ => Self::Unknown,
         })
     }
 }
 
-impl<'de> Deserialize<'de> for GameEvent {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let line = <&RawValue>::deserialize(deserializer)?;
-        Self::from_line(line.get()).ok_or_else(|| D::Error::custom("not a game event"))
-    }
-}
-
-/// None unless the text is JSON of the right overall shape.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Option<T> {
-    serde_json::from_str(text).ok()
+/// Like [`read`], but silent about what is wrong.
+pub fn parse<T: Wire>(text: &str) -> Option<T> {
+    read(text).value
 }
 
 #[cfg(test)]

@@ -1,8 +1,8 @@
-//! Answers requests as Lichess does. Challenges and arenas have files of their own.
+//! Answers requests as Lichess does. Challenges, arenas and chat have files of their own.
 
 use serde_json::{Value, json};
 
-use super::game::MoveOrigin;
+use super::game::{MoveOrigin, ServerGame};
 use super::limits::Counter;
 use super::player::PlayerKind;
 use super::request::Route;
@@ -62,7 +62,7 @@ impl Site {
         self.limits.spend(Counter::Calls(route), 1, now);
         match route {
             Route::TokenTest => self.test_token(&request.body),
-            Route::Account => success(payloads::user(&self.account)),
+            Route::Account => success(payloads::user(&self.account, !self.setup.no_bio)),
             Route::Upgrade => self.upgrade(),
             Route::Playing => self.ongoing_games(request),
             Route::Status => self.user_status(),
@@ -76,15 +76,18 @@ impl Site {
                 self.answer_challenge(route, id, request)
             }
             Route::Challenge => self.create_challenge(connection, id, request),
+            Route::ChallengeAi => self.challenge_ai(request),
             Route::ShowChallenge => self.show_challenge(id),
             Route::Arena => self.show_arena(id),
             Route::Join => self.join_arena(id, request),
             Route::Withdraw => self.withdraw_from_arena(id),
             Route::Export => {
                 let game = self.game(id).ok_or_else(not_found)?;
-                success(payloads::export(game, &self.account))
+                success(payloads::export(game, &self.account, true))
             }
-            Route::Chat => self.chat(id, request),
+            Route::UserGames => self.finished_games(id, request),
+            Route::ReadChat => self.player_room(id),
+            Route::Chat => self.bot_says(id, request),
             Route::Move => self.make_move(id, request, origin),
             Route::Abort | Route::Resign | Route::Claim | Route::Draw | Route::Takeback => {
                 self.act_in_game(route, id, request)
@@ -106,11 +109,12 @@ impl Site {
             | Route::Arena
             | Route::Export
             | Route::Unknown => Ok(()),
-            Route::ShowChallenge if token.is_none() => Ok(()),
+            Route::UserGames if token.is_none() => Ok(()),
             _ if !token.is_some_and(|token| self.is_valid_token(token)) => {
                 Err(error(401, "No such token"))
             }
-            Route::Account | Route::Playing => Ok(()),
+            Route::Account | Route::Playing | Route::UserGames => Ok(()),
+            Route::ShowChallenge if self.setup.scopes.contains("challenge:read") => Ok(()),
             Route::ShowChallenge => Err(error(403, "Missing scope: challenge:read")),
             _ if self.setup.scopes.contains("bot:play") => Ok(()),
             _ => Err(error(403, "Missing scope")),
@@ -148,11 +152,41 @@ impl Site {
         success(json!([user]))
     }
 
+    /// `since` and `until` go by when a game began, and aborted games are left out.
+    fn finished_games(&self, user: &str, request: &Request) -> ApiResult {
+        if !self.account.name.eq_ignore_ascii_case(user) {
+            return Err(not_found());
+        }
+        let since = request.number("since").unwrap_or(0);
+        let until = request.number("until").unwrap_or(u64::MAX);
+        let variant = request.field("perfType");
+        let mut games: Vec<&ServerGame> = self.finished.values().collect();
+        games.retain(|game| {
+            (since..=until).contains(&game.created_at)
+                && game.status != "aborted"
+                && variant
+                    .as_ref()
+                    .is_none_or(|key| *key == game.terms.variant)
+        });
+        games.sort_by_key(|game| game.created_at);
+        let newest = games.into_iter().rev();
+        let lines = newest
+            .take(request.number("max").map_or(usize::MAX, |max| max as usize))
+            .map(|game| payloads::export(game, &self.account, request.is_true("clocks")))
+            .map(|game| game.to_string() + "\n");
+        success(lines.collect::<String>())
+    }
+
+    /// A bot with no bio is left out.
     fn online_bots(&self) -> ApiResult {
-        let players = self.players.iter().chain([&self.account]);
+        let is_listed = !self.setup.no_bio && self.has_stream(&Topic::Events);
+        let players = self
+            .players
+            .iter()
+            .chain(is_listed.then_some(&self.account));
         let lines: Vec<String> = players
             .filter(|player| player.kind == PlayerKind::Bot)
-            .map(|bot| payloads::user(bot).to_string())
+            .map(|bot| payloads::user(bot, true).to_string())
             .collect();
         success(lines.join("\n"))
     }
@@ -200,21 +234,6 @@ impl Site {
         Ok(Response::Stream)
     }
 
-    fn chat(&mut self, id: &str, request: &Request) -> ApiResult {
-        let text = request.field("text").unwrap_or_default();
-        if text.is_empty() || text.encode_utf16().count() > 140 {
-            let length = text.chars().count();
-            self.limits
-                .note_violation(format!("a chat line of {length} characters"));
-            let form_error = json!({"error": {"text": ["Maximum length is 140"]}});
-            return Err(reply(400, &form_error));
-        }
-        let room = request.field("room").unwrap_or_default();
-        let line = payloads::chat_line(&room, &self.account, &text);
-        self.publish(&Topic::Game(id.to_owned()), &line);
-        success(OK_BODY)
-    }
-
     fn make_move(&mut self, id: &str, request: &Request, origin: MoveOrigin) -> ApiResult {
         let clock = self.clock;
         let now = self.now();
@@ -239,6 +258,9 @@ impl Site {
             Route::Claim if game.is_claimable(now) => game.forfeit("timeout", !bot, now),
             Route::Draw if request.last_segment() == "no" => game.draw_offers[!bot] = false,
             Route::Draw => game.offer_draw(now),
+            Route::Takeback if request.last_segment() == "yes" && game.takeback_offered => {
+                game.take_back(now)
+            }
             Route::Takeback => game.takeback_offered = false,
             _ => return Err(error(400, "This is not possible now")),
         }

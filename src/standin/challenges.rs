@@ -10,6 +10,8 @@ use super::site::{Site, Topic};
 use super::terms::Terms;
 use super::{Connection, Millis, Request, payloads};
 
+const AI_THINK_TIME: Millis = 400;
+
 pub struct Challenge {
     pub id: String,
     pub terms: Terms,
@@ -149,22 +151,7 @@ impl Site {
             self.limits
                 .spend(Counter::Calls(Route::Challenge), 4, self.now());
         }
-        let number = |name: &str| request.field(name)?.parse::<u32>().ok().map(u64::from);
-        let white = match request.field("color").as_deref() {
-            None | Some("white") => true,
-            Some("random") => self.rng.bool(),
-            Some(_) => false,
-        };
-        let terms = Terms {
-            opponent,
-            white,
-            initial_ms: number("clock.limit").map(|seconds| seconds * 1000),
-            increment_ms: number("clock.increment").unwrap_or(0) * 1000,
-            days_per_turn: request.field("days").and_then(|days| days.parse().ok()),
-            rated: request.is_true("rated"),
-            variant: request.field("variant").unwrap_or("standard".into()),
-            ..Terms::default()
-        };
+        let terms = self.requested_terms(opponent, request);
         self.enforce_daily_cap(&terms.opponent)?;
         if terms.opponent.answer == "refuse" {
             return Err(error(400, "This player does not accept challenges"));
@@ -177,5 +164,50 @@ impl Site {
             return Ok(Response::Stream);
         }
         success(body)
+    }
+
+    /// The AI plays as the player who `is` the `ai` does, if one was added.
+    pub fn challenge_ai(&mut self, request: &Request) -> ApiResult {
+        let Some(level @ 1..=8) = request.number("level") else {
+            return Err(reply(400, &json!({"error": {"level": ["Invalid value"]}})));
+        };
+        let added = self
+            .players
+            .iter()
+            .find(|other| other.kind == PlayerKind::Ai);
+        let opponent = added.cloned().unwrap_or(Player {
+            kind: PlayerKind::Ai,
+            think_ms: AI_THINK_TIME,
+            ..Player::default()
+        });
+        let terms = Terms {
+            ai_level: level as u8,
+            rated: false,
+            ..self.requested_terms(opponent, request)
+        };
+        let id = self.new_id();
+        self.start_game(id.clone(), terms)
+            .map_err(|why| error(400, &why.to_string()))?;
+        Ok(reply(201, &payloads::started_game(&self.running[&id])))
+    }
+
+    fn requested_terms(&mut self, opponent: Player, request: &Request) -> Terms {
+        let number = |name: &str| request.field(name)?.parse::<u32>().ok().map(u64::from);
+        let white = match request.field("color").as_deref() {
+            None | Some("white") => true,
+            Some("random") => self.rng.bool(),
+            Some(_) => false,
+        };
+        Terms {
+            opponent,
+            white,
+            random_color: request.field("color").as_deref() == Some("random"),
+            initial_ms: number("clock.limit").map(|seconds| seconds * 1000),
+            increment_ms: number("clock.increment").unwrap_or(0) * 1000,
+            days_per_turn: request.field("days").and_then(|days| days.parse().ok()),
+            rated: request.is_true("rated"),
+            variant: request.field("variant").unwrap_or("standard".into()),
+            ..Terms::default()
+        }
     }
 }

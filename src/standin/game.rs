@@ -7,6 +7,7 @@ use shakmaty::variant::ThreeCheck;
 use shakmaty::{ByColor, CastlingMode, Color, Move, Position};
 
 use super::Millis;
+use super::chat::ChatLine;
 use super::long_games::quiet_line;
 use super::player::{PlayerKind, Style};
 use super::terms::{Terms, TimeControl};
@@ -50,6 +51,8 @@ pub struct ServerGame {
     pub bot_rating: i32,
     /// As they stood when the turn began.
     clocks: ByColor<Millis>,
+    /// The mover's clock after each move.
+    pub clock_history: Vec<Millis>,
     pub turn_began: Millis,
     /// The same moment more exactly, to time the bot's replies.
     pub turn_began_exactly: Duration,
@@ -57,6 +60,7 @@ pub struct ServerGame {
     pub winner: Option<Color>,
     pub draw_offers: ByColor<bool>,
     pub takeback_offered: bool,
+    pub chat: Vec<ChatLine>,
     /// When the bot may claim the win against an opponent who has left.
     pub claimable_at: Option<Millis>,
     /// Since when the bot has had no stream of this game.
@@ -94,6 +98,7 @@ impl ServerGame {
             line: terms.lasts_plies.is_some().then(|| quiet_line(rng)),
             position_seen_by_bot: chess.position().clone(),
             clocks: ByColor::new_with(|_| terms.starting_time()),
+            clock_history: vec![terms.starting_time(); chess.ply()],
             chess,
             terms,
             created_at: now,
@@ -105,6 +110,7 @@ impl ServerGame {
             winner: None,
             draw_offers: ByColor::default(),
             takeback_offered: false,
+            chat: Vec::new(),
             claimable_at: None,
             absent_since: Some(now),
             last_bot_move: String::new(),
@@ -211,9 +217,30 @@ impl ServerGame {
     pub fn set_moves(&mut self, moves: &str, now: Millis) -> anyhow::Result<()> {
         self.chess = Game::default().continued(moves)?;
         self.move_list = self.chess.move_list(CastlingMode::Chess960);
+        self.clock_history
+            .resize(self.chess.ply(), self.terms.starting_time());
         self.line = None;
         self.turn_began = now;
         Ok(())
+    }
+
+    /// Undoes the opponent's last move, and the bot's reply if there was one. Each clock goes back
+    /// to where that side's move before left it.
+    pub fn take_back(&mut self, now: Millis) {
+        self.takeback_offered = false;
+        let undone = if self.is_bots_turn() { 1 } else { 2 };
+        let Some(kept) = self.chess.ply().checked_sub(undone) else {
+            return;
+        };
+        let moves: Vec<&str> = self.move_list.split(' ').take(kept).collect();
+        self.set_moves(&moves.join(" "), now)
+            .expect("the start of a legal game is legal");
+        self.clocks = ByColor::new_with(|_| self.terms.starting_time());
+        for (ply, &left) in self.clock_history.iter().enumerate() {
+            self.clocks[Color::from_white(ply % 2 == 0)] = left;
+        }
+        self.draw_offers = ByColor::default();
+        self.last_bot_move.clear();
     }
 
     pub fn set_clocks(&mut self, bot: Millis, opponent: Millis, now: Millis) {
@@ -262,6 +289,7 @@ impl ServerGame {
         }
         let mv = self.scripted_move().unwrap_or(mv);
         self.chess.play(mv);
+        self.clock_history.push(self.clocks[mover]);
         if !self.move_list.is_empty() {
             self.move_list.push(' ');
         }

@@ -10,6 +10,7 @@
 mod api;
 mod arenas;
 mod challenges;
+mod chat;
 mod command;
 mod effects;
 mod faults;

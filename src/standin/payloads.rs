@@ -48,9 +48,9 @@ fn winner(game: &ServerGame) -> Option<&'static str> {
     game.winner.map(|color| color.fold_wb("white", "black"))
 }
 
-fn player(player: &Player) -> Value {
+fn player(player: &Player, terms: &Terms) -> Value {
     match player.kind {
-        PlayerKind::Ai => json!({"aiLevel": 3}),
+        PlayerKind::Ai => json!({"aiLevel": terms.ai_level}),
         PlayerKind::Anonymous => json!({}),
         PlayerKind::Human | PlayerKind::Bot => json!({
             "id": player.id(),
@@ -61,7 +61,7 @@ fn player(player: &Player) -> Value {
     }
 }
 
-pub fn user(player: &Player) -> Value {
+pub fn user(player: &Player, has_bio: bool) -> Value {
     let perf = |rating: i32| json!({"games": 25, "rating": rating, "rd": 60, "prog": 0});
     let mut perfs = json!({"blitz": perf(1500)});
     if player.plays_three_check {
@@ -69,6 +69,9 @@ pub fn user(player: &Player) -> Value {
     }
     let mut user = json!({"id": player.id(), "username": player.name, "perfs": perfs});
     set_optional(&mut user, "title", title(player));
+    if has_bio {
+        user["profile"] = json!({"bio": "I play chess."});
+    }
     user
 }
 
@@ -90,12 +93,12 @@ pub fn challenge(challenge: &Challenge, account: &Player, status: ChallengeStatu
     let terms = &challenge.terms;
     let opponent = match terms.opponent.kind {
         PlayerKind::Anonymous => Value::Null,
-        _ => player(&terms.opponent),
+        _ => player(&terms.opponent, terms),
     };
     let (challenger, dest_user) = if challenge.outgoing {
-        (player(account), opponent)
+        (player(account, terms), opponent)
     } else {
-        (opponent, player(account))
+        (opponent, player(account, terms))
     };
     let color = Color::from_white(terms.white == challenge.outgoing).to_string();
     let mut object = json!({
@@ -107,7 +110,7 @@ pub fn challenge(challenge: &Challenge, account: &Player, status: ChallengeStatu
         "rated": terms.rated,
         "speed": terms.speed(),
         "timeControl": time_control(terms),
-        "color": color,
+        "color": if terms.random_color { "random" } else { &color },
         "finalColor": color,
         "perf": {"name": "Three-check"},
     });
@@ -131,9 +134,12 @@ pub fn challenge_created(challenge: &Challenge, account: &Player) -> String {
     challenge_event(challenge, account, ChallengeStatus::Created)
 }
 
-fn opponent_summary(opponent: &Player) -> Value {
+fn opponent_summary(terms: &Terms) -> Value {
+    let (opponent, level) = (&terms.opponent, terms.ai_level);
     let username = match opponent.kind {
-        PlayerKind::Ai => return json!({"id": null, "username": "Stockfish level 3", "ai": 3}),
+        PlayerKind::Ai => {
+            return json!({"id": null, "username": format!("Stockfish level {level}"), "ai": level});
+        }
         PlayerKind::Anonymous => return json!({"id": null, "username": "Anonymous"}),
         PlayerKind::Bot => format!("BOT {}", opponent.name),
         PlayerKind::Human => opponent.name.clone(),
@@ -231,13 +237,13 @@ fn summary(game: &ServerGame, now: Millis) -> Summary<'_> {
         rated: terms.rated,
         has_moved: game.chess.ply() >= bot.fold_wb(1, 2),
         is_my_turn: game.is_running() && game.is_bots_turn(),
-        opponent: opponent_summary(&terms.opponent),
+        opponent: opponent_summary(terms),
         compat: Compat {
             bot: true,
             board: true,
         },
         rating: game.bot_rating,
-        seconds_left: is_timed.then(|| game.clock(bot, now) / 1000),
+        seconds_left: is_timed.then(|| (game.clock(bot, now) + 500) / 1000),
         winner: winner(game),
         rating_diff: game.rating_diff(),
         tournament_id: terms.arena.as_deref(),
@@ -326,8 +332,8 @@ pub fn game_full(game: &ServerGame, account: &Player, now: Millis) -> String {
         rating: game.bot_rating,
         ..account.clone()
     };
-    object[game.bot_color().to_string()] = player(&bot);
-    object[game.bot_color().other().to_string()] = player(&terms.opponent);
+    object[game.bot_color().to_string()] = player(&bot, terms);
+    object[game.bot_color().other().to_string()] = player(&terms.opponent, terms);
     if let TimeControl::Clock { initial, increment } = terms.time_control() {
         object["clock"] = json!({"initial": initial, "increment": increment});
     }
@@ -336,9 +342,9 @@ pub fn game_full(game: &ServerGame, account: &Player, now: Millis) -> String {
     object.to_string()
 }
 
-fn exported_player(player: &Player, rating: i32, rating_diff: Option<i32>) -> Value {
+fn exported_player(player: &Player, terms: &Terms, rating: i32, rating_diff: Option<i32>) -> Value {
     if matches!(player.kind, PlayerKind::Ai | PlayerKind::Anonymous) {
-        return self::player(player);
+        return self::player(player, terms);
     }
     let mut object = json!({"user": {"id": player.id(), "name": player.name}, "rating": rating});
     set_optional(&mut object["user"], "title", title(player));
@@ -347,12 +353,13 @@ fn exported_player(player: &Player, rating: i32, rating_diff: Option<i32>) -> Va
 }
 
 /// Unlike in the streams, the moves are in SAN, the clock is in seconds and the variant is a word.
-pub fn export(game: &ServerGame, account: &Player) -> Value {
+pub fn export(game: &ServerGame, account: &Player, with_clocks: bool) -> Value {
     let terms = &game.terms;
     let bot = game.bot_color();
     let diff = game.rating_diff();
     let opponent = exported_player(
         &terms.opponent,
+        terms,
         terms.opponent.rating,
         diff.map(|diff| -diff),
     );
@@ -367,7 +374,7 @@ pub fn export(game: &ServerGame, account: &Player) -> Value {
         "status": game.status,
         "source": terms.source(),
         "players": {
-            bot.to_string(): exported_player(account, game.bot_rating, diff),
+            bot.to_string(): exported_player(account, terms, game.bot_rating, diff),
             bot.other().to_string(): opponent,
         },
         "moves": pgn::san_moves(&game.chess).join(" "),
@@ -378,10 +385,29 @@ pub fn export(game: &ServerGame, account: &Player) -> Value {
             "increment": increment / 1000,
             "totalTime": (initial + 40 * increment) / 1000,
         });
+        if with_clocks {
+            object["clocks"] = game.clock_history.iter().map(|left| left / 10).collect();
+        }
     }
     set_optional(&mut object, "daysPerTurn", terms.days_per_turn);
     set_optional(&mut object, "winner", winner(game));
     object
+}
+
+/// The reply to a challenge to the AI.
+pub fn started_game(game: &ServerGame) -> Value {
+    json!({
+        "id": game.id,
+        "fullId": format!("{}full", game.id),
+        "variant": variant(&game.terms),
+        "speed": game.terms.speed(),
+        "rated": game.terms.rated,
+        "source": game.terms.source(),
+        "createdAt": game.created_at,
+        "turns": game.chess.ply(),
+        "status": {"id": status_id(&game.status), "name": game.status},
+        "player": game.chess.turn().to_string(),
+    })
 }
 
 pub fn opponent_gone(game: &ServerGame, now: Millis) -> String {

@@ -31,6 +31,7 @@ pub enum Route {
     GameStream,
     Move,
     Chat,
+    ReadChat,
     Abort,
     Resign,
     Claim,
@@ -40,11 +41,13 @@ pub enum Route {
     Decline,
     Cancel,
     Challenge,
+    ChallengeAi,
     ShowChallenge,
     Arena,
     Join,
     Withdraw,
     Export,
+    UserGames,
     Unknown,
 }
 
@@ -57,6 +60,10 @@ impl Request {
         fields
             .find(|(key, _)| key == name)
             .map(|(_, value)| value.into_owned())
+    }
+
+    pub(super) fn number(&self, name: &str) -> Option<u64> {
+        self.field(name)?.parse().ok()
     }
 
     pub(super) fn is_true(&self, name: &str) -> bool {
@@ -82,6 +89,7 @@ impl Request {
             (false, &["api", "bot", "game", "stream", id]) => (Route::GameStream, id),
             (true, &["api", "bot", "game", id, "move", _]) => (Route::Move, id),
             (true, &["api", "bot", "game", id, "chat"]) => (Route::Chat, id),
+            (false, &["api", "bot", "game", id, "chat"]) => (Route::ReadChat, id),
             (true, &["api", "bot", "game", id, "abort"]) => (Route::Abort, id),
             (true, &["api", "bot", "game", id, "resign"]) => (Route::Resign, id),
             (true, &["api", "bot", "game", id, "claim-victory"]) => (Route::Claim, id),
@@ -91,11 +99,13 @@ impl Request {
             (true, &["api", "challenge", id, "decline"]) => (Route::Decline, id),
             (true, &["api", "challenge", id, "cancel"]) => (Route::Cancel, id),
             (false, &["api", "challenge", id, "show"]) => (Route::ShowChallenge, id),
+            (true, ["api", "challenge", "ai"]) => (Route::ChallengeAi, ""),
             (true, &["api", "challenge", user]) => (Route::Challenge, user),
             (false, &["api", "tournament", id]) => (Route::Arena, id),
             (true, &["api", "tournament", id, "join"]) => (Route::Join, id),
             (true, &["api", "tournament", id, "withdraw"]) => (Route::Withdraw, id),
             (false, &["game", "export", id]) => (Route::Export, id),
+            (false, &["api", "games", "user", user]) => (Route::UserGames, user),
             _ => (Route::Unknown, ""),
         }
     }

@@ -7,6 +7,7 @@ use shakmaty::variant::ThreeCheck;
 
 use super::arenas::Arena;
 use super::challenges::Challenge;
+use super::chat::RecentLines;
 use super::game::ServerGame;
 use super::limits::{Counter, Limits};
 use super::player::{Player, PlayerKind};
@@ -23,6 +24,9 @@ pub struct Setup {
     /// The account has not been upgraded to a bot
     #[arg(long)]
     pub human: bool,
+    /// The account's profile has no bio, so it is not among the online bots
+    #[arg(long)]
+    pub no_bio: bool,
     /// The time between keep-alives, and between a game stream's checks of the opponent's flag
     #[arg(long, default_value_t = Self::default().keep_alive_ms)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..1 << 32))]
@@ -40,6 +44,7 @@ impl Default for Setup {
             token: "standin-token".into(),
             scopes: "bot:play".into(),
             human: false,
+            no_bio: false,
             keep_alive_ms: 7000,
             seed: 1,
             calls_per_minute: 180,
@@ -89,6 +94,8 @@ pub struct Site {
     /// Those whom the bot can challenge.
     pub players: Vec<Player>,
     pub arenas: BTreeMap<String, Arena>,
+    /// By user.
+    pub recent_lines: BTreeMap<String, RecentLines>,
     streams: BTreeMap<Connection, Stream>,
     /// For the network to carry.
     pub output: Vec<(Connection, Output)>,
@@ -124,6 +131,7 @@ impl Site {
             finished: BTreeMap::new(),
             players: Vec::new(),
             arenas: BTreeMap::new(),
+            recent_lines: BTreeMap::new(),
             streams: BTreeMap::new(),
             output: Vec::new(),
             new_forfeits: Vec::new(),

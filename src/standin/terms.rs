@@ -13,6 +13,8 @@ pub struct Terms {
     pub opponent: Player,
     /// Whether the bot plays White.
     pub white: bool,
+    /// A challenge says that it leaves the colours to chance, though `white` has settled them.
+    pub random_color: bool,
     /// None for no clock.
     pub initial_ms: Option<Millis>,
     pub increment_ms: Millis,
@@ -28,6 +30,8 @@ pub struct Terms {
     /// Like `script`, with a built-in quiet line: the opponent resigns in its first turn once this
     /// many plies are played, up to 600. It cannot be combined with `moves` or `script`.
     pub lasts_plies: Option<usize>,
+    /// If the opponent `is` the `ai`.
+    pub ai_level: u8,
     pub arena: Option<String>,
     pub rematch_of: Option<String>,
     /// Accepting the challenge succeeds, but no game starts.
@@ -39,6 +43,7 @@ impl Default for Terms {
         Self {
             opponent: Player::default(),
             white: true,
+            random_color: false,
             initial_ms: Some(60_000),
             increment_ms: 0,
             days_per_turn: None,
@@ -47,6 +52,7 @@ impl Default for Terms {
             moves: String::new(),
             script: None,
             lasts_plies: None,
+            ai_level: 3,
             arena: None,
             rematch_of: None,
             never_starts: false,

@@ -64,7 +64,7 @@ fn a_correspondence_game_waits_for_days_and_shows_its_moves_only_in_the_list() {
     assert_eq!(listed["isMyTurn"], true);
     assert_eq!(listed["lastMove"], "e2e4");
     assert_eq!(listed["speed"], "correspondence");
-    assert_eq!(listed["secondsLeft"], 71 * 3600 - 1);
+    assert_eq!(listed["secondsLeft"], 71 * 3600);
     client.standin.hang_up(events);
     client.wait(71 * 3_600_000);
     assert_eq!(client.game(&game)["status"], "outoftime");
@@ -172,4 +172,113 @@ fn all_calls_share_one_budget() {
     assert_eq!(report["over_budget"], 1);
     assert_eq!(report["most_calls"], 181);
     assert_eq!(report["most_side_calls"], 90);
+}
+
+#[test]
+fn the_list_of_games_rounds_the_clock_and_castles_onto_the_rook() {
+    let mut client = Client::new();
+    let moves = "e2e4 e7e6 g1f3 g8f6 f1e2 f8e7 e1g1";
+    client.command(json!({"start": {"moves": moves, "white": false}}));
+    for (wait, seconds) in [(499, 60), (2, 59)] {
+        client.wait(wait);
+        let listed = client.call("GET /api/account/playing").1["nowPlaying"][0].take();
+        assert_eq!(listed["secondsLeft"], seconds);
+        assert_eq!(listed["lastMove"], "e1h1");
+    }
+}
+
+#[test]
+fn a_users_games_are_the_finished_ones_that_began_since_newest_first() {
+    let mut client = Client::new();
+    let mut games = Vec::new();
+    for _ in 0..4 {
+        games.push(client.start_game(true, 60_000));
+        client.wait(1000);
+    }
+    client.send_move(&games[2], "g1f3");
+    let aborted = client.command(json!({"start": {}}));
+    for game in games[..3].iter().chain([&aborted]) {
+        client.call(&format!("POST /api/bot/game/{game}/resign"));
+    }
+    let mut listed = |query: &str| -> Vec<Value> {
+        let connection = client.send(&format!("GET /api/games/user/thrice?{query}"));
+        let [Packet::Reply { body, .. }] = &client.take(connection)[..] else {
+            panic!("no reply");
+        };
+        body.lines().map(|line| line.parse().unwrap()).collect()
+    };
+    let since = listed(&format!("since={}", START + 1));
+    let ids: Vec<&Value> = since.iter().map(|game| &game["id"]).collect();
+    assert_eq!(ids, [&json!(games[2]), &json!(games[1])]);
+    assert_eq!(listed(&format!("until={START}"))[0]["id"], games[0]);
+    assert!(listed("perfType=blitz").is_empty());
+    let newest = listed("max=1&clocks=true");
+    assert_eq!(newest.len(), 1);
+    assert_eq!(newest[0]["moves"], "e4 e5 Nf3");
+    assert_eq!(newest[0]["clocks"], json!([6000, 6000, 5800]));
+}
+
+#[test]
+fn showing_a_challenge_needs_its_own_scope() {
+    let mut client = Client::new();
+    let show = format!(
+        "GET /api/challenge/{}/show",
+        client.command(json!({"challenge": {}}))
+    );
+    assert_eq!(client.call(&show).0, 403);
+    client.standin.site.setup.scopes = "challenge:read".into();
+    assert_eq!(client.call(&show).0, 200);
+}
+
+#[test]
+fn a_bot_with_no_bio_is_not_listed() {
+    let mut client = Client::new();
+    client.send("GET /api/stream/event");
+    assert_eq!(client.call("GET /api/bot/online").1["id"], "thrice");
+    client.standin.site.setup.no_bio = true;
+    assert_eq!(client.call("GET /api/bot/online").1, Value::Null);
+    assert_eq!(client.call("GET /api/account").1["profile"], Value::Null);
+}
+
+#[test]
+fn an_arena_closed_to_bots_does_not_say_so() {
+    let mut client = Client::new();
+    client.command(json!({"arena": {"id": "a", "bots_allowed": false}}));
+    let arena = client.call("GET /api/tournament/a").1;
+    assert_eq!(
+        (&arena["id"], arena.get("botsAllowed")),
+        (&json!("a"), None)
+    );
+}
+
+#[test]
+fn a_challenge_to_the_ai_starts_a_casual_game_at_once() {
+    let mut client = Client::new();
+    let events = client.send("GET /api/stream/event");
+    assert_eq!(client.call("POST /api/challenge/ai?level=9").0, 400);
+    let (status, game) = client.call("POST /api/challenge/ai?level=2&rated=true&clock.limit=60");
+    assert_eq!(status, 201);
+    let started = client.lines(events)[0]["game"].take();
+    assert_eq!(started["gameId"], game["id"]);
+    assert_eq!(started["source"], "ai");
+    assert_eq!(started["rated"], false);
+    assert_eq!(started["opponent"]["ai"], 2);
+}
+
+#[test]
+fn a_granted_takeback_undoes_the_opponents_move_and_the_reply() {
+    let mut client = Client::new();
+    let game = client.start_game(false, 60_000);
+    let grant = format!("POST /api/bot/game/{game}/takeback/yes");
+    for _ in 0..2 {
+        client.command(json!({"in": [game, {"move": "g1f3"}]}));
+        client.wait(5000);
+        client.send_move(&game, "b8c6");
+        client.call(&grant);
+        assert_eq!(client.game(&game)["plies"], 4);
+        client.command(json!({"in": [game, "ask_takeback"]}));
+        client.call(&grant);
+        assert_eq!(client.game(&game)["moves"], "e2e4 e7e5");
+        assert_eq!(client.game(&game)["clock_ms"], 60_000);
+    }
 }

@@ -1,5 +1,6 @@
 //! The stand-in by itself, with a client that does only what each test says.
 
+mod chat;
 mod contract;
 mod network;
 
