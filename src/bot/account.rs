@@ -1,6 +1,6 @@
 //! Checks that the token and its account can play.
 
-use crate::lichess::wire::{self, TokenTest, User};
+use crate::lichess::wire::{self, TokenTest, Unreadable, User, Wire};
 use crate::lichess::{Call, Client, Failure, Id, TOKEN_PAGE};
 use crate::problem::Problem;
 
@@ -40,14 +40,13 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
         url: client.url().to_string(),
         failure,
     };
-    let not_lichess = || {
-        explain(Failure::Indeterminate(
-            "the reply is not what Lichess sends".to_owned(),
-        ))
+    let not_lichess = |unreadable: Unreadable| {
+        let why = format!("the reply is not what Lichess sends: {unreadable}");
+        explain(Failure::Indeterminate(why))
     };
 
     let reply = client.call(&Call::TestToken).await.map_err(explain)?;
-    let tested: TokenTest = wire::parse(&reply).ok_or_else(not_lichess)?;
+    let tested: TokenTest = read("the test of the token", &reply).map_err(not_lichess)?;
     let token = tested.0.ok_or(AccountError::BadToken)?;
     if !token
         .scopes
@@ -67,10 +66,12 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
             .publish();
     }
 
-    let user: User = wire::parse(&client.call(&Call::Account).await.map_err(explain)?)
-        .ok_or_else(not_lichess)?;
+    let reply = client.call(&Call::Account).await.map_err(explain)?;
+    let user: User = read("the account", &reply).map_err(not_lichess)?;
     let rating = user.three_check_rating();
-    let id = user.id.ok_or_else(not_lichess)?;
+    let Some(id) = user.id else {
+        return Err(not_lichess(Unreadable::new(&reply, "it has no `id`")));
+    };
     let name = Id::try_from(user.username)
         .unwrap_or_else(|_| id.clone())
         .to_string();
@@ -80,6 +81,15 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
         is_bot: user.title == "BOT",
         rating,
     })
+}
+
+/// A reply with only some fields wrong is used, and reported.
+fn read<T: Wire>(what: &str, reply: &str) -> Result<T, Unreadable> {
+    let reading = wire::read(reply);
+    if let (Some(_), Some(unreadable)) = (&reading.value, &reading.unreadable) {
+        unreadable.notice(what).publish();
+    }
+    reading.usable()
 }
 
 /// The token's account, which must be a bot.

@@ -259,7 +259,7 @@ impl Brain {
     /// Joins a game whatever the limit on games. Returns whether it was new.
     fn join_if_new(&mut self, game: &GameSummary) -> bool {
         let Some(id) = game.id() else { return false };
-        if self.single_game || self.games.knows(id) || self.games.is_full() {
+        if self.single_game || game.is_trial() || self.games.knows(id) || self.games.is_full() {
             return false;
         }
         let mut session = GameSession::announced(id.clone(), game, self.cx.now());

@@ -12,6 +12,7 @@ use super::persistent_state::PersistentState;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::engine::book::Book;
+use crate::lichess::wire::{self, Wire};
 use crate::lichess::{Call, CallKind, Failure, Id};
 use crate::problem::Notice;
 use crate::time::{Moment, Now};
@@ -96,6 +97,16 @@ impl Context {
         if let Some(notice) = notice {
             self.notify(notice);
         }
+    }
+
+    /// Reads a line or a reply, and reports whatever is wrong with it. `what` is such as "a line of
+    /// the event stream". A value is given even if some of its fields are wrong.
+    pub fn read<T: Wire>(&mut self, what: &str, text: &str) -> Option<T> {
+        let reading = wire::read(text);
+        if let Some(unreadable) = reading.unreadable {
+            self.notify(unreadable.notice(what));
+        }
+        reading.value
     }
 
     /// Reports a problem, or its end.

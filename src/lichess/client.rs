@@ -166,12 +166,10 @@ impl Client {
                 .bearer_auth(self.token.expose())
                 .header(header::CONTENT_LENGTH, 0),
             Some(form) => http.post(url).bearer_auth(self.token.expose()).form(&form),
-            // Anyone may ask for these. Without the header a game would come as PGN, and with a
-            // token a challenge would need another scope.
-            None if matches!(call, Call::ExportGame(_) | Call::ShowChallenge(_)) => {
-                http.get(url).header(header::ACCEPT, "application/json")
-            }
-            None => http.get(url).bearer_auth(self.token.expose()),
+            None => http
+                .get(url)
+                .bearer_auth(self.token.expose())
+                .header(header::ACCEPT, call.accept()),
         };
         let response = request
             .send()

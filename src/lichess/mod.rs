@@ -12,6 +12,7 @@ pub mod ndjson;
 mod server_url;
 mod time_control;
 mod token;
+pub mod trial_game;
 mod unreadable;
 pub mod wire;
 

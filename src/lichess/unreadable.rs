@@ -5,6 +5,7 @@ use serde::de::IgnoredAny;
 use super::lenient::{Flaw, Keys, Wire};
 use super::ndjson::TooLong;
 use super::redact;
+use crate::problem::{Notice, Problem};
 use crate::text::printable;
 
 /// The characters shown of a line, and of one value in it.
@@ -36,6 +37,14 @@ impl Unreadable {
             reason: excerpt(reason, MAX_TEXT),
         }
     }
+
+    /// `what` is such as "a line of the event stream".
+    pub fn notice(&self, what: &str) -> Notice {
+        let advice = "Please send thrice's maintainers the file from `thrice report FILE`";
+        let Self { text, reason } = self;
+        let text = format!("cannot understand {what}: {reason}. {advice}. Lichess sent: {text}");
+        Problem::Unreadable.notice(text).about(what)
+    }
 }
 
 impl From<TooLong> for Unreadable {
@@ -53,11 +62,19 @@ pub struct Reading<T> {
 }
 
 impl<T> Reading<T> {
+    /// The value if there is one, even with some fields wrong.
+    pub fn usable(self) -> Result<T, Unreadable> {
+        self.value.ok_or_else(|| {
+            self.unreadable
+                .expect("a reading has a value or a complaint")
+        })
+    }
+
     /// The value, only if all of the text was understood.
-    pub fn into_result(self) -> Result<T, Unreadable> {
+    pub fn flawless(self) -> Result<T, Unreadable> {
         match self.unreadable {
             Some(unreadable) => Err(unreadable),
-            None => Ok(self.value.expect("a reading has a value or a complaint")),
+            None => self.usable(),
         }
     }
 }

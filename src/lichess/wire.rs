@@ -54,8 +54,7 @@ wire! {
         Maybe id: Option<Id>,
         Always color: String,
         Always speed: String,
-        /// How it came about, such as `friend`, `arena` or `ai`.
-        Maybe source: String,
+        Always opponent: Opponent,
         Maybe tournament_id: Option<Id>,
         Always is_my_turn: Option<bool>,
         Always has_moved: bool,
@@ -67,6 +66,8 @@ wire! {
         Maybe winner: String,
         Maybe rating_diff: Option<i32>,
     }
+    /// `username` has any title in front. `ai` is the level of Lichess's computer.
+    Opponent { Maybe username: String, Maybe ai: Option<u8>, }
     Named { Always name: String, }
     Playing { Always now_playing: Option<Vec<GameSummary>>, }
     GameFull {
@@ -120,7 +121,7 @@ wire! {
         /// Its key.
         Always variant: String,
         Always rated: bool,
-        Maybe source: String,
+        Always speed: String,
         /// In milliseconds since the Unix epoch, as is the next.
         Always created_at: Option<u64>,
         Always last_move_at: Option<u64>,
@@ -154,8 +155,6 @@ pub type TokenTest = FirstValue<Option<TokenInfo>>;
 
 /// The `speed` of a game with days a move, or with no clock.
 pub const CORRESPONDENCE: &str = "correspondence";
-/// The `source` of a game against Lichess's computer.
-const SOURCE_AI: &str = "ai";
 
 impl User {
     pub fn three_check_rating(&self) -> Option<i32> {
@@ -207,11 +206,6 @@ impl GameSummary {
     pub fn id(&self) -> Option<&Id> {
         self.game_id.as_ref().or(self.id.as_ref())
     }
-
-    /// Only the account's owner can start such a game, as `thrice trial` does.
-    pub fn is_against_ai(&self) -> bool {
-        self.source == SOURCE_AI
-    }
 }
 
 impl Playing {
@@ -229,10 +223,6 @@ impl GameState {
 }
 
 impl FinishedGame {
-    pub fn is_against_ai(&self) -> bool {
-        self.source == SOURCE_AI
-    }
-
     /// None while the game is running.
     pub fn ending(&self) -> Option<Ending> {
         Ending::of_game(&self.status, !self.winner.is_empty())

@@ -4,7 +4,7 @@ use super::*;
 
 /// Reads text that must give no cause for complaint.
 fn clean<T: Wire>(text: &str) -> T {
-    read(text).into_result().unwrap()
+    read(text).flawless().unwrap()
 }
 
 fn complaint<T: Wire>(text: &str) -> Unreadable {

@@ -22,6 +22,8 @@ pub enum Response {
 pub type ApiResult = Result<Response, Response>;
 
 pub const OK_BODY: &str = r#"{"ok":true}"#;
+/// Games come as PGN unless JSON is asked for. The stand-in sends only the first line.
+const PGN: &str = "[Event \"Three-check game\"]\n";
 
 pub fn reply(status: u16, body: &Value) -> Response {
     Response::Whole {
@@ -62,7 +64,7 @@ impl Site {
         self.limits.spend(Counter::Calls(route), 1, now);
         match route {
             Route::TokenTest => self.test_token(&request.body),
-            Route::Account => success(payloads::user(&self.account, !self.setup.no_bio)),
+            Route::Account => success(payloads::user(&self.account)),
             Route::Upgrade => self.upgrade(),
             Route::Playing => self.ongoing_games(request),
             Route::Status => self.user_status(),
@@ -81,6 +83,8 @@ impl Site {
             Route::Arena => self.show_arena(id),
             Route::Join => self.join_arena(id, request),
             Route::Withdraw => self.withdraw_from_arena(id),
+            Route::Export if !request.accept.contains("application/json") => success(PGN),
+            Route::UserGames if !request.accept.contains("application/x-ndjson") => success(PGN),
             Route::Export => {
                 let game = self.game(id).ok_or_else(not_found)?;
                 success(payloads::export(game, &self.account, true))
@@ -179,14 +183,14 @@ impl Site {
 
     /// A bot with no bio is left out.
     fn online_bots(&self) -> ApiResult {
-        let is_listed = !self.setup.no_bio && self.has_stream(&Topic::Events);
+        let is_online = self.has_stream(&Topic::Events);
         let players = self
             .players
             .iter()
-            .chain(is_listed.then_some(&self.account));
+            .chain(is_online.then_some(&self.account));
         let lines: Vec<String> = players
-            .filter(|player| player.kind == PlayerKind::Bot)
-            .map(|bot| payloads::user(bot, true).to_string())
+            .filter(|player| player.kind == PlayerKind::Bot && player.has_bio)
+            .map(|bot| payloads::user(bot).to_string())
             .collect();
         success(lines.join("\n"))
     }

@@ -170,8 +170,7 @@ impl Site {
                 self.publish_state(id);
             }
             GameCommand::Say { room, text } => {
-                let line = payloads::chat_line(&room, &game.terms.opponent, &text);
-                self.publish(&topic, &line);
+                self.opponent_says(id, &room, &text);
             }
             GameCommand::Leave(wait) => {
                 game.claimable_at = Some(now.saturating_add(wait));

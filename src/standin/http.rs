@@ -192,6 +192,7 @@ async fn lichess(
             .strip_prefix("Bearer ")
             .map(str::to_owned),
         agent: header(header::USER_AGENT).to_owned(),
+        accept: header(header::ACCEPT).to_owned(),
         port,
     };
     let (sender, packets) = mpsc::channel(MAX_UNREAD);

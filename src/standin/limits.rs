@@ -10,11 +10,12 @@ const MINUTE: Millis = 60_000;
 const HOUR: Millis = 60 * MINUTE;
 pub const DAY: Millis = 24 * HOUR;
 /// What is counted, the most allowed, and in how long.
-const LIMITS: [(Counter, usize, Millis); 8] = [
+const LIMITS: [(Counter, usize, Millis); 9] = [
     (Counter::Calls(Route::EventStream), 30, 10 * MINUTE),
     (Counter::Calls(Route::Account), 30, 5 * MINUTE),
     (Counter::Calls(Route::Challenge), 25, MINUTE),
     (Counter::Calls(Route::Challenge), 200, DAY),
+    (Counter::Calls(Route::ChallengeAi), 20, DAY),
     (Counter::Calls(Route::Join), 30, 10 * MINUTE),
     (Counter::FirstJoins, 4, HOUR),
     (Counter::FirstJoins, 15, DAY),

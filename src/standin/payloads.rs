@@ -61,7 +61,7 @@ fn player(player: &Player, terms: &Terms) -> Value {
     }
 }
 
-pub fn user(player: &Player, has_bio: bool) -> Value {
+pub fn user(player: &Player) -> Value {
     let perf = |rating: i32| json!({"games": 25, "rating": rating, "rd": 60, "prog": 0});
     let mut perfs = json!({"blitz": perf(1500)});
     if player.plays_three_check {
@@ -69,7 +69,7 @@ pub fn user(player: &Player, has_bio: bool) -> Value {
     }
     let mut user = json!({"id": player.id(), "username": player.name, "perfs": perfs});
     set_optional(&mut user, "title", title(player));
-    if has_bio {
+    if player.has_bio {
         user["profile"] = json!({"bio": "I play chess."});
     }
     user

@@ -39,6 +39,8 @@ pub struct Player {
     /// To a challenge: `accept`, `ignore`, `capped`, `refuse`, or a reason to decline.
     pub answer: String,
     pub plays_three_check: bool,
+    /// A bot without one is not among the online bots.
+    pub has_bio: bool,
 }
 
 impl Default for Player {
@@ -52,6 +54,7 @@ impl Default for Player {
             resigns_at: None,
             answer: "accept".into(),
             plays_three_check: true,
+            has_bio: true,
         }
     }
 }

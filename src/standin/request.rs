@@ -10,6 +10,7 @@ pub struct Request {
     pub body: String,
     pub token: Option<String>,
     pub agent: String,
+    pub accept: String,
     /// Tells the client's sockets apart: each has a number that no other has had.
     pub port: u64,
 }

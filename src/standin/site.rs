@@ -117,6 +117,7 @@ impl Site {
                 name: "Thrice".into(),
                 kind,
                 rating: 2000,
+                has_bio: !setup.no_bio,
                 ..Player::default()
             },
             rng: fastrand::Rng::with_seed(setup.seed),

@@ -246,6 +246,7 @@ impl Sim {
             query: query.into(),
             body,
             token: Some(token),
+            accept: call.accept().into(),
             port,
             ..Request::default()
         };

@@ -235,7 +235,7 @@ fn a_bot_with_no_bio_is_not_listed() {
     let mut client = Client::new();
     client.send("GET /api/stream/event");
     assert_eq!(client.call("GET /api/bot/online").1["id"], "thrice");
-    client.standin.site.setup.no_bio = true;
+    client.standin.site.account.has_bio = false;
     assert_eq!(client.call("GET /api/bot/online").1, Value::Null);
     assert_eq!(client.call("GET /api/account").1["profile"], Value::Null);
 }

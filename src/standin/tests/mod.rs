@@ -79,6 +79,7 @@ impl Client {
                 String::new()
             },
             token: Some(token),
+            accept: "application/json, application/x-ndjson".into(),
             port: self.port,
             ..Request::default()
         };
