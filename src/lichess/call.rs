@@ -37,8 +37,6 @@ pub enum Call {
         clock: TimeControl,
     },
     Cancel(Id),
-    /// A challenge that was answered lately, for the reason that it was declined.
-    ShowChallenge(Id),
     OnlineBots,
     Arena(Id),
     JoinArena {
@@ -172,9 +170,7 @@ impl Call {
             Self::Chat { .. } => CallKind::Chat,
             Self::Accept(_) => CallKind::Accept,
             Self::Decline(..) => CallKind::Decline,
-            Self::Challenge { .. } | Self::ChallengeAi { .. } | Self::ShowChallenge(_) => {
-                CallKind::Challenge
-            }
+            Self::Challenge { .. } | Self::ChallengeAi { .. } => CallKind::Challenge,
             Self::Cancel(_) => CallKind::Cancel,
             Self::OnlineBots => CallKind::OnlineBots,
             Self::Arena(_) | Self::JoinArena { .. } => CallKind::Arena,
@@ -222,7 +218,6 @@ impl Call {
             Self::Challenge { offer, .. } => format!("/api/challenge/{}", offer.user),
             Self::ChallengeAi { .. } => "/api/challenge/ai".to_owned(),
             Self::Cancel(id) => format!("/api/challenge/{id}/cancel"),
-            Self::ShowChallenge(id) => format!("/api/challenge/{id}/show"),
             Self::OnlineBots => "/api/bot/online?nb=512".to_owned(),
             Self::Arena(id) => format!("/api/tournament/{id}"),
             Self::JoinArena { arena, .. } => format!("/api/tournament/{arena}/join"),
@@ -262,7 +257,6 @@ impl Call {
             | Self::OnlineBots
             | Self::ExportGame(_)
             | Self::UserGames { .. }
-            | Self::ShowChallenge(_)
             | Self::Arena(_) => return None,
             Self::Chat { room, text, .. } => {
                 vec![("room", room.to_string()), ("text", text.clone())]

@@ -68,9 +68,6 @@ impl Site {
         if status != ChallengeStatus::Accepted {
             let event = payloads::challenge_event(&challenge, &self.account, status);
             self.publish(&Topic::Events, &event);
-            if status == ChallengeStatus::Declined {
-                self.last_declined = Some(challenge);
-            }
         } else if !challenge.terms.never_starts {
             // Terms with illegal moves start no game.
             let _ = self.start_game(challenge.id, challenge.terms);
@@ -79,11 +76,8 @@ impl Site {
     }
 
     pub fn show_challenge(&self, id: &str) -> ApiResult {
-        let (challenge, status) = match (self.challenges.get(id), &self.last_declined) {
-            (Some(open), _) => (open, ChallengeStatus::Created),
-            (None, Some(declined)) if declined.id == id => (declined, ChallengeStatus::Declined),
-            (None, _) => return Err(not_found()),
-        };
+        let challenge = self.challenges.get(id).ok_or_else(not_found)?;
+        let status = ChallengeStatus::Created;
         success(payloads::challenge(challenge, &self.account, status))
     }
 

@@ -88,7 +88,6 @@ pub struct Site {
     pub rng: fastrand::Rng,
     pub limits: Limits,
     pub challenges: BTreeMap<String, Challenge>,
-    pub last_declined: Option<Challenge>,
     pub running: BTreeMap<String, ServerGame>,
     pub finished: BTreeMap<String, ServerGame>,
     /// Those whom the bot can challenge.
@@ -127,7 +126,6 @@ impl Site {
             clock: Duration::ZERO,
             limits: Limits::default(),
             challenges: BTreeMap::new(),
-            last_declined: None,
             running: BTreeMap::new(),
             finished: BTreeMap::new(),
             players: Vec::new(),
