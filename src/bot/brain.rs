@@ -37,7 +37,7 @@ pub struct Brain {
     study: Guarded<Study>,
     steering: Guarded<Steering>,
     shutdown: Shutdown,
-    /// Where the persistent state is saved, if it may be.
+    /// Where the persistent state is saved. None until what is stored there has been read.
     state_key: Option<String>,
     /// It plays one game, beside any process that owns the event stream and the other games.
     single_game: bool,
@@ -102,6 +102,10 @@ impl Brain {
         match input {
             Input::Tick => {}
             Input::SignedIn(account, remembered) => self.on_signed_in(account, *remembered),
+            Input::RememberedLate(remembered) => {
+                self.state_key = remembered.key;
+                cx.state.add_earlier(remembered.state);
+            }
             Input::Stream(serial, event) => self.on_stream(serial, event),
             Input::Reply(serial, reply) => {
                 if let Some(answer) = cx.outbox.on_reply(serial, reply, now) {

@@ -30,6 +30,8 @@ pub enum Input {
     Reply(Serial, Reply),
     /// The token and its account have been checked. Until then only running games are played.
     SignedIn(Account, Box<Remembered>),
+    /// What could not be read on signing in.
+    RememberedLate(Box<Remembered>),
     /// A game's hash table is in memory.
     EngineReady(Id),
     /// A search's best move so far.

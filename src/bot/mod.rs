@@ -6,6 +6,7 @@ mod brain;
 mod call_problems;
 mod connection;
 mod context;
+mod counted_games;
 mod game;
 mod games;
 mod guard;

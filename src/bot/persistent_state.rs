@@ -3,10 +3,12 @@
 //! of the rate limits.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::counted_games::CountedGames;
 use super::levels::PlayerLevels;
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{BOT_GAMES_PER_DAY, Id, Offer, TimeControl};
@@ -39,6 +41,7 @@ pub struct PersistentState {
     /// By `thrice block`, in lower case.
     blocked: BTreeSet<Id>,
     levels: PlayerLevels,
+    counted_games: CountedGames,
     #[serde(skip)]
     unsaved: bool,
 }
@@ -91,18 +94,35 @@ impl Stored {
 pub struct Remembered {
     pub state: PersistentState,
     pub limiter: Limiter,
-    /// The key to save under. None if saving could overwrite something that was not understood.
+    /// The account to save under. None while what is stored for it has not been read, and so must
+    /// not be overwritten.
     pub key: Option<String>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableState {
+    #[error(
+        "its remembered state has version {0}, from a newer thrice; upgrade thrice, or restore a \
+         backup that this version made"
+    )]
+    Newer(u32),
+    #[error(transparent)]
+    Damaged(#[from] serde_json::Error),
+}
+
+/// Read before the rest, whose shape a newer version may have changed.
+#[derive(Deserialize)]
+struct Versioned {
+    version: NonZeroU32,
+}
+
 impl Remembered {
-    pub fn from_json(key: &str, json: &str, now: Now) -> anyhow::Result<Self> {
+    pub fn from_json(key: &str, json: &str, now: Now) -> Result<Self, UnreadableState> {
+        let Versioned { version } = serde_json::from_str(json)?;
+        if version.get() > VERSION {
+            return Err(UnreadableState::Newer(version.get()));
+        }
         let stored: Stored = serde_json::from_str(json)?;
-        anyhow::ensure!(
-            (1..=VERSION).contains(&stored.version),
-            "they have version {}, and this thrice reads up to version {VERSION}",
-            stored.version
-        );
         let saved_at = stored
             .saved_at
             .unwrap_or_else(|| stored.estimate_saved_at(now));
@@ -151,6 +171,36 @@ impl PersistentState {
     /// Whether the state needs saving. It then counts as saved.
     pub fn take_unsaved(&mut self) -> bool {
         std::mem::take(&mut self.unsaved)
+    }
+
+    /// Takes in an earlier run's state, which could not be read at the start. Where the two
+    /// disagree, this run's holds.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        let Self {
+            mut games,
+            bots_paused_until,
+            challenged_bots,
+            open_challenge: _,
+            return_game: _,
+            joined_arena: _,
+            blocked,
+            levels,
+            counted_games,
+            unsaved: _,
+        } = earlier;
+        games.retain(|game| self.games.iter().all(|ours| ours.id != game.id));
+        games.append(&mut self.games);
+        self.games = games;
+        self.bots_paused_until = self.bots_paused_until.max(bots_paused_until);
+        for (id, bot) in challenged_bots {
+            self.challenged_bots.entry(id).or_insert(bot);
+        }
+        self.blocked.extend(blocked);
+        if self.levels == PlayerLevels::default() {
+            self.levels = levels;
+        }
+        self.counted_games.add_earlier(counted_games);
+        self.unsaved = true;
     }
 
     /// Forgets what is too old or too much.
@@ -263,6 +313,16 @@ impl PersistentState {
         &mut self.levels
     }
 
+    pub fn counted_games(&self) -> &CountedGames {
+        &self.counted_games
+    }
+
+    /// Changes to them are saved.
+    pub fn edit_counted_games(&mut self) -> &mut CountedGames {
+        self.unsaved = true;
+        &mut self.counted_games
+    }
+
     pub fn return_game(&self) -> Option<&Offer> {
         self.return_game.as_ref()
     }
@@ -327,7 +387,8 @@ mod tests {
 
     #[test]
     fn a_newer_version_is_refused() {
-        assert!(Remembered::from_json("me", r#"{"version":3}"#, clocks(0, 100)).is_err());
+        let result = Remembered::from_json("me", r#"{"games":7,"version":999}"#, clocks(0, 100));
+        assert!(matches!(result, Err(UnreadableState::Newer(999))));
     }
 
     #[test]

@@ -1,11 +1,15 @@
 //! Opens the database and keeps its schema current. A file that is damaged, newer or not
-//! ours is refused and left exactly as it is.
+//! ours is refused, and never written to.
 
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+use super::refusal::{Refusal, code};
+use crate::whole_file::restrict_to_owner;
 
 /// "3chk", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x3363_686b;
@@ -19,6 +23,7 @@ const MIGRATIONS: [&str; 3] = [
 const VIEWS: [&str; MIGRATIONS.len() - 1] =
     [include_str!("views_1.sql"), include_str!("views_2.sql")];
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+const CHOOSE_A_FOLDER: &str = "cannot write to its folder; set THRICE_DATA_DIR to a writable one";
 
 /// What checking a file found. The check reads all of it, so a retry reuses the result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,14 +69,25 @@ impl Location {
         Ok(connection)
     }
 
-    /// None if nothing has been stored yet.
+    /// Whether a write-ahead log lies beside the file, as it does while a bot has it open.
+    fn has_log(&self) -> bool {
+        matches!(self, Self::File(path) if companion(path, "-wal").exists())
+    }
+
+    /// None if nothing has been stored yet. The folder is left as it was found.
     pub(super) fn open_to_read(&self) -> anyhow::Result<Option<Connection>> {
         if let Self::File(path) = self
             && !path.try_exists()?
         {
             return Ok(None);
         }
-        let connection = self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY);
+        // To read, SQLite needs a log, and makes an empty one if there is none. Only a connection
+        // that may write removes the log on closing, after copying any changes into the database.
+        let connection = self.connect(if self.has_log() {
+            OpenFlags::SQLITE_OPEN_READ_ONLY
+        } else {
+            OpenFlags::SQLITE_OPEN_READ_WRITE
+        });
         match (unless_empty(connection), self) {
             // A write-ahead log needs files beside the database. Where none can be made, nothing
             // is writing either.
@@ -106,71 +122,84 @@ impl Location {
 
     pub(super) fn open_to_write(&self, integrity: &mut Integrity) -> anyhow::Result<Connection> {
         if let Self::File(path) = self {
-            std::fs::create_dir_all(path.parent().unwrap_or(path))
-                .context("cannot create its folder; set THRICE_DATA_DIR to a writable one")?;
+            fs::create_dir_all(path.parent().unwrap_or(path)).context(CHOOSE_A_FOLDER)?;
         }
         let mut connection =
             self.connect(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         schema_version(&connection)?;
+        self.restrict_to_owner();
         if *integrity == Integrity::Unchecked {
             // A file that is locked or read-only is not worth reading through yet.
             connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK")?;
-            let verdict: String =
-                connection.query_row("PRAGMA quick_check(1)", [], |row| row.get("quick_check"))?;
-            *integrity = if verdict == "ok" {
-                Integrity::Sound
-            } else {
-                Integrity::Damaged
-            };
+            *integrity = check_integrity(&connection)?;
         }
-        ensure!(
-            *integrity == Integrity::Sound,
-            "it is damaged; move it aside, and thrice starts a new one"
-        );
+        ensure!(*integrity == Integrity::Sound, Refusal::Damaged);
         // Readers never block the writer, and a commit survives a kill.
         connection.pragma_update(None, "journal_mode", "wal")?;
         connection.pragma_update(None, "synchronous", "normal")?;
+        // While a bot runs, only its writer copies the log into the file. It can then tell that any
+        // other change to the file did not come through SQLite.
+        connection.pragma_update(None, "wal_autocheckpoint", 0)?;
         migrate(&mut connection, &MIGRATIONS)?;
         Ok(connection)
     }
 
-    /// Checks that games could be saved here, creating the database if there is none.
+    /// A file system without modes, or a file of another user, is no reason to stop saving.
+    fn restrict_to_owner(&self) {
+        if let Self::File(path) = self {
+            for suffix in ["", "-wal", "-shm"] {
+                let _ = restrict_to_owner(&companion(path, suffix));
+            }
+        }
+    }
+
+    /// Checks that games could be saved here, and changes nothing.
     pub fn check(&self) -> anyhow::Result<()> {
-        self.open_to_write(&mut Integrity::Unchecked)
-            .map_err(|error| self.explain(&error))?;
-        Ok(())
-    }
-
-    /// An error that names the file and says what to do.
-    pub(super) fn explain(&self, error: &anyhow::Error) -> anyhow::Error {
-        let advice = match code(error) {
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
-                "; check that the disk has free space"
+        let check = || {
+            if let Self::File(path) = self {
+                check_write_access(path)?;
             }
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                "; give this user write access to the file and its folder"
+            if let Some(connection) = self.open_to_read()? {
+                let integrity = check_integrity(&connection)?;
+                ensure!(integrity == Integrity::Sound, Refusal::Damaged);
             }
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-                "; close the program that holds it"
-            }
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                "; it is damaged, so move it aside, and thrice starts a new one"
-            }
-            _ => "",
+            Ok(())
         };
-        let cause = error
-            .downcast_ref::<rusqlite::Error>()
-            .map_or_else(|| format!("{error:#}"), ToString::to_string);
-        anyhow::anyhow!("cannot use the history database {self}: {cause}{advice}")
+        check().map_err(|error| self.explain(&error))
     }
 }
 
-fn code(error: &anyhow::Error) -> Option<ErrorCode> {
-    error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
+/// One of the files that SQLite keeps beside a database.
+pub(super) fn companion(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
-pub(super) fn is_damage(error: &anyhow::Error) -> bool {
-    code(error) == Some(ErrorCode::DatabaseCorrupt)
+fn check_write_access(database: &Path) -> anyhow::Result<()> {
+    let database = std::path::absolute(database)?;
+    // Folders that are missing would be made in the nearest one that is there.
+    if let Some(folder) = database.ancestors().skip(1).find(|path| path.exists()) {
+        // The file has no name, so it leaves no trace.
+        tempfile::tempfile_in(folder)
+            .map_err(|error| std::io::Error::from(error.kind()))
+            .context(CHOOSE_A_FOLDER)?;
+    }
+    if database.exists() {
+        let opened = File::options().write(true).open(&database);
+        opened.context("give this user write access to it")?;
+    }
+    Ok(())
+}
+
+/// Reads the whole file.
+fn check_integrity(connection: &Connection) -> rusqlite::Result<Integrity> {
+    let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    Ok(if verdict == "ok" {
+        Integrity::Sound
+    } else {
+        Integrity::Damaged
+    })
 }
 
 fn unless_empty(connection: rusqlite::Result<Connection>) -> anyhow::Result<Option<Connection>> {
@@ -190,13 +219,10 @@ fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
             row.get("tables")?,
         ))
     })?;
-    ensure!(
-        owner == APPLICATION_ID || tables == 0,
-        "it belongs to another program; set THRICE_DATA_DIR to another folder"
-    );
+    ensure!(owner == APPLICATION_ID || tables == 0, Refusal::Foreign);
     ensure!(
         version as usize <= MIGRATIONS.len(),
-        "it has schema version {version}, from a newer thrice; upgrade thrice"
+        Refusal::Newer(version)
     );
     Ok(version as usize)
 }

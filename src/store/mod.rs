@@ -3,11 +3,14 @@
 
 mod backup;
 mod book;
+mod damage;
 mod database;
+mod memory;
 mod merge;
 mod ratings;
 mod read;
 mod record;
+mod refusal;
 mod review;
 mod rows;
 #[cfg(test)]
@@ -18,8 +21,10 @@ mod write;
 pub use backup::back_up;
 pub use book::save_book_entries;
 pub use database::Location;
+pub use memory::set_memory_aside;
 pub use read::{Filter, ListPosition, Reader, Scores, Tally};
 pub use record::{GameInfo, GameRecord, MoveStats, Outcome};
+pub use refusal::Refusal;
 pub use review::{BetterMove, GameReview};
 pub use write::{Change, Writer};
 

@@ -330,6 +330,11 @@ impl Reader {
         self.explained(json.optional())
     }
 
+    /// Every account's.
+    pub fn memories(&self) -> anyhow::Result<Vec<String>> {
+        self.rows("SELECT json FROM memory", &[], |row| row.get("json"))
+    }
+
     fn rows<T>(
         &self,
         query: &str,

@@ -6,8 +6,8 @@ use std::time::SystemTime;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use super::Location;
-use super::database::{Integrity, is_damage};
+use super::database::{Integrity, companion};
+use super::{Location, Refusal, damage};
 use crate::problem::Problem;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +54,21 @@ impl WatchedDatabase {
         }
     }
 
+    /// False before the first write, and after a failure or a replacement.
+    pub fn is_open(&self) -> bool {
+        self.connection.is_some()
+    }
+
+    /// Whether the write-ahead log holds changes, such as another command's, that the next write
+    /// would copy into the file.
+    pub fn has_changes_in_log(&self) -> bool {
+        let Location::File(path) = &self.location else {
+            return false;
+        };
+        let log = companion(path, "-wal").metadata();
+        log.is_ok_and(|log| log.len() > 0)
+    }
+
     /// Lets go of a file that someone else has deleted or replaced, and reports that.
     pub fn notice_replacement(&mut self) {
         let file = FileState::of(&self.location);
@@ -83,14 +98,21 @@ impl WatchedDatabase {
     }
 
     /// Does `work` in one transaction. A failure closes the connection, so the next try starts
-    /// afresh.
+    /// afresh. A damaged file is set aside only then, if it has not changed: it may have been a
+    /// copy that was still being made.
     pub fn write(
         &mut self,
         work: impl FnOnce(&Transaction) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         self.notice_replacement();
+        if self.integrity == Integrity::Damaged
+            && let Location::File(path) = &self.location
+        {
+            damage::set_aside(path)?;
+            self.integrity = Integrity::Unchecked;
+        }
         let result = self.open_and_write(work);
-        if result.as_ref().is_err_and(is_damage) {
+        if result.as_ref().err().and_then(Refusal::of) == Some(Refusal::Damaged) {
             self.integrity = Integrity::Damaged;
         }
         // After a failure, a change in the file may as well be someone's repair.

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 
 use super::merge::merge;
 use super::watched::WatchedDatabase;
-use super::{GameRecord, GameReview, Location, book, review, rows, unix_now_ms};
+use super::{GameRecord, GameReview, Location, book, memory, review, rows, unix_now_ms};
 use crate::engine::book::Entry;
 use crate::problem::Problem;
 
@@ -51,6 +51,7 @@ impl Writer {
         let backlog = Backlog {
             database: WatchedDatabase::new(location),
             changes: VecDeque::new(),
+            memory: None,
             failed_at: None,
             reported_at: None,
         };
@@ -88,6 +89,8 @@ impl Writer {
 struct Backlog {
     database: WatchedDatabase,
     changes: VecDeque<Change>,
+    /// The latest remembered state. A file that takes the database's place gets it too.
+    memory: Option<Change>,
     failed_at: Option<Instant>,
     reported_at: Option<Instant>,
 }
@@ -103,24 +106,33 @@ impl Backlog {
                         self.hold(change);
                     }
                 }
-                Err(RecvTimeoutError::Timeout) => self.database.notice_replacement(),
+                Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
+            self.database.notice_replacement();
             let may_try = self
                 .failed_at
                 .is_none_or(|at| at.elapsed() >= RETRY_INTERVAL);
-            if may_try && !self.changes.is_empty() {
+            if may_try && self.has_work() {
                 self.flush();
             }
         }
-        if !self.changes.is_empty() {
+        self.database.notice_replacement();
+        if self.has_work() {
             self.reported_at = None;
             self.flush();
         }
     }
 
+    fn has_work(&self) -> bool {
+        !self.changes.is_empty() || !self.database.is_open() || self.database.has_changes_in_log()
+    }
+
     /// A game or the remembered state takes one place, however often it is saved.
     fn hold(&mut self, change: Change) {
+        if matches!(change, Change::Memory { .. }) {
+            self.memory = Some(change.clone());
+        }
         for held in &mut self.changes {
             match (held, &change) {
                 (Change::Game(older), Change::Game(newer)) if older.info.id == newer.info.id => {
@@ -155,8 +167,9 @@ impl Backlog {
     }
 
     fn flush(&mut self) {
+        let memory = self.memory.as_ref().filter(|_| !self.database.is_open());
         let result = self.database.write(|transaction| {
-            for change in &self.changes {
+            for change in self.changes.iter().chain(memory) {
                 apply(transaction, change)?;
             }
             Ok(())
@@ -170,7 +183,7 @@ impl Backlog {
     fn on_saved(&mut self) {
         if self.failed_at.is_some() {
             Problem::Storage
-                .over("the history database works again, and the games held back are saved")
+                .over("the history database works again, and all that was held back is saved")
                 .publish();
         }
         self.changes.clear();
@@ -202,13 +215,7 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<
         Change::Review { game, review } => Ok(review::write(connection, game, review)?),
         Change::BookEntry(entry) => Ok(book::write(connection, entry)?),
         Change::BookEntryRemoved(entry) => Ok(book::remove(connection, entry)?),
-        Change::Memory { account, json } => {
-            connection.execute(
-                "INSERT OR REPLACE INTO memory (account, json) VALUES (:account, :json)",
-                named_params! {":account": account, ":json": json},
-            )?;
-            Ok(())
-        }
+        Change::Memory { account, json } => Ok(memory::write(connection, account, json)?),
     }
 }
 

@@ -11,8 +11,9 @@ use tokio::task::AbortHandle;
 
 use super::remote::Command;
 use super::search_pool::SearchPool;
-use super::startup_state::read_openings;
+use super::startup_state::{read_openings, read_remembered_later};
 use super::{Bot, Inbox};
+use crate::bot::account::Account;
 use crate::bot::message::{Action, Exit, Input, Serial};
 use crate::bot::order::{Report, Ticket};
 use crate::bot::outbox::CALL_TIMEOUT;
@@ -110,6 +111,15 @@ impl Executor {
         }
         self.search_pool.share_cores();
         flow
+    }
+
+    pub fn read_remembered_later(&self, account: &Account) {
+        let reading = read_remembered_later(self.history.clone(), account.id.to_string());
+        let inbox = self.inbox.clone();
+        tokio::spawn(async move {
+            let remembered = Box::new(reading.await);
+            inbox.send(Input::RememberedLate(remembered)).await;
+        });
     }
 
     /// A history that cannot be read has none. The writer reports such trouble.

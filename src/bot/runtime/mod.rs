@@ -18,6 +18,7 @@ use futures::FutureExt;
 use tokio::sync::mpsc;
 
 pub use remote::{Commands, Remote};
+pub use startup_state::refuse_newer_data;
 
 use super::account::{Account, AccountError};
 use super::brain::Brain;
@@ -99,6 +100,7 @@ impl Bot {
         stop: impl Future<Output = ()>,
         commands: Commands,
     ) -> anyhow::Result<()> {
+        refuse_newer_data(&self.history)?;
         let mut signing_in = pin!(sign_in(&self.client));
         let early = tokio::time::timeout(SIGN_IN_HEAD_START, &mut signing_in).await;
         let account = early.ok().transpose()?;
@@ -163,6 +165,9 @@ impl Bot {
                 account = &mut signed_in => match account {
                     Ok(account) => {
                         let remembered = Box::new(read_remembered(&self.history, &account));
+                        if remembered.key.is_none() {
+                            executor.read_remembered_later(&account);
+                        }
                         (Input::SignedIn(account, remembered), Instant::now())
                     }
                     Err(error) => break Err(error),

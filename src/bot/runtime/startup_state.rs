@@ -1,14 +1,20 @@
 //! What the bot reads from its history when it starts.
 
+use std::time::Duration;
+
+use anyhow::bail;
+
 use crate::bot::account::Account;
 use crate::bot::losing_moves::{LosingMoves, MAX_LOSSES};
 use crate::bot::message::StoredOpenings;
-use crate::bot::persistent_state::{Remembered, VERSION};
+use crate::bot::persistent_state::{Remembered, UnreadableState};
 use crate::bot::study::played_game;
 use crate::engine::book::PlayedGames;
 use crate::problem::Problem;
-use crate::store::{Filter, GameRecord, Location, Outcome, Reader};
+use crate::store::{self, Filter, GameRecord, Location, Outcome, Reader, Refusal};
 use crate::time::Now;
+
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct StartupState {
@@ -31,33 +37,75 @@ impl StartupState {
     }
 }
 
-/// State that is damaged, or from a newer thrice, is left as it is. This version then keeps its
-/// own under another key.
-pub fn read_remembered(history: &Location, account: &Account) -> Remembered {
-    let keys = [account.id.to_string(), format!("{}@{VERSION}", account.id)];
-    for key in &keys {
-        match remembered_under(key, history) {
-            Ok(remembered) => return remembered,
-            Err(error) => {
-                let text = format!("cannot read the limits remembered for {key}: {error}");
-                Problem::History.notice(text).publish();
-            }
+/// Fails if a newer thrice has used this history. This one could neither obey nor save its
+/// blocks and limits. Any other trouble with the history lets play go on.
+pub fn refuse_newer_data(history: &Location) -> anyhow::Result<()> {
+    let reader = match Reader::open(history) {
+        Ok(Some(reader)) => reader,
+        Err(error) if matches!(Refusal::of(&error), Some(Refusal::Newer(_))) => return Err(error),
+        Ok(None) | Err(_) => return Ok(()),
+    };
+    for json in reader.memories().unwrap_or_default() {
+        if let Err(newer @ UnreadableState::Newer(_)) =
+            Remembered::from_json("", &json, Now::read())
+        {
+            bail!("cannot use the history database {history}: {newer}");
         }
     }
-    Remembered::default()
+    Ok(())
 }
 
-fn remembered_under(key: &str, history: &Location) -> anyhow::Result<Remembered> {
-    let json = match Reader::open(history)? {
-        Some(reader) => reader.memory(key)?,
-        None => None,
+/// State that cannot be read for now has no key, so nothing is saved over it.
+pub fn read_remembered(history: &Location, account: &Account) -> Remembered {
+    or_without(
+        "the remembered blocks, levels and limits",
+        try_read_remembered(history, account.id.as_str()),
+    )
+}
+
+/// Tries until it succeeds.
+pub async fn read_remembered_later(history: Location, account: String) -> Remembered {
+    loop {
+        tokio::time::sleep(RETRY_INTERVAL).await;
+        let (history, account) = (history.clone(), account.clone());
+        let read = tokio::task::spawn_blocking(move || try_read_remembered(&history, &account));
+        if let Ok(Ok(remembered)) = read.await {
+            return remembered;
+        }
+    }
+}
+
+/// Damaged state is set aside, and counts as none.
+fn try_read_remembered(history: &Location, account: &str) -> anyhow::Result<Remembered> {
+    let nothing = Remembered {
+        key: Some(account.to_owned()),
+        ..Remembered::default()
     };
-    match json {
-        Some(json) => Remembered::from_json(key, &json, Now::read()),
-        None => Ok(Remembered {
-            key: Some(key.to_owned()),
-            ..Remembered::default()
-        }),
+    let json = match stored_state(history, account) {
+        Ok(Some(json)) => json,
+        Ok(None) => return Ok(nothing),
+        // The writer sets the whole file aside, and reports that.
+        Err(error) if Refusal::of(&error) == Some(Refusal::Damaged) => return Ok(nothing),
+        Err(error) => return Err(error),
+    };
+    match Remembered::from_json(account, &json, Now::read()) {
+        Err(UnreadableState::Damaged(error)) => {
+            store::set_memory_aside(history, account)?;
+            let text = format!(
+                "the blocks, levels and limits remembered for {account} are damaged ({error}), so \
+                 they start afresh. The table set_aside_memory of {history} has the old text"
+            );
+            Problem::StorageReplaced.notice(text).publish();
+            Ok(nothing)
+        }
+        result => Ok(result?),
+    }
+}
+
+fn stored_state(history: &Location, account: &str) -> anyhow::Result<Option<String>> {
+    match Reader::open(history)? {
+        Some(reader) => reader.memory(account),
+        None => Ok(None),
     }
 }
 

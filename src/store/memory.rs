@@ -1,0 +1,31 @@
+//! Each account's remembered state. To the store it is only text.
+
+use rusqlite::{Connection, named_params};
+
+use super::Location;
+use super::database::Integrity;
+
+pub fn write(connection: &Connection, account: &str, json: &str) -> rusqlite::Result<()> {
+    connection.execute(
+        "INSERT OR REPLACE INTO memory (account, json) VALUES (:account, :json)",
+        named_params! {":account": account, ":json": json},
+    )?;
+    Ok(())
+}
+
+/// Keeps a copy of state that cannot be understood, in the table `set_aside_memory`, and removes
+/// it from use.
+pub fn set_memory_aside(location: &Location, account: &str) -> anyhow::Result<()> {
+    let set_aside = || {
+        // Checking the whole file is the writer's job.
+        let mut connection = location.open_to_write(&mut Integrity::Sound)?;
+        let transaction = connection.transaction()?;
+        transaction.execute(
+            "INSERT INTO set_aside_memory SELECT account, json FROM memory WHERE account = ?",
+            [account],
+        )?;
+        transaction.execute("DELETE FROM memory WHERE account = ?", [account])?;
+        anyhow::Ok(transaction.commit()?)
+    };
+    set_aside().map_err(|error| location.explain(&error))
+}
