@@ -44,8 +44,8 @@ pub fn parse(input: &[u8]) {
             let mut framer = Framer::default();
             for chunk in bytes.chunks(7) {
                 for line in framer.push(chunk).flatten() {
-                    wire::parse::<wire::Event>(&line);
-                    wire::parse::<wire::GameEvent>(&line);
+                    let _ = wire::read::<wire::Event>(&line);
+                    let _ = wire::read::<wire::GameEvent>(&line);
                     Failure::from_response(429, Some(&line), &line);
                 }
             }

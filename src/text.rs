@@ -3,10 +3,7 @@
 use std::io::{self, Read};
 use std::path::Path;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-
-/// Reads a text file of at most `limit` bytes: UTF-8, UTF-16 with a byte order mark, or a legacy
-/// encoding such as Windows-1252. Any line ending becomes `\n`.
+/// Reads a text file of at most `limit` bytes, as [`decode`] does.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     std::fs::File::open(path)?
@@ -21,19 +18,19 @@ pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
     Ok(decode(&bytes))
 }
 
-/// Text in whatever encoding the bytes have, without the invisible characters that editors leave.
+/// UTF-8, or what a byte order mark names. Any line ending becomes `\n`, and the invisible
+/// characters that editors and joined files leave are dropped.
 pub fn decode(bytes: &[u8]) -> String {
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(bytes, true);
-    // The detector takes its prior from a country's domain. Without a Western one it misreads
-    // short text, such as `£5` in Windows-1252.
-    let encoding = detector.guess(Some(b"uk"), Utf8Detection::Allow);
-    // A byte order mark overrides the guess. Joined files can hold further marks.
-    let (text, _, _) = encoding.decode(bytes);
-    text.replace(['\0', '\u{feff}', '\u{200b}', '\u{1a}'], "")
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    text.replace(['\u{feff}', '\u{200b}', '\u{1a}'], "")
         .replace("\r\n", "\n")
         .replace('\r', "\n")
         .replace('\u{a0}', " ")
+}
+
+/// Whether [`decode`] met bytes here that are not UTF-8.
+pub fn has_unreadable_bytes(text: &str) -> bool {
+    text.contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// At most `limit` characters of `text`, with none that could break a line or steer a terminal.
@@ -73,27 +70,19 @@ mod tests {
         for bytes in [
             "a=é\nb\n".into(),
             "\u{feff}a=é\r\nb\r\n".into(),
-            b"a=\xe9\rb\r".to_vec(),
+            "a=é\rb\r".into(),
             utf16("\u{feff}a=é\r\nb\r\n", u16::to_le_bytes),
             utf16("\u{feff}a=é\nb\n", u16::to_be_bytes),
-            utf16("a=é\nb\n", u16::to_le_bytes),
         ] {
             assert_eq!(decode(&bytes), "a=é\nb\n");
         }
     }
 
     #[test]
-    fn short_western_text_is_not_taken_for_another_script() {
-        for text in [
-            "£5",
-            "¡Buena suerte!",
-            "Ólafsson, Friðrik",
-            "½-½",
-            "I’m – 5 €",
-        ] {
-            assert_eq!(decode(&encoding_rs::WINDOWS_1252.encode(text).0), text);
-            assert_eq!(decode(text.as_bytes()), text);
-        }
+    fn a_stray_byte_spoils_nothing_else() {
+        let text = decode(&["données # caf".as_bytes(), b"\xe9"].concat());
+        assert_eq!(text, "données # caf\u{fffd}");
+        assert!(has_unreadable_bytes(&text));
     }
 
     #[test]

@@ -1,50 +1,119 @@
 //! The syntax of `.env`. `docs/settings.md` gives the rules.
+//!
+//! dotenvy reads the names, the escapes and the variables. It keeps to a shell's rules, by which
+//! `Good luck` and `C:\data` are errors and `$5` is nothing, while Docker takes all three as they
+//! are written. So each value is put in double quotes for it first, with such characters escaped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 
-type Values = BTreeMap<String, String>;
+use super::MAX_FILE;
+use super::environment::is_ours;
 
-/// The variables that `text` sets. Its values may refer to those of `environment`.
-pub fn parse(text: &str, environment: &Values) -> anyhow::Result<Values> {
-    let mut values = Values::new();
-    for (number, line) in (1..).zip(text.lines()) {
-        let line = line.trim();
+/// The variables that `text` sets.
+pub fn parse(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
+    let mut for_dotenvy = String::new();
+    let mut line_numbers = Vec::new();
+    let mut names = BTreeSet::new();
+    let mut lines = (1..).zip(text.lines());
+    while let Some((number, line)) = lines.next() {
+        let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let look_up = |name: &str| environment.get(name).or(values.get(name)).cloned();
-        // The line is not shown, as it may hold the token.
-        let (name, value) = assignment(line, &look_up).with_context(|| {
-            format!(".env, line {number}: expected NAME=value, with any quotes closed")
-        })?;
-        values.insert(name.to_owned(), unquote(&value).to_owned());
+        let (name, first_line) = line.split_once('=').with_context(|| bad_line(number))?;
+        let further_lines = lines.by_ref().map(|(_, line)| line);
+        let (quoting, value) = whole_value(first_line.trim_start(), further_lines)
+            .with_context(|| bad_line(number))?;
+        // Docker allows a hyphen in a name, and dotenvy does not.
+        let name = name.trim().replace('-', "_");
+        let is_set = |name: &str| {
+            names.contains(name) || std::env::var_os(name).is_some_and(|value| !value.is_empty())
+        };
+        for_dotenvy += &format!("{name}=\"{}\"\n", escaped(&value, quoting, &is_set));
+        line_numbers.push(number);
+        if !value.is_empty() {
+            names.extend(name.split_whitespace().last().map(str::to_owned));
+        }
+    }
+
+    let mut values = BTreeMap::new();
+    let assignments = dotenvy::from_read_iter(for_dotenvy.as_bytes());
+    for (number, assignment) in line_numbers.into_iter().zip(assignments) {
+        let (name, value) = assignment.ok().with_context(|| bad_line(number))?;
+        ensure!(
+            value.len() as u64 <= MAX_FILE,
+            ".env, line {number}: its variables make the value longer than 1 MiB"
+        );
+        values.insert(name, value);
     }
     Ok(values)
 }
 
-fn assignment<'a>(
-    line: &'a str,
-    look_up: &impl Fn(&str) -> Option<String>,
-) -> Option<(&'a str, String)> {
-    let (name, value) = line.split_once('=')?;
-    let name = name.trim_start_matches("export").trim();
-    let fits_name = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    if name.is_empty() || !name.chars().all(fits_name) {
-        return None;
-    }
-    let value = value.trim();
-    let value = match value.chars().next() {
-        Some('"') => double_quoted(value, look_up)?,
-        Some('\'') => single_quoted(value)?,
-        _ => without_comment(value).to_owned(),
-    };
-    Some((name, value))
+/// The line itself is not shown, as it may hold the token.
+fn bad_line(number: usize) -> String {
+    format!(".env, line {number}: expected NAME=value, with any quotes closed")
 }
 
-/// Unlike a shell, Docker reads a bare value to the end of the line, spaces and backslashes
-/// included.
+#[derive(Clone, Copy, PartialEq)]
+enum Quoting {
+    Bare,
+    Single,
+    Double,
+}
+
+/// The value that starts with `first_line`, without its quotes and comment. Takes further lines
+/// while a quote is open.
+fn whole_value<'a>(
+    first_line: &str,
+    further_lines: impl Iterator<Item = &'a str>,
+) -> Option<(Quoting, String)> {
+    let bare = || {
+        let value = unquote(without_comment(first_line));
+        Some((Quoting::Bare, value.to_owned()))
+    };
+    let (quoting, quote) = match first_line.chars().next() {
+        Some('\'') => (Quoting::Single, '\''),
+        Some('"') => (Quoting::Double, '"'),
+        _ => return bare(),
+    };
+    let mut value = first_line[1..].to_owned();
+    if let Some(text) = before_closing_quote(&value, quote) {
+        return Some((quoting, text.to_owned()));
+    }
+    if value.replace("\\\"", "").contains(quote) {
+        return bare();
+    }
+    for line in further_lines {
+        // A quote that was left open must not swallow a setting, or put the token in a greeting.
+        if is_ours(line.trim_start().trim_start_matches("export ")) && line.contains('=') {
+            return None;
+        }
+        value.push('\n');
+        if line.replace("\\\"", "").contains(quote) {
+            return Some((quoting, value + before_closing_quote(line, quote)?));
+        }
+        value.push_str(line);
+    }
+    None
+}
+
+/// The closing quote is the first that only a comment follows. `"C:\data\"` ends in one, but
+/// `"say \"hi\"` does not.
+fn before_closing_quote(line: &str, quote: char) -> Option<&str> {
+    let first_escaped_quote = line.find("\\\"").unwrap_or(line.len());
+    for (at, _) in line.match_indices(quote) {
+        let (text, after) = (&line[..at], line[at + 1..].trim_start());
+        let backslashes = text.len() - text.trim_end_matches('\\').len();
+        let is_escaped = quote == '"' && backslashes % 2 == 1 && first_escaped_quote + 1 < at;
+        if !is_escaped && (after.is_empty() || after.starts_with('#')) {
+            return Some(text);
+        }
+    }
+    None
+}
+
 fn without_comment(value: &str) -> &str {
     for (at, _) in value.match_indices('#') {
         if at == 0 || value[..at].ends_with(char::is_whitespace) {
@@ -54,80 +123,61 @@ fn without_comment(value: &str) -> &str {
     value
 }
 
-fn single_quoted(value: &str) -> Option<String> {
-    // dotenvy takes the end of `'C:\data\'` for an escaped quote.
-    let (text, after) = value[1..].split_once('\'')?;
-    if without_comment(after).trim().is_empty() {
-        return Some(text.to_owned());
-    }
-    shell_word(value)
-}
-
-/// Backslashes are escapes only if all of them can be, and never in a Windows path.
-fn double_quoted(value: &str, look_up: &impl Fn(&str) -> Option<String>) -> Option<String> {
-    if !is_windows_path(&value[1..])
-        && let Some(text) = shell_word(&substitute(value, look_up))
-    {
-        return Some(text);
-    }
-    shell_word(&substitute(&value.replace('\\', r"\\"), look_up))
-}
-
-/// `C:\new` or `.\new`, but not `C:\\new`, whose writer meant escapes.
-fn is_windows_path(text: &str) -> bool {
-    let Some((root, rest)) = text.split_once('\\') else {
-        return false;
-    };
-    let is_drive = matches!(root.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
-    (is_drive || root == "." || root == "..") && !rest.starts_with('\\')
-}
-
-/// Fills in variables and escapes every other `$`, which dotenvy would drop with the word after it.
-fn substitute(value: &str, look_up: &impl Fn(&str) -> Option<String>) -> String {
+/// `value` as dotenvy needs it between double quotes.
+fn escaped(value: &str, quoting: Quoting, is_set: &impl Fn(&str) -> bool) -> String {
+    let has_escapes = quoting == Quoting::Double && has_escapes(value);
     let mut result = String::new();
     let mut rest = value.chars();
     while let Some(c) = rest.next() {
-        if c == '\\' {
+        if c == '$'
+            && quoting != Quoting::Single
+            && let Some((reference, after)) = variable(rest.as_str(), is_set)
+        {
+            result.push_str(&reference);
+            rest = after.chars();
+        } else if c == '\\' && has_escapes {
             result.push(c);
             result.extend(rest.next());
-        } else if c != '$' {
-            result.push(c);
-        } else if let Some((text, after)) = variable(rest.as_str(), look_up) {
-            let escaped = text.replace('\\', r"\\").replace('"', "\\\"");
-            result.push_str(&escaped.replace('$', r"\$"));
-            rest = after.chars();
+        } else if "\\\"$".contains(c) {
+            result.extend(['\\', c]);
         } else {
-            result.push_str(r"\$");
+            result.push(c);
         }
     }
     result
 }
 
-/// The value of the variable named just after a `$`, and the text after its name. Without braces,
-/// a name that is not set is taken for ordinary text.
-fn variable<'a>(
-    text: &'a str,
-    look_up: &impl Fn(&str) -> Option<String>,
-) -> Option<(String, &'a str)> {
-    let split_name = |text: &'a str| {
-        let after = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        let name = &text[..text.len() - after.len()];
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            .then_some((name, after))
-    };
-    if let Some(braced) = text.strip_prefix('{') {
-        let (name, after) = split_name(braced)?;
-        return Some((look_up(name).unwrap_or_default(), after.strip_prefix('}')?));
-    }
-    let (name, after) = split_name(text)?;
-    Some((look_up(name)?, after))
+/// Backslashes are escapes only if all of them can be, and never in a path such as `C:\new`.
+fn has_escapes(value: &str) -> bool {
+    let unpaired = value.replace(r"\\", "");
+    let mut parts = unpaired.split('\\');
+    let root = parts.next().unwrap_or_default();
+    let is_drive = matches!(root.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
+    !(is_drive || root == "." || root == "..")
+        && parts.all(|part| part.starts_with(['n', '"', '\'', '$', ' ']))
 }
 
-/// A quoted value and any comment after it, read as a shell would.
-fn shell_word(value: &str) -> Option<String> {
-    let line = format!("NAME={value}");
-    let (_, text) = dotenvy::from_read_iter(line.as_bytes()).next()?.ok()?;
-    Some(text)
+/// The variable named just after a `$`, as dotenvy needs it, and the text after it. Without braces,
+/// a name that is not set is taken for ordinary text.
+fn variable<'a>(text: &'a str, is_set: &impl Fn(&str) -> bool) -> Option<(String, &'a str)> {
+    let start = text.strip_prefix('{').unwrap_or(text);
+    let after_name = start.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let name = &start[..start.len() - after_name.len()];
+    if !name.starts_with(|c: char| !c.is_ascii_digit()) {
+        return None;
+    }
+    let reference = format!("${{{name}}}");
+    if !text.starts_with('{') {
+        return is_set(name).then_some((reference, after_name));
+    }
+    let Some(rest) = after_name.strip_prefix(":-") else {
+        return Some((reference, after_name.strip_prefix('}')?));
+    };
+    let (default, after) = rest.split_once('}')?;
+    if is_set(name) {
+        return Some((reference, after));
+    }
+    Some((escaped(default, Quoting::Bare, is_set), after))
 }
 
 /// `text` without surrounding spaces and one pair of quotes, straight or curly.
@@ -150,9 +200,9 @@ mod tests {
     use super::*;
 
     fn value_of_a(text: &str) -> String {
-        let environment = [("MY_HOME", "/home/me"), ("ODD", r#"$x "y" \n"#)]
-            .map(|(name, value)| (name.to_owned(), value.to_owned()));
-        parse(text, &environment.into()).expect(text)["A"].clone()
+        let earlier_lines = r#"MY_HOME=/home/me
+            export ODD='$x "y" \n'"#;
+        parse(&format!("{earlier_lines}\n{text}")).expect(text)["A"].clone()
     }
 
     #[test]
@@ -191,7 +241,7 @@ mod tests {
     }
 
     #[test]
-    fn double_quotes_take_escapes_and_variables() {
+    fn escapes_and_variables_are_filled_in() {
         for (text, expected) in [
             (
                 r#"A="say \"hi\"\nfor \$MY_HOME""#,
@@ -204,18 +254,56 @@ mod tests {
             (r#"A="${UNSET}""#, ""),
             (r#"A="${ODD}""#, r#"$x "y" \n"#),
             ("B=1\nA=\"${B}2\"", "12"),
-            (r#"A="a","b""#, "a,b"),
             ("A='${MY_HOME}'", "${MY_HOME}"),
-            ("A=${MY_HOME}#1", "${MY_HOME}#1"),
+            ("A=${MY_HOME}#1", "/home/me#1"),
+            ("A=$MY_HOME/my games", "/home/me/my games"),
+            ("A=${CARGO_PKG_NAME}", "thrice"),
+            ("A=${MY_HOME:-/srv}/data", "/home/me/data"),
+            ("A=${UNSET:-$MY_HOME/x}/data", "/home/me/x/data"),
         ] {
             assert_eq!(value_of_a(text), expected, "{text}");
         }
     }
 
     #[test]
+    fn inner_quotes_stay() {
+        for (text, expected) in [
+            (r#"A='"gg"'"#, r#""gg""#),
+            (r#"A="'gg'""#, "'gg'"),
+            (r#"A="\"gg\"" # note"#, r#""gg""#),
+            (r#"A="gg" he said"#, r#""gg" he said"#),
+            ("A='it's fun'", "it's fun"),
+            ("A=it's fun\nB=isn't it", "it's fun"),
+        ] {
+            assert_eq!(value_of_a(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_quoted_value_may_have_several_lines() {
+        for (value, expected) in [
+            (
+                "\"BEGIN\nx=y\n\n# z\nEND\" # note",
+                "BEGIN\nx=y\n\n# z\nEND",
+            ),
+            ("'{\n\"a\": \"b\"\n}'", "{\n\"a\": \"b\"\n}"),
+            ("\"\\\"a\\\"\n\\\"b\\\"\n\"", "\"a\"\n\"b\"\n"),
+        ] {
+            assert_eq!(value_of_a(&format!("A={value}")), expected);
+            assert_eq!(value_of_a(&format!("other-key={value}\nA=1")), "1");
+        }
+    }
+
+    #[test]
     fn a_bad_line_is_numbered_but_not_shown() {
-        for line in ["secret", "A=\"secret", "a secret=1"] {
-            let error = parse(&format!("B=1\n{line}"), &Values::new()).unwrap_err();
+        for line in [
+            "secret",
+            "A=\"secret",
+            "a secret=1",
+            "A=\"secret\nC=\"d\"",
+            "A=\"hi\nLICHESS_BOT_TOKEN=secret\nC=bye\"",
+        ] {
+            let error = parse(&format!("B=1\n{line}")).unwrap_err();
             let error = error.to_string();
             assert!(
                 error.contains("line 2") && !error.contains("secret"),

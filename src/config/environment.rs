@@ -7,12 +7,19 @@ use anyhow::{Context, bail, ensure};
 
 use super::MAX_FILE;
 use super::dotenv::{self, unquote};
+use super::values::with_home;
 use crate::lichess::Token;
 use crate::text::read_file;
 
 pub const TOKEN: &str = "LICHESS_BOT_TOKEN";
 pub const TOKEN_FILE: &str = "LICHESS_BOT_TOKEN_FILE";
 pub const CONFIG: &str = "THRICE_CONFIG";
+
+/// Whether a variable's name has the form of those that thrice reads.
+pub fn is_ours(name: &str) -> bool {
+    let upper = name.to_uppercase();
+    upper.starts_with("THRICE_") || upper.starts_with("LICHESS_")
+}
 
 #[derive(Default)]
 pub struct Variables {
@@ -54,7 +61,7 @@ impl Variables {
     pub fn parse(text: &str) -> anyhow::Result<Self> {
         Ok(Self {
             source: ".env",
-            values: dotenv::parse(text, &Self::of_process().values)?,
+            values: dotenv::parse(text)?,
         })
     }
 
@@ -75,7 +82,7 @@ impl Variables {
             // The path is not shown: it is a common place to paste the token by mistake.
             (None, Some(path)) => (
                 TOKEN_FILE,
-                read_file(Path::new(path), MAX_FILE).with_context(|| {
+                read_file(Path::new(&with_home(path)), MAX_FILE).with_context(|| {
                     format!("cannot read the file named by {TOKEN_FILE} in {source}")
                 })?,
             ),

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail};
 use toml::{Table, Value};
 
-use super::environment::{CONFIG, TOKEN, TOKEN_FILE, Variables};
+use super::environment::{CONFIG, TOKEN, TOKEN_FILE, Variables, is_ours};
 use super::settings::Settings;
-use super::values::coerce;
+use super::values::{coerce, is_foreign_address};
 use crate::text::nearest;
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
@@ -101,6 +101,9 @@ impl Layers {
     }
 
     pub fn set(&mut self, key: &str, value: &Value, origin: &str) -> anyhow::Result<()> {
+        if key.contains("://") {
+            bail!("{origin}: a web address is no setting; a webhook goes in alerts.webhook");
+        }
         let Some((_, default)) = self.defaults.iter().find(|(known, _)| known == key) else {
             if key.to_lowercase().contains("token") {
                 bail!(
@@ -116,6 +119,12 @@ impl Layers {
                 misplaced.or(nearest(key, keys())).unwrap_or_default()
             );
         };
+        if !SECRETS.contains(&key) && holds_foreign_address(value, default) {
+            bail!(
+                "{origin}: {key}: is not the place for this web address, which may be a secret and \
+                 is not shown; a webhook goes in alerts.webhook"
+            );
+        }
         let value =
             coerce(value, default).map_err(|problem| anyhow!("{origin}: {key}: {problem}"))?;
         let (section, rest) = key.split_once('.').unwrap_or_default();
@@ -208,11 +217,22 @@ pub fn shown(key: &str, value: &Value) -> String {
     }
 }
 
+fn holds_foreign_address(value: &Value, default: &Value) -> bool {
+    match value {
+        Value::String(list) if default.is_array() => list.split(',').any(is_foreign_address),
+        Value::String(text) => is_foreign_address(text),
+        Value::Array(items) => items
+            .iter()
+            .any(|item| holds_foreign_address(item, default)),
+        _ => false,
+    }
+}
+
 /// The variable that `name` was meant to be, if it looks like a mistake. Others may be innocent:
 /// Kubernetes sets `THRICE_PORT` and more for a service called thrice.
 fn misspelling_of<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     let upper = name.to_uppercase();
-    if known.contains(&name) || !(upper.starts_with("THRICE_") || upper.starts_with("LICHESS_")) {
+    if known.contains(&name) || !is_ours(name) {
         return None;
     }
     let distance = |known: &str| strsim::damerau_levenshtein(&upper, known);
@@ -277,6 +297,25 @@ mod tests {
                 .names(&Id::from_typed_name(name).unwrap())
         };
         assert_eq!(["A", "123", "b"].map(is_listed), [true, true, false]);
+    }
+
+    #[test]
+    fn a_webhook_under_any_other_key_is_refused_and_not_shown() {
+        let address = "https://hooks.example/api/SECRET";
+        let mut cases = vec![(format!("[alerts]\n\"{address}\" = 1"), String::new())];
+        for (key, _) in Layers::default().values() {
+            if !SECRETS.contains(&key.as_str()) {
+                cases.push((format!("{key} = \"{address}\""), String::new()));
+                cases.push((format!("{key} = [\"{address}\"]"), String::new()));
+                cases.push((String::new(), format!("{}={address}", variable_name(&key))));
+            }
+        }
+        for (file, variables) in cases {
+            let error = load(&file, &variables).unwrap_err();
+            assert!(error.contains("goes in alerts.webhook"), "{error}");
+            assert!(!error.contains("SECRET"), "{error}");
+        }
+        assert!(load(&format!("alerts.webhook = \"{address}\""), "").is_ok());
     }
 
     #[test]

@@ -20,6 +20,7 @@ use crate::lichess::{TOKEN_PAGE, Token};
 use environment::Variables;
 use layers::Layers;
 use machine::Machine;
+use values::with_home;
 
 /// The largest settings, `.env` or token file read, in bytes.
 const MAX_FILE: u64 = 1 << 20;
@@ -68,9 +69,11 @@ impl Sources {
 
     /// `flag` is the value of `--config`.
     fn settings_file(&self, flag: Option<&Path>) -> Option<PathBuf> {
-        let named = flag.or(self.variable(environment::CONFIG).map(Path::new));
+        let in_variable = self.variable(environment::CONFIG).map(with_home);
         let usual = Some(Path::new(USUAL_FILE)).filter(|path| path.is_file());
-        named.or(usual).map(Path::to_owned)
+        flag.or(in_variable.as_deref().map(Path::new))
+            .or(usual)
+            .map(Path::to_owned)
     }
 
     pub fn config(&self, flag: Option<&Path>) -> anyhow::Result<Config> {
@@ -109,12 +112,12 @@ impl Sources {
             let text = crate::text::read_file(&sources.settings_file(flag)?, MAX_FILE).ok()?;
             let (table, _errors) = toml::de::DeTable::parse_recoverable(&text);
             let folder = table.get_ref().get("storage")?.get_ref().get("data_dir")?;
-            folder.get_ref().as_str().map(PathBuf::from)
+            folder.get_ref().as_str().map(with_home)
         };
         in_variables
-            .map(PathBuf::from)
+            .map(with_home)
             .or_else(in_file)
-            .unwrap_or_else(Layers::default_data_dir)
+            .map_or_else(Layers::default_data_dir, PathBuf::from)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use toml::Value;
 
-use crate::text::nearest;
+use crate::text::{has_unreadable_bytes, nearest};
 
 const MAX_NUMBER: i64 = 1_000_000;
 const MAX_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -15,6 +15,24 @@ pub fn not_among(text: &str, choices: &[&str]) -> String {
         "{text:?} is not one of {}; did you mean {nearest}?",
         choices.join(", ")
     )
+}
+
+/// A leading `~/` means the home folder, as it does to a shell.
+pub fn with_home(text: &str) -> String {
+    match (text.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest).display().to_string(),
+        _ => text.to_owned(),
+    }
+}
+
+/// Whether `text` is a web address that could be a webhook's. Those of Lichess are not.
+pub fn is_foreign_address(text: &str) -> bool {
+    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+    url::Url::parse(text).is_ok_and(|url| {
+        ["http", "https"].contains(&url.scheme())
+            && url.host_str() != Some("lichess.org")
+            && (url.path() != "/" || url.query().is_some())
+    })
 }
 
 /// `given` as a value like `default`. The environment has only strings, so those are parsed.
@@ -35,6 +53,9 @@ pub fn coerce(given: &Value, default: &Value) -> Result<Value, String> {
         }
         other => other.to_string(),
     };
+    if has_unreadable_bytes(&text) {
+        return Err("has a character that cannot be read; save the file as UTF-8".to_owned());
+    }
     match default {
         Value::Boolean(_) => match text.to_lowercase().as_str() {
             "true" | "yes" | "on" | "1" => Ok(true.into()),
@@ -73,6 +94,6 @@ pub fn coerce(given: &Value, default: &Value) -> Result<Value, String> {
                 )),
             }
         }
-        _ => Ok(text.into()),
+        _ => Ok(with_home(&text).into()),
     }
 }

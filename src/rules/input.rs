@@ -6,8 +6,9 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use shakmaty::variant::ThreeCheck;
 
 use super::fen::FenError;
-use super::pgn::{MAX_GAME_BYTES, PgnError, PgnGame, Scanner};
+use super::pgn::{MAX_GAME_BYTES, PgnError, PgnGame, Scanner, starts_game};
 use super::{looks_like_fen, parse_epd};
+use crate::text::{decode, has_unreadable_bytes};
 
 #[derive(Debug)]
 pub struct Entry {
@@ -35,6 +36,8 @@ pub struct Entries<R> {
     lines: Lines<R>,
     /// The rest of the line on which the last game ended.
     left_over: Option<Line>,
+    /// From then on, a game that names no variant is standard chess.
+    has_named_variant: bool,
 }
 
 impl<R: Read> Entries<R> {
@@ -48,9 +51,21 @@ impl<R: Read> Entries<R> {
                 source: BufReader::new(decoded),
                 count: 0,
                 after_carriage_return: false,
+                first_unreadable: None,
             },
             left_over: None,
+            has_named_variant: false,
         }
+    }
+
+    /// Whether any game so far has had a `Variant` tag.
+    pub fn has_named_variant(&self) -> bool {
+        self.has_named_variant
+    }
+
+    /// The first line so far with bytes that are not UTF-8.
+    pub fn first_unreadable_line(&self) -> Option<u64> {
+        self.lines.first_unreadable
     }
 
     fn next_line(&mut self) -> io::Result<Option<Line>> {
@@ -70,7 +85,7 @@ impl<R: Read> Entries<R> {
                 let fen = without_quotes(text);
                 let named = |(position, name)| NamedPosition { position, name };
                 Some(Content::Position(parse_epd(fen).map(named)))
-            } else if Scanner::starts_game(text) {
+            } else if starts_game(text) {
                 self.read_game(line)?.map(Content::Game)
             } else {
                 Some(Content::Text(line.text))
@@ -97,7 +112,14 @@ impl<R: Read> Entries<R> {
             }
             next = self.next_line()?;
         }
-        Ok(scanner.finish().map(|game| game.map(Box::new)))
+        let Some(text) = scanner.finish() else {
+            return Ok(None);
+        };
+        if self.has_named_variant && !text.names_variant() {
+            return Ok(Some(Err(PgnError::Untagged)));
+        }
+        self.has_named_variant = text.names_variant();
+        Ok(Some(text.read().map(Box::new)))
     }
 }
 
@@ -129,6 +151,7 @@ struct Lines<R> {
     source: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     count: u64,
     after_carriage_return: bool,
+    first_unreadable: Option<u64>,
 }
 
 impl<R: Read> Lines<R> {
@@ -154,10 +177,13 @@ impl<R: Read> Lines<R> {
             }
         }
         self.count += 1;
+        let text = decode(&bytes);
+        if has_unreadable_bytes(&text) {
+            self.first_unreadable.get_or_insert(self.count);
+        }
         Ok(Some(Line {
             number: self.count,
-            // Line by line, as a collection of games often mixes UTF-8 with PGN's own Latin-1.
-            text: crate::text::decode(&bytes),
+            text,
             is_cut,
         }))
     }

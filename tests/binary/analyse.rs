@@ -110,11 +110,11 @@ fn games_as_people_write_them_read_like_a_clean_one() {
     };
     let start = "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -";
     let games = [
+        changed("[Variant \"Three-check\"]\n", ""),
         clean.clone(),
         changed("Three-check", "3-CHECK"),
         changed("Three-check", "threeCheck"),
         changed("Three-check", "3check"),
-        changed("[Variant \"Three-check\"]\n", ""),
         changed("[Variant", &format!("[FEN \"{start} 0 1 +0+0\"]\n[Variant")),
         changed("Nc2+", "Nc2#"),
         changed("+", ""),
@@ -137,24 +137,126 @@ fn games_as_people_write_them_read_like_a_clean_one() {
 }
 
 #[test]
-fn latin_1_and_utf_16_read_like_utf_8() {
+fn utf_16_reads_like_utf_8_and_latin_1_is_named() {
     let game = format!("{TAGS}\n1. e4 0-1\n");
     let expected = analyse(&game, &[]).stdout();
     let marked = format!("\u{feff}{}", game.replace('\n', "\r\n"));
-    let files: [Vec<u8>; 3] = [
-        game.chars().map(|c| c as u8).collect(),
+    let files: [Vec<u8>; 2] = [
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
     ];
     for file in files {
         assert_eq!(analyse(file, &[]).stdout(), expected);
     }
+    let latin_1 = analyse(Vec::from_iter(game.chars().map(|c| c as u8)), &[]);
+    assert!(latin_1.err.contains("input is not UTF-8 at line 2"));
+    assert_eq!(latin_1.stdout(), expected.replace('é', "\u{fffd}"));
 }
 
 #[test]
 fn games_without_tags_are_told_apart() {
     let out = analyse("1. e4 e6 1-0 1. d4 *\n1. c4 e6\n\n1. Nf3\n", &["--pgn"]).stdout();
     assert_eq!(out.matches("[Variant").count(), 4, "{out}");
+}
+
+#[test]
+fn an_untagged_game_after_a_tagged_one_is_standard_chess() {
+    let untagged = "[Event \"Standard\"]\n\n1. e4 e6 *\n\n";
+    let output = analyse(format!("{TAGS}\n1. e4 *\n\n{untagged}"), &["--pgn"]);
+    assert_eq!(output.out.matches("[Event").count(), 1, "{}", output.out);
+    assert!(!output.err.contains("assumed"), "{}", output.err);
+    output.fails_with("game 2 (line 9): it has no Variant tag");
+
+    let output = analyse(untagged.repeat(2), &[]);
+    assert_eq!(output.err.matches("three-check is assumed").count(), 1);
+    assert_eq!(reports(&output.stdout()).len(), 2);
+}
+
+#[test]
+fn a_promotion_is_read_in_any_spelling() {
+    let spellings = "e8=Q e8Q e8q e8=q e7e8q e7-e8Q e7e8=Q e8♕ exd8N exd8=n e7xd8n e7d8n e8b";
+    let game = |mv| format!("[FEN \"3r4/4P3/8/8/8/1k6/8/6K1 w - - 0 1\"]\n1. {mv} *\n\n");
+    let pgn = analyse(
+        String::from_iter(spellings.split(' ').map(game)),
+        &["--pgn"],
+    )
+    .stdout();
+    let count = |san| pgn.matches(&format!("\n1. {san} ")).count();
+    assert_eq!(["e8=Q", "exd8=N", "e8=B"].map(count), [8, 4, 1], "{pgn}");
+}
+
+#[test]
+fn a_chapter_without_moves_gets_the_lines_of_its_position() {
+    let fen = format!("{BOARD} 2+3 0 9");
+    let chapter = format!("[Event \"One\"]\n[FEN \"{fen}\"]\n\n{{ White to play }} *\n");
+    let alone = analyse(&fen, &[]).stdout();
+    assert_eq!(reports(&analyse(&chapter, &[]).stdout()), reports(&alone));
+    let pgn = analyse(&chapter, &["--pgn"]).stdout();
+    assert!(pgn.contains("\n{ White to play } 9. "), "{pgn}");
+}
+
+#[test]
+fn several_inputs_of_any_kind_are_read_in_order() {
+    let home = Home::empty();
+    home.write("data/thrice.db", include_bytes!("../fixtures/history-1.db"));
+    home.write("a.pgn", format!("{TAGS}\n1. e4 *\n"));
+    home.write("b.gz", b"\x1f\x8b");
+    let run = |inputs: &[&str]| home.thrice(&[&["analyse", "--nodes", "200"], inputs].concat());
+    let address = "https://lichess.org/g0000001/black";
+    let output = run(&["a.pgn", "b.gz", "g0000001", address, "1. e4 e5", "startpos"]);
+    let titles: Vec<_> = output.out.split_terminator("\n\n").collect();
+    let expected = [
+        "Game 1: René - b",
+        "Game 2: Thrice - Rival",
+        "Game 3: Thrice - Rival",
+        "Game 4: White - Black",
+        "Position 1: rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 3+3 0 1",
+    ];
+    assert_eq!(titles.len(), expected.len(), "{}", output.err);
+    for (title, expected) in titles.iter().zip(expected) {
+        assert!(title.starts_with(expected), "{title}");
+    }
+    output.fails_with("b.gz is compressed");
+
+    let quoted = run(&["--pgn", "1. e4 e5 2. Bc4"]).stdout();
+    assert!(quoted.contains("2. Bc4"), "{quoted}");
+    for typed in [
+        "--pgn 1. e4 e5 2. Bc4",
+        "--pgn startpos moves e2e4 e7e5 f1c4",
+    ] {
+        assert_eq!(run(&Vec::from_iter(typed.split(' '))).stdout(), quoted);
+    }
+}
+
+#[test]
+fn long_comments_and_many_glyphs_are_kept_whole() {
+    let comment = "é long ".repeat(9000) + "end";
+    let game = format!("1. e4 {}{{{comment}}} *", "$14 ".repeat(200_000));
+    let pgn = analyse(game, &["--pgn"]).stdout();
+    assert_eq!(pgn.matches("$14").count(), 200_000);
+    assert!(pgn.contains(&format!("{{ {comment} }}")));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn shared_inputs_get_their_answers() {
+    for (file, expected) in [
+        (
+            "mixed-archive.pgn",
+            "game 2 (line 6): it has no Variant tag",
+        ),
+        ("promotion-no-equals.pgn", "Game 1: White - Black"),
+        ("position-only-chapter.pgn", "Best lines at depth"),
+        ("game.pgn.zst", "is compressed; use `zstd -dc"),
+        ("lichess-export.ndjson", "is JSON"),
+    ] {
+        let bytes = std::fs::read(format!("../shared/inputs/{file}")).unwrap();
+        let Output { out, err, .. } = analyse(bytes, &[]);
+        assert!(
+            out.contains(expected) || err.contains(expected),
+            "{out}{err}"
+        );
+    }
 }
 
 #[test]
@@ -195,7 +297,9 @@ fn a_bad_game_is_named_and_the_others_are_analysed() {
     for (index, (movetext, message)) in cases.iter().enumerate() {
         let line = file.lines().count() + 1;
         messages.push(format!("game {} (line {line}): {message}", 2 * index + 1));
-        file += &format!("[Event \"bad\"]\n{movetext}\n\n[Event \"good\"]\n\n1. e4 *\n\n");
+        let tag = "[Variant \"3check\"]";
+        file += &format!("[Event \"bad\"] {tag}\n{movetext}\n\n");
+        file += &format!("[Event \"good\"] {tag}\n\n1. e4 *\n\n");
     }
     let output = analyse(file, &[]);
     for message in messages {
@@ -208,7 +312,29 @@ fn a_bad_game_is_named_and_the_others_are_analysed() {
 #[test]
 fn input_that_is_no_chess_says_what_to_give() {
     analyse("", &[]).fails_with("holds no game");
-    analyse("Dear all,\n\u{1b}[2Jhello\n", &[]).fails_with("skipping line 2");
+    let json = r#"{"id":"abcd1234","moves":"e4 e6"}"#;
+    let files: [(&[u8], &str); 9] = [
+        (b"Dear all,\nhello\n", "is text that starts \"Dear all,\""),
+        (
+            b"\x28\xb5\x2f\xfd\x04",
+            "`zstd -dc input | thrice analyse -`",
+        ),
+        (
+            b"\x50\x2a\x4d\x18\x04",
+            "`zstd -dc input | thrice analyse -`",
+        ),
+        (b"\x1f\x8b\x08\0", "`gzip -dc input | thrice analyse -`"),
+        (json.as_bytes(), "is JSON; export the games as PGN"),
+        (b"[\n  {\n    \"id\": 1", "is JSON"),
+        (b"<!DOCTYPE html>\n1. e4", "is a web page"),
+        (b"GIF89a\x01\0\x01\n1. e4", "is not text"),
+        (include_bytes!("../fixtures/history-1.db"), "is a database"),
+    ];
+    for (file, message) in files {
+        let output = analyse(file, &[]);
+        assert_eq!(output.err.lines().count(), 1, "{}", output.err);
+        output.fails_with(message);
+    }
     let home = Home::empty();
     home.thrice(&["analyse", "games.pgn"])
         .fails_with("there is no file \"games.pgn\"");

@@ -137,6 +137,27 @@ fn double_quotes_in_dotenv_lose_nothing() {
 }
 
 #[test]
+fn the_data_folder_is_the_one_that_was_meant() {
+    let stray_byte = ["storage.data_dir = \"données\" # caf".as_bytes(), b"\xe9"].concat();
+    let files: [(&str, &[u8], &str); 4] = [
+        ("thrice.toml", &stray_byte, "données"),
+        ("thrice.toml", b"storage.data_dir = '~/a'", "/home/me/a"),
+        (".env", b"THRICE_DATA_DIR=${HOME}/a", "/home/me/a"),
+        (".env", b"KEY=\"x\ny\"\nTHRICE_DATA_DIR='\"a\"'", "\"a\""),
+    ];
+    for (file, bytes, folder) in files {
+        let home = Home::empty().with("HOME", "/home/me");
+        home.write(file, bytes);
+        let settings: toml::Table = home.thrice(&["config"]).stdout().parse().unwrap();
+        assert_eq!(settings["storage"]["data_dir"], folder.into());
+    }
+    let home = Home::empty();
+    home.write(".env", b"THRICE_DATA_DIR=donn\xe9es");
+    home.thrice(&["config"])
+        .fails_with("save the file as UTF-8");
+}
+
+#[test]
 fn automatic_sizes_are_printed_as_automatic() {
     let home = Home::empty().with("THRICE_ENGINE__THREADS", "3");
     let text = home.thrice(&["config"]).stdout();

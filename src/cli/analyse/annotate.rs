@@ -31,16 +31,18 @@ pub fn game(game: &mut PgnGame, review: &Review) {
     name_annotator(game);
 }
 
-/// The best line as the game, and the others as variations.
-pub fn position(named: &NamedPosition, best: &BestLines) -> PgnGame {
+/// The best line as the game, and the others as variations. The rest of `chapter` stays.
+pub fn position(named: &NamedPosition, chapter: PgnGame, best: &BestLines) -> PgnGame {
     let position = &named.position;
     let mut game = PgnGame {
         game: Game::new(position.clone()),
         result: "*".to_owned(),
-        ..PgnGame::default()
+        ..chapter
     };
-    let event = named.name.as_deref().unwrap_or("Analysis");
-    game.tags.push(("Event".to_owned(), event.to_owned()));
+    if game.tag("Event").is_none() {
+        let event = named.name.as_deref().unwrap_or("Analysis");
+        game.tags.push(("Event".to_owned(), event.to_owned()));
+    }
     name_annotator(&mut game);
     let Some((first, others)) = best.lines.split_first() else {
         return game;

@@ -1,6 +1,7 @@
 //! `thrice analyse`.
 
 mod annotate;
+mod format;
 mod report;
 mod source;
 
@@ -16,18 +17,18 @@ use crate::config::Settings;
 use crate::engine::Engine;
 use crate::rules::Game;
 use crate::rules::input::{Content, Entries, Entry, NamedPosition};
-use crate::rules::pgn::PgnGame;
+use crate::rules::pgn::{PgnError, PgnGame};
 use crate::text::printable;
 use source::Source;
 
 const NODES_IN_A_GAME: u64 = 300_000;
 const NODES_FOR_A_POSITION: u64 = 3_000_000;
-/// A file that is not chess at all should not fill the screen.
-const MOST_SKIPPED_LINES_SHOWN: u64 = 5;
+/// Notes between the games should not fill the screen.
+const MOST_SKIPPED_LINES_SHOWN: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A FEN, a PGN or EPD file, - for standard input, or the id of a stored game
+    /// PGN or EPD files, FENs, startpos, moves, ids of stored games, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     input: Vec<PathBuf>,
     /// Write annotated PGN
@@ -80,13 +81,27 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args, settings: impl FnOnce() -> anyhow::Result<Settings>) -> anyhow::Result<()> {
-    let Source { name, bytes } = Source::open(&args.input, settings)?;
+pub fn run(args: &Args, settings: impl Fn() -> anyhow::Result<Settings>) -> anyhow::Result<()> {
+    let sources = Source::all(&args.input, settings)?;
     let mut analyser = Analyser::new(args)?;
-    for entry in Entries::new(bytes) {
-        analyser.take(entry.with_context(|| format!("cannot read {name}"))?)?;
+    if let [source] = &sources[..] {
+        analyser.read(source)?;
+        return analyser.finish(&source.name);
     }
-    analyser.finish(&name)
+    for source in &sources {
+        analyser.source_label = format!("{}, ", source.name);
+        match analyser.read(source) {
+            Err(error) if is_closed_pipe(&error) => return Err(error),
+            Err(error) => analyser.fail_source(&error),
+            Ok(()) => {}
+        }
+    }
+    analyser.finish("the input")
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let kind = error.downcast_ref().map(io::Error::kind);
+    kind == Some(io::ErrorKind::BrokenPipe)
 }
 
 struct Analyser<'a> {
@@ -96,6 +111,8 @@ struct Analyser<'a> {
     progress: ProgressBar,
     started: Instant,
     counts: Counts,
+    /// Comes before a line's number where there are several sources.
+    source_label: String,
 }
 
 #[derive(Default)]
@@ -104,7 +121,7 @@ struct Counts {
     games: u64,
     positions: u64,
     failures: u64,
-    skipped_lines: u64,
+    unread_sources: u64,
     nodes: u64,
 }
 
@@ -119,45 +136,83 @@ impl<'a> Analyser<'a> {
             progress: ProgressBar::new_spinner().with_style(style),
             started: Instant::now(),
             counts: Counts::default(),
+            source_label: String::new(),
         })
     }
 
-    fn take(&mut self, entry: Entry) -> io::Result<()> {
-        let line = entry.line;
-        match entry.content {
-            Content::Game(game) => {
-                self.counts.games += 1;
-                match game {
-                    Ok(game) => return self.analyse_game(*game),
-                    Err(error) => {
-                        self.fail(&format!(
-                            "game {} (line {line}): {error}",
-                            self.counts.games
-                        ));
+    fn read(&mut self, source: &Source) -> anyhow::Result<()> {
+        let name = &source.name;
+        let mut entries = Entries::new(source.open()?);
+        let mut skipped = Vec::new();
+        let (mut has_chess, mut has_said_variant) = (false, false);
+        while let Some(entry) = entries.next() {
+            let Entry { line, content } = entry.with_context(|| format!("cannot read {name}"))?;
+            let place = format!("{}line {line}", self.source_label);
+            has_chess |= !matches!(content, Content::Text(_));
+            match content {
+                Content::Game(game) => {
+                    if game.is_ok() && !entries.has_named_variant() && !has_said_variant {
+                        self.note(&format!("{place}: no Variant tag; three-check is assumed"));
+                        has_said_variant = true;
                     }
+                    self.take_game(game, &place)?;
                 }
-            }
-            Content::Position(position) => {
-                self.counts.positions += 1;
-                match position {
-                    Ok(position) => return self.analyse_position(&position),
-                    Err(error) => self.fail(&format!("line {line}: {error}")),
+                Content::Position(Ok(position)) => {
+                    self.analyse_position(&position, PgnGame::default())?;
                 }
-            }
-            Content::Text(text) => {
-                self.counts.skipped_lines += 1;
-                if self.counts.skipped_lines <= MOST_SKIPPED_LINES_SHOWN {
-                    let text = printable(text.trim(), 60);
-                    self.note(&format!(
-                        "skipping line {line}, which is not PGN or a FEN: {text}"
-                    ));
+                Content::Position(Err(error)) => {
+                    self.counts.positions += 1;
+                    self.fail(&format!("{place}: {error}"));
                 }
+                Content::Text(text) if skipped.len() < MOST_SKIPPED_LINES_SHOWN => {
+                    skipped.push((place, printable(text.trim(), 60)));
+                }
+                Content::Text(_) => {}
             }
+        }
+        if !has_chess {
+            let what = match skipped.first() {
+                Some((_, text)) => format!("is text that starts {text:?}, and "),
+                None => String::new(),
+            };
+            bail!(
+                "{name} {what}holds no game in PGN and no position in FEN or EPD; give a PGN export"
+            );
+        }
+        for (place, text) in skipped {
+            self.note(&format!(
+                "skipped {place}, which is not PGN or a FEN: {text}"
+            ));
+        }
+        if let Some(line) = entries.first_unreadable_line() {
+            self.note(&format!(
+                "{name} is not UTF-8 at line {line}, so some letters show as \u{fffd}; to keep \
+                 them, save it as UTF-8, or use `iconv -f windows-1252 -t utf-8`"
+            ));
         }
         Ok(())
     }
 
+    fn take_game(&mut self, game: Result<Box<PgnGame>, PgnError>, place: &str) -> io::Result<()> {
+        match game {
+            Ok(game) if game.is_only_a_position() => {
+                let named = NamedPosition {
+                    position: game.game.start().clone(),
+                    name: game.tag("Event").map(str::to_owned),
+                };
+                self.analyse_position(&named, *game)
+            }
+            Ok(game) => self.analyse_game(*game),
+            Err(error) => {
+                self.counts.games += 1;
+                self.fail(&format!("game {} ({place}): {error}", self.counts.games));
+                Ok(())
+            }
+        }
+    }
+
     fn analyse_game(&mut self, mut game: PgnGame) -> io::Result<()> {
+        self.counts.games += 1;
         let number = self.counts.games;
         self.start_afresh();
         let mut review = Review::new(&game.game, game.loser(), self.args.effort(NODES_IN_A_GAME));
@@ -176,7 +231,9 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn analyse_position(&mut self, named: &NamedPosition) -> io::Result<()> {
+    /// `chapter` has the tags and comments that came with the position.
+    fn analyse_position(&mut self, named: &NamedPosition, chapter: PgnGame) -> io::Result<()> {
+        self.counts.positions += 1;
         let number = self.counts.positions;
         self.start_afresh();
         self.progress.set_message(format!("position {number}"));
@@ -190,7 +247,7 @@ impl<'a> Analyser<'a> {
         }
         self.counts.nodes += best.nodes;
         if self.args.pgn {
-            self.print(&annotate::position(named, &best).to_string())
+            self.print(&annotate::position(named, chapter, &best).to_string())
         } else {
             self.print(&report::position(number, named, &best))
         }
@@ -220,26 +277,31 @@ impl<'a> Analyser<'a> {
         self.note(&format!("error: {}", printable(problem, 400)));
     }
 
+    fn fail_source(&mut self, error: &anyhow::Error) {
+        self.counts.unread_sources += 1;
+        self.note(&format!("error: {error:#}"));
+    }
+
     fn finish(self, name: &str) -> anyhow::Result<()> {
         self.progress.finish_and_clear();
         let Counts {
             games,
             positions,
             failures,
+            unread_sources,
             nodes,
-            ..
         } = self.counts;
-        let total = games + positions;
-        if total == 0 {
-            bail!("{name} holds no game in PGN and no position in FEN or EPD");
-        }
         if nodes > 0 {
             let seconds = self.started.elapsed().as_secs_f64();
             let speed = nodes as f64 / seconds;
             self.note(&format!("{nodes} nodes in {seconds:.1} s, {speed:.0} nps"));
         }
         if failures > 0 {
+            let total = games + positions;
             bail!("{failures} of {total} in {name} could not be analysed");
+        }
+        if unread_sources > 0 {
+            bail!("{unread_sources} of the files could not be read");
         }
         Ok(())
     }

@@ -1,83 +1,145 @@
-//! What the INPUT of `thrice analyse` names.
+//! What each INPUT of `thrice analyse` names.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufRead, BufReader, Cursor};
+use std::path::PathBuf;
 
 use anyhow::{Context, bail};
+use shakmaty::variant::ThreeCheck;
 
+use super::format;
 use crate::config::Settings;
-use crate::rules::{looks_like_fen, parse_epd};
+use crate::rules::pgn::starts_game;
+use crate::rules::{looks_like_fen, parse_epd, write_fen};
 use crate::store::{Location, Reader};
 use crate::text::printable;
 
 pub struct Source {
     /// For messages.
     pub name: String,
-    pub bytes: Box<dyn Read>,
+    place: Place,
+}
+
+enum Place {
+    StandardInput,
+    File(PathBuf),
+    Text(String),
 }
 
 impl Source {
-    /// `words` are several only for a FEN without quotes. The settings are read only for a stored
-    /// game, so that a fault in them stops nothing else.
-    pub fn open(
+    /// The settings are read only for a stored game, so that a fault in them stops nothing else.
+    pub fn all(
         words: &[PathBuf],
-        settings: impl FnOnce() -> anyhow::Result<Settings>,
-    ) -> anyhow::Result<Self> {
-        let texts: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
-        let text = texts.join(" ");
-        let name = printable(&text, 200);
-        match words {
-            [_] if text == "-" => Ok(Self {
-                name: "standard input".to_owned(),
-                bytes: Box::new(io::stdin().lock()),
-            }),
-            [path] if path.exists() => Self::file(name, path),
-            _ if looks_like_fen(&text) => {
-                parse_epd(&text)?;
-                Ok(Self::text(name, text))
-            }
-            [_] if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric()) => {
-                Self::stored_game(name, &settings()?)
-            }
-            [_] => bail!(
-                "there is no file {name:?}; INPUT is a PGN or EPD file, a FEN, a stored game's id, \
-                 or - for standard input"
-            ),
-            _ => bail!("give one INPUT; for several files, use `cat FILES | thrice analyse -`"),
+        settings: impl Fn() -> anyhow::Result<Settings>,
+    ) -> anyhow::Result<Vec<Self>> {
+        let mut sources = Vec::new();
+        let mut words = words.iter().peekable();
+        while let Some(word) = words.next() {
+            let mut text = word.to_string_lossy().trim().to_owned();
+            let source = if text == "-" {
+                Self::new("standard input", Place::StandardInput)
+            } else if word.exists() {
+                Self::new(&text, Place::File(word.clone()))
+            } else if is_position(&text) || is_moves(&text) {
+                // Without quotes, the shell hands over each field or move as a word of its own.
+                let is_whole = text.contains(char::is_whitespace);
+                let continues = |word: &&PathBuf| {
+                    !is_whole && !word.exists() && !is_position(&word.to_string_lossy())
+                };
+                while let Some(word) = words.next_if(continues) {
+                    text = format!("{text} {}", word.display());
+                }
+                Self::new(&text, Place::Text(typed_game_or_position(&text)?))
+            } else if let Some(id) = game_id(&text) {
+                Self::new(id, Place::Text(stored_game(id, &settings()?)?))
+            } else {
+                bail!(
+                    "there is no file {:?}; INPUT is a PGN or EPD file, a FEN, moves, a stored \
+                     game's id, or - for standard input",
+                    printable(&text, 200)
+                );
+            };
+            sources.push(source);
         }
+        Ok(sources)
     }
 
-    fn file(name: String, path: &Path) -> anyhow::Result<Self> {
-        let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-        Ok(Self {
-            name,
-            bytes: Box::new(file),
-        })
-    }
-
-    fn text(name: String, text: String) -> Self {
+    fn new(name: &str, place: Place) -> Self {
         Self {
-            name,
-            bytes: Box::new(Cursor::new(text)),
+            name: printable(name, 200),
+            place,
         }
     }
 
-    fn stored_game(id: String, settings: &Settings) -> anyhow::Result<Self> {
-        let location = Location::in_folder(&settings.storage.data_dir);
-        let record = match Reader::open(&location)? {
-            Some(reader) => reader.game(&id)?,
-            None => None,
+    /// Fails for a file of another format.
+    pub fn open(&self) -> anyhow::Result<Box<dyn BufRead + '_>> {
+        let name = &self.name;
+        let cannot_read = || format!("cannot read {name}");
+        let mut bytes: Box<dyn BufRead> = match &self.place {
+            Place::StandardInput => Box::new(io::stdin().lock()),
+            Place::File(path) => {
+                Box::new(BufReader::new(File::open(path).with_context(cannot_read)?))
+            }
+            Place::Text(text) => Box::new(Cursor::new(text)),
         };
-        let Some(record) = record else {
-            bail!(
-                "there is no file {id:?}, and no game with that id in {location}; `thrice history` \
-                 lists the ids, and THRICE_DATA_DIR says where the games are kept"
-            );
+        let in_a_command = match &self.place {
+            Place::File(_) if name.contains(' ') => format!("\"{name}\""),
+            Place::File(_) => name.clone(),
+            _ => "FILE".to_owned(),
         };
-        let pgn = record
-            .pgn()
-            .with_context(|| format!("the stored game {id} is damaged"))?;
-        Ok(Self::text(id, pgn))
+        let head = bytes.fill_buf().with_context(cannot_read)?;
+        if let Some(refusal) = format::refusal(head, &in_a_command) {
+            bail!("{name} {refusal}");
+        }
+        Ok(bytes)
     }
+}
+
+fn is_position(text: &str) -> bool {
+    looks_like_fen(text) || text.split_whitespace().next() == Some("startpos")
+}
+
+/// `1.pgn` starts like a game, but is meant as a file.
+fn is_moves(text: &str) -> bool {
+    starts_game(text) && !text.to_lowercase().ends_with(".pgn")
+}
+
+/// As PGN or a FEN. A position may be followed by `moves`, as in UCI.
+fn typed_game_or_position(text: &str) -> anyhow::Result<String> {
+    if !is_position(text) {
+        return Ok(text.to_owned());
+    }
+    let (position, moves) = text.split_once(" moves ").unwrap_or((text, ""));
+    let position = position.replace("startpos", &write_fen(&ThreeCheck::default()));
+    let fen = write_fen(&parse_epd(&position)?.0);
+    if moves.is_empty() {
+        return Ok(position);
+    }
+    Ok(format!("[Variant \"Three-check\"] [FEN \"{fen}\"] {moves}"))
+}
+
+/// An id, or the one in a game's address, where a player's own goes on after eight characters.
+fn game_id(text: &str) -> Option<&str> {
+    let id = match text.split_once("lichess.org/") {
+        Some((_, path)) => path.get(..8)?,
+        None => text,
+    };
+    (!id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric())).then_some(id)
+}
+
+fn stored_game(id: &str, settings: &Settings) -> anyhow::Result<String> {
+    let location = Location::in_folder(&settings.storage.data_dir);
+    let record = match Reader::open(&location)? {
+        Some(reader) => reader.game(id)?,
+        None => None,
+    };
+    let Some(record) = record else {
+        bail!(
+            "there is no file {id:?}, and no game with that id in {location}; `thrice history` \
+             lists the ids, and THRICE_DATA_DIR says where the games are kept"
+        );
+    };
+    record
+        .pgn()
+        .with_context(|| format!("the stored game {id} is damaged"))
 }

@@ -3,6 +3,7 @@
 
 mod read;
 mod scan;
+mod spelling;
 mod write;
 
 use shakmaty::Color;
@@ -10,6 +11,7 @@ use shakmaty::Color;
 use super::Game;
 
 pub use read::PgnError;
+pub use scan::starts_game;
 pub(super) use scan::{MAX_GAME_BYTES, Scanner};
 pub use write::{Note, line_words, numbered_line, numbered_san, result_text, san_moves, write};
 
@@ -41,6 +43,11 @@ impl PgnGame {
     pub fn tag(&self, name: &str) -> Option<&str> {
         let (_, value) = self.tags.iter().find(|(key, _)| key == name)?;
         Some(value)
+    }
+
+    /// Such as a study's chapter that sets up a position, and has no moves.
+    pub fn is_only_a_position(&self) -> bool {
+        self.game.ply() == 0 && self.game != Game::default()
     }
 
     /// The board's word counts for more than the result's.

@@ -3,12 +3,10 @@
 use std::ops::ControlFlow;
 
 use pgn_reader::{Nag, Outcome, RawComment, RawTag, Reader, SanPlus, Skip, Visitor};
-use shakmaty::san::{San, SanError};
-use shakmaty::uci::UciMove;
-use shakmaty::variant::ThreeCheck;
-use shakmaty::{Move, Position, Role, Square};
+use shakmaty::Position;
+use shakmaty::san::SanError;
 
-use super::scan::{MAX_GAME_BYTES, Problem};
+use super::spelling::find_move;
 use super::write::{comment_word, move_word, plies_before, result_text};
 use super::{Annotation, PgnGame};
 use crate::rules::fen::FenError;
@@ -21,6 +19,11 @@ const MAX_MOVES: usize = 1000;
 pub enum PgnError {
     #[error("its variant is {0:?}, and thrice knows only three-check")]
     OtherVariant(String),
+    #[error(
+        "it has no Variant tag, unlike a game before it, so it is taken for standard chess; if it \
+         is three-check, add [Variant \"Three-check\"]"
+    )]
+    Untagged,
     #[error("its FEN tag {0}")]
     Fen(FenError),
     #[error("{mv} is not a legal move in {fen}")]
@@ -39,40 +42,84 @@ pub enum PgnError {
     TooLarge,
 }
 
-/// Reads the text that a scanner has collected. If `problem` cut it short, the moves that are there
-/// say where.
-pub(super) fn read(text: &str, problem: Option<Problem>) -> Result<PgnGame, PgnError> {
-    if let Some(Problem::TooLarge) = problem {
-        return Err(PgnError::TooLarge);
+/// One game, as a scanner has collected it. It stops at the first problem.
+#[derive(Default)]
+pub struct GameText {
+    pub(super) tags: Vec<(String, String)>,
+    /// On one line, with every move in plain SAN.
+    movetext: String,
+    pub(super) problem: Option<Problem>,
+}
+
+#[derive(Debug)]
+pub(super) enum Problem {
+    TooLarge,
+    Unreadable(String),
+    OpenComment,
+    OpenVariation,
+}
+
+impl GameText {
+    pub(super) fn push_tag(&mut self, name: &str, value: RawTag<'_>) {
+        if self.problem.is_none() {
+            let value = value.decode_utf8_lossy().into_owned();
+            self.tags.push((name.to_owned(), value));
+        }
     }
-    // With room for the whole text, no tag is too long and no comment is split.
-    let room = text.len().min(4 * MAX_GAME_BYTES);
-    let mut reader = Reader::build(text.as_bytes())
-        .set_supported_tag_line_length(room)
-        .set_supported_comment_length(room)
-        .finish();
-    let game = match reader.read_game(&mut GameVisitor) {
-        Ok(game) => game.transpose()?.unwrap_or_default(),
-        Err(_) => return Err(PgnError::TooLarge),
-    };
-    let position = game.game.position();
-    let side = position.turn().fold_wb("White", "Black");
-    let place = format!("{side}'s move {}", position.fullmoves());
-    match problem {
-        None => Ok(game),
-        Some(Problem::Unreadable(word)) => Err(PgnError::Unreadable { word, place }),
-        Some(Problem::OpenComment) => Err(PgnError::OpenComment(place)),
-        Some(Problem::OpenVariation) => Err(PgnError::OpenVariation(place)),
-        Some(Problem::TooLarge) => Err(PgnError::TooLarge),
+
+    pub(super) fn push(&mut self, movetext: &str) {
+        if self.problem.is_none() {
+            self.movetext.push_str(movetext);
+        }
+    }
+
+    pub(super) fn cannot_read(&mut self, text: &str) {
+        let quoted = text.chars().take(40).collect();
+        self.problem.get_or_insert(Problem::Unreadable(quoted));
+    }
+
+    /// An empty tag, or `?`, names none.
+    pub fn names_variant(&self) -> bool {
+        self.tags.iter().any(|(name, value)| {
+            name.eq_ignore_ascii_case("variant") && value.contains(char::is_alphanumeric)
+        })
+    }
+
+    /// If a problem cut the text short, the moves that are there say where.
+    pub fn read(self) -> Result<PgnGame, PgnError> {
+        if let Some(Problem::TooLarge) = self.problem {
+            return Err(PgnError::TooLarge);
+        }
+        let mut visitor = GameVisitor(game_from_tags(self.tags)?);
+        // With the star there is a game even without moves, and the brace closes an open comment.
+        let movetext = format!("* {} }}", self.movetext);
+        let game = match Reader::new(movetext.as_bytes()).read_game(&mut visitor) {
+            Ok(game) => game.transpose()?.unwrap_or_default(),
+            Err(_) => return Err(PgnError::TooLarge),
+        };
+        let position = game.game.position();
+        let side = position.turn().fold_wb("White", "Black");
+        let place = format!("{side}'s move {}", position.fullmoves());
+        match self.problem {
+            None => Ok(game),
+            Some(Problem::Unreadable(word)) => Err(PgnError::Unreadable { word, place }),
+            Some(Problem::OpenComment) => Err(PgnError::OpenComment(place)),
+            Some(Problem::OpenVariation) => Err(PgnError::OpenVariation(place)),
+            Some(Problem::TooLarge) => Err(PgnError::TooLarge),
+        }
     }
 }
 
-struct GameVisitor;
+/// Holds the game as its tags describe it.
+struct GameVisitor(PgnGame);
 
 type Flow<T = ()> = ControlFlow<Result<PgnGame, PgnError>, T>;
 
+#[derive(Default)]
 struct Movetext {
     game: PgnGame,
+    /// A long comment comes in parts.
+    comment: Vec<u8>,
     /// The words so far of the variation being read, and of those within it. Variations are kept
     /// as they are written, and not checked.
     variation: Vec<String>,
@@ -88,30 +135,19 @@ impl Movetext {
 }
 
 impl Visitor for GameVisitor {
-    type Tags = Vec<(String, String)>;
+    type Tags = ();
     type Movetext = Movetext;
     type Output = Result<PgnGame, PgnError>;
 
-    fn begin_tags(&mut self) -> Flow<Self::Tags> {
-        Flow::Continue(Vec::new())
-    }
-
-    fn tag(&mut self, tags: &mut Self::Tags, name: &[u8], value: RawTag<'_>) -> Flow {
-        let name = String::from_utf8_lossy(name).into_owned();
-        tags.push((name, value.decode_utf8_lossy().into_owned()));
+    fn begin_tags(&mut self) -> Flow {
         Flow::Continue(())
     }
 
-    fn begin_movetext(&mut self, tags: Self::Tags) -> Flow<Movetext> {
-        match game_from_tags(tags) {
-            Ok(game) => Flow::Continue(Movetext {
-                game,
-                variation: Vec::new(),
-                variation_plies: Vec::new(),
-                needs_number: true,
-            }),
-            Err(error) => Flow::Break(Err(error)),
-        }
+    fn begin_movetext(&mut self, (): ()) -> Flow<Movetext> {
+        Flow::Continue(Movetext {
+            game: std::mem::take(&mut self.0),
+            ..Movetext::default()
+        })
     }
 
     fn san(&mut self, text: &mut Movetext, san: SanPlus) -> Flow {
@@ -143,10 +179,15 @@ impl Visitor for GameVisitor {
         Flow::Continue(())
     }
 
-    fn comment(&mut self, text: &mut Movetext, comment: RawComment<'_>) -> Flow {
-        let comment = String::from_utf8_lossy(comment.as_bytes())
-            .trim()
-            .to_owned();
+    fn partial_comment(&mut self, text: &mut Movetext, part: RawComment<'_>) -> Flow {
+        text.comment.extend(part.as_bytes());
+        Flow::Continue(())
+    }
+
+    fn comment(&mut self, text: &mut Movetext, last_part: RawComment<'_>) -> Flow {
+        let mut bytes = std::mem::take(&mut text.comment);
+        bytes.extend(last_part.as_bytes());
+        let comment = String::from_utf8_lossy(&bytes).trim().to_owned();
         if comment.is_empty() {
             return Flow::Continue(());
         }
@@ -244,46 +285,6 @@ fn is_three_check(variant: &str) -> bool {
         .strip_suffix("checkchess")
         .or(letters.strip_suffix("check"));
     letters.is_empty() || matches!(name, Some("three" | "3"))
-}
-
-/// Also takes a capture without its `x`, and coordinates such as `g1f3`.
-fn find_move(position: &ThreeCheck, san: San) -> Result<Move, SanError> {
-    let as_written = san.to_move(position);
-    let San::Normal {
-        role,
-        file,
-        rank,
-        to,
-        promotion,
-        ..
-    } = san
-    else {
-        return as_written;
-    };
-    match (as_written, role, file, rank) {
-        (Err(SanError::IllegalSan), Role::Pawn, Some(file), Some(rank)) => {
-            let from = Square::from_coords(file, rank);
-            let uci = UciMove::Normal {
-                from,
-                to,
-                promotion,
-            };
-            uci.to_move(position).map_err(|_| SanError::IllegalSan)
-        }
-        // A bare square, such as `e5`, is never a pawn's capture.
-        (Err(SanError::IllegalSan), ..) if role != Role::Pawn || file.is_some() => {
-            let capture = San::Normal {
-                role,
-                file,
-                rank,
-                capture: true,
-                to,
-                promotion,
-            };
-            capture.to_move(position)
-        }
-        (as_written, ..) => as_written,
-    }
 }
 
 fn move_error(game: &Game, san: SanPlus, error: &SanError) -> PgnError {

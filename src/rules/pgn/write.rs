@@ -196,7 +196,7 @@ impl PgnGame {
 }
 
 /// Keeps any text inside its tag.
-pub(super) fn escape(value: &str) -> String {
+fn escape(value: &str) -> String {
     printable(value, usize::MAX)
         .replace('\\', "\\\\")
         .replace('"', "\\\"")
