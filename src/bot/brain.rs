@@ -166,6 +166,7 @@ impl Brain {
             paused: lobby.is_paused(),
             idle: idle.map(Into::into),
             declines: lobby.recent_declines(),
+            arenas: lobby.arenas(&self.cx),
             blocked: self.cx.state.blocked().cloned().collect(),
             games: self.games.views(now),
             slots: self.cx.settings.challenge.concurrency,
@@ -309,8 +310,9 @@ impl Brain {
             });
         }
         self.games.on_ongoing_games(ongoing, &mut self.cx);
-        self.lobby
-            .update(&mut self.cx, |lobby, _| lobby.on_ongoing_games(ongoing));
+        self.lobby.update(&mut self.cx, |lobby, cx| {
+            lobby.on_ongoing_games(ongoing, cx)
+        });
     }
 
     /// The order is that in which the parts may draw on the budget of calls.

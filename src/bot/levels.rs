@@ -75,6 +75,15 @@ impl PlayerLevels {
         player.auto_step = step.clamp(Level::MIN.number(), FULL_STRENGTH_STEP);
     }
 
+    /// Adds the players of an earlier run. A choice made since then wins.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        for player in earlier.0.into_iter().rev() {
+            if self.0.len() < MAX_PLAYERS && self.find(Some(&player.id)).is_none() {
+                self.0.push_front(player);
+            }
+        }
+    }
+
     /// Makes the player's entry the latest, or a new one.
     fn move_to_back(&mut self, id: &Id) -> &mut Player {
         let index = self.0.iter().position(|player| player.id.is_user(Some(id)));

@@ -4,9 +4,11 @@
 pub mod account;
 mod brain;
 mod call_problems;
+mod chat_commands;
 mod connection;
 mod context;
 mod counted_games;
+mod draws;
 mod game;
 mod games;
 mod guard;
@@ -14,6 +16,7 @@ mod levels;
 mod lobby;
 mod losing_moves;
 pub mod message;
+mod opponent_notes;
 pub mod order;
 mod outbox;
 mod persistent_state;
@@ -27,3 +30,5 @@ mod simulation;
 mod steering;
 mod study;
 mod timers;
+
+pub use lobby::preview;

@@ -1,6 +1,6 @@
 //! What the bot remembers across restarts: recent games, how other bots answered its
-//! challenges, whom the operator blocked, the players' levels and, stored beside those, its use
-//! of the rate limits.
+//! challenges, its notes on opponents, whom the operator blocked, the players' levels and, stored
+//! beside those, its use of the rate limits.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::num::NonZeroU32;
@@ -10,16 +10,16 @@ use serde::{Deserialize, Serialize};
 
 use super::counted_games::CountedGames;
 use super::levels::PlayerLevels;
+use super::opponent_notes::{OpponentNotes, keep_latest};
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{BOT_GAMES_PER_DAY, Id, Offer, TimeControl};
 use crate::time::{Moment, Now};
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 /// A system clock that is further behind the last save than this is wrong, or was wrong then.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 pub const MAX_BLOCKED: usize = 2000;
 const MAX_GAMES: usize = 4096;
-const MAX_CHALLENGED_BOTS: usize = 2048;
 /// How long a bot's refusals are remembered once it may be challenged again.
 const REFUSAL_MEMORY: Duration = DAY.saturating_mul(30);
 
@@ -32,6 +32,7 @@ pub struct PersistentState {
     bots_paused_until: Moment,
     #[serde(rename = "rivals")]
     challenged_bots: BTreeMap<Id, ChallengedBot>,
+    opponents: OpponentNotes,
     /// Our challenge that may still be open, so that a restart can cancel it.
     open_challenge: Option<Id>,
     /// The second game of a colour pair.
@@ -149,6 +150,7 @@ impl Remembered {
         for bot in state.challenged_bots.values_mut() {
             bot.wait_until = convert(bot.wait_until);
         }
+        state.opponents.restore(convert);
         Ok(Self {
             state,
             limiter,
@@ -180,6 +182,7 @@ impl PersistentState {
             mut games,
             bots_paused_until,
             challenged_bots,
+            opponents,
             open_challenge: _,
             return_game: _,
             joined_arena: _,
@@ -196,9 +199,8 @@ impl PersistentState {
             self.challenged_bots.entry(id).or_insert(bot);
         }
         self.blocked.extend(blocked);
-        if self.levels == PlayerLevels::default() {
-            self.levels = levels;
-        }
+        self.levels.add_earlier(levels);
+        self.opponents.add_earlier(opponents);
         self.counted_games.add_earlier(counted_games);
         self.unsaved = true;
     }
@@ -210,11 +212,8 @@ impl PersistentState {
             .drain(..self.games.len().saturating_sub(MAX_GAMES));
         let bots = &mut self.challenged_bots;
         bots.retain(|_, bot| bot.wait_until + REFUSAL_MEMORY > now);
-        while bots.len() > MAX_CHALLENGED_BOTS
-            && let Some((soonest, _)) = bots.iter().min_by_key(|(_, bot)| bot.wait_until)
-        {
-            bots.remove(&soonest.clone());
-        }
+        keep_latest(bots, |bot| bot.wait_until);
+        self.opponents.prune(now);
     }
 
     /// Counts a game once, however often it is announced.
@@ -266,6 +265,16 @@ impl PersistentState {
     pub fn edit_challenged_bot(&mut self, user: &Id) -> &mut ChallengedBot {
         self.unsaved = true;
         self.challenged_bots.entry(user.clone()).or_default()
+    }
+
+    pub fn opponents(&self) -> &OpponentNotes {
+        &self.opponents
+    }
+
+    /// Changes to them are saved.
+    pub fn edit_opponents(&mut self) -> &mut OpponentNotes {
+        self.unsaved = true;
+        &mut self.opponents
     }
 
     pub fn open_challenge(&self) -> Option<&Id> {
@@ -376,13 +385,44 @@ mod tests {
     }
 
     #[test]
-    fn version_1_opens_whole_and_again_once_saved_as_version_2() {
+    fn version_1_opens_whole_and_again_once_saved_as_the_current_version() {
         let now = clocks(7000, 100);
         assert_holds_the_example(VERSION_1, now, 0);
         let remembered = Remembered::from_json("me", VERSION_1, now).unwrap();
         let json = remembered.state.to_json(&remembered.limiter, now);
-        assert!(json.starts_with(r#"{"version":2,"#));
+        assert!(json.starts_with(r#"{"version":3,"#));
         assert_holds_the_example(&json, clocks(5, 130), 30);
+    }
+
+    #[test]
+    fn version_2_keeps_its_blocks_and_levels_beside_those_made_since() {
+        let version_2 = r#"{
+            "version": 2,
+            "saved_at": {"moment": {"secs": 9, "nanos": 0}, "unix_time": {"secs": 99, "nanos": 0}},
+            "limiter": {}, "games": [], "bots_paused_until": {"secs": 0, "nanos": 0}, "rivals": {},
+            "open_challenge": null, "return_game": null, "joined_arena": null, "blocked": ["pest"],
+            "levels": [
+                {"id": "ann", "choice": "2", "auto_step": 2},
+                {"id": "bob", "choice": "4", "auto_step": 4}
+            ]
+        }"#;
+        let user = |name: &str| Id::from_typed_name(name).unwrap();
+        let earlier = Remembered::from_json("me", version_2, clocks(0, 100)).unwrap();
+        let mut state = PersistentState::default();
+        state
+            .edit_levels()
+            .choose(&user("bob"), "7".parse().unwrap());
+        state.add_earlier(earlier.state);
+        let settings = crate::config::for_test("").levels;
+        let level = |name| {
+            state
+                .levels()
+                .level_of(Some(&user(name)), &settings)
+                .unwrap()
+                .number()
+        };
+        assert_eq!(["ann", "bob"].map(level), [2, 7]);
+        assert!(state.is_blocked(&user("Pest")));
     }
 
     #[test]

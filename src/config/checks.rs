@@ -129,7 +129,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
     )?;
     require(study.kilonodes > 0, "study.kilonodes", "must be at least 1")?;
     require(
-        game.level_moves > 0,
+        game.even_moves > 0,
         "game.level_moves",
         "must be at least 1",
     )?;

@@ -39,6 +39,7 @@ pub struct Lichess {
     #[serde(with = "humantime_serde")]
     pub event_renewal: Duration,
     pub calls_per_minute: u32,
+    pub server_limit: u32,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -60,6 +61,8 @@ pub struct Challenge {
     pub concurrency: usize,
     pub slots_for_humans: usize,
     pub correspondence_games: usize,
+    #[serde(with = "humantime_serde")]
+    pub abandoned_after: Duration,
     pub queue_size: usize,
     #[serde(with = "humantime_serde")]
     pub queue_time: Duration,
@@ -84,6 +87,7 @@ pub struct Rules {
     pub casual: bool,
     pub rematches: bool,
     pub correspondence: bool,
+    pub rated_correspondence: bool,
     #[serde(with = "humantime_serde")]
     pub min_initial: Duration,
     #[serde(with = "humantime_serde")]
@@ -114,8 +118,10 @@ pub struct Game {
     pub accept_draws: bool,
     pub offer_draws: bool,
     pub worse_score: i32,
-    pub level_score: i32,
-    pub level_moves: usize,
+    #[serde(rename = "level_score")]
+    pub even_score: i32,
+    #[serde(rename = "level_moves")]
+    pub even_moves: usize,
     pub resign: bool,
     pub resign_score: i32,
 }

@@ -32,6 +32,12 @@ impl UserList {
         self.0.is_empty()
     }
 
+    /// The names that `other` has too.
+    pub fn shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+        let is_in_other = |name: &&String| other.0.iter().any(|it| it.eq_ignore_ascii_case(name));
+        self.0.iter().filter(is_in_other)
+    }
+
     pub fn names(&self, user: &Id) -> bool {
         self.0
             .iter()

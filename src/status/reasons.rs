@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
-use crate::lichess::{DeclineReason, Id};
+use crate::lichess::{DeclineReason, Failure, Id};
 
 /// A key of `[challenge.humans]` and `[challenge.bots]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, strum::Display)]
@@ -18,6 +18,7 @@ pub enum RuleKey {
     Casual,
     Rematches,
     Correspondence,
+    RatedCorrespondence,
     MinInitial,
     MaxInitial,
     MinIncrement,
@@ -48,6 +49,14 @@ pub enum Rule {
     CorrespondenceGames,
     #[strum(to_string = "challenge.queue_time")]
     QueueTime,
+    #[strum(to_string = "lichess.server_limit")]
+    ServerLimit,
+    /// A bot asks for White, and has had it too often.
+    Colors,
+    /// The challenger keeps aborting, or not moving.
+    NoShows,
+    /// The call that accepts the challenge kept failing.
+    AcceptFailed,
     /// By `thrice block`.
     Blocked,
     Variant,
@@ -155,14 +164,20 @@ pub enum Idle {
     GameStarting,
     AwaitingArena,
     Challenging(Id),
+    AcceptFailed(Failure),
+    ChallengeFailed(Id, Failure),
+    CancelFailed(Id, Failure),
+    ListingFailed(Failure),
     MatchmakingOff,
     /// `[challenge.bots]` rules out every game that matchmaking could offer.
     MatchmakingBarred(Decline),
     /// `matchmaking.games_per_day`, which is given.
     MatchmakingCapped(usize),
     BotGamesCapped,
-    /// Lichess's limits on challenges allow none for now.
+    /// Another challenge now would break Lichess's limits on challenges.
     ChallengesLimited,
+    /// Our own `lichess.calls_per_minute`.
+    BudgetSpent,
     NoFreeSlot,
     BetweenChallenges,
     ListingBots,
@@ -206,6 +221,18 @@ impl fmt::Display for Idle {
             Self::GameStarting => write!(f, "a game is about to start"),
             Self::AwaitingArena => write!(f, "waiting for the arena to pair us"),
             Self::Challenging(user) => write!(f, "waiting for {user} to answer our challenge"),
+            Self::AcceptFailed(failure) => {
+                write!(f, "accepting a challenge failed: {failure}; trying again")
+            }
+            Self::ChallengeFailed(user, failure) => {
+                write!(f, "sending a challenge to {user} failed: {failure}")
+            }
+            Self::CancelFailed(user, failure) => {
+                write!(f, "cancelling our challenge to {user} failed: {failure}")
+            }
+            Self::ListingFailed(failure) => {
+                write!(f, "asking which bots are online failed: {failure}")
+            }
             Self::MatchmakingOff => write!(
                 f,
                 "waiting for a challenge; matchmaking is off (matchmaking.enabled)"
@@ -219,7 +246,13 @@ impl fmt::Display for Idle {
                 f,
                 "capped: Lichess allows no more games with bots today; people can still play"
             ),
-            Self::ChallengesLimited => write!(f, "capped: Lichess allows no challenge for now"),
+            Self::ChallengesLimited => {
+                write!(f, "capped: at Lichess's limit on challenges for now")
+            }
+            Self::BudgetSpent => write!(
+                f,
+                "waiting for thrice's own budget of calls (lichess.calls_per_minute)"
+            ),
             Self::NoFreeSlot => write!(f, "no slot is free for matchmaking"),
             Self::BetweenChallenges => {
                 write!(f, "waiting to send a challenge (matchmaking.idle_time)")

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use shakmaty::{Color, Position};
 
-use super::reasons::{IdleView, RecentDecline};
+use super::reasons::{ArenaView, IdleView, RecentDecline};
 use crate::engine::Score;
 use crate::lichess::Id;
 use crate::rules::Game;
@@ -38,6 +38,8 @@ pub struct Snapshot {
     pub idle: Option<IdleView>,
     /// Newest first.
     pub declines: Vec<RecentDecline>,
+    /// Those of `arena.join`.
+    pub arenas: Vec<ArenaView>,
     #[serde(skip)]
     pub blocked: Vec<Id>,
     pub games: Vec<LiveGame>,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::level::LevelAccess;
 use super::play::Play;
+use crate::bot::chat_commands::{self, Command};
 use crate::bot::context::Context;
 use crate::config::Settings;
 use crate::lichess::wire::ChatLine;
@@ -17,27 +18,9 @@ const LINE_LIFETIME: Duration = Duration::from_secs(20);
 const BURST: u32 = 4;
 const ANSWER_GAP: Duration = Duration::from_secs(10);
 const MAX_ANSWERS: u32 = 30;
-const HELP: &str = "Commands: !name, !wait (more time for your first move), !eval (for spectators)";
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString)]
-#[strum(ascii_case_insensitive)]
-enum Command {
-    #[strum(serialize = "!help", serialize = "!commands")]
-    Help,
-    #[strum(serialize = "!name")]
-    Name,
-    #[strum(serialize = "!wait")]
-    Wait,
-    #[strum(serialize = "!eval")]
-    Eval,
-    #[strum(serialize = "!level")]
-    Level,
-}
-
-impl Command {
-    fn is_on(self, settings: &Settings) -> bool {
-        settings.chat.commands && (self != Self::Level || settings.levels.enabled)
-    }
+fn is_on(command: Command, settings: &Settings) -> bool {
+    settings.chat.commands && (!matches!(command, Command::Level(_)) || settings.levels.enabled)
 }
 
 #[derive(Default)]
@@ -49,7 +32,7 @@ pub struct Chat {
 
 pub fn greet(game: &Id, info: &GameInfo, level_access: &LevelAccess, cx: &mut Context) {
     let template = &cx.settings.chat.greeting;
-    let mention_levels = Command::Level.is_on(&cx.settings) && !template.is_empty();
+    let mention_levels = is_on(Command::Level(None), &cx.settings) && !template.is_empty();
     let greeting = fill_in(&without_commands_that_are_off(template, &cx.settings), info);
     let lines = match level_access.greeting(cx).filter(|_| mention_levels) {
         Some(about_levels) if greeting.len() + about_levels.len() < MAX_CHAT => {
@@ -76,11 +59,7 @@ fn fill_in(template: &str, info: &GameInfo) -> String {
 
 /// `text` without the sentences that name a chat command that is turned off.
 fn without_commands_that_are_off(text: &str, settings: &Settings) -> String {
-    let is_off = |word: &&str| {
-        let word = word.trim_end_matches(|c: char| !c.is_alphabetic());
-        word.parse()
-            .is_ok_and(|command: Command| !command.is_on(settings))
-    };
+    let is_off = |word: &&str| Command::from_bot(word).is_some_and(|it| !is_on(it, settings));
     let words: Vec<&str> = text.split_whitespace().collect();
     if !words.iter().any(is_off) {
         return text.to_owned();
@@ -120,15 +99,17 @@ impl Chat {
         let from = printable(&line.username, 64);
         tracing::info!(%game, %room, from, text = printable(&line.text, MAX_CHAT), "chat");
 
-        let mut words = line.text.split_whitespace();
-        let command = words.next().and_then(|word| word.parse().ok());
+        let info = &play.sheet.record.info;
+        let command = if info.opponent_is_bot && from.eq_ignore_ascii_case(&info.opponent) {
+            Command::from_bot(&line.text)
+        } else {
+            Command::from_person(&line.text)
+        };
         let Some(command) = command.filter(|_| cx.settings.chat.commands) else {
             return;
         };
         // A command takes effect even if its answer is one too many.
-        let Some(answer) = carry_out(command, words.next(), room, play, cx) else {
-            return;
-        };
+        let answer = carry_out(command, room, play, cx);
         let full_at = self.allowance_full_at[room as usize].max(now);
         if self.answers < MAX_ANSWERS && full_at <= now + ANSWER_GAP * (BURST - 1) {
             self.allowance_full_at[room as usize] = full_at + ANSWER_GAP;
@@ -138,19 +119,14 @@ impl Chat {
     }
 }
 
-/// Returns the answer, if there is one. Only the opponent can write in the players' room.
-fn carry_out(
-    command: Command,
-    argument: Option<&str>,
-    room: Room,
-    play: &mut Play,
-    cx: &mut Context,
-) -> Option<String> {
-    Some(match (command, room) {
-        (Command::Help, _) if Command::Level.is_on(&cx.settings) => {
-            format!("{HELP}, !level (an easier casual game)")
-        }
-        (Command::Help, _) => HELP.to_owned(),
+/// Returns the answer. Only the opponent can write in the players' room.
+fn carry_out(command: Command, room: Room, play: &mut Play, cx: &mut Context) -> String {
+    match (command, room) {
+        (Command::Help, _) => chat_commands::help(&cx.settings),
+        (Command::Unknown, _) => format!(
+            "I don't know that one. {}",
+            chat_commands::help(&cx.settings)
+        ),
         (Command::Name, _) => {
             let me = &play.sheet.record.info.account;
             let version = env!("CARGO_PKG_VERSION");
@@ -160,15 +136,15 @@ fn carry_out(
             play.absence.wait_longer(cx.now());
             "I will wait another minute for your first move".to_owned()
         }
-        (Command::Wait, _) => return None,
+        (Command::Wait, _) => "I only wait longer for my opponent's first move".to_owned(),
         (Command::Eval, Room::Player) => "I only tell that to spectators".to_owned(),
         (Command::Eval, Room::Spectator) => match &play.last_report {
             Some(report) => format!("My evaluation: {} at depth {}", report.score, report.depth),
             None => "No evaluation yet".to_owned(),
         },
-        (Command::Level, Room::Player) => play.level_access.on_command(argument, cx),
-        (Command::Level, Room::Spectator) => play.level_access.describe(cx),
-    })
+        (Command::Level(choice), Room::Player) => play.level_access.on_command(choice, cx),
+        (Command::Level(_), Room::Spectator) => play.level_access.describe(cx),
+    }
 }
 
 #[cfg(test)]

@@ -10,6 +10,10 @@ use crate::store::{GameInfo, Outcome};
 const USAGE: &str = "Type !level 1 (easiest) to !level 8, !level max, or !level auto to follow \
                      your results";
 
+/// Lichess drops a person's line that nearly repeats their last.
+const CHOSEN: &str = "That holds for your casual games. To change it again at once, add a word: \
+                      !level 4 please";
+
 /// Playing weakly in a rated game would be sandbagging.
 pub enum LevelAccess {
     NotAPerson,
@@ -73,7 +77,7 @@ impl LevelAccess {
     }
 
     /// Carries out the opponent's `!level`, and returns the answer.
-    pub fn on_command(&self, argument: Option<&str>, cx: &mut Context) -> String {
+    pub fn on_command(&self, choice: Option<LevelChoice>, cx: &mut Context) -> String {
         let player = match self {
             _ if !cx.settings.levels.enabled => {
                 return "I play at full strength: my levels are turned off.".to_owned();
@@ -87,14 +91,11 @@ impl LevelAccess {
             }
             Self::Open(Some(player)) => player,
         };
-        let Some(Ok(choice)) = argument.map(str::parse) else {
+        let Some(choice) = choice else {
             return format!("{} {USAGE}", self.describe(cx));
         };
         cx.state.edit_levels().choose(player, choice);
-        format!(
-            "{} That holds for your casual games from now on.",
-            self.describe(cx)
-        )
+        format!("{} {CHOSEN}", self.describe(cx))
     }
 
     pub fn on_game_over(&self, info: &GameInfo, cx: &mut Context) {

@@ -6,10 +6,11 @@ use shakmaty::Position;
 
 use super::scoresheet::Scoresheet;
 use crate::bot::context::Context;
+use crate::bot::draws;
 use crate::config::settings;
 use crate::lichess::wire::GameState;
 use crate::lichess::{Call, GameAction, Id};
-use crate::store::{GameInfo, MoveStats};
+use crate::store::{GameInfo, GameRecord, MoveStats};
 
 const ANSWER_LIFETIME: Duration = Duration::from_secs(10);
 /// Lichess ignores a draw offer within this many plies of the last.
@@ -47,7 +48,7 @@ impl Offers {
         let draw = sheet.us.fold_wb(state.bdraw, state.wdraw);
         let takeback = sheet.us.fold_wb(state.btakeback, state.wtakeback);
         if draw && !self.draw_offered && !is_thinking {
-            let accept = accepts_draw(&sheet.record.stats, sheet.game.ply(), &cx.settings.game);
+            let accept = accepts_draw(&sheet.record, sheet.game.ply(), &cx.settings.game);
             request(id, GameAction::Draw(accept), cx);
         }
         if takeback && !self.takeback_offered {
@@ -74,8 +75,8 @@ impl Offers {
         settings: &settings::Game,
     ) -> DrawDecision {
         let ply = sheet.game.ply();
-        let stats = &sheet.record.stats;
-        if self.draw_offered && accepts_draw(stats, ply, settings) {
+        let record = &sheet.record;
+        if self.draw_offered && accepts_draw(record, ply, settings) {
             return DrawDecision::Accept;
         }
         // An offer to a bare king would end the game at once.
@@ -84,7 +85,11 @@ impl Offers {
             .our_last_draw_offer
             .map_or(2, |last| last + OFFER_GAP + 2);
         let may_offer = !against_ai && has_pieces && ply >= earliest_ply;
-        if settings.offer_draws && may_offer && is_long_level(stats, settings) {
+        if settings.offer_draws
+            && may_offer
+            && is_long_even(&record.stats, settings)
+            && draws::beats_playing_on(record, ply)
+        {
             self.our_last_draw_offer = Some(ply);
             return DrawDecision::Offer;
         }
@@ -104,18 +109,16 @@ pub fn should_resign(stats: &[MoveStats], settings: &settings::Game) -> bool {
         })
 }
 
-/// Never without a score for the position after `ply` moves, or for our move that led to it.
-fn accepts_draw(stats: &[MoveStats], ply: usize, settings: &settings::Game) -> bool {
-    let current = stats.last().filter(|last| last.ply + 1 >= ply);
-    let Some(score) = current.and_then(|current| current.score) else {
-        return false;
-    };
-    settings.accept_draws && (score <= -settings.worse_score || is_long_level(stats, settings))
+fn accepts_draw(record: &GameRecord, ply: usize, settings: &settings::Game) -> bool {
+    let is_worse = last_scores(&record.stats, 1, |score| score <= -settings.worse_score);
+    settings.accept_draws
+        && (is_worse || is_long_even(&record.stats, settings))
+        && draws::beats_playing_on(record, ply)
 }
 
-fn is_long_level(stats: &[MoveStats], settings: &settings::Game) -> bool {
-    last_scores(stats, settings.level_moves, |score| {
-        score.abs() <= settings.level_score
+fn is_long_even(stats: &[MoveStats], settings: &settings::Game) -> bool {
+    last_scores(stats, settings.even_moves, |score| {
+        score.abs() <= settings.even_score
     })
 }
 

@@ -3,13 +3,15 @@
 
 use std::time::Duration;
 
+use super::call_rate::UNKNOWN_CLOCK;
 use super::slots::Slots;
 use crate::bot::context::Context;
 use crate::config::settings;
 use crate::lichess::limits::back_off;
-use crate::lichess::wire::{self, Arena};
-use crate::lichess::{Call, CallKind, Failure, Id, Reply, VARIANT};
+use crate::lichess::wire::Arena;
+use crate::lichess::{Call, CallKind, Failure, Id, Reply, TimeControl, VARIANT};
 use crate::problem::Problem;
+use crate::status::reasons::ArenaView;
 use crate::time::Moment;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -40,6 +42,8 @@ struct Entry {
     lookup_failed: bool,
     join_at: Moment,
     refusals: u32,
+    starts_at: Moment,
+    clock: TimeControl,
 }
 
 /// Our place in an arena.
@@ -67,6 +71,8 @@ enum Membership {
 #[derive(Default)]
 pub struct Arenas {
     entries: Vec<Entry>,
+    /// Those of the settings that will not be played in, and why.
+    dropped: Vec<(Id, &'static str)>,
     membership: Membership,
 }
 
@@ -89,15 +95,48 @@ impl Arenas {
             lookup_failed: false,
             join_at: Moment::EARLIEST,
             refusals: 0,
+            starts_at: Moment::EARLIEST,
+            clock: UNKNOWN_CLOCK,
         };
         self.entries = settings.join.iter().map(entry).collect();
+        self.dropped.clear();
         if self.current().is_some_and(|id| !settings.join.contains(id)) {
             self.leave();
         }
     }
 
-    pub fn may_be_paired(&self) -> bool {
-        !matches!(self.membership, Membership::None)
+    /// The clock of the games to come, while an arena may pair us.
+    pub fn awaited_clock(&self) -> Option<TimeControl> {
+        if matches!(self.membership, Membership::None) {
+            return None;
+        }
+        let is_current = |entry: &&Entry| self.current() == Some(&entry.id);
+        let entry = self.entries.iter().find(is_current);
+        Some(entry.map_or(UNKNOWN_CLOCK, |entry| entry.clock))
+    }
+
+    pub fn views(&self, cx: &Context) -> Vec<ArenaView> {
+        let to_come = self.entries.iter().map(|entry| {
+            let is_ahead = entry.starts_at > cx.now();
+            let text = match &self.membership {
+                Membership::Joined { id, .. } if *id == entry.id => "joined",
+                _ if entry.refusals > 0 => "refuses to let us join; trying again",
+                _ if is_ahead => "not started yet",
+                _ if entry.lookup_failed => "cannot be looked up",
+                _ => "not joined yet",
+            };
+            ArenaView {
+                id: entry.id.clone(),
+                text: text.to_owned(),
+                starts_at_ms: is_ahead.then(|| cx.timers.both_clocks().unix_ms_at(entry.starts_at)),
+            }
+        });
+        let dropped = self.dropped.iter().map(|(id, why)| ArenaView {
+            id: id.clone(),
+            text: (*why).to_owned(),
+            starts_at_ms: None,
+        });
+        to_come.chain(dropped).collect()
     }
 
     /// The arena that we are in, or are entering.
@@ -127,7 +166,10 @@ impl Arenas {
                 continue;
             }
             let may_join = match &self.membership {
-                Membership::None => slots.free() > 0 || playing,
+                Membership::None => {
+                    let fits = slots.check_calls(entry.clock, &cx.settings.lichess).is_ok();
+                    slots.free() > 0 && fits || playing
+                }
                 Membership::Joining(id) => *id == entry.id,
                 Membership::Joined { id, idle_since } => {
                     *id == entry.id
@@ -193,12 +235,25 @@ impl Arenas {
         let Some(entry) = self.entries.iter_mut().find(|entry| entry.id == *id) else {
             return;
         };
-        let found: Option<Arena> = reply.as_deref().ok().and_then(wire::parse);
+        let found: Option<Arena> = reply
+            .as_deref()
+            .ok()
+            .and_then(|body| cx.read("an arena", body));
         entry.lookup_failed = found.is_none();
+        let objection = found.as_ref().and_then(objection_to);
         let arena = found.unwrap_or_default();
         let seconds = |seconds: u32| Duration::from_secs(seconds.into());
         let starts_in = seconds(arena.seconds_to_start);
         entry.join_at = entry.join_at.max(now + starts_in - JOIN_BEFORE_START);
+        if let Some(initial_seconds) = arena.clock.limit {
+            entry.clock = TimeControl {
+                initial_seconds,
+                increment_seconds: arena.clock.increment,
+            };
+        }
+        if !entry.lookup_failed {
+            entry.starts_at = now + starts_in;
+        }
         let mut next_lookup = if is_current {
             LOOKUP_INTERVAL_WHILE_JOINED
         } else {
@@ -211,32 +266,19 @@ impl Arenas {
 
         if arena.is_finished {
             tracing::info!(arena = %id, "the arena is over");
-            self.remove(id, cx);
-        } else if arena.variant_key().is_some_and(|key| key != VARIANT) {
-            cx.notify(
-                Problem::Arena
-                    .notice(format!(
-                        "the arena {id} is not three-check; remove it from arena.join"
-                    ))
-                    .about(id),
-            );
-            self.remove(id, cx);
-        } else if arena.bots_allowed == Some(false) {
-            cx.notify(
-                Problem::Arena
-                    .notice(format!(
-                        "the arena {id} does not admit bots; remove it from arena.join"
-                    ))
-                    .about(id),
-            );
-            self.remove(id, cx);
+            self.remove(id, "over", cx);
+        } else if let Some(objection) = objection {
+            let text = format!("the arena {id} {objection}");
+            cx.notify(Problem::Arena.notice(text).about(id));
+            self.remove(id, objection, cx);
         } else if is_current && arena.me.withdraw {
             // Lichess withdraws a player who misses a game.
             self.membership = Membership::Joining(id.clone());
         }
     }
 
-    fn remove(&mut self, id: &Id, cx: &mut Context) {
+    fn remove(&mut self, id: &Id, why: &'static str, cx: &mut Context) {
+        self.dropped.push((id.clone(), why));
         self.entries.retain(|entry| entry.id != *id);
         if self.current() == Some(id) {
             self.membership = Membership::None;
@@ -320,6 +362,16 @@ impl Arenas {
             }
         }
         self.membership = Membership::Withdrawn { at: cx.now() };
+    }
+}
+
+fn objection_to(arena: &Arena) -> Option<&'static str> {
+    if arena.variant_key().is_some_and(|key| key != VARIANT) {
+        Some("is not three-check; remove it from arena.join")
+    } else if !arena.admits_bots() {
+        Some("does not admit bots; remove it from arena.join")
+    } else {
+        None
     }
 }
 

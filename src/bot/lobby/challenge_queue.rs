@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use super::policy;
-use super::reservations::Reservations;
-use super::slots::{Pace, Slots};
+use super::agreed_games::{Agreement, Asker};
+use super::colors::{self, ReversedOffers};
+use super::pairing::Pairing;
+use super::reservations::{Reservations, TIME_TO_SETTLE};
+use super::slots::Slots;
+use super::{no_shows, policy};
 use crate::bot::context::Context;
-use crate::bot::game::Opponent;
-use crate::bot::outbox::CALL_TIMEOUT;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
 use crate::status::Measurement;
@@ -22,31 +23,25 @@ const REPEAT_WINDOW: Duration = Duration::from_secs(30);
 const MAX_ANSWERED: usize = 256;
 const MAX_RECENT_DECLINES: usize = 20;
 const MAX_ATTEMPTS: u32 = 5;
-const SLOW_ACCEPT: Duration = Duration::from_secs(15);
 
 struct QueuedChallenge {
     id: Id,
     challenge: Challenge,
+    pairing: Pairing,
     received_at: Moment,
     /// Accepts that may or may not have arrived. Their slot stays reserved.
     indeterminate_accepts: u32,
+    /// Why the last accept failed.
+    failure: Option<Failure>,
 }
 
 impl QueuedChallenge {
-    fn opponent(&self) -> Opponent {
-        Opponent::of(&self.challenge.challenger)
-    }
-
-    fn pace(&self) -> Pace {
-        if self.challenge.is_correspondence() {
-            Pace::Correspondence
-        } else {
-            Pace::Live
-        }
-    }
-
     fn reserve_until(&self, expires: Moment, reservations: &mut Reservations) {
-        reservations.reserve(self.id.clone(), self.opponent(), self.pace(), expires);
+        let agreement = Agreement {
+            pairing: self.pairing.clone(),
+            asker: Asker::Opponent,
+        };
+        reservations.reserve(self.id.clone(), agreement, expires);
     }
 }
 
@@ -69,10 +64,16 @@ impl ChallengeQueue {
         self.waiting.is_empty()
     }
 
-    pub fn has_human(&self) -> bool {
-        self.waiting
-            .iter()
-            .any(|queued| !queued.opponent().bot && queued.pace() == Pace::Live)
+    /// The first live game that a person is waiting for.
+    pub fn persons_game(&self) -> Option<&Pairing> {
+        let mut games = self.waiting.iter().map(|queued| &queued.pairing);
+        games.find(|game| !game.opponent.bot && game.is_live())
+    }
+
+    /// Why an accept that is being tried again failed.
+    pub fn failure(&self) -> Option<&Failure> {
+        let mut pending = self.waiting.iter().chain(&self.accepting);
+        pending.find_map(|queued| queued.failure.as_ref())
     }
 
     pub fn recent_declines(&self) -> Vec<RecentDecline> {
@@ -95,8 +96,10 @@ impl ChallengeQueue {
         let queued = QueuedChallenge {
             id,
             challenge: challenge.clone(),
+            pairing: Pairing::of_challenge(challenge),
             received_at: cx.now(),
             indeterminate_accepts: 0,
+            failure: None,
         };
         match policy::check_challenge(challenge, &cx.settings.challenge, &cx.state) {
             Ok(()) => self.enqueue(queued),
@@ -120,11 +123,12 @@ impl ChallengeQueue {
     }
 
     /// Declines the challenges that have waited too long or have no room in the queue, and those
-    /// that a daily limit, a new block or new settings rule out.
+    /// that the colours, a rest, a daily limit, a new block or new settings rule out.
     pub fn decline_those_that_cannot_wait(
         &mut self,
         mut slots: Slots,
         reservations: &Reservations,
+        reversed_offers: &mut ReversedOffers,
         cx: &mut Context,
     ) {
         let mut places = cx.settings.challenge.queue_size;
@@ -136,12 +140,18 @@ impl ChallengeQueue {
             };
             match verdict {
                 Ok(()) => self.waiting.push(queued),
-                Err(decline) => self.decline(queued, decline, cx),
+                Err(decline) => {
+                    if decline.rule == Rule::Colors {
+                        reversed_offers.add(&queued.pairing, cx.now());
+                    }
+                    self.decline(queued, decline, cx);
+                }
             }
         }
     }
 
-    /// Accepts the first challenge that has a slot. The slot is reserved before the call is sent.
+    /// Accepts the first challenge that has a slot. The slot is reserved before the call is sent,
+    /// and until it is answered or overdue.
     pub fn accept_next(
         &mut self,
         slots: &Slots,
@@ -149,9 +159,8 @@ impl ChallengeQueue {
         cx: &mut Context,
     ) {
         let now = cx.now();
-        let settings = &cx.settings.challenge;
         let has_slot = |queued: &QueuedChallenge| {
-            let room = slots.check_room(&queued.opponent(), queued.pace(), settings);
+            let room = slots.check_room(&queued.pairing, &cx.settings);
             reservations.contains(&queued.id) || room.is_ok()
         };
         if self.accepting.is_none()
@@ -159,7 +168,7 @@ impl ChallengeQueue {
             && let Some(index) = self.waiting.iter().position(has_slot)
         {
             let queued = self.waiting.remove(index);
-            queued.reserve_until(now + CALL_TIMEOUT + settings.start_timeout, reservations);
+            queued.reserve_until(Moment::NEVER, reservations);
             cx.outbox.send(Call::Accept(queued.id.clone()), now);
             self.accepting = Some(queued);
         }
@@ -177,15 +186,10 @@ impl ChallengeQueue {
         };
         let in_doubt =
             queued.indeterminate_accepts > 0 || matches!(reply, Err(Failure::Indeterminate(_)));
-        if reply.is_ok() || in_doubt {
-            // An accept that is only slow may yet arrive.
-            let grace = if reply.is_ok() {
-                Duration::ZERO
-            } else {
-                SLOW_ACCEPT
-            };
-            let expires = cx.now() + cx.settings.challenge.start_timeout + grace;
-            queued.reserve_until(expires, reservations);
+        if reply.is_ok() {
+            queued.reserve_until(cx.now() + cx.settings.challenge.start_timeout, reservations);
+        } else if in_doubt {
+            queued.reserve_until(cx.now() + TIME_TO_SETTLE, reservations);
         } else {
             reservations.release(&queued.id);
         }
@@ -199,7 +203,12 @@ impl ChallengeQueue {
                 if failure.is_transient() && queued.indeterminate_accepts < MAX_ATTEMPTS =>
             {
                 queued.indeterminate_accepts += u32::from(in_doubt);
+                queued.failure = Some(failure.clone());
                 self.enqueue(queued);
+            }
+            Err(failure) if failure.is_transient() => {
+                let decline = Decline::later(Rule::AcceptFailed, failure.to_string());
+                self.decline(queued, decline, cx);
             }
             Err(failure) => {
                 tracing::info!(challenge = %queued.id, "cannot accept the challenge: {failure}");
@@ -258,15 +267,18 @@ fn give_slot_or_place(
     cx: &mut Context,
 ) -> Result<(), Decline> {
     let settings = &cx.settings.challenge;
+    let game = &queued.pairing;
     policy::check_challenge(&queued.challenge, settings, &cx.state)?;
-    slots.check_daily_limits(&queued.opponent(), cx)?;
-    match slots.check_room(&queued.opponent(), queued.pace(), settings) {
+    no_shows::check_rested(game.opponent.id.as_ref(), cx)?;
+    slots.check_daily_limits(&game.opponent, cx)?;
+    colors::check(game, slots, cx)?;
+    match slots.check_room(game, &cx.settings) {
         Ok(()) => {
             poll_waiting_time(queued, None, cx)?;
-            slots.promise(queued.opponent(), queued.pace());
+            slots.promise(game.clone());
         }
         // No correspondence game will end while a challenge waits.
-        Err(no_room) if queued.pace() == Pace::Correspondence => return Err(no_room),
+        Err(no_room) if !game.is_live() => return Err(no_room),
         Err(mut no_room) if *places == 0 => {
             let size = settings.queue_size;
             no_room.values += &format!("; the queue is full (challenge.queue_size = {size})");
@@ -295,9 +307,14 @@ fn poll_waiting_time(
         return Ok(());
     }
     let waited = humantime::format_duration(longest_wait);
-    let values = match no_room {
-        Some(no_room) => format!("waited {waited} for {no_room}"),
-        None => format!("could not be accepted in {waited}"),
-    };
-    Err(Decline::later(Rule::QueueTime, values))
+    Err(match (no_room, &queued.failure) {
+        (Some(no_room), _) => {
+            Decline::later(Rule::QueueTime, format!("waited {waited} for {no_room}"))
+        }
+        (None, Some(failure)) => Decline::later(Rule::AcceptFailed, failure.to_string()),
+        (None, None) => Decline::later(
+            Rule::QueueTime,
+            format!("could not be accepted in {waited}"),
+        ),
+    })
 }

@@ -2,43 +2,43 @@
 
 use std::time::Duration;
 
+use super::colors;
+use super::no_shows::Start;
 use super::opponent_back_off::{NoGame, back_off_opponent, leave_alone_for};
 use super::outgoing::{ChallengeOutcome, Origin, OurChallenge};
+use super::pairing::Pairing;
 use super::policy::{self, Section};
+use super::rivals::{self, OnlineBot, Rival};
 use super::slots::Slots;
 use crate::bot::context::Context;
-use crate::bot::game::{EndedGame, Opponent};
-use crate::lichess::wire::{self, User};
+use crate::bot::game::Opponent;
+use crate::config::Settings;
 use crate::lichess::{Call, CallKind, Failure, Id, Offer, Reply, TimeControl};
 use crate::status::reasons::{Decline, Idle, RestingBot};
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const LIST_LIFETIME: Duration = MINUTE.saturating_mul(5);
-const MAX_ONLINE_BOTS: usize = 1024;
 /// How long a bot is left alone after a pair of games.
 const REST_AFTER_GAME: Duration = MINUTE.saturating_mul(10);
-
-struct OnlineBot {
-    id: Id,
-    rating: i32,
-}
 
 /// What to do next.
 enum Plan {
     ListBots,
     ReturnGame(Offer),
     /// Any one of these.
-    Challenge(Vec<(Id, TimeControl)>),
+    Challenge(Vec<Rival>),
 }
 
 #[derive(Default)]
 pub struct Matchmaker {
-    /// Those that play three-check. None while they cannot be listed.
-    online_bots: Option<Vec<OnlineBot>>,
+    /// Those that play three-check.
+    online_bots: Vec<OnlineBot>,
     list_expires: Moment,
-    /// The games that came from our challenges, while they run.
-    games: Vec<(Id, Offer)>,
+    /// Why they could not be listed.
+    list_failure: Option<Failure>,
+    /// To whom the last challenge could not be sent, and why.
+    challenge_failure: Option<(Id, Failure)>,
     /// When the last game or challenge ended.
     idle_since: Moment,
     /// The last reason for sending no challenge that was logged.
@@ -48,10 +48,19 @@ pub struct Matchmaker {
 impl Matchmaker {
     /// Why no challenge is being sent.
     pub fn idle(&self, slots: &Slots, cx: &Context) -> Idle {
-        match self.plan(slots, cx) {
+        let idle = match self.plan(slots, cx) {
             Err(idle) => idle,
-            Ok(Plan::ListBots) => Idle::ListingBots,
+            Ok(Plan::ListBots) => match &self.list_failure {
+                Some(failure) => Idle::ListingFailed(failure.clone()),
+                None => Idle::ListingBots,
+            },
             Ok(_) => Idle::BetweenChallenges,
+        };
+        match (idle, &self.challenge_failure) {
+            (Idle::BetweenChallenges | Idle::ChallengesLimited, Some((user, failure))) => {
+                Idle::ChallengeFailed(user.clone(), failure.clone())
+            }
+            (idle, _) => idle,
         }
     }
 
@@ -64,16 +73,7 @@ impl Matchmaker {
         }
         let (offer, origin) = match self.plan(slots, cx) {
             Ok(Plan::ReturnGame(offer)) => (offer, Origin::ReturnGame),
-            Ok(Plan::Challenge(games)) => {
-                let (user, clock) = cx.rng.choice(games)?;
-                let offer = Offer {
-                    user,
-                    clock,
-                    rated: cx.settings.matchmaking.rated,
-                    white: Some(cx.rng.bool()),
-                };
-                (offer, Origin::Matchmaking)
-            }
+            Ok(Plan::Challenge(rivals)) => (first_game(&rivals, slots, cx)?, Origin::Matchmaking),
             Ok(Plan::ListBots) => {
                 if cx.outbox.may_send(CallKind::OnlineBots, now) {
                     cx.outbox.send(Call::OnlineBots, now);
@@ -109,59 +109,65 @@ impl Matchmaker {
         if !cx.settings.matchmaking.enabled {
             return Err(Idle::MatchmakingOff);
         }
-        let clocks = allowed_clocks(cx).map_err(Idle::MatchmakingBarred)?;
+        let mut clocks = allowed_clocks(&cx.settings).map_err(Idle::MatchmakingBarred)?;
         check_room(slots, cx)?;
         if cx.now() < self.next_challenge_at(cx) {
             return Err(Idle::BetweenChallenges);
         }
         if let Some(offer) = cx.state.return_game()
-            && may_play(&offer.user, slots, cx)
-            && Section::bots(&cx.settings.challenge)
-                .check_game(offer.rated, offer.clock)
-                .is_ok()
+            && may_offer_return_game(offer, slots, cx)
         {
             // The return game waits for the first to end.
-            if slots.playing_with(&offer.user) > 0 {
+            if slots.is_playing(&offer.user) {
                 return Err(Idle::BetweenChallenges);
             }
+            let fits = slots.check_calls(offer.clock, &cx.settings.lichess);
+            fits.map_err(|_| Idle::NoFreeSlot)?;
             return Ok(Plan::ReturnGame(offer.clone()));
         }
         if cx.now() >= self.list_expires {
             return Ok(Plan::ListBots);
         }
-        let online_bots = self.online_bots.as_deref().ok_or(Idle::ListingBots)?;
-        possible_games(online_bots, &clocks, slots, cx).map(Plan::Challenge)
+        if let Some(failure) = &self.list_failure {
+            return Err(Idle::ListingFailed(failure.clone()));
+        }
+        clocks.retain(|&clock| slots.check_calls(clock, &cx.settings.lichess).is_ok());
+        if clocks.is_empty() {
+            return Err(Idle::NoFreeSlot);
+        }
+        free_rivals(&self.online_bots, &clocks, slots, cx).map(Plan::Challenge)
     }
 
-    pub fn on_online_bots(&mut self, reply: &Reply, cx: &Context) {
-        let Ok(body) = reply else {
-            self.online_bots = None;
+    pub fn on_online_bots(&mut self, reply: &Reply, cx: &mut Context) {
+        self.list_failure = reply.as_ref().err().cloned();
+        let (Ok(body), Some(account)) = (reply, cx.account.clone()) else {
             self.list_expires = cx.now() + MINUTE;
             return;
         };
-        let if_it_plays = |user: User| {
-            let perf = user.perfs.three_check.filter(|perf| perf.games > 0)?;
-            let id = user.id.filter(|id| !cx.is_own_account(Some(id)))?;
-            Some(OnlineBot {
-                id,
-                rating: perf.rating,
-            })
-        };
-        let users = body.lines().filter_map(wire::parse);
-        let bots: Vec<OnlineBot> = users
-            .filter_map(if_it_plays)
-            .take(MAX_ONLINE_BOTS)
-            .collect();
-        tracing::debug!("{} online bots play three-check", bots.len());
-        self.online_bots = Some(bots);
+        let lines = body.lines().filter(|line| !line.is_empty());
+        let users = lines.filter_map(|line| cx.read("an online bot", line));
+        self.online_bots = rivals::three_check_bots(users.collect(), &account.id);
+        tracing::debug!("{} online bots play three-check", self.online_bots.len());
         self.list_expires = cx.now() + LIST_LIFETIME;
     }
 
-    pub fn on_outcome(&mut self, sent: OurChallenge, outcome: ChallengeOutcome, cx: &mut Context) {
+    /// `had_outage` says that our connection failed while the challenge was open.
+    pub fn on_outcome(
+        &mut self,
+        sent: OurChallenge,
+        outcome: ChallengeOutcome,
+        had_outage: bool,
+        cx: &mut Context,
+    ) {
         self.idle_since = cx.now();
         let offer = &sent.offer;
+        self.challenge_failure = match &outcome {
+            ChallengeOutcome::Failed(failure) => Some((offer.user.clone(), failure.clone())),
+            _ => None,
+        };
         match outcome {
-            ChallengeOutcome::Accepted(game) => self.on_game_start(game, sent, cx),
+            ChallengeOutcome::Accepted(_) => plan_return_game(sent, cx),
+            ChallengeOutcome::Unanswered if had_outage => {}
             ChallengeOutcome::Declined(reason) => {
                 back_off_opponent(offer, NoGame::Declined(reason), cx);
             }
@@ -177,49 +183,70 @@ impl Matchmaker {
         }
     }
 
-    /// Plans the return game.
-    fn on_game_start(&mut self, game: Id, sent: OurChallenge, cx: &mut Context) {
-        let offer = sent.offer;
-        self.games.push((game, offer.clone()));
-        leave_alone_for(&offer.user, REST_AFTER_GAME, cx);
-        if sent.origin != Origin::ReturnGame {
-            cx.state.set_return_game(Some(Offer {
-                white: offer.white.map(|white| !white),
-                ..offer
-            }));
-        }
+    pub fn on_game_end(&mut self, now: Moment) {
+        self.idle_since = now;
     }
+}
 
-    /// A bot that accepts and then never moves has not played, any more than one that declines.
-    pub fn on_game_end(&mut self, game: &EndedGame, cx: &mut Context) {
-        self.idle_since = cx.now();
-        let Some(index) = self.games.iter().position(|(id, _)| *id == game.id) else {
-            return;
-        };
-        let (_, offer) = self.games.remove(index);
-        if game.info.as_ref().is_some_and(|info| info.plies >= 2) {
+/// The first of a pair of games. Whoever has had White less often has it now.
+fn first_game(rivals: &[Rival], slots: &Slots, cx: &mut Context) -> Option<Offer> {
+    let rival = rivals::choose(rivals, cx)?;
+    let white = match colors::extra_whites(&rival.bot.id, slots, cx) {
+        0 => cx.rng.bool(),
+        extra => extra > 0,
+    };
+    Some(Offer {
+        user: rival.bot.id.clone(),
+        clock: *cx.rng.choice(&rival.clocks)?,
+        rated: cx.settings.matchmaking.rated,
+        white: Some(white),
+    })
+}
+
+fn plan_return_game(accepted: OurChallenge, cx: &mut Context) {
+    let offer = accepted.offer;
+    leave_alone_for(&offer.user, REST_AFTER_GAME, cx);
+    if accepted.origin == Origin::Matchmaking {
+        cx.state.set_return_game(Some(Offer {
+            white: offer.white.map(|white| !white),
+            ..offer
+        }));
+    }
+}
+
+fn may_offer_return_game(offer: &Offer, slots: &Slots, cx: &Context) -> bool {
+    let game = Pairing::of_offer(offer, true);
+    policy::check_offer(offer, &cx.settings.challenge, &cx.state).is_ok()
+        && slots.check_daily_limits(&game.opponent, cx).is_ok()
+        && colors::check(&game, slots, cx).is_ok()
+}
+
+/// A bot that accepts and then never moves has not played, any more than one that declines.
+pub fn note_rivals_start(offer: &Offer, start: Start, cx: &mut Context) {
+    match start {
+        Start::BothMoved => {
             cx.state.edit_challenged_bot(&offer.user).refusals = 0;
             return;
         }
-        if cx
-            .state
-            .return_game()
-            .is_some_and(|next| next.user == offer.user)
-        {
-            cx.state.set_return_game(None);
-        }
-        back_off_opponent(&offer, NoGame::NoShow, cx);
+        Start::NoShow => back_off_opponent(offer, NoGame::NoShow, cx),
+        Start::Excused => {}
+    }
+    if cx
+        .state
+        .return_game()
+        .is_some_and(|next| next.user == offer.user)
+    {
+        cx.state.set_return_game(None);
     }
 }
 
 /// Those of `matchmaking.clocks` that `[challenge.bots]` allows, or the rule that leaves none.
-fn allowed_clocks(cx: &Context) -> Result<Vec<TimeControl>, Decline> {
-    let settings = &cx.settings.matchmaking;
-    let rules = Section::bots(&cx.settings.challenge);
+pub fn allowed_clocks(settings: &Settings) -> Result<Vec<TimeControl>, Decline> {
+    let rules = Section::bots(&settings.challenge);
     let mut allowed = Vec::new();
     let mut broken_rule = None;
-    for &clock in &settings.clocks {
-        match rules.check_game(settings.rated, clock) {
+    for &clock in &settings.matchmaking.clocks {
+        match rules.check_game(settings.matchmaking.rated, clock) {
             Ok(()) => allowed.push(clock),
             Err(decline) => broken_rule = Some(decline),
         }
@@ -241,62 +268,51 @@ fn check_room(slots: &Slots, cx: &Context) -> Result<(), Idle> {
         Err(Idle::MatchmakingCapped(settings.games_per_day))
     } else if !leaves_slots_free || slots.free_for_bots(&cx.settings.challenge) == 0 {
         Err(Idle::NoFreeSlot)
-    } else if !cx.outbox.may_send(CallKind::Challenge, now) {
+    } else if cx.is_rate_limited(CallKind::Challenge) {
         Err(Idle::ChallengesLimited)
+    } else if !cx.outbox.may_send(CallKind::Challenge, now) {
+        Err(Idle::BudgetSpent)
     } else {
         Ok(())
     }
 }
 
-/// Each bot that may be challenged now, with each clock that it has not refused.
-fn possible_games(
+/// Each bot that may be challenged now.
+fn free_rivals(
     online_bots: &[OnlineBot],
     clocks: &[TimeControl],
     slots: &Slots,
     cx: &Context,
-) -> Result<Vec<(Id, TimeControl)>, Idle> {
-    let mut games = Vec::new();
+) -> Result<Vec<Rival>, Idle> {
+    let mut rivals = Vec::new();
     let mut resting = Vec::new();
-    for OnlineBot { id, rating } in online_bots {
-        if !rating_suits(*rating, cx) || !may_play(id, slots, cx) || slots.playing_with(id) > 0 {
+    for bot in online_bots {
+        let id = &bot.id;
+        if !bot.suits(cx.rating(), &cx.settings, &cx.state)
+            || slots.check_daily_limits(&Opponent::bot(id), cx).is_err()
+            || slots.is_playing(id)
+        {
             continue;
         }
-        let bot = cx.state.challenged_bot(id).cloned().unwrap_or_default();
-        if bot.wait_until > cx.now() {
+        let known = cx.state.challenged_bot(id).cloned().unwrap_or_default();
+        if known.wait_until > cx.now() {
             resting.push(RestingBot {
                 user: id.clone(),
-                until_ms: cx.timers.both_clocks().unix_ms_at(bot.wait_until),
+                until_ms: cx.timers.both_clocks().unix_ms_at(known.wait_until),
             });
             continue;
         }
-        for clock in clocks {
-            if !bot.refused_clocks.contains(clock) {
-                games.push((id.clone(), *clock));
-            }
+        let mut clocks = clocks.to_vec();
+        clocks.retain(|clock| !known.refused_clocks.contains(clock));
+        if !clocks.is_empty() {
+            let bot = bot.clone();
+            rivals.push(Rival { bot, clocks });
         }
     }
-    if games.is_empty() {
+    if rivals.is_empty() {
         resting.sort_by_key(|bot| bot.until_ms);
         let online = online_bots.len();
         return Err(Idle::NobodyEligible { online, resting });
     }
-    Ok(games)
-}
-
-/// Until we have a three-check rating, none is too far from it.
-fn rating_suits(rating: i32, cx: &Context) -> bool {
-    let settings = &cx.settings.matchmaking;
-    let is_near_ours = match (cx.rating(), settings.max_rating_difference) {
-        (None, _) | (_, 0) => true,
-        (Some(ours), most) => ours.abs_diff(rating) <= most,
-    };
-    let rules = Section::bots(&cx.settings.challenge);
-    is_near_ours
-        && (settings.min_rating..=settings.max_rating).contains(&rating)
-        && rules.check_rating(rating).is_ok()
-}
-
-fn may_play(user: &Id, slots: &Slots, cx: &Context) -> bool {
-    policy::check_user(Some(user), &cx.settings.challenge, &cx.state).is_ok()
-        && slots.check_daily_limits(&Opponent::bot(user), cx).is_ok()
+    Ok(rivals)
 }

@@ -1,44 +1,62 @@
 //! Decides which games are played: answers challenges, sends our own, and joins arenas.
 
+mod abandoned;
+mod agreed_games;
 mod arenas;
+mod call_rate;
 mod challenge_queue;
+mod colors;
 mod matchmaker;
+mod no_shows;
 mod operator_challenges;
 mod opponent_back_off;
 mod outgoing;
+mod pairing;
 mod policy;
+pub mod preview;
 mod reservations;
+mod rivals;
 mod slots;
 
 use std::time::Duration;
 
 use super::connection::{Connection, OngoingGames};
 use super::context::Context;
-use super::game::{EndedGame, Opponent};
+use super::game::{self, EndedGame, GameSession, Opponent};
 use super::games::Games;
 use super::order::Ticket;
 use super::outbox::Answer;
 use super::timers::Timers;
 use crate::lichess::wire::Challenge;
-use crate::lichess::{Call, DeclineReason, Id, Offer};
-use crate::status::reasons::{Decline, Idle, RecentDecline, Rule};
+use crate::lichess::{Call, DeclineReason, Failure, Id, Offer, Room};
+use crate::status::reasons::{ArenaView, Decline, Idle, RecentDecline, Rule};
 use crate::time::Moment;
+use abandoned::AbandonedGames;
+use agreed_games::{AgreedGames, Asker};
 use arenas::Arenas;
 use challenge_queue::ChallengeQueue;
+use colors::ReversedOffers;
 use matchmaker::Matchmaker;
 use operator_challenges::OperatorChallenges;
-use outgoing::{ClosedChallenge, Origin, OutgoingChallenge};
+use outgoing::{ChallengeOutcome, ClosedChallenge, Origin, OutgoingChallenge};
+use pairing::{Pace, Pairing};
 use reservations::Reservations;
-use slots::{Pace, Slots};
+use slots::Slots;
 
 #[derive(Default)]
 pub struct Lobby {
     queue: ChallengeQueue,
     outgoing: OutgoingChallenge,
     matchmaker: Matchmaker,
+    reversed_offers: ReversedOffers,
     operator_challenges: OperatorChallenges,
     arenas: Arenas,
     reservations: Reservations,
+    agreed_games: AgreedGames,
+    abandoned_games: AbandonedGames,
+    /// When a call last failed, or the event stream was last down. Nobody is blamed for a
+    /// challenge or a game that came to nothing meanwhile.
+    last_outage: Moment,
     paused: bool,
     stopping: bool,
 }
@@ -88,8 +106,12 @@ impl Lobby {
         self.queue.recent_declines()
     }
 
+    pub fn arenas(&self, cx: &Context) -> Vec<ArenaView> {
+        self.arenas.views(cx)
+    }
+
     /// What rules out every new game, if anything does.
-    fn closure(&self) -> Option<Decline> {
+    fn refusal_of_all_games(&self) -> Option<Decline> {
         if self.stopping {
             Some(Decline::later(Rule::Stopping, "the bot is about to exit"))
         } else if self.paused {
@@ -111,11 +133,14 @@ impl Lobby {
             Idle::Paused
         } else if !connection.is_event_stream_open() {
             Idle::NotConnected
-        } else if let Some(user) = self.outgoing.user() {
-            Idle::Challenging(user.clone())
+        } else if let Some(failure) = self.queue.failure() {
+            Idle::AcceptFailed(failure.clone())
+        } else if let Some(sent) = self.outgoing.sent() {
+            let waiting = Idle::Challenging(sent.offer.user.clone());
+            self.outgoing.idle_in_doubt().unwrap_or(waiting)
         } else if !slots.promised.is_empty() || !self.queue.is_empty() {
             Idle::GameStarting
-        } else if slots.awaiting_arena {
+        } else if slots.awaited_arena.is_some() {
             Idle::AwaitingArena
         } else {
             self.matchmaker.idle(&slots, cx)
@@ -124,17 +149,43 @@ impl Lobby {
 
     /// How the slots are used at this moment.
     pub fn slots(&self, games: &Games, cx: &Context) -> Slots {
-        let reserved = self.reservations.opponents(Pace::Live).cloned();
-        let correspondence = games
-            .correspondence_opponents()
-            .chain(self.reservations.opponents(Pace::Correspondence));
-        Slots {
+        let live = games.sessions().filter(|session| session.holds_slot());
+        let correspondence = abandoned::correspondence_games(games)
+            .filter(|session| !abandoned::is_abandoned(&session.id, cx));
+        let mut slots = Slots {
             total: cx.settings.challenge.concurrency,
-            playing: games.live_opponents().cloned().collect(),
-            promised: reserved.chain(self.outgoing.opponent()).collect(),
-            awaiting_arena: self.arenas.may_be_paired() && !games.has_arena_game(),
-            correspondence_total: cx.settings.challenge.correspondence_games,
-            correspondence: correspondence.cloned().collect(),
+            playing: live.map(|session| self.pairing_of(session)).collect(),
+            promised: Vec::new(),
+            awaited_arena: self
+                .arenas
+                .awaited_clock()
+                .filter(|_| !games.has_arena_game()),
+            correspondence: correspondence
+                .map(|session| self.pairing_of(session))
+                .collect(),
+        };
+        let offered = self.outgoing.sent().map(|sent| sent.agreement().pairing);
+        for pairing in self.reservations.pairings().cloned().chain(offered) {
+            slots.promise(pairing);
+        }
+        slots
+    }
+
+    /// Until its stream has given the game, its challenge is all that is known of it.
+    fn pairing_of(&self, session: &GameSession) -> Pairing {
+        let opponent = session.opponent.clone();
+        match (session.record(), self.agreed_games.pairing(&session.id)) {
+            (Some(record), _) => Pairing::of_game(&record.info, opponent),
+            (None, Some(agreed)) => agreed.clone(),
+            (None, None) => Pairing {
+                opponent,
+                pace: if session.is_correspondence() {
+                    Pace::Correspondence
+                } else {
+                    Pace::Live(call_rate::UNKNOWN_CLOCK)
+                },
+                rated_color: None,
+            },
         }
     }
 
@@ -142,7 +193,10 @@ impl Lobby {
     /// a promised game has begun.
     pub fn wants_game_list_at(&self, listed_at: Moment) -> Moment {
         let for_reservations = self.reservations.next_expiry_after(listed_at);
-        for_reservations.min(self.arenas.wants_game_list_at(listed_at))
+        let for_outgoing = Some(self.outgoing.wants_game_list_at()).filter(|&at| at > listed_at);
+        for_reservations
+            .min(for_outgoing.unwrap_or(Moment::NEVER))
+            .min(self.arenas.wants_game_list_at(listed_at))
     }
 
     pub fn on_challenge(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
@@ -151,7 +205,7 @@ impl Lobby {
             return;
         }
         if cx.is_own_account(challenge.challenger.id.as_ref()) {
-            self.outgoing.on_echo(challenge, &mut cx.state);
+            self.outgoing.on_echo(challenge, games, cx);
         } else {
             self.queue.on_challenge(id.clone(), challenge, cx);
         }
@@ -176,23 +230,35 @@ impl Lobby {
     pub fn on_game_start(&mut self, id: &Id, cx: &mut Context) -> Option<Opponent> {
         self.queue.remove(id, cx);
         let closed = self.outgoing.on_game_start(id, cx);
-        let challenged = closed.as_ref().map(|closed| closed.sent.opponent());
         self.on_outgoing_closed(closed, cx);
-        let reserved_for = self.reservations.release(id);
-        // Nobody has said whether the user whom the operator named is a bot.
-        challenged.filter(|opponent| opponent.bot).or(reserved_for)
+        if let Some(agreement) = self.reservations.release(id) {
+            self.agreed_games.add(id.clone(), agreement, cx.now());
+        }
+        self.agreed_games.opponent(id).cloned()
     }
 
     /// Tells whoever had the challenge sent what came of it.
     fn on_outgoing_closed(&mut self, closed: Option<ClosedChallenge>, cx: &mut Context) {
-        let Some(ClosedChallenge { sent, outcome }) = closed else {
+        let Some(ClosedChallenge {
+            sent,
+            sent_at,
+            outcome,
+        }) = closed
+        else {
             return;
         };
-        match sent.origin {
-            Origin::Operator(ticket) => operator_challenges::report(ticket, &sent, outcome, cx),
-            Origin::Matchmaking | Origin::ReturnGame => {
-                self.matchmaker.on_outcome(sent, outcome, cx);
+        if let ChallengeOutcome::Accepted(id) = &outcome {
+            self.agreed_games
+                .add(id.clone(), sent.agreement(), cx.now());
+            if sent.origin == Origin::ColorsReversed {
+                game::say(id, Room::Player, colors::EXPLANATION, cx);
             }
+        }
+        if let Origin::Operator(ticket) = sent.origin {
+            operator_challenges::report(ticket, &sent, outcome, cx);
+        } else {
+            let had_outage = self.last_outage > sent_at;
+            self.matchmaker.on_outcome(sent, outcome, had_outage, cx);
         }
     }
 
@@ -209,29 +275,56 @@ impl Lobby {
 
     pub fn withdraw_operator_challenge(&mut self, ticket: Ticket) {
         self.operator_challenges.remove(ticket);
-        if self.outgoing.origin() == Some(Origin::Operator(ticket)) {
+        if self
+            .outgoing
+            .sent()
+            .is_some_and(|sent| sent.origin == Origin::Operator(ticket))
+        {
             self.outgoing.withdraw();
         }
     }
 
     pub fn on_game_end(&mut self, game: &EndedGame, cx: &mut Context) {
-        self.matchmaker.on_game_end(game, cx);
+        self.matchmaker.on_game_end(cx.now());
+        if let Some(info) = &game.info {
+            colors::count_game(&game.id, info, cx);
+        }
+        let ended = self
+            .agreed_games
+            .take_ended(game, self.last_outage, cx.now());
+        let Some((agreement, start)) = ended else {
+            return;
+        };
+        match (&agreement.asker, &agreement.pairing.opponent.id) {
+            (Asker::Lobby(offer), _) => matchmaker::note_rivals_start(offer, start, cx),
+            (Asker::Opponent, Some(user)) => no_shows::note_challengers_start(user, start, cx),
+            (Asker::Opponent | Asker::Operator, _) => {}
+        }
     }
 
-    pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
+    pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
         self.reservations.release_expired(ongoing.requested_at);
         self.arenas.on_game_list(ongoing.requested_at);
+        let closed = self.outgoing.on_game_list(ongoing.requested_at, cx.now());
+        self.on_outgoing_closed(closed, cx);
     }
 
     /// Gives up the reservations that have run out, for the caller to find out about.
     pub fn take_expired_reservations(&mut self, timers: &mut Timers) -> Vec<(Id, Opponent)> {
-        let expired = self.reservations.take_expired(timers.now());
+        let mut expired = Vec::new();
+        for (id, agreement) in self.reservations.take_expired(timers.now()) {
+            expired.push((id.clone(), agreement.pairing.opponent.clone()));
+            self.agreed_games.add(id, agreement, timers.now());
+        }
         timers.schedule(self.reservations.next_expiry_after(timers.now()));
         expired
     }
 
     pub fn on_answer(&mut self, answer: &Answer, games: &Games, cx: &mut Context) {
         let reply = &answer.reply;
+        if matches!(reply, Err(Failure::Indeterminate(_))) {
+            self.last_outage = cx.now();
+        }
         match &answer.call {
             Call::Accept(id) => self
                 .queue
@@ -256,15 +349,21 @@ impl Lobby {
 
     /// Arenas have first call on a free slot, then incoming challenges, then matchmaking.
     pub fn poll(&mut self, games: &Games, connection: &Connection, cx: &mut Context) {
-        if let Some(closure) = self.closure() {
+        if !connection.is_event_stream_open() {
+            self.last_outage = cx.now();
+        }
+        self.agreed_games.forget_finished(games);
+        let refusal = self.refusal_of_all_games();
+        if let Some(refusal) = &refusal {
             self.arenas.leave();
-            self.queue.decline_all(&closure, cx);
-            self.operator_challenges.refuse_all(&closure, cx);
+            self.queue.decline_all(refusal, cx);
+            self.operator_challenges.refuse_all(refusal, cx);
             self.outgoing.withdraw();
         }
         // No game is taken until those that are already running are known.
-        let may_take_games = connection.has_tried_game_list() && self.closure().is_none();
+        let may_take_games = connection.has_tried_game_list() && refusal.is_none();
         if may_take_games {
+            self.abandoned_games.poll(games, cx);
             self.arenas
                 .join_next(&self.slots(games, cx), games.has_arena_game(), cx);
         }
@@ -272,8 +371,12 @@ impl Lobby {
 
         if !self.queue.is_empty() {
             let slots = self.slots(games, cx);
-            self.queue
-                .decline_those_that_cannot_wait(slots.clone(), &self.reservations, cx);
+            self.queue.decline_those_that_cannot_wait(
+                slots.clone(),
+                &self.reservations,
+                &mut self.reversed_offers,
+                cx,
+            );
             if may_take_games {
                 self.queue.accept_next(&slots, &mut self.reservations, cx);
             }
@@ -283,19 +386,21 @@ impl Lobby {
     }
 
     fn poll_outgoing(&mut self, games: &Games, may_challenge: bool, cx: &mut Context) {
-        if self.matchmaking_must_give_way(games, cx) {
+        if self.own_challenge_must_give_way(games, cx) {
             self.outgoing.withdraw();
         }
         let closed = self.outgoing.poll(cx);
         self.on_outgoing_closed(closed, cx);
         self.operator_challenges.refuse_overdue(cx);
-        if !may_challenge || self.outgoing.user().is_some() {
+        if !may_challenge || self.outgoing.sent().is_some() {
             return;
         }
         let next = if !self.operator_challenges.is_empty() {
             self.operator_challenges.take_next(cx)
         } else if self.queue.is_empty() {
-            self.matchmaker.poll(&self.slots(games, cx), cx)
+            let slots = self.slots(games, cx);
+            let reversed = self.reversed_offers.take_next(&slots, cx);
+            reversed.or_else(|| self.matchmaker.poll(&slots, cx))
         } else {
             None
         };
@@ -304,16 +409,25 @@ impl Lobby {
         }
     }
 
-    /// Whether a challenge that matchmaking has open is in the way, or is no longer allowed.
-    fn matchmaking_must_give_way(&self, games: &Games, cx: &Context) -> bool {
-        if let None | Some(Origin::Operator(_)) = self.outgoing.origin() {
+    /// Whether a challenge that the lobby sent of its own accord is in the way, or is no longer
+    /// allowed.
+    fn own_challenge_must_give_way(&self, games: &Games, cx: &Context) -> bool {
+        let Some(sent) = self.outgoing.sent() else {
             return false;
-        }
-        let human_needs_slot = self.queue.has_human() && self.slots(games, cx).free() == 0;
-        let user = policy::check_user(self.outgoing.user(), &cx.settings.challenge, &cx.state);
-        human_needs_slot
+        };
+        let is_wanted = match sent.origin {
+            Origin::Operator(_) => return false,
+            Origin::ColorsReversed => true,
+            Origin::Matchmaking | Origin::ReturnGame => cx.settings.matchmaking.enabled,
+        };
+        let lacks_room = |game: &Pairing| {
+            self.slots(games, cx)
+                .check_room(game, &cx.settings)
+                .is_err()
+        };
+        !is_wanted
+            || self.queue.persons_game().is_some_and(lacks_room)
             || !self.operator_challenges.is_empty()
-            || !cx.settings.matchmaking.enabled
-            || user.is_err()
+            || policy::check_offer(&sent.offer, &cx.settings.challenge, &cx.state).is_err()
     }
 }

@@ -41,9 +41,9 @@ impl OperatorChallenges {
         self.0.retain(|waiting| waiting.ticket != ticket);
     }
 
-    pub fn refuse_all(&mut self, closure: &Decline, cx: &mut Context) {
+    pub fn refuse_all(&mut self, why: &Decline, cx: &mut Context) {
         for waiting in self.0.drain(..) {
-            let report = Report::Refused(format!("the bot takes no games ({closure})"));
+            let report = Report::Refused(format!("the bot takes no games ({why})"));
             cx.outbox.push(Action::Report(waiting.ticket, report));
         }
     }

@@ -3,20 +3,23 @@
 
 use std::time::Duration;
 
-use super::reservations::Reservations;
-use super::slots::Pace;
+use super::agreed_games::{Agreement, Asker};
+use super::pairing::Pairing;
+use super::reservations::{Reservations, TIME_TO_SETTLE};
 use crate::bot::context::Context;
-use crate::bot::game::Opponent;
 use crate::bot::games::Games;
 use crate::bot::order::Ticket;
 use crate::bot::persistent_state::PersistentState;
-use crate::lichess::wire::{self, Challenge};
+use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, DeclineReason, Failure, Id, Offer, Reply};
+use crate::status::reasons::Idle;
 use crate::time::Moment;
 
 const CANCEL_LIFETIME: Duration = Duration::from_secs(3 * 3600);
-/// How long past its time a challenge that cannot be cancelled keeps its slot.
-const CANCEL_WAIT: Duration = Duration::from_secs(120);
+/// How long a challenge in doubt keeps its slot if no list of running games comes to settle it.
+const LONGEST_DOUBT: Duration = Duration::from_secs(15);
+/// How long the reply or the echo of a challenge that was given up for lost may yet come.
+const LATEST_NEWS: Duration = Duration::from_secs(120);
 
 /// Who wants a challenge sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +27,8 @@ pub enum Origin {
     Matchmaking,
     /// Matchmaking, for the second game of a colour pair.
     ReturnGame,
+    /// The answer to a bot whose request for White was declined.
+    ColorsReversed,
     Operator(Ticket),
 }
 
@@ -34,11 +39,14 @@ pub struct OurChallenge {
 }
 
 impl OurChallenge {
-    pub fn opponent(&self) -> Opponent {
-        Opponent {
-            id: Some(self.offer.user.clone()),
-            bot: !matches!(self.origin, Origin::Operator(_)),
-        }
+    /// Nobody has said whether the user whom the operator named is a bot.
+    pub fn agreement(&self) -> Agreement {
+        let (bot, asker) = match self.origin {
+            Origin::Operator(_) => (false, Asker::Operator),
+            _ => (true, Asker::Lobby(self.offer.clone())),
+        };
+        let pairing = Pairing::of_offer(&self.offer, bot);
+        Agreement { pairing, asker }
     }
 }
 
@@ -53,6 +61,7 @@ pub enum ChallengeOutcome {
 
 pub struct ClosedChallenge {
     pub sent: OurChallenge,
+    pub sent_at: Moment,
     pub outcome: ChallengeOutcome,
 }
 
@@ -60,24 +69,39 @@ struct OpenChallenge {
     sent: OurChallenge,
     /// From the reply or from the event stream's echo, whichever comes first.
     id: Option<Id>,
-    expires: Moment,
+    sent_at: Moment,
     withdrawn: bool,
     cancelling: bool,
+    doubt: Option<Doubt>,
+}
+
+/// The call that sends or cancels the challenge has failed, and may or may not have taken effect.
+struct Doubt {
+    since: Moment,
+    failure: Failure,
 }
 
 impl OpenChallenge {
     fn outcome_if_cancelled(&self) -> ChallengeOutcome {
-        match self.id {
-            None => ChallengeOutcome::Failed(Failure::no_reply_in(self.sent.timeout)),
-            Some(_) if self.withdrawn => ChallengeOutcome::Cancelled,
-            Some(_) if self.cancelling => ChallengeOutcome::Unanswered,
-            Some(_) => ChallengeOutcome::Cancelled,
+        match (&self.id, &self.doubt) {
+            (None, Some(doubt)) => ChallengeOutcome::Failed(doubt.failure.clone()),
+            (None, None) => ChallengeOutcome::Failed(Failure::no_reply_in(self.sent.timeout)),
+            _ if self.cancelling && !self.withdrawn => ChallengeOutcome::Unanswered,
+            _ => ChallengeOutcome::Cancelled,
         }
+    }
+
+    fn note_doubt(&mut self, failure: &Failure, now: Moment) {
+        self.doubt.get_or_insert_with(|| Doubt {
+            since: now,
+            failure: failure.clone(),
+        });
     }
 
     fn close(self, outcome: ChallengeOutcome) -> ClosedChallenge {
         ClosedChallenge {
             sent: self.sent,
+            sent_at: self.sent_at,
             outcome,
         }
     }
@@ -101,41 +125,72 @@ pub fn cancel_left_over(games: &Games, cx: &mut Context) {
 
 /// The methods that can close the challenge return it when they do.
 #[derive(Default)]
-pub struct OutgoingChallenge(Option<OpenChallenge>);
+pub struct OutgoingChallenge {
+    open: Option<OpenChallenge>,
+    /// To whom a challenge was given up for lost, and until when it is cancelled if it turns up.
+    lost: Option<(Id, Moment)>,
+}
 
 impl OutgoingChallenge {
-    pub fn user(&self) -> Option<&Id> {
-        Some(&self.0.as_ref()?.sent.offer.user)
+    pub fn sent(&self) -> Option<&OurChallenge> {
+        Some(&self.open.as_ref()?.sent)
     }
 
-    pub fn opponent(&self) -> Option<Opponent> {
-        Some(self.0.as_ref()?.sent.opponent())
+    /// Why nobody is waiting for an answer, although a challenge is open.
+    pub fn idle_in_doubt(&self) -> Option<Idle> {
+        let open = self.open.as_ref()?;
+        let (user, failure) = (open.sent.offer.user.clone(), &open.doubt.as_ref()?.failure);
+        Some(match open.id {
+            None => Idle::ChallengeFailed(user, failure.clone()),
+            Some(_) => Idle::CancelFailed(user, failure.clone()),
+        })
     }
 
-    pub fn origin(&self) -> Option<Origin> {
-        Some(self.0.as_ref()?.sent.origin)
+    /// When a list of running games would settle the challenge.
+    pub fn wants_game_list_at(&self) -> Moment {
+        let doubt = self.open.as_ref().and_then(|open| open.doubt.as_ref());
+        doubt.map_or(Moment::NEVER, |doubt| doubt.since + TIME_TO_SETTLE)
+    }
+
+    pub fn on_game_list(&mut self, requested_at: Moment, now: Moment) -> Option<ClosedChallenge> {
+        if requested_at < self.wants_game_list_at() {
+            return None;
+        }
+        self.give_up(now)
+    }
+
+    /// Frees the slot. A cancel that is queued goes on being tried.
+    fn give_up(&mut self, now: Moment) -> Option<ClosedChallenge> {
+        let open = self.open.take()?;
+        if open.id.is_none() {
+            self.lost = Some((open.sent.offer.user.clone(), now + LATEST_NEWS));
+        }
+        Some(open.close_as_cancelled())
     }
 
     pub fn send(&mut self, challenge: OurChallenge, cx: &mut Context) {
         let offer = challenge.offer.clone();
         tracing::info!(to = %offer.user, clock = %offer.clock, "challenge sent");
+        // Lichess cancels the earlier challenge to a user.
+        self.lost.take_if(|(user, _)| *user == offer.user);
         let call = Call::Challenge {
             offer,
             keep_alive: false,
         };
         cx.outbox.send(call, cx.now());
-        self.0 = Some(OpenChallenge {
-            expires: cx.now() + challenge.timeout,
+        self.open = Some(OpenChallenge {
             sent: challenge,
+            sent_at: cx.now(),
             id: None,
             withdrawn: false,
             cancelling: false,
+            doubt: None,
         });
     }
 
     /// Has the next poll cancel the challenge.
     pub fn withdraw(&mut self) {
-        if let Some(open) = &mut self.0
+        if let Some(open) = &mut self.open
             && !open.cancelling
         {
             open.withdrawn = true;
@@ -143,8 +198,9 @@ impl OutgoingChallenge {
     }
 
     pub fn poll(&mut self, cx: &mut Context) -> Option<ClosedChallenge> {
-        let open = self.0.as_mut()?;
-        let has_expired = cx.timers.due_or_schedule(open.expires);
+        let open = self.open.as_mut()?;
+        let expires = open.sent_at + open.sent.timeout;
+        let has_expired = cx.timers.due_or_schedule(expires);
         if let Some(id) = &open.id
             && !open.cancelling
             && (has_expired || open.withdrawn)
@@ -153,8 +209,9 @@ impl OutgoingChallenge {
             cx.outbox
                 .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
         }
-        if cx.timers.due_or_schedule(open.expires + CANCEL_WAIT) {
-            return self.0.take().map(OpenChallenge::close_as_cancelled);
+        let in_doubt_since = open.doubt.as_ref().map_or(expires, |doubt| doubt.since);
+        if cx.timers.due_or_schedule(in_doubt_since + LONGEST_DOUBT) {
+            return self.give_up(cx.now());
         }
         None
     }
@@ -166,13 +223,21 @@ impl OutgoingChallenge {
         games: &Games,
         cx: &mut Context,
     ) -> Option<ClosedChallenge> {
-        let open = self.0.as_ref()?;
+        let created = reply
+            .as_deref()
+            .ok()
+            .and_then(|body| cx.read::<Challenge>("the reply to a challenge", body));
+        let id = created.and_then(|challenge| challenge.id);
+        if let Some(id) = &id {
+            self.cancel_if_lost(id, &offer.user, games, cx);
+        }
+        let open = self.open.as_mut()?;
         if open.id.is_some() || open.sent.offer != *offer {
             return None;
         }
         match reply {
-            Ok(body) => {
-                let id = wire::parse::<Challenge>(body)?.id?;
+            Ok(_) => {
+                let id = id?;
                 self.set_id(&id, &mut cx.state);
                 // A quick bot's game can start before the reply that gives us its id.
                 if games.knows(&id) {
@@ -181,33 +246,46 @@ impl OutgoingChallenge {
                 None
             }
             // It may have arrived; if so, its echo gives the id.
-            Err(Failure::Indeterminate(_)) => None,
+            Err(failure @ Failure::Indeterminate(_)) => {
+                open.note_doubt(failure, cx.now());
+                None
+            }
             Err(failure) => {
                 tracing::info!(to = %offer.user, "cannot send the challenge: {failure}");
                 let outcome = ChallengeOutcome::Failed(failure.clone());
-                Some(self.0.take()?.close(outcome))
+                Some(self.open.take()?.close(outcome))
             }
         }
     }
 
     /// The event stream shows a challenge from our account, which another program may have sent.
-    pub fn on_echo(&mut self, challenge: &Challenge, state: &mut PersistentState) {
-        if let (Some(open), Some(id)) = (&self.0, &challenge.id)
+    pub fn on_echo(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
+        let (Some(id), Some(user)) = (&challenge.id, &challenge.dest_user.id) else {
+            return;
+        };
+        self.cancel_if_lost(id, user, games, cx);
+        if let Some(open) = &self.open
             && open.id.is_none()
-            && open
-                .sent
-                .offer
-                .user
-                .is_user(challenge.dest_user.id.as_ref())
+            && open.sent.offer.user.is_user(Some(user))
         {
-            self.set_id(id, state);
+            self.set_id(id, &mut cx.state);
+        }
+    }
+
+    /// A challenge that turns up late has no slot any more.
+    fn cancel_if_lost(&mut self, id: &Id, to: &Id, games: &Games, cx: &mut Context) {
+        let is_it = |(user, until): &mut (Id, Moment)| user.is_user(Some(to)) && *until > cx.now();
+        if self.lost.take_if(is_it).is_some() && !games.knows(id) {
+            cx.outbox
+                .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
         }
     }
 
     fn set_id(&mut self, id: &Id, state: &mut PersistentState) {
-        if let Some(open) = &mut self.0 {
+        if let Some(open) = &mut self.open {
             state.set_open_challenge(Some(id.clone()));
             open.id = Some(id.clone());
+            open.doubt = None;
         }
     }
 
@@ -233,13 +311,22 @@ impl OutgoingChallenge {
         reservations: &mut Reservations,
         cx: &mut Context,
     ) -> Option<ClosedChallenge> {
-        if reply.as_ref().is_err_and(Failure::is_transient) {
+        if let Err(failure) = reply
+            && failure.is_transient()
+        {
+            if let Some(open) = self
+                .open
+                .as_mut()
+                .filter(|open| open.id.as_ref() == Some(id))
+            {
+                open.note_doubt(failure, cx.now());
+            }
             return None;
         }
         let open = self.take_by_id(id, cx)?;
         // A challenge that could not be cancelled may have become a game.
         if reply.is_err() {
-            reservations.reserve(id.clone(), open.sent.opponent(), Pace::Live, cx.now());
+            reservations.reserve(id.clone(), open.sent.agreement(), cx.now());
         }
         Some(open.close_as_cancelled())
     }
@@ -256,6 +343,6 @@ impl OutgoingChallenge {
         if cx.state.open_challenge() == Some(id) {
             cx.state.set_open_challenge(None);
         }
-        self.0.take_if(|open| open.id.as_ref() == Some(id))
+        self.open.take_if(|open| open.id.as_ref() == Some(id))
     }
 }

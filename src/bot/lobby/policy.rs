@@ -7,7 +7,7 @@ use humantime::format_duration;
 use crate::bot::persistent_state::PersistentState;
 use crate::config::settings;
 use crate::lichess::wire::Challenge;
-use crate::lichess::{DeclineReason, Id, TimeControl, VARIANT};
+use crate::lichess::{DeclineReason, Id, Offer, TimeControl, VARIANT};
 use crate::status::reasons::{Decline, Rule, RuleKey};
 use crate::text::printable;
 
@@ -40,12 +40,19 @@ pub fn check_challenge(
             initial_seconds,
             increment_seconds: challenge.time_control.increment,
         })?,
-        None if section.rules.correspondence => {}
-        None => {
-            return Err(section.turned_off(RuleKey::Correspondence, DeclineReason::TimeControl));
-        }
+        None => section.check_correspondence(challenge.rated)?,
     }
     section.check_mode(challenge.rated)
+}
+
+/// For a challenge to a bot that the lobby sends of its own accord.
+pub fn check_offer(
+    offer: &Offer,
+    settings: &settings::Challenge,
+    state: &PersistentState,
+) -> Result<(), Decline> {
+    check_user(Some(&offer.user), settings, state)?;
+    Section::bots(settings).check_game(offer.rated, offer.clock)
 }
 
 /// An anonymous player has no id.
@@ -82,7 +89,7 @@ pub struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    fn new(settings: &'a settings::Challenge, bot: bool) -> Self {
+    pub fn new(settings: &'a settings::Challenge, bot: bool) -> Self {
         Self {
             settings,
             rules: settings.rules(bot),
@@ -145,6 +152,21 @@ impl<'a> Section<'a> {
             (false, true) if rated => Err(self.turned_off(key, DeclineReason::Casual)),
             (true, false) if !rated => Err(self.turned_off(key, DeclineReason::Rated)),
             _ => Ok(()),
+        }
+    }
+
+    fn check_correspondence(&self, rated: bool) -> Result<(), Decline> {
+        if !self.rules.correspondence {
+            Err(self.turned_off(RuleKey::Correspondence, DeclineReason::TimeControl))
+        } else if rated && !self.rules.rated_correspondence {
+            let reason = if self.rules.casual {
+                DeclineReason::Casual
+            } else {
+                DeclineReason::TimeControl
+            };
+            Err(self.turned_off(RuleKey::RatedCorrespondence, reason))
+        } else {
+            Ok(())
         }
     }
 
@@ -219,7 +241,9 @@ mod tests {
             let fields = fields.as_object().unwrap().clone();
             challenge.as_object_mut().unwrap().extend(fields);
         }
-        let challenge = crate::lichess::wire::parse(&challenge.to_string()).unwrap();
+        let challenge = crate::lichess::wire::read(&challenge.to_string())
+            .value
+            .unwrap();
         let settings = crate::config::for_test(&format!("[challenge]\n{overrides}"));
         match check_challenge(&challenge, &settings.challenge, &PersistentState::default()) {
             Ok(()) => "accepted".to_owned(),
@@ -240,8 +264,12 @@ mod tests {
             ("humans.rated = false", bot()),
             ("allow_list = [\"@Guest\"]", json!({})),
             (
-                "humans.correspondence = true",
-                json!({"timeControl": {"type": "unlimited"}}),
+                "",
+                json!({"timeControl": {"type": "unlimited"}, "rated": false}),
+            ),
+            (
+                "humans.rated_correspondence = true",
+                json!({"timeControl": {"type": "correspondence", "daysPerTurn": 1}}),
             ),
         ] {
             assert_eq!(verdict(overrides, changes), "accepted", "{overrides}");
@@ -280,6 +308,11 @@ mod tests {
             (
                 "",
                 json!({"timeControl": {"type": "correspondence", "daysPerTurn": 1}}),
+                "casual, challenge.humans.rated_correspondence: false",
+            ),
+            (
+                "humans.correspondence = false",
+                json!({"timeControl": {"type": "unlimited"}, "rated": false}),
                 "timeControl, challenge.humans.correspondence: false",
             ),
             (

@@ -1,14 +1,19 @@
 //! Slots kept for games that may be about to start.
 
-use super::slots::Pace;
-use crate::bot::game::Opponent;
+use std::time::Duration;
+
+use super::agreed_games::Agreement;
+use super::pairing::Pairing;
 use crate::lichess::Id;
 use crate::time::Moment;
 
+/// How long a call whose outcome is unknown gets to take effect. A list of running games that is
+/// requested after that settles it.
+pub const TIME_TO_SETTLE: Duration = Duration::from_secs(4);
+
 struct Reservation {
     game: Id,
-    opponent: Opponent,
-    pace: Pace,
+    agreement: Agreement,
     expires: Moment,
 }
 
@@ -16,11 +21,10 @@ struct Reservation {
 pub struct Reservations(Vec<Reservation>);
 
 impl Reservations {
-    pub fn opponents(&self, pace: Pace) -> impl Iterator<Item = &Opponent> {
+    pub fn pairings(&self) -> impl Iterator<Item = &Pairing> {
         self.0
             .iter()
-            .filter(move |reservation| reservation.pace == pace)
-            .map(|reservation| &reservation.opponent)
+            .map(|reservation| &reservation.agreement.pairing)
     }
 
     pub fn contains(&self, game: &Id) -> bool {
@@ -35,19 +39,18 @@ impl Reservations {
     }
 
     /// Replaces any reservation for the same game.
-    pub fn reserve(&mut self, game: Id, opponent: Opponent, pace: Pace, expires: Moment) {
+    pub fn reserve(&mut self, game: Id, agreement: Agreement, expires: Moment) {
         self.release(&game);
         self.0.push(Reservation {
             game,
-            opponent,
-            pace,
+            agreement,
             expires,
         });
     }
 
-    pub fn release(&mut self, game: &Id) -> Option<Opponent> {
+    pub fn release(&mut self, game: &Id) -> Option<Agreement> {
         let index = self.0.iter().position(|other| other.game == *game)?;
-        Some(self.0.swap_remove(index).opponent)
+        Some(self.0.swap_remove(index).agreement)
     }
 
     /// An expired reservation is let go only once a later list of running games lacks its game.
@@ -55,10 +58,10 @@ impl Reservations {
         self.0.retain(|reservation| reservation.expires > listed_at);
     }
 
-    pub fn take_expired(&mut self, now: Moment) -> Vec<(Id, Opponent)> {
+    pub fn take_expired(&mut self, now: Moment) -> Vec<(Id, Agreement)> {
         self.0
             .extract_if(.., |reservation| reservation.expires <= now)
-            .map(|reservation| (reservation.game, reservation.opponent))
+            .map(|reservation| (reservation.game, reservation.agreement))
             .collect()
     }
 }

@@ -110,3 +110,20 @@ fn a_password_and_a_team_are_sent() {
         assert_eq!(arena(&sim)["joined"], joined);
     }
 }
+
+#[test]
+fn the_status_has_every_configured_arena_with_its_time_or_its_fault() {
+    let mut sim = Sim::stopped("arena.join = [\"later\", \"closed\"]", 1);
+    let three_days_ms = 3 * DAY as u64 * 1000;
+    sim.order(json!({"arena": {"id": "later", "starts_in_ms": three_days_ms}}));
+    sim.order(json!({"arena": {"id": "closed", "bots_allowed": false}}));
+    sim.restart();
+    sim.run(60.0);
+    let arenas = sim.snapshot().arenas;
+    let starts_in_ms = arenas[0].starts_at_ms.unwrap() - START.as_millis() as u64;
+    assert!(starts_in_ms.abs_diff(three_days_ms) < 2000);
+    assert_eq!(arenas[0].text, "not started yet");
+    assert!(arenas[1].text.starts_with("does not admit bots"));
+    assert!(sim.problems(Problem::Arena)[0].contains("closed does not admit bots"));
+    assert!(sim.calls("join").is_empty());
+}

@@ -2,8 +2,7 @@
 
 use super::*;
 
-const SETTINGS: &str = "[challenge]\nconcurrency = 1\ncorrespondence_games = 2\n\
-                        humans.correspondence = true";
+const SETTINGS: &str = "[challenge]\nconcurrency = 1\ncorrespondence_games = 2";
 
 fn challenge(sim: &mut Sim) -> String {
     let game =
@@ -75,4 +74,40 @@ fn a_move_yields_the_cores_but_is_never_late() {
     sim.engine = Engine::Quick;
     sim.run(10.0);
     assert_eq!(sim.records[&game].stats[0].depth, 9);
+}
+
+/// Lichess's challenge form as it starts, from a person who never moves.
+fn untimed_challenge(sim: &mut Sim) -> String {
+    let terms = json!({"initial_ms": null, "opponent": {"style": "manual"}});
+    let game = sim.order(json!({"challenge": terms}));
+    sim.run(30.0);
+    game
+}
+
+#[test]
+fn a_few_untimed_games_are_taken_and_an_abandoned_one_gives_up_its_place() {
+    let mut sim = Sim::new("lichess.poll_interval = \"10m\"");
+    let games = [(); 6].map(|()| untimed_challenge(&mut sim));
+    assert_eq!(sim.server.load().0, 5);
+    sim.run(DAY / 2.0);
+    sim.opponent_moves(&games[0], "a7a6");
+    sim.restart();
+    sim.run(DAY / 2.0);
+    for _ in 0..5 {
+        untimed_challenge(&mut sim);
+    }
+    assert_eq!(sim.server.load().0, 9, "only the first still has its place");
+    sim.opponent_moves(&games[1], "a7a6");
+    sim.run(620.0);
+    assert_eq!(sim.game(&games[1])["plies"], 3);
+}
+
+#[test]
+fn abandoned_games_never_outgrow_the_list_of_running_games() {
+    let mut sim = Sim::new("challenge.abandoned_after = 10");
+    let games = [(); 43].map(|()| untimed_challenge(&mut sim));
+    sim.run(200.0);
+    assert_eq!([sim.calls("accept").len(), sim.server.load().0], [43, 40]);
+    let is_over = |game: &String| sim.game(game)["status"] != "started";
+    assert!(games[..3].iter().all(is_over));
 }

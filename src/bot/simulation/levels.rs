@@ -36,12 +36,9 @@ fn a_level_holds_from_the_next_move_with_no_book_or_pondering() {
         sim.say(&game, "spectator", "!level 1")
             .ends_with("full strength.")
     );
+    assert!(sim.say(&game, "player", "!LEVEL2").contains("level 2 of 8"));
     assert!(
-        sim.say(&game, "player", "!LEVEL 2")
-            .contains("level 2 of 8")
-    );
-    assert!(
-        sim.say(&game, "player", "!level 9")
+        sim.say(&game, "player", "!level 9 please")
             .contains("level 2 of 8. Type")
     );
 
@@ -151,5 +148,17 @@ fn a_won_position_is_played_briskly() {
         sim.opponent_moves(&game, "f1c4");
         sim.run(2.0);
         assert_eq!(sim.game(&game)["plies"], plies);
+    }
+}
+
+#[test]
+fn an_unknown_command_gets_the_whole_list_unless_a_bot_typed_it() {
+    for (kind, is_answered) in [("human", true), ("bot", false)] {
+        let mut sim = Sim::new("");
+        let game = sim.start_manual(json!({"opponent": {"is": kind}}));
+        sim.run(1.0);
+        let last_line = sim.say(&game, "player", "!hint");
+        let is_the_list = last_line.contains("!level") && last_line.ends_with("(for spectators)");
+        assert_eq!(is_the_list, is_answered, "{last_line}");
     }
 }

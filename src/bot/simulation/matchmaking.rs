@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn seeking(settings: &str, rivals: &[Value]) -> Sim {
+pub(super) fn seeking(settings: &str, rivals: &[Value]) -> Sim {
     let mut sim = Sim::stopped(&format!("matchmaking.enabled = true\n{settings}"), 1);
     for rival in rivals {
         let mut person = json!({"is": "bot", "style": "random", "resigns_at": 4, "think_ms": 2000});

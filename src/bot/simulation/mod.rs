@@ -1,6 +1,7 @@
 //! The brain against the stand-in, through the real wire format, in simulated time.
 
 mod arenas;
+mod call_limit;
 mod challenges;
 mod correspondence;
 mod endings;
@@ -11,6 +12,7 @@ mod offers;
 mod openings;
 mod process;
 mod random;
+mod rating;
 mod reviews;
 mod slow_network;
 mod steering;

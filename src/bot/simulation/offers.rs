@@ -58,27 +58,47 @@ fn takebacks_are_declined_unless_configured() {
     }
 }
 
+/// Twenty plies in which nothing is taken.
+const QUIET_OPENING: &str = "a2a3 a7a6 b2b3 b7b6 c2c3 c7c6 d2d3 d7d6 e2e3 e7e6 g2g3 g7g6 h2h3 h7h6 \
+                             a1a2 a8a7 h1h2 h8h7 g1f3 g8f6";
+
+/// A bot with our own rating.
+fn equal() -> Value {
+    json!({"is": "bot", "rating": 2000})
+}
+
 /// A game of `moves` moves that the engine scores alike, with the opponent to move.
-fn scored_game(settings: &str, score: i32, moves: u32) -> (Sim, String) {
+fn scored_game_with(mut opponent: Value, settings: &str, score: i32, moves: u32) -> (Sim, String) {
     let mut sim = Sim::new(settings);
     sim.score = score;
+    opponent["think_ms"] = json!(1000);
     let script = "g1f3 g8f6 f3g1 f6g8 ".repeat(40);
-    let terms = json!({"opponent": {"think_ms": 1000}, "initial_ms": 600_000, "script": script});
+    let terms = json!({"opponent": opponent, "initial_ms": 600_000, "script": script});
     let game = sim.order(json!({"start": terms}));
     sim.run(1.03 * f64::from(moves) - 0.5);
     (sim, game)
 }
 
+fn scored_game(settings: &str, score: i32, moves: u32) -> (Sim, String) {
+    scored_game_with(equal(), settings, score, moves)
+}
+
 #[test]
-fn a_draw_is_accepted_only_when_worse_or_long_level() {
-    for (settings, score, moves, accepted) in [
-        ("", 0, 5, false),
-        ("", 0, 31, true),
-        ("", 100, 31, false),
-        ("", -200, 3, true),
-        ("game.accept_draws = false", -200, 3, false),
+fn a_draw_is_accepted_only_where_it_is_worth_more_than_playing_on() {
+    let weak_bot = json!({"is": "bot", "rating": 1400});
+    let person = json!({"rating": 900});
+    for (opponent, settings, score, moves, accepted) in [
+        (equal(), "", 0, 15, false),
+        (equal(), "", 0, 31, true),
+        (equal(), "", 100, 31, false),
+        (equal(), "", -200, 12, true),
+        (equal(), "", -900, 9, false),
+        (equal(), "game.accept_draws = false", -200, 12, false),
+        (weak_bot.clone(), "", 0, 31, false),
+        (weak_bot, "", -500, 12, false),
+        (person, "", -1500, 12, false),
     ] {
-        let (mut sim, game) = scored_game(settings, score, moves);
+        let (mut sim, game) = scored_game_with(opponent, settings, score, moves);
         sim.in_game(&game, json!("offer_draw"));
         sim.run(0.1);
         assert_eq!(
@@ -87,6 +107,20 @@ fn a_draw_is_accepted_only_when_worse_or_long_level() {
             "{score} for {moves}"
         );
     }
+}
+
+#[test]
+fn a_player_rated_900_gets_no_draw_for_1_e4() {
+    let mut sim = Sim::new("engine.book = true");
+    let game =
+        sim.start_manual(json!({"opponent": {"rating": 900}, "white": false, "rated": true}));
+    sim.run(1.0);
+    sim.opponent_moves(&game, "e2e4");
+    sim.run(1.0);
+    assert!(sim.records[&game].stats[0].score < Some(-150));
+    sim.in_game(&game, json!("offer_draw"));
+    sim.run(1.0);
+    assert_eq!(sim.targets("draw"), ["no"]);
 }
 
 #[test]
@@ -112,16 +146,16 @@ fn a_draw_offer_is_judged_on_the_position_in_which_it_stands() {
     for (score_before, score_now, accepted) in [(-400, 600, false), (600, -400, true)] {
         let mut sim = Sim::new("engine.ponder = false");
         sim.score = score_before;
-        let game = sim.start_manual(json!({"moves": "e2e4 e7e6 g1f3 b8c6 f3g5 d8g5"}));
+        let game = sim.start_manual(json!({"opponent": equal(), "moves": QUIET_OPENING}));
         sim.run(1.0);
         sim.score = score_now;
-        sim.opponent_moves(&game, "g5d5");
+        sim.opponent_moves(&game, "a6a5");
         sim.in_game(&game, json!("offer_draw"));
         sim.run(5.0);
         let (status, plies) = if accepted {
-            ("draw", 8)
+            ("draw", 22)
         } else {
-            ("started", 9)
+            ("started", 23)
         };
         assert_eq!(sim.game(&game)["status"], status);
         assert_eq!(sim.game(&game)["plies"], plies);
@@ -132,13 +166,15 @@ fn a_draw_offer_is_judged_on_the_position_in_which_it_stands() {
 fn a_move_follows_if_accepting_a_draw_does_not_work() {
     let mut sim = Sim::new("");
     sim.score = -400;
-    let game = sim.game_in_progress(60_000);
+    let terms = json!({"opponent": equal(), "white": false, "moves": QUIET_OPENING});
+    let game = sim.start_manual(terms);
+    sim.run(0.5);
     sim.fault("draw", json!("hang"), 1);
-    sim.opponent_moves(&game, "f1c4");
+    sim.opponent_moves(&game, "a3a4");
     sim.in_game(&game, json!("offer_draw"));
     sim.run(2.0);
     assert_eq!(sim.calls("draw").len(), 1);
-    assert_eq!(sim.game(&game)["plies"], 6);
+    assert_eq!(sim.game(&game)["plies"], 22);
 }
 
 #[test]

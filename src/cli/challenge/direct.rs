@@ -28,6 +28,7 @@ pub async fn run(
     mut stop: Pin<&mut impl FusedFuture<Output = ()>>,
 ) -> anyhow::Result<()> {
     let (bot, _logger) = assemble(settings, token)?;
+    crate::bot::runtime::refuse_newer_data(&bot.history)?;
     let client = &bot.client;
     let account = account::verify(client).await?;
     let mut may_run_elsewhere = is_online(&account, client).await;
@@ -60,7 +61,10 @@ pub async fn run(
 /// Lichess does not say, it may be.
 async fn is_online(account: &Account, client: &Client) -> bool {
     let reply = client.call(&Call::UserStatus(account.id.clone())).await;
-    let users: Option<Vec<UserStatus>> = reply.ok().as_deref().and_then(wire::parse);
+    let users: Option<Vec<UserStatus>> = reply
+        .ok()
+        .as_deref()
+        .and_then(|body| wire::read(body).value);
     users.is_none_or(|users| users.iter().any(|user| user.online))
 }
 
@@ -88,7 +92,7 @@ async fn await_end(game: &Id, client: &Client) {
 /// The game as the list of running games has it. None if it is over.
 async fn listed(game: &Id, client: &Client) -> anyhow::Result<Option<GameSummary>> {
     let reply = client.call(&Call::Playing).await?;
-    let games = wire::parse(&reply).and_then(Playing::games);
+    let games = wire::read(&reply).value.and_then(Playing::games);
     let games = games.ok_or_else(|| anyhow!("the reply is not a list of games"))?;
     Ok(games.into_iter().find(|other| other.id() == Some(game)))
 }
@@ -144,7 +148,7 @@ async fn await_answer(
     let mut events = pin!(client.stream(&call));
     while let Some(event) = events.next().await {
         match event {
-            StreamEvent::Line(Ok(line)) => match wire::parse(&line).unwrap_or_default() {
+            StreamEvent::Line(Ok(line)) => match wire::read(&line).value.unwrap_or_default() {
                 ChallengeProgress {
                     done: Some(answer), ..
                 } => return Ok(answer),

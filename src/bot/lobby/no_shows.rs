@@ -1,0 +1,78 @@
+//! Whose fault it is when a game ends before both sides have moved, and the rest for a challenger
+//! who keeps causing that. A bot that we challenged is rested by `opponent_back_off`.
+
+use std::time::Duration;
+
+use crate::bot::context::Context;
+use crate::lichess::Id;
+use crate::lichess::limits::DAY;
+use crate::status::reasons::{Decline, Rule};
+use crate::store::GameInfo;
+
+/// An opponent who aborts this soon has not been kept waiting for our first move.
+const HASTY_ABORT: Duration = Duration::from_secs(10);
+/// The no-shows in a row that go unanswered. The next brings `FIRST_REST`, which then doubles.
+const FORGIVEN: u32 = 2;
+const FIRST_REST: Duration = Duration::from_secs(30 * 60);
+
+/// How a game that came from a challenge began.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    BothMoved,
+    /// The opponent aborted it, or never moved.
+    NoShow,
+    /// It came to nothing, and the fault may be ours or the server's.
+    Excused,
+}
+
+impl Start {
+    /// For a game that `lasted` so long. `had_outage` says that our connection failed meanwhile.
+    pub fn of(info: Option<&GameInfo>, lasted: Duration, had_outage: bool) -> Self {
+        let Some(info) = info else {
+            return Self::Excused;
+        };
+        let was_our_move = info.we_are_white == (info.plies == 0);
+        if info.plies >= 2 {
+            Self::BothMoved
+        } else if had_outage || was_our_move && lasted > HASTY_ABORT {
+            Self::Excused
+        } else {
+            Self::NoShow
+        }
+    }
+}
+
+pub fn note_challengers_start(user: &Id, start: Start, cx: &mut Context) {
+    let now = cx.now();
+    match start {
+        Start::BothMoved if cx.state.opponents().no_shows(user).is_some() => {
+            cx.state.edit_opponents().forget_no_shows(user);
+        }
+        Start::BothMoved | Start::Excused => {}
+        Start::NoShow => {
+            let no_shows = cx.state.edit_opponents().edit_no_shows(user);
+            no_shows.in_a_row = no_shows.in_a_row.saturating_add(1);
+            let rest = match no_shows.in_a_row.checked_sub(FORGIVEN + 1) {
+                Some(doublings) => (FIRST_REST * (1 << doublings.min(10))).min(DAY),
+                None => Duration::ZERO,
+            };
+            no_shows.rest_until = now + rest;
+        }
+    }
+}
+
+/// An anonymous player has no id, and cannot be rested.
+pub fn check_rested(user: Option<&Id>, cx: &Context) -> Result<(), Decline> {
+    let now = cx.now();
+    match user.and_then(|user| cx.state.opponents().no_shows(user)) {
+        Some(no_shows) if no_shows.rest_until > now => {
+            let values = format!(
+                "aborted or did not move in {} games running; resting for another {} min",
+                no_shows.in_a_row,
+                (no_shows.rest_until - now).as_secs().div_ceil(60)
+            );
+            Err(Decline::later(Rule::NoShows, values))
+        }
+        _ => Ok(()),
+    }
+}

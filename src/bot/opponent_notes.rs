@@ -1,0 +1,137 @@
+//! What the lobby remembers of opponents across restarts: each bot's colours, the challengers who
+//! did not play, and when each correspondence game last had a move.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use shakmaty::Color;
+
+use crate::lichess::Id;
+use crate::lichess::limits::DAY;
+use crate::time::Moment;
+
+/// Of each kind. Those seen longest ago are forgotten first.
+const MAX_USERS: usize = 2048;
+/// How long no-shows count once any rest is over.
+const NO_SHOW_MEMORY: Duration = DAY;
+
+/// Users are in lower case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpponentNotes {
+    colors: BTreeMap<Id, Colors>,
+    no_shows: BTreeMap<Id, NoShows>,
+    /// By game.
+    last_moves: BTreeMap<Id, LastMove>,
+}
+
+/// A bot's rated games against us.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Colors {
+    /// Its Whites less its Blacks.
+    extra_whites: i32,
+    last_game: Id,
+    at: Moment,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NoShows {
+    pub in_a_row: u32,
+    pub rest_until: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastMove {
+    pub plies: u32,
+    pub at: Moment,
+}
+
+impl OpponentNotes {
+    pub fn extra_whites(&self, bot: &Id) -> i32 {
+        let colors = self.colors.get(&bot.to_lowercase());
+        colors.map_or(0, |colors| colors.extra_whites)
+    }
+
+    /// A game whose end is heard again counts once.
+    pub fn count_color(&mut self, game: &Id, bot: &Id, color: Color, now: Moment) {
+        let known = self.colors.get(&bot.to_lowercase());
+        if known.is_some_and(|colors| colors.last_game == *game) {
+            return;
+        }
+        let colors = Colors {
+            extra_whites: self.extra_whites(bot).saturating_add(color.fold_wb(1, -1)),
+            last_game: game.clone(),
+            at: now,
+        };
+        self.colors.insert(bot.to_lowercase(), colors);
+    }
+
+    pub fn no_shows(&self, user: &Id) -> Option<&NoShows> {
+        self.no_shows.get(&user.to_lowercase())
+    }
+
+    /// The user's entry, made if there is none.
+    pub fn edit_no_shows(&mut self, user: &Id) -> &mut NoShows {
+        self.no_shows.entry(user.to_lowercase()).or_default()
+    }
+
+    pub fn forget_no_shows(&mut self, user: &Id) {
+        self.no_shows.remove(&user.to_lowercase());
+    }
+
+    pub fn last_moves(&self) -> &BTreeMap<Id, LastMove> {
+        &self.last_moves
+    }
+
+    pub fn set_last_moves(&mut self, last_moves: BTreeMap<Id, LastMove>) {
+        self.last_moves = last_moves;
+    }
+
+    /// Adds what an earlier run stored, and this one could not read at its start.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        for (bot, colors) in earlier.colors {
+            self.colors
+                .entry(bot)
+                .and_modify(|since| {
+                    since.extra_whites = since.extra_whites.saturating_add(colors.extra_whites)
+                })
+                .or_insert(colors);
+        }
+        for (user, no_shows) in earlier.no_shows {
+            self.no_shows.entry(user).or_insert(no_shows);
+        }
+        // One whose game has moved on since is dated afresh.
+        self.last_moves.extend(earlier.last_moves);
+    }
+
+    /// Moves what an earlier process stored onto this one's clock.
+    pub fn restore(&mut self, convert: impl Fn(Moment) -> Moment) {
+        for colors in self.colors.values_mut() {
+            colors.at = convert(colors.at);
+        }
+        for no_shows in self.no_shows.values_mut() {
+            no_shows.rest_until = convert(no_shows.rest_until);
+        }
+        for last_move in self.last_moves.values_mut() {
+            last_move.at = convert(last_move.at);
+        }
+    }
+
+    /// Forgets what is too old or too much.
+    pub fn prune(&mut self, now: Moment) {
+        self.no_shows
+            .retain(|_, no_shows| no_shows.rest_until + NO_SHOW_MEMORY > now);
+        keep_latest(&mut self.no_shows, |no_shows| no_shows.rest_until);
+        keep_latest(&mut self.colors, |colors| colors.at);
+    }
+}
+
+/// Drops the entries with the earliest moments until `MAX_USERS` are left.
+pub fn keep_latest<T>(users: &mut BTreeMap<Id, T>, moment: impl Fn(&T) -> Moment) {
+    while users.len() > MAX_USERS
+        && let Some((earliest, _)) = users.iter().min_by_key(|(_, entry)| moment(entry))
+    {
+        users.remove(&earliest.clone());
+    }
+}
