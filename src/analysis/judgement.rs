@@ -1,12 +1,17 @@
-//! What one move cost, in expected score.
+//! What one move cost, in the result that a person can expect.
 
+use serde::{Deserialize, Serialize};
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Color, Move, Position};
 
-use super::Line;
+use super::reason::{self, Reason, SHORT_WIN};
+use super::{Line, expectation};
 use crate::engine::Score;
+use crate::rules::pgn::numbered_san;
+use crate::rules::uci;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Judgement {
     Inaccuracy,
     Mistake,
@@ -16,13 +21,13 @@ pub enum Judgement {
 impl Judgement {
     pub const ALL: [Self; 3] = [Self::Inaccuracy, Self::Mistake, Self::Blunder];
 
-    /// The least expected score that such a move gives away. The steps are wide because the engine
-    /// expects its own play from both sides: even 1.e3 costs about 0.16.
+    /// The least expected result that such a move gives away. In an even position, a knight or a
+    /// bishop is worth about a mistake, and a queen a blunder.
     pub fn least_loss(self) -> f32 {
         match self {
-            Self::Inaccuracy => 0.08,
-            Self::Mistake => 0.16,
-            Self::Blunder => 0.24,
+            Self::Inaccuracy => 0.04,
+            Self::Mistake => 0.06,
+            Self::Blunder => 0.10,
         }
     }
 
@@ -44,6 +49,19 @@ impl Judgement {
     }
 }
 
+/// A marked move, as it is stored and as the page reads it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mistake {
+    /// Moves played before it.
+    pub ply: usize,
+    pub judgement: Judgement,
+    pub symbol: String,
+    /// In UCI notation.
+    pub better: String,
+    /// "4.Nf3 was a mistake: 4...bxc4 takes the bishop; 4.Bb3 was better."
+    pub words: String,
+}
+
 /// A move of the game beside the engine's choice.
 #[derive(Clone, Debug)]
 pub struct MoveReview {
@@ -54,8 +72,8 @@ pub struct MoveReview {
     pub played: Move,
     /// The engine's choice, scored for the mover.
     pub best: Line,
-    /// The mover's score once `played` is made.
-    pub score_after: Score,
+    /// The best answer to `played`, scored for the opponent.
+    pub reply: Line,
 }
 
 impl MoveReview {
@@ -63,14 +81,26 @@ impl MoveReview {
         self.position.turn()
     }
 
-    /// The mover's expected score with the best move, from 0 to 1.
-    pub fn expected_before(&self) -> f32 {
-        self.best.score.expectation()
+    pub(super) fn position_after(&self) -> ThreeCheck {
+        let mut position = self.position.clone();
+        position.play_unchecked(self.played);
+        position
     }
 
-    /// The mover's expected score with the move played.
-    pub fn expected_after(&self) -> f32 {
-        self.score_after.expectation()
+    /// The score of `side` once the move is made.
+    pub fn score_after_for(&self, side: Color) -> Score {
+        let sign = if side == self.mover() { -1 } else { 1 };
+        Score(sign * self.reply.score.0)
+    }
+
+    /// The mover's expected result with the best move, from 0 to 1.
+    pub fn expected_before(&self) -> f32 {
+        expectation(self.best.score, &self.position)
+    }
+
+    /// The expected result of `side` once the move is made.
+    pub fn expected_after_for(&self, side: Color) -> f32 {
+        expectation(self.score_after_for(side), &self.position_after())
     }
 
     /// The engine's choice, unless that was played.
@@ -79,18 +109,63 @@ impl MoveReview {
         (best != self.played).then_some(best)
     }
 
-    /// The expected score given away. The engine's own choice gives none away, even if the next
-    /// search likes it less.
+    /// The expected result given away. The engine's own choice gives none away, even if the next
+    /// search likes it less. Nor does a slower forced win, or any move when all lose soon.
     pub fn loss(&self) -> f32 {
-        match self.better() {
-            Some(_) => (self.expected_before() - self.expected_after()).max(0.0),
-            None => 0.0,
+        let still_wins = matches!(self.reply.score.mate(), Some(..=-1));
+        let was_over = self.best.score.mate();
+        let was_over = was_over.is_some_and(|moves| (-SHORT_WIN..0).contains(&moves));
+        if self.better().is_none() || still_wins || was_over {
+            return 0.0;
         }
+        (self.expected_before() - self.expected_after_for(self.mover())).max(0.0)
     }
 
+    /// The loss of a piece is at least a mistake, unless the engine finds it nearly as good.
     pub fn judgement(&self) -> Option<Judgement> {
-        Judgement::ALL
+        let loss = self.loss();
+        let by_loss = Judgement::ALL
             .into_iter()
-            .rfind(|judgement| self.loss() >= judgement.least_loss())
+            .rfind(|judgement| loss >= judgement.least_loss());
+        if loss >= Judgement::Inaccuracy.least_loss() / 2.0 && self.loses_a_piece() {
+            return by_loss.max(Some(Judgement::Mistake));
+        }
+        by_loss
+    }
+
+    pub(super) fn loses_a_piece(&self) -> bool {
+        Reason::of(self).is_some_and(|reason| reason.is_lost_piece())
+    }
+
+    /// What the move allowed, such as "4...bxc4 takes the bishop".
+    pub fn reason(&self) -> Option<String> {
+        Reason::of(self).map(|reason| reason.to_string())
+    }
+
+    /// "4.Nf3 CLAIM: 4...bxc4 takes the bishop; 4.Bb3 was better." None for the engine's choice.
+    pub(super) fn sentence(&self, claim: &str) -> Option<String> {
+        let played = numbered_san(&self.position, self.played);
+        let better = numbered_san(&self.position, self.better()?);
+        let reason = self.reason();
+        let reason = reason.as_deref().unwrap_or("it ends the game in a draw");
+        let promise = reason::promise(self);
+        Some(format!("{played} {claim}: {reason}; {better} {promise}."))
+    }
+
+    /// None if the move gets no mark.
+    pub fn mistake(&self) -> Option<Mistake> {
+        let judgement = self.judgement()?;
+        let claim = match judgement {
+            Judgement::Inaccuracy => "was an inaccuracy",
+            Judgement::Mistake => "was a mistake",
+            Judgement::Blunder => "was a blunder",
+        };
+        Some(Mistake {
+            ply: self.ply,
+            judgement,
+            symbol: judgement.symbol().to_owned(),
+            better: uci(self.better()?),
+            words: self.sentence(claim)?,
+        })
     }
 }

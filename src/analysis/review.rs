@@ -1,10 +1,11 @@
 //! The review of a game, one search at a time, so that it can give up its core and resume.
 
+use serde::{Deserialize, Serialize};
 use shakmaty::{Color, Position};
 
-use super::MoveReview;
 use super::search::{Effort, Line, search};
-use super::turning_point::{self, TurningPoint};
+use super::verdict::{self, Verdict};
+use super::{MoveReview, expectation};
 use crate::engine::score::loss_in;
 use crate::engine::{Control, Engine, Score};
 use crate::rules::Game;
@@ -29,6 +30,14 @@ pub struct Review {
     nodes: u64,
 }
 
+/// How one position of the game stands, for White.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GraphPoint {
+    /// As PGN has it. None once the game is won.
+    pub eval: Option<String>,
+    pub expectation: f32,
+}
+
 /// The next search that a review needs.
 struct Task {
     ply: usize,
@@ -37,6 +46,9 @@ struct Task {
 }
 
 impl Review {
+    /// With a table of this size and [`Effort::brief`], a game gets the same review everywhere.
+    pub const HASH_MB: usize = 8;
+
     /// `loser` is None for a draw or an unfinished game.
     pub fn new(game: &Game, loser: Option<Color>, effort: Effort) -> Self {
         let mut lines = vec![None; game.ply() + 1];
@@ -97,13 +109,10 @@ impl Review {
             return None;
         }
         // Whatever the summary claims rests on these positions.
-        let mut plies = Vec::new();
-        if self.not_lost().is_some() {
-            plies.push(self.game.ply());
-        }
-        if let Some(candidate) = self.turning_point_among(|_| true) {
-            plies.extend([candidate.ply + 1, candidate.ply]);
-        }
+        let plies = match verdict::find(&self.moves(), self.loser, |_| true).turning_point {
+            Some(point) => vec![point.ply + 1, point.ply],
+            None => Vec::from_iter(self.loser.map(|_| self.game.ply())),
+        };
         let ply = plies.into_iter().find(|&ply| !self.is_confirmed(ply))?;
         Some(Task {
             ply,
@@ -138,7 +147,7 @@ impl Review {
                     position: position.clone(),
                     played,
                     best: best.clone(),
-                    score_after: Score(-reply.score.0),
+                    reply: reply.clone(),
                 });
             }
             position.play_unchecked(played);
@@ -146,34 +155,29 @@ impl Review {
         reviews
     }
 
-    /// The loser's move that decided the game, or without a loser the costliest mistake. None if
-    /// no move stands out, or the review is not done.
-    pub fn turning_point(&self) -> Option<TurningPoint> {
-        if !self.is_done() {
-            return None;
+    /// A point for each position, once the review is done.
+    pub fn graph(&self) -> Vec<GraphPoint> {
+        let mut position = self.game.start().clone();
+        let mut moves = self.game.moves().iter();
+        let mut points = Vec::new();
+        for line in self.lines.iter().flatten() {
+            let score = line.score.for_white(position.turn());
+            points.push(GraphPoint {
+                eval: (score.mate() != Some(0)).then(|| score.to_string()),
+                expectation: expectation(score, &position),
+            });
+            if let Some(&mv) = moves.next() {
+                position.play_unchecked(mv);
+            }
         }
-        self.turning_point_among(|ply| self.is_confirmed(ply) && self.is_confirmed(ply + 1))
+        points
     }
 
-    /// One line for the players, well under 140 characters, such as
-    /// "14...Nf6 lost it; 14...Qe7 held." None if there is nothing to say, or the review is not
-    /// done.
-    pub fn summary(&self) -> Option<String> {
-        if !self.is_done() {
-            return None;
-        }
-        self.not_lost()
-            .or_else(|| self.turning_point().map(|point| point.summary))
-    }
-
-    fn not_lost(&self) -> Option<String> {
-        let last = self.lines.last()?.as_ref()?;
-        turning_point::not_lost(self.game.position(), last, self.loser?)
-    }
-
-    fn turning_point_among(&self, is_eligible: impl Fn(usize) -> bool) -> Option<TurningPoint> {
-        let last = self.lines.last()?.as_ref()?;
-        let final_score = last.score.for_white(self.game.turn());
-        turning_point::find(&self.moves(), final_score, self.loser, is_eligible)
+    /// Once the review is done: the loser's move that decided the game, or without a loser the
+    /// costliest mistake.
+    pub fn verdict(&self) -> Verdict {
+        verdict::find(&self.moves(), self.loser, |ply| {
+            self.is_confirmed(ply) && self.is_confirmed(ply + 1)
+        })
     }
 }

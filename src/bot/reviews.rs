@@ -99,9 +99,9 @@ impl Reviews {
         let Some(review) = review else { return };
         let id = game.record.info.id;
         if game.tell_until.is_some_and(|until| cx.now() < until)
-            && let (Some(summary), Ok(id)) = (&review.summary, Id::try_from(id.clone()))
+            && let Ok(id) = Id::try_from(id.clone())
         {
-            say(&id, Room::Player, summary, cx);
+            say(&id, Room::Player, &review.summary, cx);
         }
         cx.outbox
             .push(Action::Save(Change::Review { game: id, review }));

@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use crate::support::{Home, Output, Process, python, wait_for};
+use crate::people::{stored_review, win_a_queen};
+use crate::support::{Home, Output, Process, Standin, python, wait_for};
 
 /// White leaves the queen to be taken, and Black then gives three checks.
 const MOVES: &str = "1. e4 e6 2. Qg4 Nf6 3. a3 Nxg4 4. Nf3 Bc5 5. Be2 O-O 6. O-O Bxf2+ \
@@ -88,7 +89,8 @@ fn a_game_gets_its_errors_and_its_turning_point() {
         row.contains("blunder") && row.contains("better: 3."),
         "{row}"
     );
-    assert!(out.contains("\n3.Qg4 lost it; 3."), "{out}");
+    let verdict = "\n3.Qg4 was the turning point: 3...Nxg4 takes the queen; 3.";
+    assert!(out.contains(verdict), "{out}");
 }
 
 #[test]
@@ -369,7 +371,7 @@ fn annotated_pgn_keeps_what_the_game_had_and_can_be_annotated_again() {
     let text = pgn.replace('\n', " ");
     for kept in [
         "3. a3 $4 $18 { [%eval -",
-        "] [%clk 0:00:42] } { Why not? } { Blunder. 3.Q",
+        "] [%clk 0:00:42] } { Why not? } { 3.a3 was a blunder: ",
         "( 3. Qh5 { or } ( 3. Qh4 Be7 ) 3... Nxh5 ) ( 3. Q",
     ] {
         assert!(text.contains(kept), "{kept}\n{pgn}");
@@ -411,6 +413,27 @@ fn a_stored_game_is_found_by_its_id() {
         out.contains("\nBlack: ") && out.contains("  4...Nxe4?"),
         "{out}"
     );
+}
+
+#[test]
+fn the_chat_the_page_and_the_command_give_one_verdict() {
+    let server = Standin::new();
+    let home = server.home().with("THRICE_REVIEW__CHAT", "true");
+    let bot = home.start().online();
+    let game = win_a_queen(&server);
+    let review = stored_review(&bot, &game);
+    let summary = review["summary"].as_str().unwrap();
+    assert!(summary.starts_with("4...Qd4 was the turning point: 5.Nxd4 takes the queen"));
+    let pgn = home.thrice(&["analyse", &game, "--pgn"]).stdout();
+    assert!(pgn.contains(&format!("{{ {summary} }}")), "{pgn}");
+    for point in &review["graph"].as_array().unwrap()[1..] {
+        let eval = format!("[%eval {}]", point["eval"].as_str().unwrap());
+        assert!(pgn.contains(&eval), "{eval}\n{pgn}");
+    }
+    wait_for("the verdict in the chat", || {
+        let chat = serde_json::json!(server.calls("chat")).to_string();
+        chat.contains(summary).then_some(())
+    });
 }
 
 #[test]

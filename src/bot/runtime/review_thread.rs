@@ -12,10 +12,7 @@ use crate::analysis::{Effort, Review};
 use crate::bot::message::{Input, ReviewJob, SearchPriority};
 use crate::engine::{Control, Engine};
 use crate::problem::Problem;
-use crate::rules::uci;
-use crate::store::{BetterMove, GameReview};
-
-const HASH_MB: usize = 8;
+use crate::store::GameReview;
 
 /// A review is many searches, each with a control of its own. This steers whichever is running.
 #[derive(Default)]
@@ -83,7 +80,7 @@ impl Drop for ReviewThread {
 
 /// None if it was stopped, or got no memory.
 fn review(job: &ReviewJob, gate: &Mutex<Gate>) -> Option<GameReview> {
-    let mut engine = Engine::new(HASH_MB).ok()?;
+    let mut engine = Engine::new(Review::HASH_MB).ok()?;
     let mut review = Review::new(&job.game, job.loser, Effort::brief(&job.game));
     while !review.is_done() {
         let control = Arc::new(review.control());
@@ -97,15 +94,7 @@ fn review(job: &ReviewJob, gate: &Mutex<Gate>) -> Option<GameReview> {
         }
         review.step(&mut engine, &control);
     }
-    Some(GameReview {
-        plies: job.game.ply() as u32,
-        summary: review.summary(),
-        turning_point: review.turning_point().map(|point| BetterMove {
-            ply: point.ply as u32,
-            better: uci(point.better),
-            words: point.summary,
-        }),
-    })
+    Some(GameReview::of(&review))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::*;
 
-const SUMMARY: &str = "2. Nf3 lost it; 2. d4 held.";
+const SUMMARY: &str = "2.Nf3 was the turning point: it allows 2...d5; 2.d4 was better.";
 
 impl Sim {
     fn play_and_end(&mut self, kind: &str, bot_wins: bool) -> String {
@@ -20,7 +20,7 @@ impl Sim {
     fn finish_review(&mut self) -> Option<SearchPriority> {
         let job = self.review.clone()?;
         let review = GameReview {
-            summary: Some(SUMMARY.to_owned()),
+            summary: SUMMARY.to_owned(),
             ..GameReview::default()
         };
         self.tell(Input::Reviewed(job.serial, Some(review)));

@@ -2,14 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use shakmaty::Position;
+use shakmaty::{Color, Position};
 
 use super::report::BETTER_LINE_PLIES;
-use crate::analysis::{BestLines, Judgement, MoveReview, Review};
+use crate::analysis::{BestLines, Mistake, MoveReview, Review};
 use crate::engine::Score;
 use crate::rules::Game;
 use crate::rules::input::NamedPosition;
-use crate::rules::pgn::{Annotation, PgnGame, line_words, numbered_san};
+use crate::rules::pgn::{Annotation, PgnGame, line_words};
 
 /// The glyphs from `!` to `?!`, of which a move has at most one.
 const MOVE_ASSESSMENTS: RangeInclusive<u8> = 1..=6;
@@ -18,15 +18,13 @@ const MOVE_ASSESSMENTS: RangeInclusive<u8> = 1..=6;
 pub fn game(game: &mut PgnGame, review: &Review) {
     for mv in review.moves() {
         let annotation = &mut game.annotations[mv.ply];
-        set_eval(annotation, mv.score_after.for_white(mv.mover()));
-        if let Some(judgement) = mv.judgement() {
-            add_judgement(annotation, &mv, judgement);
+        set_eval(annotation, mv.score_after_for(Color::White));
+        if let Some(mistake) = mv.mistake() {
+            add_mistake(annotation, &mv, mistake);
         }
     }
-    if let Some(summary) = review.summary()
-        && let Some(last) = game.annotations.last_mut()
-    {
-        add_comment(last, summary);
+    if let Some(last) = game.annotations.last_mut() {
+        add_comment(last, review.verdict().summary);
     }
     name_annotator(game);
 }
@@ -103,16 +101,12 @@ fn without_eval(comment: &str) -> String {
     text.trim().to_owned()
 }
 
-fn add_judgement(annotation: &mut Annotation, mv: &MoveReview, judgement: Judgement) {
-    let Some(better) = mv.better() else {
-        return;
-    };
+fn add_mistake(annotation: &mut Annotation, mv: &MoveReview, mistake: Mistake) {
     annotation
         .nags
         .retain(|nag| !MOVE_ASSESSMENTS.contains(nag));
-    annotation.nags.insert(0, judgement.nag());
-    let better = numbered_san(&mv.position, better);
-    add_comment(annotation, format!("{judgement}. {better} was best."));
+    annotation.nags.insert(0, mistake.judgement.nag());
+    add_comment(annotation, mistake.words);
     let words = line_words(&mv.position, mv.best.first_moves(BETTER_LINE_PLIES));
     let starts_alike = |variation: &Vec<String>| variation.first() == words.first();
     if !annotation.variations.iter().any(starts_alike) {

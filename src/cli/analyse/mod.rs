@@ -21,7 +21,6 @@ use crate::rules::pgn::{PgnError, PgnGame};
 use crate::text::printable;
 use source::Source;
 
-const NODES_IN_A_GAME: u64 = 300_000;
 const NODES_FOR_A_POSITION: u64 = 3_000_000;
 /// Notes between the games should not fill the screen.
 const MOST_SKIPPED_LINES_SHOWN: usize = 5;
@@ -34,7 +33,7 @@ pub struct Args {
     /// Write annotated PGN
     #[arg(long)]
     pgn: bool,
-    /// Nodes for each position [default: 300000 in a game, 3000000 for a FEN or EPD]
+    /// Nodes for each position [default: up to 100000 in a game, 3000000 for a FEN or EPD]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     nodes: Option<u64>,
     /// Time for each position, such as 500ms or 10s
@@ -58,9 +57,9 @@ fn parse_time(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Args {
-    fn effort(&self, default_nodes: u64) -> Effort {
+    fn effort(&self, default: Effort) -> Effort {
         if self.nodes.is_none() && self.time.is_none() {
-            return Effort::nodes(default_nodes);
+            return default;
         }
         Effort {
             nodes: self.nodes,
@@ -77,7 +76,7 @@ impl Args {
             u64::try_from(nodes).unwrap_or(u64::MAX)
         });
         let nodes = [self.nodes, nodes_in_time].into_iter().flatten().min();
-        (nodes.unwrap_or(0) / NODES_PER_MEBIBYTE).clamp(16, 512) as usize
+        (nodes.unwrap_or(0) / NODES_PER_MEBIBYTE).clamp(Review::HASH_MB as u64, 512) as usize
     }
 }
 
@@ -215,7 +214,8 @@ impl<'a> Analyser<'a> {
         self.counts.games += 1;
         let number = self.counts.games;
         self.start_afresh();
-        let mut review = Review::new(&game.game, game.loser(), self.args.effort(NODES_IN_A_GAME));
+        let effort = self.args.effort(Effort::brief(&game.game));
+        let mut review = Review::new(&game.game, game.loser(), effort);
         while !review.is_done() {
             let (searched, positions) = review.progress();
             let message = format!("game {number}: {searched} of {positions} positions");
@@ -240,7 +240,7 @@ impl<'a> Analyser<'a> {
         let game = Game::new(named.position.clone());
         let mut best = analysis::BestLines::default();
         if game.outcome().is_none() {
-            let effort = self.args.effort(NODES_FOR_A_POSITION);
+            let effort = self.args.effort(Effort::nodes(NODES_FOR_A_POSITION));
             let lines = self.args.lines.into();
             best = analysis::search(&mut self.engine, &game, lines, effort, &effort.control())
                 .unwrap_or_default();

@@ -3,7 +3,7 @@
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Color, Position};
 
-use crate::analysis::{BestLines, Judgement, Line, MoveReview, Review};
+use crate::analysis::{BestLines, Judgement, Line, MoveReview, Review, expectation};
 use crate::cli::board;
 use crate::rules::input::NamedPosition;
 use crate::rules::pgn::{PgnGame, numbered_line, numbered_san};
@@ -22,6 +22,9 @@ pub fn game(number: u64, game: &PgnGame, review: &Review) -> String {
     let [white, black] = [player(Color::White), player(Color::Black)];
     let mut lines = vec![format!("Game {number}: {white} - {black}, {}", game.result)];
     let moves = review.moves();
+    if moves.is_empty() {
+        return format!("{}\nIt has no moves.\n\n", lines[0]);
+    }
     for mv in &moves {
         if let Some(judgement) = mv.judgement() {
             lines.push(move_row(mv, judgement));
@@ -30,19 +33,30 @@ pub fn game(number: u64, game: &PgnGame, review: &Review) -> String {
     for color in [Color::White, Color::Black] {
         lines.push(format!("{}: {}", side(color), tally(&moves, color)));
     }
-    lines.extend(review.summary());
+    lines.push(review.verdict().summary);
     lines.join("\n") + "\n\n"
 }
 
 fn move_row(mv: &MoveReview, judgement: Judgement) -> String {
     let played = numbered_san(&mv.position, mv.played) + judgement.symbol();
+    let reason = mv.reason().map(|reason| format!("{reason}; "));
     format!(
-        "  {played:13} {:10} {:>4} -> {:>4}  better: {}",
-        judgement.to_string().to_lowercase(),
+        "  {played:13} {:10} {:>4} -> {:>4}  {}better: {}",
+        names(judgement).0,
         percent(mv.expected_before()),
-        percent(mv.expected_after()),
+        percent(mv.expected_after_for(mv.mover())),
+        reason.unwrap_or_default(),
         line_text(&mv.position, &mv.best, BETTER_LINE_PLIES),
     )
+}
+
+/// For one, and for many.
+fn names(judgement: Judgement) -> (&'static str, &'static str) {
+    match judgement {
+        Judgement::Inaccuracy => ("inaccuracy", "inaccuracies"),
+        Judgement::Mistake => ("mistake", "mistakes"),
+        Judgement::Blunder => ("blunder", "blunders"),
+    }
 }
 
 fn tally(moves: &[MoveReview], color: Color) -> String {
@@ -51,11 +65,7 @@ fn tally(moves: &[MoveReview], color: Color) -> String {
             .iter()
             .filter(|mv| mv.mover() == color && mv.judgement() == Some(judgement))
             .count();
-        let (one, many) = match judgement {
-            Judgement::Inaccuracy => ("inaccuracy", "inaccuracies"),
-            Judgement::Mistake => ("mistake", "mistakes"),
-            Judgement::Blunder => ("blunder", "blunders"),
-        };
+        let (one, many) = names(judgement);
         format!("{count} {}", if count == 1 { one } else { many })
     };
     Judgement::ALL.map(count_of).join(", ")
@@ -88,7 +98,7 @@ pub fn position(number: u64, named: &NamedPosition, best: &BestLines) -> String 
         lines.push(format!(
             "  {:>7} {:>4}  {}",
             score.to_string(),
-            percent(score.expectation()),
+            percent(expectation(score, position)),
             line_text(position, line, BEST_LINE_PLIES)
         ));
     }
