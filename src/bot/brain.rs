@@ -157,9 +157,11 @@ impl Brain {
     pub fn snapshot(&self, now: Moment) -> Snapshot {
         let lobby = &self.lobby;
         let idle = lobby.idle(&self.games, &self.connection, &self.cx);
+        let (account, url) = (self.cx.account_name(), &self.cx.settings.lichess.url);
         Snapshot {
             taken_at: now,
-            account: self.cx.account_name().to_owned(),
+            account: account.to_owned(),
+            challenge_url: (!account.is_empty()).then(|| url.challenge_link(account)),
             rating: self.cx.rating(),
             connection: self.connection.state(),
             draining: lobby.is_stopping(),

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use shakmaty::Position;
+use shakmaty::{Color, Move, Position};
 
 use super::context::Context;
 use super::message::{Action, Serial, StoredOpenings, StudyJob};
@@ -35,6 +35,24 @@ struct Running {
     line: String,
 }
 
+/// Why no position is being studied.
+#[derive(Clone, Copy, Default, strum::Display)]
+enum Wait {
+    #[default]
+    #[strum(to_string = "the stored games are being read")]
+    Starting,
+    #[strum(to_string = "the bot is paused or stopping")]
+    Closed,
+    #[strum(to_string = "a game needs the cores")]
+    Playing,
+    #[strum(to_string = "its last search failed, and it tries again within a minute")]
+    Failed,
+    #[strum(to_string = "the book is full")]
+    BookFull,
+    #[strum(to_string = "there is nothing to study until another game is played")]
+    NoTask,
+}
+
 #[derive(Default)]
 pub struct Study {
     /// None until the history has been read.
@@ -43,9 +61,11 @@ pub struct Study {
     /// The runtime holds an engine for study.
     has_engine: bool,
     resume_at: Moment,
+    /// Holds while nothing is running.
+    wait: Wait,
     searches: u64,
-    /// Newest first.
-    changes: VecDeque<BookChange>,
+    /// The latest change to each position, newest first, with the moves that lead there.
+    changes: VecDeque<(Vec<Move>, BookChange)>,
 }
 
 impl Study {
@@ -69,21 +89,31 @@ impl Study {
         let Some(running) = self.running.take_if(|running| running.serial == serial) else {
             return;
         };
-        let Some(entry) = entry.filter(|entry| self.make_room_for(entry, cx)) else {
-            self.resume_at = cx.now() + RETRY;
-            return;
+        let Some(entry) = entry else {
+            return self.retry_later(Wait::Failed, cx);
         };
+        if !self.make_room_for(&entry, cx) {
+            return self.retry_later(Wait::BookFull, cx);
+        }
         let before = cx.book.choices_along(&entry.line);
         cx.book.to_mut().insert(entry.clone());
         let after = cx.book.choices_along(&entry.line);
         cx.outbox.push(Action::Save(Change::BookEntry(entry)));
         self.searches += 1;
-        if let Some(text) = describe_change(&running.task, &before, &after) {
+        if let Some((ply, text)) = describe_change(&running.task, &before, &after) {
             tracing::info!("the book has changed. {text}");
             let at_ms = cx.timers.both_clocks().unix_time.as_millis() as u64;
-            self.changes.push_front(BookChange { at_ms, text });
+            let line = running.task.game.moves()[..ply].to_vec();
+            self.changes.retain(|(earlier, _)| *earlier != line);
+            self.changes.push_front((line, BookChange { at_ms, text }));
             self.changes.truncate(MAX_CHANGES);
         }
+    }
+
+    fn retry_later(&mut self, wait: Wait, cx: &mut Context) {
+        self.wait = wait;
+        self.resume_at = cx.now() + RETRY;
+        cx.timers.schedule(self.resume_at);
     }
 
     /// Gives up an entry if the book is full, and returns whether there is room.
@@ -106,6 +136,8 @@ impl Study {
     pub fn poll(&mut self, is_open: bool, is_playing: bool, cx: &mut Context) {
         if !is_open || !cx.settings.study.enabled {
             self.running = None;
+            self.wait = Wait::Closed;
+            self.resume_at = Moment::default();
             if std::mem::take(&mut self.has_engine) {
                 cx.outbox.push(Action::StopStudy);
             }
@@ -113,10 +145,8 @@ impl Study {
         {
             match self.next_task(cx) {
                 Some(task) => self.start(task, cx),
-                None => {
-                    self.resume_at = cx.now() + RETRY;
-                    cx.timers.schedule(self.resume_at);
-                }
+                None if self.played.is_none() => self.retry_later(Wait::Starting, cx),
+                None => self.retry_later(Wait::NoTask, cx),
             }
         }
     }
@@ -159,11 +189,14 @@ impl Study {
     /// None if study is off.
     pub fn view(&self, is_playing: bool, cx: &Context) -> Option<StudyView> {
         let running = self.running.as_ref().filter(|_| !is_playing);
+        let wait = if is_playing { Wait::Playing } else { self.wait };
+        let changes = self.changes.iter().map(|(_, change)| change.clone());
         cx.settings.study.enabled.then(|| StudyView {
             purpose: running.map(|running| running.task.purpose.to_string()),
             line: running.map(|running| running.line.clone()),
+            waiting: running.is_none().then(|| wait.to_string()),
             searches: self.searches,
-            changes: self.changes.iter().cloned().collect(),
+            changes: changes.collect(),
         })
     }
 }
@@ -191,8 +224,12 @@ pub fn played_game(record: &GameRecord) -> Option<PlayedGame> {
 }
 
 /// The first position on the task's line whose best move has changed, or else the move that lost
-/// a game. `before` and `after` hold each position's choices, best first.
-fn describe_change(task: &Task, before: &[Vec<Choice>], after: &[Vec<Choice>]) -> Option<String> {
+/// a game: its ply, and the words. `before` and `after` hold each position's choices, best first.
+fn describe_change(
+    task: &Task,
+    before: &[Vec<Choice>],
+    after: &[Vec<Choice>],
+) -> Option<(usize, String)> {
     for (ply, (before, after)) in before.iter().zip(after).enumerate() {
         let (Some(old), Some(new)) = (before.first(), after.first()) else {
             continue;
@@ -201,7 +238,8 @@ fn describe_change(task: &Task, before: &[Vec<Choice>], after: &[Vec<Choice>]) -
             let game = task.game.up_to(ply);
             let old = after.iter().find(|now| now.mv == old.mv).unwrap_or(old);
             let [new, old] = [new, old].map(|choice| with_score(&game, choice));
-            return Some(format!("{}: {} replaces {}.", place(&game), new?, old?));
+            let text = format!("{}: {} replaces {}.", place(&game), new?, old?);
+            return Some((ply, text));
         }
     }
     let is_new = before.last()?.is_empty();
@@ -213,12 +251,13 @@ fn describe_change(task: &Task, before: &[Vec<Choice>], after: &[Vec<Choice>]) -
         return None;
     }
     let [best, played] = [best, played].map(|choice| with_score(&task.game, choice));
-    Some(format!(
+    let text = format!(
         "{}: {} improves on {}, from a lost game.",
         place(&task.game),
         best?,
         played?
-    ))
+    );
+    Some((task.game.ply(), text))
 }
 
 fn place(game: &Game) -> String {
@@ -228,12 +267,16 @@ fn place(game: &Game) -> String {
     }
 }
 
-/// Such as `2...Nc6 (+2.10)`, with the score from White's side.
+/// Such as `2...Nc6 (White +2.10)`, which names the side that is ahead.
 fn with_score(game: &Game, choice: &Choice) -> Option<String> {
     let mv = choice.mv.to_uci().to_move(game.position()).ok()?;
-    let score = Score(choice.score).for_white(game.turn());
-    Some(format!(
-        "{} ({score})",
-        pgn::numbered_san(game.position(), mv)
-    ))
+    let leader: Color = game.turn() ^ (choice.score < 0);
+    let (name, lead) = (leader.fold_wb("White", "Black"), Score(choice.score.abs()));
+    let score = match lead.mate() {
+        Some(moves) => format!("{name} wins in {moves}"),
+        None if choice.score == 0 => "equal".to_owned(),
+        None => format!("{name} +{lead}"),
+    };
+    let san = pgn::numbered_san(game.position(), mv);
+    Some(format!("{san} ({score})"))
 }

@@ -123,7 +123,7 @@ pub fn serve_status(bot: &Bot) -> Option<SocketAddr> {
     let address = settings.listen.0?;
     let status = Arc::clone(&bot.status);
     let history = bot.history.clone();
-    match status::server::start(address, status, history, settings.unhealthy_after) {
+    match status::server::start(address, status, history, settings) {
         Ok(address) => Some(address),
         Err(error) => {
             Problem::Service

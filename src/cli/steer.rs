@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail};
 use crate::bot::order::Report;
 use crate::config::Sources;
 use crate::control::{self, Request, Response};
-use crate::status::reasons::IdleView;
+use crate::status::reasons::{ArenaView, IdleView};
 use crate::status::{GameLine, ListedProblem, StatusReport, StudyView};
 use crate::text::printable;
 
@@ -74,6 +74,8 @@ fn describe(report: &StatusReport) -> Vec<String> {
         lines.push("Games:".to_owned());
         lines.extend(report.games.iter().map(describe_game));
     }
+    let arenas = report.arenas.iter().map(describe_arena);
+    lines.extend(section("Arenas", arenas.collect()));
     if let Some(study) = &report.study {
         lines.extend(describe_study(study, report.book_positions));
     }
@@ -88,6 +90,9 @@ fn describe(report: &StatusReport) -> Vec<String> {
     lines.extend(section("Recent declines", declines.collect()));
     let problems = report.problems.iter().map(describe_problem);
     lines.extend(section("Problems", problems.collect()));
+    if let Some(url) = &report.challenge_url {
+        lines.push(format!("Challenge it: {url}"));
+    }
     lines
 }
 
@@ -120,11 +125,22 @@ fn describe_idle(idle: &IdleView) -> Vec<String> {
     lines
 }
 
+fn describe_arena(arena: &ArenaView) -> String {
+    let ArenaView { id, text, .. } = arena;
+    match arena.starts_at_ms {
+        Some(start) => format!("{id}  {text}; starts {}", utc(start)),
+        None => format!("{id}  {text}"),
+    }
+}
+
 fn describe_study(study: &StudyView, book_positions: usize) -> Vec<String> {
     let activity = match (&study.purpose, study.line.as_deref()) {
         (Some(purpose), Some("")) => format!("Studying {purpose}: the start position."),
         (Some(purpose), Some(line)) => format!("Studying {purpose}: {line}."),
-        _ => "Study is waiting.".to_owned(),
+        _ => format!(
+            "Study is waiting: {}.",
+            study.waiting.as_deref().unwrap_or_default()
+        ),
     };
     let mut lines = vec![format!(
         "{activity} Searches since the start: {}. Positions in the book: {book_positions}.",

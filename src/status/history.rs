@@ -75,13 +75,21 @@ fn describe(info: &GameInfo) -> Value {
     })
 }
 
-async fn summary(State(history): State<History>) -> Answer<Json<Value>> {
-    let read = |reader: &Reader| {
-        Ok((
-            reader.ratings(RATING_STEPS)?,
-            reader.scores(&Filter::default())?,
-        ))
+#[derive(Deserialize)]
+struct Scope {
+    /// The whole name of the one opponent whose games are scored.
+    opponent: Option<String>,
+}
+
+async fn summary(
+    State(history): State<History>,
+    Query(scope): Query<Scope>,
+) -> Answer<Json<Value>> {
+    let filter = Filter {
+        opponent: scope.opponent,
+        ..Filter::default()
     };
+    let read = move |reader: &Reader| Ok((reader.ratings(RATING_STEPS)?, reader.scores(&filter)?));
     let (ratings, scores) = history.query(read).await?.unwrap_or_default();
     Ok(Json(json!({
         "ratings": ratings,
@@ -97,13 +105,45 @@ enum Side {
     Black,
 }
 
+/// As in the scores, the games at a level are apart from those at full strength.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum ResultChoice {
+    Win,
+    Draw,
+    Loss,
+    LevelWin,
+    LevelDraw,
+    LevelLoss,
+    Void,
+}
+
+impl ResultChoice {
+    fn filter(self) -> Filter {
+        let outcome = match self {
+            Self::Win | Self::LevelWin => Outcome::Win,
+            Self::Draw | Self::LevelDraw => Outcome::Draw,
+            Self::Loss | Self::LevelLoss => Outcome::Loss,
+            Self::Void => Outcome::Void,
+        };
+        Filter {
+            outcome: Some(outcome),
+            full_strength_only: matches!(self, Self::Win | Self::Draw | Self::Loss),
+            levels_only: matches!(self, Self::LevelWin | Self::LevelDraw | Self::LevelLoss),
+            ..Filter::default()
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct Selection {
-    result: Option<Outcome>,
+    result: Option<ResultChoice>,
+    /// Any part of the name.
     opponent: Option<String>,
     color: Option<Side>,
+    /// From 1.
     #[serde(default)]
-    skip: u32,
+    page: u32,
 }
 
 async fn list(
@@ -111,15 +151,17 @@ async fn list(
     Query(selection): Query<Selection>,
 ) -> Answer<Json<Value>> {
     let filter = Filter {
-        opponent: selection.opponent,
-        outcome: selection.result,
+        opponent_part: selection.opponent,
         color: selection.color.map(|side| match side {
             Side::White => Color::White,
             Side::Black => Color::Black,
         }),
-        ..Filter::default()
+        ..selection
+            .result
+            .map(ResultChoice::filter)
+            .unwrap_or_default()
     };
-    let skip = selection.skip;
+    let skip = selection.page.saturating_sub(1).saturating_mul(PAGE_SIZE);
     let read = move |reader: &Reader| {
         Ok((
             reader.page(&filter, skip, PAGE_SIZE)?,
@@ -144,6 +186,7 @@ async fn replay(State(history): State<History>, Path(id): Path<String>) -> Answe
         "positions": positions,
         "moves": moves,
         "stats": record.stats,
+        "is_reviewable": record.info.is_reviewable(),
         "review": review.flatten(),
     })))
 }

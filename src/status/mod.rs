@@ -2,6 +2,7 @@
 
 mod clients;
 mod history;
+mod hosts;
 mod metrics;
 mod problems;
 pub mod reasons;
@@ -9,6 +10,7 @@ mod replay;
 mod report;
 pub mod server;
 mod snapshot;
+pub mod web;
 
 use std::sync::Arc;
 
@@ -21,11 +23,13 @@ pub use report::{GameLine, StatusReport};
 pub use snapshot::{BookChange, Connection, LiveGame, PositionView, Snapshot, StudyView};
 
 use crate::problem::{Notice, Problem};
+use crate::time::Moment;
 
 #[derive(Default)]
 pub struct Status {
     snapshot: Mutex<Arc<Snapshot>>,
     metrics: metrics::Metrics,
+    page_visited_at: Mutex<Option<Moment>>,
     pub problems: problems::Problems,
 }
 
@@ -36,6 +40,15 @@ impl Status {
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         Arc::clone(&self.snapshot.lock())
+    }
+
+    fn note_page_visit(&self, now: Moment) {
+        *self.page_visited_at.lock() = Some(now);
+    }
+
+    /// When an open page last asked for the bot's state.
+    pub fn page_visited_at(&self) -> Option<Moment> {
+        *self.page_visited_at.lock()
     }
 
     pub fn measure(&self, measurement: &Measurement) {

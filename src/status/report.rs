@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::reasons::{IdleView, RecentDecline};
+use super::reasons::{ArenaView, IdleView, RecentDecline};
 use super::{Connection, ListedProblem, LiveGame, Status};
 use crate::lichess::Id;
 
@@ -11,6 +11,8 @@ pub struct StatusReport {
     pub version: String,
     /// None until signed in.
     pub account: Option<String>,
+    /// Fills in a three-check challenge to this bot. None until signed in.
+    pub challenge_url: Option<String>,
     pub rating: Option<i32>,
     pub connected: bool,
     pub paused: bool,
@@ -22,6 +24,7 @@ pub struct StatusReport {
     pub games: Vec<GameLine>,
     /// None while a live game is running.
     pub idle: Option<IdleView>,
+    pub arenas: Vec<ArenaView>,
     pub blocked: Vec<Id>,
     pub declines: Vec<RecentDecline>,
     pub problems: Vec<ListedProblem>,
@@ -70,6 +73,7 @@ impl StatusReport {
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             account: Some(bot.account.clone()).filter(|name| !name.is_empty()),
+            challenge_url: bot.challenge_url.clone(),
             rating: bot.rating,
             connected: bot.connection == Connection::Up,
             paused: bot.paused,
@@ -80,6 +84,7 @@ impl StatusReport {
             bot_games_left: bot.bot_games_left,
             games: bot.games.iter().map(GameLine::of).collect(),
             idle: bot.idle.clone(),
+            arenas: bot.arenas.clone(),
             blocked: bot.blocked.clone(),
             declines: bot.declines.clone(),
             problems: status.problems.latest(),

@@ -5,40 +5,29 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::http::{HeaderValue, StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
 use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::{Connection, Status, clients, history};
+use super::web::{self, Files, Hosts, page_files};
+use super::{Connection, Status};
+use crate::config::settings;
 use crate::problem::Problem;
 use crate::store::Location;
 use crate::time::Moment;
 
-const HTML: &str = "text/html; charset=utf-8";
-const CSS: &str = "text/css; charset=utf-8";
-const SCRIPT: &str = "text/javascript; charset=utf-8";
-
-/// The page's files: path, content type and text.
-const FILES: &[(&str, &str, &str)] = &[
-    ("/", HTML, include_str!("page/index.html")),
-    ("/page/style.css", CSS, include_str!("page/style.css")),
-    (
-        "/page/icon.svg",
-        "image/svg+xml",
-        include_str!("page/icon.svg"),
-    ),
-    ("/page/board.js", SCRIPT, include_str!("page/board.js")),
-    ("/page/boards.js", SCRIPT, include_str!("page/boards.js")),
-    ("/page/charts.js", SCRIPT, include_str!("page/charts.js")),
-    ("/page/dom.js", SCRIPT, include_str!("page/dom.js")),
-    ("/page/games.js", SCRIPT, include_str!("page/games.js")),
-    ("/page/main.js", SCRIPT, include_str!("page/main.js")),
-    ("/page/replay.js", SCRIPT, include_str!("page/replay.js")),
-    ("/page/reasons.js", SCRIPT, include_str!("page/reasons.js")),
-    ("/page/study.js", SCRIPT, include_str!("page/study.js")),
-    ("/page/widgets.js", SCRIPT, include_str!("page/widgets.js")),
+const FILES: Files = page_files![
+    "page":
+    "index.html",
+    "boards.js",
+    "games.js",
+    "main.js",
+    "reasons.js",
+    "replay.js",
+    "status.css",
+    "study.js",
 ];
 
 struct Site {
@@ -53,45 +42,30 @@ pub fn start(
     address: SocketAddr,
     status: Arc<Status>,
     history: Location,
-    unhealthy_after: Duration,
+    settings: &settings::Status,
 ) -> std::io::Result<SocketAddr> {
     let listener = TcpListener::bind(address)?;
     let address = listener.local_addr()?;
-    let mut routes = Router::new()
+    let site = Arc::new(Site {
+        status,
+        unhealthy_after: settings.unhealthy_after,
+    });
+    let hosts = Hosts {
+        names: settings.hosts.clone(),
+        advice: "Use the IP address, or add the name to the setting status.hosts.",
+    };
+    let page = Router::new()
+        .route("/page/live", get(live))
+        .with_state(Arc::clone(&site))
+        .merge(web::file_routes("/page", FILES));
+    // Monitors use names that the operator cannot know, such as a container's.
+    let routes = Router::new()
         .route("/healthz", get(health))
         .route("/metrics", get(metrics))
-        .route("/page/live", get(live))
-        .with_state(Arc::new(Site {
-            status,
-            unhealthy_after,
-        }))
-        .merge(history::routes(history));
-    for &(path, content_type, text) in FILES {
-        let file = ([(header::CONTENT_TYPE, content_type)], text);
-        routes = routes.route(path, get(file));
-    }
-    let routes = routes.layer(axum::middleware::map_response(harden));
-    crate::service::spawn("status", listener, async move |listener| {
-        clients::serve(listener, routes).await
-    })?;
+        .with_state(site)
+        .merge(web::page_routes(page, history, hosts));
+    web::serve("status", listener, routes)?;
     Ok(address)
-}
-
-async fn harden(mut response: Response) -> Response {
-    for (name, value) in [
-        (
-            header::CONTENT_SECURITY_POLICY,
-            "default-src 'self'; base-uri 'none'; form-action 'none'",
-        ),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "no-referrer"),
-        (header::CACHE_CONTROL, "no-store"),
-    ] {
-        response
-            .headers_mut()
-            .insert(name, HeaderValue::from_static(value));
-    }
-    response
 }
 
 async fn health(State(site): Shared) -> (StatusCode, String) {
@@ -119,6 +93,7 @@ async fn metrics(State(site): Shared) -> impl IntoResponse {
 }
 
 async fn live(State(site): Shared) -> Json<Value> {
+    site.status.note_page_visit(Moment::now());
     let snapshot = site.status.snapshot();
     let connection = match snapshot.connection {
         Connection::Starting => json!({"state": "starting"}),

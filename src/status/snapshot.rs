@@ -28,6 +28,8 @@ pub struct Snapshot {
     #[serde(skip)]
     pub taken_at: Moment,
     pub account: String,
+    /// Fills in a three-check challenge to this bot. None until signed in.
+    pub challenge_url: Option<String>,
     /// Our three-check rating, as the server last gave it.
     pub rating: Option<i32>,
     #[serde(skip)]
@@ -58,6 +60,8 @@ pub struct StudyView {
     /// Why a position is being searched, and its line in SAN. None while study waits.
     pub purpose: Option<String>,
     pub line: Option<String>,
+    /// Why study waits, if it does.
+    pub waiting: Option<String>,
     /// Since the start.
     pub searches: u64,
     /// Newest first.

@@ -106,6 +106,37 @@ fn the_page_is_read_only_and_serves_stored_games() {
 }
 
 #[test]
+fn the_page_is_served_only_under_the_names_that_it_was_meant_for() {
+    let server = Standin::new();
+    let home = server.home().with("THRICE_STATUS__HOSTS", "bot.example");
+    let bot = home.start().online();
+    let ask = |host: &str, route: &str| {
+        let request = http().get(format!("{}{route}", bot.page()));
+        let mut response = request.header("Host", host).call().unwrap();
+        let text = response.body_mut().read_to_string().unwrap();
+        (response.status().as_u16(), text)
+    };
+    for route in [
+        "",
+        "page/live",
+        "page/history",
+        "page/games",
+        "page/main.js",
+    ] {
+        let (status, text) = ask("rebound.example", route);
+        assert!(status == 403 && text.contains("status.hosts"), "{route}");
+        for host in ["localhost:8080", "192.0.2.7", "bot.example"] {
+            assert_eq!(ask(host, route).0, 200, "{host} {route}");
+        }
+    }
+    for route in ["healthz", "metrics"] {
+        wait_for(route, || {
+            (ask("rebound.example", route).0 == 200).then_some(())
+        });
+    }
+}
+
+#[test]
 fn overlapping_wins_add_up_in_the_rating_graph() {
     let server = Standin::new();
     let home = server.home();

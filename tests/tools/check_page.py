@@ -1,30 +1,28 @@
 """Uses the status page in headless Chromium, at a desk and on phones.
 
 The argument is JSON from tests/binary/status.rs. The bot has 200 games stored, and none running.
-Set SCREENSHOTS to a folder to keep pictures of each screen.
 """
 
 import json
-import os
 import re
-import shutil
 import sys
 import urllib.request
 from pathlib import Path
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+
+from browser import (
+    DESK,
+    PHONES,
+    assert_nothing_cut_off,
+    chromium,
+    photograph,
+    resize,
+    watch_for_faults,
+)
 
 SCENE = json.loads(sys.argv[1])
 ADDRESS, NAME = SCENE["page"], SCENE["name"]
-DESK = (1280, 800)
-PHONES = [(320, 568), (390, 844), (568, 320), (844, 390)]
-
-# The text of every element that is cut off at its side, by its own box or by the window.
-CUT_OFF = """(root) => [...root.querySelectorAll("*:not(svg *, option, datalist)")]
-    .filter((element) => element.checkVisibility())
-    .filter((element) => element.getBoundingClientRect().right > innerWidth
-        || element.scrollWidth > element.clientWidth + 1 && element.clientWidth > 0)
-    .map((element) => element.outerHTML.slice(0, 100))"""
 
 
 def order(command):
@@ -32,15 +30,6 @@ def order(command):
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with opener.open(f"{SCENE['server']}/standin", json.dumps([command]).encode()) as reply:
         return json.load(reply)[0]
-
-
-def photograph(page, name, full_page=True):
-    if folder := os.environ.get("SCREENSHOTS"):
-        page.screenshot(path=Path(folder, f"{name}.png"), full_page=full_page)
-
-
-def resize(page, size):
-    page.set_viewport_size({"width": size[0], "height": size[1]})
 
 
 def figure(page, name):
@@ -71,8 +60,11 @@ def check_filters(page):
     page.get_by_label("Colour").select_option("black")
     expect(page.locator("#range")).to_have_text(re.compile(r"^1–\d+ of \d\d$"))
     expect(rows.filter(has_not_text=re.compile("Won.*Black"))).to_have_count(0)
-    page.get_by_label("Opponent").fill(NAME.upper())
+    page.get_by_label("Opponent").fill(NAME[5:-3].upper())
     expect(rows).to_have_count(1)
+    page.reload()
+    expect(rows).to_have_count(1)
+    expect(page.get_by_label("Result")).to_have_value("win")
     page.get_by_label("Result").select_option("loss")
     expect(page.locator("#games")).to_contain_text("No game matches")
     page.get_by_label("Result").select_option("")
@@ -81,11 +73,32 @@ def check_filters(page):
     expect(page.locator("#range")).to_have_text("1–30 of 200")
 
 
+def check_filters_agree_with_the_scores(page):
+    """Games at a level are apart in both."""
+    scores = [("win", figure(page, "Won")), ("level-win", page.locator("#level-scores li"))]
+    for choice, score in scores:
+        wins = re.findall(r"(\d+) · ", score.inner_text())[0]
+        page.get_by_label("Result").select_option(choice)
+        expect(page.locator("#range")).to_have_text(re.compile(f" of {wins}$"))
+    page.get_by_label("Result").select_option("")
+    expect(page.locator("#range")).to_have_text("1–30 of 200")
+
+
+def check_words(page):
+    expect(page.locator("#games .ended").first).to_contain_text(re.compile(r"20\d\d"))
+    clocks = page.evaluate("""async () => {
+        const { clockText } = await import("./page/board.js");
+        return [259_200e3, 259_199e3, 86_400e3, 3_723e3, 61e3, 9_950, -1].map(clockText);
+    }""")
+    assert clocks == ["3 days", "2d 23h", "1 day", "1:02:03", "1:01", "0:09.9", "0:00"], clocks
+
+
 def check_reasons(page):
     expect(page.locator("#idle")).to_contain_text("nobody is eligible")
     expect(page.locator("#idle")).to_contain_text("Resting: busy until")
     order({"challenge": {"opponent": {"name": NAME, "rating": 900}}})
     expect(page.locator("#declines")).to_contain_text("challenge.humans.min_rating: 900 < 1000")
+    expect(page.locator("#declines")).to_contain_text(re.compile(r"was told “\S+ \S+"))
     expect(page.locator("#declines")).to_contain_text(NAME)
     expect(page.locator("#problems")).to_contain_text(f"{SCENE['server']}/{SCENE['flagged']}")
     expect(page.locator("#study-activity")).to_contain_text("Studying ")
@@ -99,6 +112,7 @@ def check_failing_stream(page, game):
     expect(page.locator("#boards .stale .notice")).to_contain_text("stream is failing")
     expect(page.locator("#connection")).to_contain_text("stream is failing")
     expect(page.locator("#problems li").first).to_contain_text("still going on")
+    expect(page.locator("#boards .ticking")).to_have_count(0)
     photograph(page, "failing")
     order("heal")
     expect(page.locator("#boards .stale")).to_have_count(0)
@@ -109,8 +123,10 @@ def check_live_game(page):
     opponent = {"name": NAME, "style": "manual"}
     terms = {"opponent": opponent, "moves": "e2e4 e7e5", "initial_ms": 1_800_000}
     game = order({"start": terms})
-    expect(page.locator("#boards use")).to_have_count(32)
+    expect(page.locator("#boards .piece")).to_have_count(32)
     expect(page.locator("#idle")).to_be_hidden()
+    expect(page).to_have_title("(1) Thrice")
+    expect(page.locator("#study-activity")).to_contain_text("waiting: a game needs the cores")
     expect(page.locator("#boards .name").first).to_contain_text(NAME)
     clock = page.locator("#boards .clock.ticking")
     expect(clock).not_to_have_text(clock.inner_text())
@@ -133,15 +149,10 @@ def check_replay(page):
     assert '[Variant "Three-check"]' in pgn
 
     page.get_by_label("First position").click()
-    expect(page.locator("dialog use")).to_have_count(32)
-    evaluations = []
+    expect(page.locator("dialog .piece")).to_have_count(32)
     for _ in range(page.locator("dialog .moves button").count()):
         page.keyboard.press("ArrowRight")
-        evaluations.append(page.locator("dialog .caption strong").inner_text().replace("−", "-"))
-    mates = [text for text in evaluations if "#" in text]
-    assert mates == re.findall(r"%eval\s(#-?\d+)", pgn), (mates, pgn)
-    page.locator("dialog .evaluation").click()
-    expect(page.locator("dialog .moves button").last).not_to_have_class("current")
+    expect(page.locator("dialog .checked")).to_have_count(1)
     page.keyboard.press("Escape")
     expect(page).to_have_url(ADDRESS)
 
@@ -152,18 +163,57 @@ def check_level_and_review(page):
     row = page.locator(f"#games a[href='#{SCENE['reviewed']}']")
     expect(row).to_contain_text("Level 8")
     row.click()
-    expect(page.locator("dialog .moves .turning")).to_have_text("Qd4")
+    expect(page.locator("dialog .moves .turning")).to_have_text("Qd4??")
     expect(page.locator("dialog .arrow")).to_have_count(0)
+    page.locator("dialog .evaluation").click()
+    expect(page.locator("dialog .moves button").last).not_to_have_class(re.compile("current"))
     page.get_by_label("Show the turning point: 4...Qd4").click()
     expect(page.locator("dialog .current")).to_have_text("Be2")
-    expect(page.locator("dialog .arrow")).to_have_attribute("data-move", re.compile("^[a-h][678]"))
+    better = page.locator("dialog .arrow.better")
+    expect(better).to_have_attribute("data-move", re.compile("^[a-h][5-8]"))
     for size in [PHONES[0], PHONES[2], DESK]:
         resize(page, size)
         photograph(page, f"review-{size[0]}", full_page=False)
-        assert not (cut_off := page.locator("dialog").evaluate(CUT_OFF)), (size, cut_off)
+        assert_nothing_cut_off(page, "dialog")
         expect(page.locator("dialog .steps")).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Escape")
     expect(page).to_have_url(ADDRESS)
+
+
+def check_keys_and_focus(page):
+    row = page.locator(f"#games a[href='#{SCENE['flagged']}']")
+    row.dblclick()
+    for link in (None, SCENE["reviewed"]):
+        if link:
+            page.goto(f"{ADDRESS}#{link}")
+            expect(page.locator("dialog .turning")).to_have_count(1)
+        expect(page.locator("dialog .current")).to_have_count(1)
+        page.keyboard.press("Home")
+        expect(page.locator("dialog .current")).to_have_count(0)
+    page.goto(ADDRESS)
+
+    row.focus()
+    opponent = {"name": "Cheater", "style": "manual"}
+    game = order({"start": {"opponent": opponent, "moves": "e2e4 e7e5", "rated": True}})
+    expect(page.locator("#boards .board")).to_have_count(2)
+    order({"in": [game, {"end": {"status": "cheat", "bot_wins": True}}]})
+    expect(page.locator("#games a").first).to_contain_text("the opponent was flagged for cheating")
+    expect(row).to_be_focused()
+
+
+def check_open_replay_is_completed(page):
+    opponent = {"name": "Loser", "style": "manual"}
+    moves = "e2e4 d7d5 e4d5 d8d5 g1f3 a7a6 f1e2 d5d4"
+    game = order({"start": {"opponent": opponent, "moves": moves}})
+    expect(page.locator("#boards .board")).to_have_count(2)
+    while not page.request.get(f"{ADDRESS}page/games/{game}").ok:
+        page.wait_for_timeout(50)
+    page.goto(f"{ADDRESS}#{game}")
+    expect(page.locator("dialog h2")).to_have_text("Not finished")
+    order({"in": [game, {"end": {"status": "resign", "bot_wins": True}}]})
+    expect(page.locator("dialog h2")).to_have_text("Won by resignation")
+    expect(page.locator("dialog .evaluation")).to_be_visible()
+    page.goto(ADDRESS)
 
 
 def check_history_of_the_browser(page):
@@ -171,6 +221,7 @@ def check_history_of_the_browser(page):
     for close in (page.go_back, page.get_by_label("Close").click):
         page.locator(f"#games a[href='#{SCENE['aborted']}']").click()
         expect(page.locator("dialog h2")).to_have_text("Aborted")
+        expect(page.locator("dialog .evaluation")).to_have_count(0)
         close()
         expect(page.locator("dialog")).to_be_hidden()
         expect(page).to_have_url(ADDRESS)
@@ -184,22 +235,20 @@ def check_history_of_the_browser(page):
 def check_layout(page, size):
     resize(page, size)
     name = f"{size[0]}x{size[1]}"
-    expect(page.locator("#boards use")).to_have_count(32)
+    expect(page.locator("#boards .piece")).to_have_count(32)
     photograph(page, f"page-{name}")
-    assert not (cut_off := page.locator("body").evaluate(CUT_OFF)), (size, cut_off)
+    assert_nothing_cut_off(page, "body")
 
     page.locator(f"#games a[href='#{SCENE['flagged']}']").click()
     expect(page.locator("dialog h2")).to_have_text("Lost on time")
     expect(page.locator("dialog .clock").last).to_have_text("0:00")
     photograph(page, f"replay-{name}", full_page=False)
-    assert not (cut_off := page.locator("dialog").evaluate(CUT_OFF)), (size, cut_off)
+    assert_nothing_cut_off(page, "dialog")
     for key in ("End", "Home", "ArrowRight"):
         page.keyboard.press(key)
         if key != "Home":
-            move = page.locator("dialog .current").bounding_box()
-            moves = page.locator("dialog .moves").bounding_box()
-            assert -1 <= move["y"] - moves["y"] <= moves["height"] - move["height"] + 1, size
-    for part in ("dialog .squares", "dialog .steps", "dialog header button"):
+            expect(page.locator("dialog .current")).to_be_in_viewport(ratio=0.9)
+    for part in ("dialog .squares", "dialog .moves", "dialog .steps", "dialog header button"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Escape")
     expect(page).to_have_url(ADDRESS)
@@ -211,6 +260,7 @@ def check_stopped_bot(page):
     expect(page.locator("#connection")).to_have_text("thrice is not answering")
     expect(page.locator("#boards .field")).not_to_have_css("opacity", "1")
     expect(page.locator("#boards .ticking")).to_have_count(0)
+    expect(page).to_have_title("thrice is not answering")
     expect(figure(page, "Slots in use")).to_have_text("–")
     page.get_by_label("Older games").click()
     expect(page.locator("#games-notice")).to_contain_text("not answering")
@@ -219,10 +269,7 @@ def check_stopped_bot(page):
 
 
 def check(page):
-    faults = []
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda request: ADDRESS in request.url or faults.append(request.url))
+    faults = watch_for_faults(page, ADDRESS)
     resize(page, DESK)
     page.goto(ADDRESS)
     expect(page.locator("#connection")).to_have_text("Connected")
@@ -230,11 +277,15 @@ def check(page):
 
     check_every_game_can_be_reached(page)
     check_filters(page)
+    check_filters_agree_with_the_scores(page)
+    check_words(page)
     check_reasons(page)
     check_failing_stream(page, check_live_game(page))
     check_replay(page)
     check_level_and_review(page)
     check_history_of_the_browser(page)
+    check_keys_and_focus(page)
+    check_open_replay_is_completed(page)
     for size in [DESK, *PHONES]:
         check_layout(page, size)
     assert page.locator("main img, dialog img").count() == 0
@@ -242,7 +293,6 @@ def check(page):
     check_stopped_bot(page)
 
 
-expect.set_options(timeout=30_000)
-with sync_playwright() as playwright:
-    check(playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page())
+with chromium() as browser:
+    check(browser.new_page())
 print("ok")

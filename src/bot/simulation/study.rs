@@ -1,5 +1,7 @@
 //! What an idle bot studies, and when.
 
+use std::collections::HashSet;
+
 use shakmaty::Color;
 
 use super::*;
@@ -96,7 +98,40 @@ fn a_lost_game_comes_first_and_what_went_wrong_is_told() {
         text.starts_with("After 1.a3 h6 2.Ra2 Rh7 3.b3: 3..."),
         "{text}"
     );
-    assert!(text.ends_with("(9.00), from a lost game."), "{text}");
+    assert!(text.ends_with("(White +9.00), from a lost game."), "{text}");
+}
+
+#[test]
+fn moves_that_keep_changing_places_are_listed_once() {
+    let mut sim = Sim::studying(": e2e4 50, d2d4 45");
+    let mut changes_of_the_first_move = HashSet::new();
+    for score in [300, -300].into_iter().cycle().take(40) {
+        sim.finish_study(score);
+        let changes = sim.snapshot().study.unwrap().changes;
+        let texts = changes.into_iter().map(|change| change.text);
+        let listed = Vec::from_iter(texts.filter(|text| text.starts_with("At the start")));
+        assert!(listed.len() <= 1, "{listed:?}");
+        changes_of_the_first_move.extend(listed);
+    }
+    assert!(changes_of_the_first_move.len() > 1);
+}
+
+#[test]
+fn study_says_why_it_waits() {
+    let waiting = |sim: &Sim| sim.snapshot().study.unwrap().waiting.unwrap_or_default();
+    assert!(waiting(&Sim::new("study.enabled = true")).contains("being read"));
+
+    let mut sim = Sim::studying(": e2e4 50");
+    assert_eq!(waiting(&sim), "");
+    let serial = sim.study.take().unwrap().serial;
+    sim.tell(Input::Studied(serial, None));
+    assert!(waiting(&sim).contains("failed"));
+    sim.tell(Input::Order(Ticket(1), Order::Pause));
+    assert!(waiting(&sim).contains("paused"));
+    sim.tell(Input::Order(Ticket(2), Order::Resume));
+    assert_eq!(waiting(&sim), "");
+    sim.game_in_progress(600_000);
+    assert!(waiting(&sim).contains("a game"));
 }
 
 #[test]

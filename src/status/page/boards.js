@@ -1,19 +1,19 @@
-// @ts-check
 // The boards of the running games.
 /** @import { LiveGame } from "./types.js" */
 import { Board } from "./board.js";
 import { byId, html } from "./dom.js";
-import { gameLink, showNotice } from "./widgets.js";
+import { outsideLink, showNotice } from "./widgets.js";
 
 class LiveBoard {
   /** @param {LiveGame} game */
   constructor(game) {
-    this.board = new Board(game.info);
+    this.board = Board.of(game.info);
     this.notice = html("p", { class: "notice", role: "status" });
     this.element = this.board.element;
-    this.element.append(gameLink(game.info.url, "Watch on Lichess"), this.notice);
+    this.element.append(outsideLink(game.info.url, "Watch on Lichess"), this.notice);
     /** Null while neither clock runs. @type {boolean | null} */
     this.whiteTicking = null;
+    this.clocks = game.position.clocks_ms;
     this.clocksReadAt = 0;
   }
 
@@ -22,17 +22,20 @@ class LiveBoard {
     const mode = game.info.rated ? "rated" : "casual";
     const depth = game.depth ? `depth ${game.depth}` : false;
     const level = game.info.level !== null && `level ${game.info.level}`;
-    this.board.show(game.position, [level || depth, `${game.clock} ${mode}`, `lag ${game.lag_ms} ms`]);
-    this.whiteTicking = game.white_ticking;
+    this.board.show(game.position);
+    this.board.showCaption([level || depth, `${game.clock} ${mode}`, `lag ${game.lag_ms} ms`]);
+    this.clocks = game.position.clocks_ms;
+    // Without the stream, nobody knows whose clock is running.
+    this.whiteTicking = game.stream_failing ? null : game.white_ticking;
     this.clocksReadAt = performance.now() - age;
-    this.element.classList.toggle("stale", Boolean(game.stream_failing));
+    this.element.classList.toggle("stale", game.stream_failing);
     const warning = "This game's stream is failing, so the board and clocks may be out of date.";
     showNotice(this.notice, game.stream_failing ? warning : "");
     this.tick();
   }
 
   tick() {
-    this.board.tick(this.whiteTicking, performance.now() - this.clocksReadAt);
+    this.board.showClocks(this.clocks, this.whiteTicking, performance.now() - this.clocksReadAt);
   }
 
   freeze() {

@@ -19,16 +19,22 @@ export const svg = (tag, attributes = {}, ...children) =>
 /** @param {string} id of an element in index.html */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @param {string} path @returns {Promise<any>} */
-export async function load(path) {
-  const response = await fetch(`page/${path}`, { signal: AbortSignal.timeout(5000) });
+/** Throws the server's words if it refused. @param {Response} response @returns {Promise<any>} */
+export async function readJson(response) {
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
 
+/** Asks a route under `page/`. @param {string} path */
+export async function load(path) {
+  return readJson(await fetch(`page/${path}`, { signal: AbortSignal.timeout(5000) }));
+}
+
 /** @param {number} milliseconds since the Unix epoch */
-export const when = (milliseconds) =>
-  new Date(milliseconds).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+export const day = (milliseconds) => new Date(milliseconds).toLocaleDateString([], { dateStyle: "medium" });
+
+/** @param {number} milliseconds since the Unix epoch */
+export const when = (milliseconds) => new Date(milliseconds).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 /** @param {number | null} number */
 export const signed = (number) => (number === null ? "" : number < 0 ? `−${-number}` : `+${number}`);

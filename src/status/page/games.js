@@ -1,7 +1,7 @@
-// @ts-check
 // The list of stored games, with its filters and pages.
 /** @import { GameList, StoredGame } from "./types.js" */
 import { byId, html, load, signed, when } from "./dom.js";
+import { endingWords } from "./endings.js";
 import { openReplay } from "./replay.js";
 import { failureText, render, showNotice, showText } from "./widgets.js";
 
@@ -10,19 +10,42 @@ const OUTCOMES = { win: "Won", draw: "Drew", loss: "Lost", void: "Void", playing
 const filters = /** @type {HTMLFormElement} */ (byId("filters"));
 const pageInput = /** @type {HTMLInputElement} */ (byId("page"));
 
-let page = 1;
+const address = new URLSearchParams(location.search);
+for (const field of filters.querySelectorAll("select, input")) {
+  const input = /** @type {HTMLInputElement} */ (field);
+  input.value = address.get(input.name) ?? "";
+}
+
+let page = Math.max(1, Math.floor(Number(address.get("page"))) || 1);
 /** The same, unless a request is under way. */
 let shownPage = 1;
 let lastPage = 1;
-let pageSize = 0;
-let filterQuery = "";
+let filterQuery = readFilters();
 /** Only the answer to the latest request is shown. */
 let latestRequest = 0;
 
+function readFilters() {
+  const query = new URLSearchParams();
+  for (const [name, value] of new FormData(filters)) {
+    const text = String(value).trim().replace(/^@/, "");
+    if (text) query.set(name, text);
+  }
+  return query.toString();
+}
+
+/** Keeps the filters and the page in the address, for a reload. */
+function rememberSelection() {
+  const url = new URL(location.href);
+  url.search = filterQuery;
+  if (page > 1) url.searchParams.set("page", String(page));
+  if (url.href !== location.href) history.replaceState(history.state, "", url);
+}
+
 /** @param {StoredGame} game */
-function gameRow({ info, clock, ending }) {
+function gameRow(game) {
+  const { info, clock } = game;
   const moves = Math.ceil(info.plies / 2);
-  const details = [info.we_are_white ? "White" : "Black", clock, ending, `${moves}\u00a0move${moves === 1 ? "" : "s"}`];
+  const details = [info.we_are_white ? "White" : "Black", clock, endingWords(game), `${moves}\u00a0move${moves === 1 ? "" : "s"}`];
   if (info.level !== null) details.unshift(`Level\u00a0${info.level}`);
   const link = html(
     "a",
@@ -43,7 +66,7 @@ function gameRow({ info, clock, ending }) {
 
 /** @param {GameList} list */
 function showList({ games, skip, matching }) {
-  const empty = filterQuery ? "No game matches. An opponent's name must be given in full." : "No finished game yet.";
+  const empty = filterQuery ? "No game matches." : "No finished game yet.";
   render(byId("games"), [games, empty], () =>
     games.length ? games.map(gameRow) : [html("li", { class: "empty" }, empty)],
   );
@@ -64,15 +87,15 @@ export async function refreshGames() {
   const request = ++latestRequest;
   try {
     /** @type {GameList} */
-    const list = await load(`games?skip=${(page - 1) * pageSize}&${filterQuery}`);
+    const list = await load(`games?page=${page}&${filterQuery}`);
     if (request !== latestRequest) return;
-    pageSize = list.page_size;
-    lastPage = Math.max(1, Math.ceil(list.matching / pageSize));
+    lastPage = Math.max(1, Math.ceil(list.matching / list.page_size));
     if (page > lastPage) {
       await turnTo(lastPage);
       return;
     }
     shownPage = page;
+    rememberSelection();
     showList(list);
     showNotice(byId("games-notice"), "");
   } catch (error) {
@@ -94,13 +117,8 @@ async function turnTo(wanted) {
 /** @param {Event} event */
 function applyFilters(event) {
   event.preventDefault();
-  const query = new URLSearchParams();
-  for (const [name, value] of new FormData(filters)) {
-    const text = String(value).trim().replace(/^@/, "");
-    if (text) query.set(name, text);
-  }
-  if (query.toString() === filterQuery) return;
-  filterQuery = query.toString();
+  if (readFilters() === filterQuery) return;
+  filterQuery = readFilters();
   turnTo(1);
 }
 

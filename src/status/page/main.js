@@ -1,14 +1,13 @@
-// @ts-check
 // Keeps the page up to date.
 /** @import { Live, Snapshot, Summary, Tally } from "./types.js" */
 import { freezeBoards, showBoards, tickClocks } from "./boards.js";
 import { ratingChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
 import { refreshGames } from "./games.js";
-import { showDeclines, showIdle, showProblems } from "./reasons.js";
+import { showArenas, showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
 import { showStudy } from "./study.js";
-import { render, showNotice, showText } from "./widgets.js";
+import { outsideLink, render, showNotice, showText } from "./widgets.js";
 
 const LIVE_INTERVAL = 500;
 const HISTORY_INTERVAL = 15000;
@@ -74,6 +73,7 @@ function showFigures(bot) {
 /** Marks what is left on the page as old. @param {string} reason */
 function showStale(reason) {
   showPill("down", reason);
+  document.title = reason;
   showNotice(byId("stale-notice"), knownAt === null ? "" : `This is how things stood at ${when(knownAt)}.`);
   showIdle(null);
   showStudy(null);
@@ -90,6 +90,8 @@ function showLive(live) {
   document.title = bot.games.length ? `(${bot.games.length}) ${name}` : name;
   showProblems(problems);
   showDeclines(bot.declines);
+  showArenas(bot.arenas);
+  render(byId("invitation"), bot.challenge_url, (url) => (url ? [outsideLink(url, `Challenge ${name} on Lichess`)] : []));
   showBoards(bot.games, age_ms);
   rating = bot.rating;
 

@@ -1,6 +1,5 @@
-// @ts-check
-// Why no game is running, which challenges were declined, and what went wrong.
-/** @import { Decline, Idle, Problem } from "./types.js" */
+// Why no game is running, how the arenas stand, which challenges were declined, and what went wrong.
+/** @import { Arena, Decline, Idle, Problem } from "./types.js" */
 import { byId, html, when } from "./dom.js";
 import { render } from "./widgets.js";
 
@@ -17,8 +16,8 @@ export function showIdle(idle) {
 }
 
 /** @param {Decline} decline */
-function declineRow({ at_ms, challenger, rule, values, reason }) {
-  const heading = html("small", {}, `${when(at_ms)} · ${challenger} · answered “${reason}”`);
+function declineRow({ at_ms, challenger, rule, values, told }) {
+  const heading = html("small", {}, `${when(at_ms)} · ${challenger} was told “${told}”`);
   return html("li", { class: "note" }, heading, `${rule}: ${values.replaceAll("`", "")}`);
 }
 
@@ -38,6 +37,18 @@ function showList(id, entries, row) {
   render(byId(id), entries, () =>
     entries.length ? entries.map(row) : [html("li", { class: "empty" }, "None since the start.")],
   );
+}
+
+/** @param {Arena} arena */
+function arenaRow({ id, text, starts_at_ms }) {
+  const start = starts_at_ms === null ? "" : ` · starts ${when(starts_at_ms)}`;
+  return html("li", { class: "note" }, html("small", {}, id, start), text.replaceAll("`", ""));
+}
+
+/** @param {Arena[]} arenas */
+export function showArenas(arenas) {
+  byId("arenas").hidden = arenas.length === 0;
+  showList("arena-list", arenas, arenaRow);
 }
 
 /** @param {Decline[]} declines */

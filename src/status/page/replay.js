@@ -1,33 +1,22 @@
-// @ts-check
 // Steps through a stored game in a dialog. The address's fragment names the game.
-/** @import { MoveStats, Replay, Review, StoredGame } from "./types.js" */
+/** @import { MoveStats, Replay } from "./types.js" */
 import { Board } from "./board.js";
-import { evaluationChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
-import { button, failureText, gameLink } from "./widgets.js";
+import { resultWords } from "./endings.js";
+import { Viewer, isSettled } from "./viewer.js";
+import { button, failureText, focusLink, outsideLink, showText } from "./widgets.js";
+
+/** While the game's result or review is still to come. */
+const REFRESH_INTERVAL = 1500;
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("replay"));
+const title = html("h2");
+const subtitle = html("small");
+const header = html("header", {}, html("div", {}, title, subtitle), button("Close", "×", () => dialog.close()));
 
-/** How to end "Won", "Lost" or "Drawn", by Lichess's status. @type {Record<string, string>} */
-const CAUSES = {
-  variantEnd: " by third check",
-  mate: " by mate",
-  resign: " by resignation",
-  stalemate: " by stalemate",
-  outoftime: " on time",
-  draw: "",
-};
-
-/** @param {StoredGame} game */
-function verdict({ info, ending }) {
-  if (info.outcome === "playing") return "Not finished";
-  if (info.outcome === "void") {
-    if (info.ending === "unknownFinish") return "Result unknown";
-    return info.ending === "aborted" ? "Aborted" : `Void: ${ending}`;
-  }
-  const result = { win: "Won", draw: "Drawn", loss: "Lost" }[info.outcome];
-  return result + (CAUSES[info.ending ?? ""] ?? `: ${ending}`);
-}
+/** @type {ReplayView | null} */
+let shown = null;
+let refreshTimer = 0;
 
 /** @param {MoveStats | undefined} stats of our move, if the last one was ours */
 function remarks(stats) {
@@ -36,112 +25,81 @@ function remarks(stats) {
   return [depth > 0 && `depth ${depth}`, `thought ${think_ms} ms`, lag_ms !== null && `lag ${lag_ms} ms`];
 }
 
-/** What the review found. A turning point is a button that goes there. @param {Review | null} review @param {(ply: number) => void} onPick */
-function reviewLine(review, onPick) {
-  const point = review?.turning_point;
-  const line = html("p", { class: "review" });
-  if (point) line.append(button(`Show the turning point: ${point.words}`, point.words, () => onPick(point.ply)));
-  if (review?.summary && review.summary !== point?.words) line.append(html("small", {}, review.summary));
-  if (review && !line.hasChildNodes()) line.append(html("small", {}, "No one move decided this game."));
-  line.hidden = review === null;
-  return line;
-}
-
-/** @param {string[]} moves @param {number | undefined} turningPly @param {(ply: number) => void} onPick */
-function moveList(moves, turningPly, onPick) {
-  const element = html("div", { class: "moves" });
-  /** @type {HTMLElement[]} */
-  const buttons = [];
-  for (const [index, san] of moves.entries()) {
-    const number = Math.floor(index / 2) + 1;
-    if (index % 2 === 0) element.append(html("small", {}, `${number}.`));
-    const move = button(`Move ${number}: ${san}`, san, () => onPick(index + 1));
-    move.classList.toggle("turning", index === turningPly);
-    buttons.push(move);
-    element.append(move);
+class ReplayView {
+  /** @param {Replay} replay */
+  constructor(replay) {
+    const { info } = replay.game;
+    this.id = info.id;
+    this.replay = replay;
+    this.board = Board.of(info);
+    this.viewer = new Viewer(this.board, () => this.showMoveDetails());
+    const { stepButtons, moveList, verdict, graph, mistakeList } = this.viewer;
+    const pgn = { href: `page/games/${encodeURIComponent(info.id)}/pgn`, download: `${info.id}.pgn` };
+    const links = html("p", { class: "links" }, html("a", pgn, "Download PGN"), outsideLink(info.url, "Open on Lichess"));
+    this.details = html("div", { class: "details" }, moveList, stepButtons, verdict, graph, mistakeList, links);
   }
 
-  /** @param {number} ply */
-  function point(ply) {
-    element.querySelector(".current")?.classList.remove("current");
-    const move = buttons[ply - 1];
-    move?.classList.add("current");
-    // Only the list scrolls. `scrollIntoView` would also move the board off a small screen.
-    element.scrollTop = move ? move.offsetTop - (element.clientHeight - move.offsetHeight) / 2 : 0;
+  showMoveDetails() {
+    const { ply } = this.viewer;
+    this.board.showCaption(remarks(this.replay.stats.find((move) => move.ply === ply - 1)));
+    this.board.showClocks(this.replay.positions[ply].clocks_ms);
   }
-  return { element, point };
+
+  /** @param {Replay} replay */
+  show(replay) {
+    const { info, clock } = replay.game;
+    const level = info.level === null ? "" : ` · level ${info.level}`;
+    showText(title, resultWords(replay.game));
+    showText(subtitle, `${clock} ${info.rated ? "rated" : "casual"}${level} · ${when(info.ended_ms ?? info.started_ms)}`);
+    this.replay = replay;
+    this.viewer.load(replay);
+  }
 }
 
-/** @param {string} title @param {string} subtitle @param {...Node} parts */
-function showDialog(title, subtitle, ...parts) {
-  const heading = html("div", {}, html("h2", {}, title), html("small", {}, subtitle));
-  const close = button("Close", "×", () => dialog.close());
-  dialog.replaceChildren(html("header", {}, heading, close), ...parts);
-  dialog.onkeydown = null;
+/** @param {...Node} parts */
+function openDialog(...parts) {
+  dialog.replaceChildren(header, ...parts);
   if (!dialog.open) dialog.showModal();
 }
 
 /** @param {Replay} replay */
-function showReplay({ game, positions, moves, stats, review }) {
-  const { info } = game;
-  const board = new Board(info);
-  const turningPoint = review?.turning_point;
-  const chart = evaluationChart(positions, turningPoint?.ply, show);
-  const list = moveList(moves, turningPoint?.ply, show);
-  let current = 0;
-
-  /** @param {number} ply */
-  function show(ply) {
-    current = Math.max(0, Math.min(moves.length, ply));
-    board.show(positions[current], remarks(stats.find((move) => move.ply === current - 1)));
-    // Before the move, and beside it once it is played.
-    const isNear = turningPoint && [turningPoint.ply, turningPoint.ply + 1].includes(current);
-    board.showArrow(isNear ? turningPoint.better : null);
-    chart.point(current);
-    list.point(current);
+function showReplay(replay) {
+  if (shown?.id !== replay.game.info.id) {
+    shown = new ReplayView(replay);
+    openDialog(shown.board.element, shown.details);
   }
+  shown.show(replay);
+}
 
-  const steps = [
-    { label: "First position", text: "«", key: "Home", take: () => show(0) },
-    { label: "Previous move", text: "‹", key: "ArrowLeft", take: () => show(current - 1) },
-    { label: "Next move", text: "›", key: "ArrowRight", take: () => show(current + 1) },
-    { label: "Last position", text: "»", key: "End", take: () => show(moves.length) },
-  ];
-  const pgn = { href: `page/games/${encodeURIComponent(info.id)}/pgn`, download: `${info.id}.pgn` };
-  const details = html(
-    "div",
-    { class: "details" },
-    html("div", { class: "steps" }, ...steps.map((step) => button(step.label, step.text, step.take))),
-    reviewLine(review, show),
-    chart.graph,
-    list.element,
-    html("p", { class: "links" }, html("a", pgn, "Download PGN"), gameLink(info.url, "Open on Lichess")),
-  );
-  const level = info.level === null ? "" : ` · level ${info.level}`;
-  const subtitle = `${game.clock} ${info.rated ? "rated" : "casual"}${level} · ${when(info.ended_ms ?? info.started_ms)}`;
-  showDialog(verdict(game), subtitle, board.element, details);
-  dialog.onkeydown = (event) => {
-    const step = steps.find(({ key }) => key === event.key);
-    // Alt and an arrow is the browser's Back or Forward.
-    if (!step || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    step.take();
-  };
-  show(moves.length);
+/** @param {unknown} error */
+function showFailure(error) {
+  shown = null;
+  showText(title, "Cannot show this game");
+  showText(subtitle, failureText(error));
+  openDialog();
+}
+
+function refreshSoon() {
+  clearTimeout(refreshTimer);
+  refreshTimer = setTimeout(followAddress, REFRESH_INTERVAL);
 }
 
 export async function followAddress() {
-  const { hash } = location;
-  if (!hash) {
+  const id = location.hash.slice(1);
+  if (!id) {
     dialog.close();
     return;
   }
+  const isStillWanted = () => location.hash === `#${id}`;
   try {
     /** @type {Replay} */
-    const replay = await load(`games/${encodeURIComponent(hash.slice(1))}`);
-    if (location.hash === hash) showReplay(replay);
+    const replay = await load(`games/${encodeURIComponent(id)}`);
+    if (!isStillWanted()) return;
+    showReplay(replay);
+    if (!isSettled(replay)) refreshSoon();
   } catch (error) {
-    if (location.hash === hash) showDialog("Cannot show this game", failureText(error));
+    if (shown?.id === id) refreshSoon();
+    else if (isStillWanted()) showFailure(error);
   }
 }
 
@@ -152,8 +110,13 @@ export function openReplay(id) {
   followAddress();
 }
 
+// On the document, because a click or a redraw can take the focus out of the dialog.
+document.addEventListener("keydown", (event) => shown?.viewer.onKey(event));
+
 dialog.addEventListener("close", () => {
+  if (shown) focusLink(byId("games"), `#${shown.id}`);
+  shown = null;
   if (!location.hash) return;
   if (history.state?.openedFromList) history.back();
-  else history.replaceState(null, "", location.pathname);
+  else history.replaceState(null, "", location.pathname + location.search);
 });

@@ -1,12 +1,11 @@
-// @ts-check
 // What the idle bot is studying, and how its book has changed.
 /** @import { Snapshot, Study } from "./types.js" */
 import { byId, html, when } from "./dom.js";
 import { render, showText } from "./widgets.js";
 
 /** @param {Study} study */
-function activity({ purpose, line }) {
-  return purpose === null ? "Study is waiting." : `Studying ${purpose}: ${line || "the start position"}`;
+function activity({ purpose, line, waiting }) {
+  return purpose === null ? `Study is waiting: ${waiting}.` : `Studying ${purpose}: ${line || "the start position"}`;
 }
 
 /** @param {Snapshot | null} bot null if its state is not known */

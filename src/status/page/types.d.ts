@@ -75,14 +75,29 @@ export interface Replay {
   positions: Position[];
   moves: string[];
   stats: MoveStats[];
+  is_reviewable: boolean;
   /** Null until the game has been reviewed. */
   review: Review | null;
 }
 
+/** One by an older thrice has no mistakes and no graph until it is redone. */
 export interface Review {
-  summary: string | null;
-  /** `ply` moves were played before it, and `better` is in UCI notation. */
-  turning_point: { ply: number; better: string; words: string } | null;
+  summary: string;
+  turning_point: { ply: number; better: string } | null;
+  mistakes: Mistake[];
+  /** For each position. */
+  graph: { eval: string | null; expectation: number }[];
+}
+
+export interface Mistake {
+  /** Moves played before it. */
+  ply: number;
+  /** "inaccuracy", "mistake" or "blunder". */
+  judgement: string;
+  symbol: string;
+  /** In UCI notation. */
+  better: string;
+  words: string;
 }
 
 export interface LiveGame {
@@ -95,8 +110,17 @@ export interface LiveGame {
   stream_failing: boolean;
 }
 
+export interface Arena {
+  id: string;
+  text: string;
+  /** Null once it has begun. */
+  starts_at_ms: number | null;
+}
+
 export interface Snapshot {
   account: string;
+  challenge_url: string | null;
+  arenas: Arena[];
   rating: number | null;
   draining: boolean;
   paused: boolean;
@@ -117,6 +141,8 @@ export interface Study {
   /** Both are null while study waits. */
   purpose: string | null;
   line: string | null;
+  /** Why it waits, if it does. */
+  waiting: string | null;
   searches: number;
   changes: { at_ms: number; text: string }[];
 }
@@ -139,8 +165,8 @@ export interface Decline {
   challenger: string;
   rule: string;
   values: string;
-  /** What the challenger was told. */
-  reason: string;
+  /** What the challenger read. */
+  told: string;
 }
 
 export interface Live {

@@ -1,12 +1,12 @@
-// @ts-check
 // Small parts that several sections of the page share.
-import { html } from "./dom.js";
+import { html, svg } from "./dom.js";
 
 /** What each element last showed. @type {WeakMap<Element, string>} */
 const shown = new WeakMap();
 
 /**
  * Redraws an element only if its data changed, so that text being read or selected is left alone.
+ * A link that had the focus gets it back.
  * @template T
  * @param {Element} element
  * @param {T} data
@@ -14,8 +14,17 @@ const shown = new WeakMap();
  */
 export function render(element, data, draw) {
   const key = JSON.stringify(data);
-  if (shown.get(element) !== key) element.replaceChildren(...draw(data));
+  if (shown.get(element) === key) return;
   shown.set(element, key);
+  const focused = element.querySelector(":focus")?.getAttribute("href");
+  element.replaceChildren(...draw(data));
+  if (focused) focusLink(element, focused);
+}
+
+/** @param {Element} element @param {string} href of a link in it, if it has one */
+export function focusLink(element, href) {
+  const link = [...element.querySelectorAll("a")].find((link) => link.getAttribute("href") === href);
+  link?.focus({ preventScroll: true });
 }
 
 /** @param {Element} element @param {string} text */
@@ -29,15 +38,23 @@ export function showNotice(element, text) {
   element.hidden = text === "";
 }
 
-/** @param {string} label @param {string} text @param {() => void} onClick */
+/** @param {string} label @param {string} text @param {(event: MouseEvent) => void} onClick */
 export function button(label, text, onClick) {
   const element = html("button", { type: "button", "aria-label": label }, text);
   element.addEventListener("click", onClick);
   return element;
 }
 
-/** Nothing, unless the game has a web address. @param {string} url @param {string} text */
-export function gameLink(url, text) {
+/** @param {string} label @param {string} icon a path in a square of 20 units @param {() => void} onClick */
+export function iconButton(label, icon, onClick) {
+  const element = button(label, "", onClick);
+  element.title = label;
+  element.append(svg("svg", { class: "icon", viewBox: "0 0 20 20" }, svg("path", { d: icon })));
+  return element;
+}
+
+/** Nothing, unless it is a web address. @param {string} url @param {string} text */
+export function outsideLink(url, text) {
   return /^https?:/.test(url) ? html("a", { href: url, target: "_blank" }, text) : "";
 }
 

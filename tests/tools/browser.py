@@ -1,0 +1,65 @@
+"""What the checks of both pages share. Set SCREENSHOTS to a folder to keep a picture of each state."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, ConsoleMessage, Page, Request, expect, sync_playwright
+
+Size = tuple[int, int]
+DESK: Size = (1280, 800)
+PHONES: list[Size] = [(320, 568), (390, 844), (568, 320), (844, 390)]
+
+# Every element that is cut off at its side, by its own box or by the window. The moves may scroll.
+CUT_OFF = """(root) => [...root.querySelectorAll(
+        "*:not(svg, svg *, option, datalist, .moves, .moves *, .unseen, .unseen *)")]
+    .filter((element) => element.checkVisibility())
+    .filter((element) => element.getBoundingClientRect().right > innerWidth + 0.5
+        || element.scrollWidth > element.clientWidth + 1 && element.clientWidth > 0)
+    .map((element) => element.outerHTML.slice(0, 100))"""
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    # The limit ends a hung check. It measures no speed.
+    expect.set_options(timeout=90_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+def watch_for_faults(page: Page, address: str) -> list[str]:
+    """A list that gathers the page's errors, and its requests to anywhere but `address`."""
+    faults: list[str] = []
+
+    def on_console(message: ConsoleMessage) -> None:
+        is_refusal = "status of 409" in message.text
+        if message.type == "error" and not is_refusal:
+            faults.append(f"{message.text} {message.location['url']}")
+
+    def on_request(request: Request) -> None:
+        if not request.url.startswith(address):
+            faults.append(request.url)
+
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", on_console)
+    page.on("request", on_request)
+    return faults
+
+
+def resize(page: Page, size: Size) -> None:
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+
+
+def photograph(page: Page, name: str, full_page: bool = True) -> None:
+    if folder := os.environ.get("SCREENSHOTS"):
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            path = Path(folder, f"{name}-{scheme}.png")
+            page.screenshot(path=path, full_page=full_page, animations="disabled")
+
+
+def assert_nothing_cut_off(page: Page, selector: str) -> None:
+    cut_off = page.locator(selector).evaluate(CUT_OFF)
+    assert not cut_off, (page.viewport_size, cut_off)
