@@ -10,84 +10,74 @@ use super::board;
 use super::run::{assemble, serve_status};
 use crate::bot::runtime::{Bot, Commands};
 use crate::config::Settings;
-use crate::config::settings::LogLevel;
-use crate::lichess::Token;
-use crate::standin::{Setup, http::Server};
+use crate::play::LocalLichess;
+use crate::standin::http::Server;
 use crate::status::{PositionView, Replay};
-use crate::store::{Filter, GameRecord, Location, Reader};
+use crate::store::{GameRecord, Location, Outcome, Reader};
+use crate::time::Moment;
 
 const OPPONENT: &str = "Stand-in";
 /// With these, even the longest game takes well under a minute.
 const OUR_MOVE_TIME: Duration = Duration::from_millis(500);
 const THEIR_MOVE_MS: u64 = 1100;
 const RESIGNS_AT_PLY: usize = 50;
-const TIME_LIMIT: Duration = Duration::from_secs(55);
+const GAME_TIME_LIMIT: Duration = Duration::from_secs(90);
+/// Games go on for this long after the start, and after the page was last open.
+const TIME_TO_OPEN_THE_PAGE: Duration = Duration::from_secs(30);
+/// To look at the last position.
+const BETWEEN_GAMES: Duration = Duration::from_secs(2);
 
 pub async fn run(own: Settings) -> anyhow::Result<()> {
-    let setup = Setup {
-        seed: fastrand::u64(..),
-        ..Setup::default()
-    };
-    let token = Token::new(&setup.token);
-    let server = Server::start(setup, 0).context("cannot start the stand-in server on loopback")?;
-    let (mut bot, _logger) = assemble(settings(own, &server.url)?, token)?;
+    let LocalLichess {
+        server,
+        token,
+        mut settings,
+    } = LocalLichess::start(&own)?;
+    settings.status = own.status;
+    settings.engine.max_move_time = OUR_MOVE_TIME;
+    settings.review.chat = false;
+    let (mut bot, _logger) = assemble(settings, token)?;
     bot.history = Location::Memory;
-    say!(
-        "thrice is playing a stand-in for Lichess at {}.",
-        server.url
-    );
-    if let Some(address) = serve_status(&bot) {
-        say!("Watch in a browser at http://{address}/");
-    }
+    say!("thrice is playing a stand-in for Lichess. To play it yourself, run `thrice play`.");
+    let page = serve_status(&bot).map(|address| format!("http://{address}/"));
 
+    let mut played = Ok(());
+    let playing = async { played = play_games(&server, &bot, page.as_deref()).await };
+    bot.run(playing, Commands::none()).await?;
+    played
+}
+
+/// Without a page, one game is enough.
+async fn play_games(server: &Server, bot: &Bot, page: Option<&str>) -> anyhow::Result<()> {
+    let started_at = Moment::now();
+    loop {
+        if let Some(page) = page {
+            say!("Watch in a browser at {page}. Games go on while that page is open.");
+        }
+        let record = tokio::time::timeout(GAME_TIME_LIMIT, play_game(server, bot))
+            .await
+            .context("the game did not end in time; is this machine overloaded?")??;
+        say_result(&record)?;
+        let wanted_at = bot.status.page_visited_at().unwrap_or(started_at);
+        if page.is_none() || Moment::now() >= wanted_at + TIME_TO_OPEN_THE_PAGE {
+            return Ok(());
+        }
+        say!();
+        tokio::time::sleep(BETWEEN_GAMES).await;
+    }
+}
+
+/// Draws the game until it is in the history.
+async fn play_game(server: &Server, bot: &Bot) -> anyhow::Result<GameRecord> {
     let opponent =
         json!({"name": OPPONENT, "think_ms": THEIR_MOVE_MS, "resigns_at": RESIGNS_AT_PLY});
-    server.command(json!({"challenge": {
+    let id = server.command(json!({"challenge": {
         "opponent": opponent,
         "white": fastrand::bool(),
         "rated": true,
         "increment_ms": 1000,
     }}))?;
-    let mut finished = None;
-    let watching = async { finished = tokio::time::timeout(TIME_LIMIT, watch(&bot)).await.ok() };
-    bot.run(watching, Commands::none()).await?;
-    let record =
-        finished.context("the game did not end in time; is this machine overloaded?")??;
-    let verdict = if record.info.outcome == crate::store::Outcome::Win {
-        "thrice wins by"
-    } else {
-        "the game ends by"
-    };
-    say!(
-        "Result: {} ({verdict} {})\n\n{}",
-        record.info.result(),
-        record.info.ending_words(),
-        record.pgn()?.trim_end()
-    );
-    Ok(())
-}
-
-/// The user's status and engine settings. The rest are the defaults, so that none can decline the
-/// game.
-fn settings(own: Settings, url: &str) -> anyhow::Result<Settings> {
-    let mut settings = Settings {
-        status: own.status,
-        engine: own.engine,
-        ..crate::config::layers::Layers::default().settings()?
-    };
-    settings.lichess.url = url.to_owned().try_into().map_err(anyhow::Error::msg)?;
-    settings.engine.max_move_time = OUR_MOVE_TIME;
-    settings.engine.hash_mb = 16;
-    settings.challenge.concurrency = 1;
-    settings.review.chat = false;
-    settings.review.games = false;
-    settings.log.level = LogLevel::Warn;
-    settings.shutdown.drain_limit = Duration::from_secs(1);
-    Ok(settings)
-}
-
-/// Draws the game until it is in the history.
-async fn watch(bot: &Bot) -> anyhow::Result<GameRecord> {
+    let id = id.as_str().context("the stand-in made no challenge")?;
     let mut screen = Screen {
         in_place: board::output_takes_escapes(),
         drawn: None,
@@ -97,15 +87,29 @@ async fn watch(bot: &Bot) -> anyhow::Result<GameRecord> {
         if let Some(game) = bot.status.snapshot().games.first() {
             screen.draw(&game.position, game.info.color())?;
         } else if let Some(reader) = Reader::open(&bot.history)?
-            && let Some(info) = reader.latest(&Filter::default(), 1)?.pop()
-            && let Some(record) = reader.game(&info.id)?
+            && let Some(record) = reader.game(id)?
+            && record.info.outcome != Outcome::Playing
         {
             if let Some(last) = Replay::of(&record)?.positions.last() {
-                screen.draw(last, info.color())?;
+                screen.draw(last, record.info.color())?;
             }
             return Ok(record);
         }
     }
+}
+
+fn say_result(record: &GameRecord) -> anyhow::Result<()> {
+    let verdict = match record.info.outcome {
+        Outcome::Win => "thrice wins by",
+        _ => "the game ends by",
+    };
+    say!(
+        "Result: {} ({verdict} {})\n\n{}",
+        record.info.result(),
+        record.info.ending_words(),
+        record.pgn()?.trim_end()
+    );
+    Ok(())
 }
 
 struct Screen {

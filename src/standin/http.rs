@@ -1,5 +1,5 @@
-//! Serves the stand-in on loopback. Beside Lichess's endpoints, `POST /standin` takes a list
-//! of commands and `GET /standin` gives the report.
+//! Serves the stand-in on loopback. For tests, `POST /standin` also takes a list of
+//! commands, and `GET /standin` gives the report.
 
 use std::collections::HashMap;
 use std::io;
@@ -18,7 +18,7 @@ use axum::{Json, Router, routing};
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 use tokio::net::TcpListener;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 
 use super::{Connection, Packet, Request, Setup, Standin};
 
@@ -26,7 +26,7 @@ use super::{Connection, Packet, Request, Setup, Standin};
 const MAX_UNREAD: usize = 1024;
 
 /// The time since the Unix epoch. Once read, it does not follow steps of the wall clock.
-fn now() -> Duration {
+pub fn now() -> Duration {
     static START: LazyLock<(Duration, Instant)> = LazyLock::new(|| {
         let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         (since_epoch, Instant::now())
@@ -57,12 +57,24 @@ pub struct Server {
     changed: Notify,
     /// Wakes those who watch the stand-in from other threads.
     advanced: Condvar,
+    /// The same, for those who cannot block.
+    watchers: watch::Sender<()>,
     pub url: String,
 }
 
 impl Server {
     /// Serves on a thread of its own until the process ends. Port 0 takes a free one.
     pub fn start(setup: Setup, port: u16) -> io::Result<Arc<Self>> {
+        let controls = Router::new().route("/standin", routing::get(report).post(commands));
+        Self::serve(setup, port, controls)
+    }
+
+    /// On a free port, with only Lichess's own routes.
+    pub fn start_without_controls(setup: Setup) -> io::Result<Arc<Self>> {
+        Self::serve(setup, 0, Router::new())
+    }
+
+    fn serve(setup: Setup, port: u16, controls: Router<Arc<Self>>) -> io::Result<Arc<Self>> {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
         let server = Arc::new(Self {
             shared: Mutex::new(Shared {
@@ -71,12 +83,10 @@ impl Server {
             }),
             changed: Notify::new(),
             advanced: Condvar::new(),
+            watchers: watch::Sender::new(()),
             url: format!("http://{}", listener.local_addr()?),
         });
-        let app = Router::new()
-            .route("/standin", routing::get(report).post(commands))
-            .fallback(lichess)
-            .with_state(Arc::clone(&server));
+        let app = controls.fallback(lichess).with_state(Arc::clone(&server));
         let timer = Arc::clone(&server);
         crate::service::spawn("standin", listener, async move |listener| {
             tokio::spawn(async move { timer.run_timers().await });
@@ -95,12 +105,21 @@ impl Server {
         let result = work(&mut shared.standin, now());
         shared.deliver();
         self.changed.notify_one();
-        self.advanced.notify_all();
+        self.wake_watchers();
         result
     }
 
+    fn wake_watchers(&self) {
+        self.advanced.notify_all();
+        self.watchers.send_replace(());
+    }
+
+    /// Tells of each moment at which the stand-in may have changed.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.watchers.subscribe()
+    }
+
     /// Looks at the stand-in without waking its thread.
-    #[cfg(feature = "lab")]
     pub fn read<T>(&self, look: impl FnOnce(&Standin) -> T) -> T {
         look(&self.shared.lock().standin)
     }
@@ -129,7 +148,7 @@ impl Server {
     async fn run_timers(&self) {
         loop {
             let next = self.shared.lock().deliver();
-            self.advanced.notify_all();
+            self.wake_watchers();
             let wait = next.map_or(Duration::from_secs(3600), |next| next.saturating_sub(now()));
             let _ = tokio::time::timeout(wait, self.changed.notified()).await;
         }

@@ -1,5 +1,6 @@
-//! A local Lichess for the demo, the tests and soak runs. It writes its JSON from the API's
-//! specification and shares no types with the client, so it cannot share the client's mistakes.
+//! A local Lichess for `thrice play`, the demo, the tests and soak runs. It writes its JSON from
+//! the API's specification and shares no types with the client, so it cannot share the client's
+//! mistakes.
 //!
 //! [`Standin`] is pure: requests go in and packets come out, at whatever times it is told.
 //! `http` puts it on a socket; the simulation drives it directly.
@@ -24,6 +25,7 @@ mod payloads;
 mod player;
 mod report;
 mod request;
+mod seat;
 mod site;
 mod terms;
 #[cfg(test)]
@@ -35,6 +37,7 @@ pub use network::{Connection, Packet, Standin};
 #[cfg(feature = "lab")]
 pub use report::Stage;
 pub use request::Request;
+pub use seat::{Seat, SeatAction, SeatView};
 pub use site::Setup;
 
 /// Milliseconds: a span, or a time since the Unix epoch.

@@ -1,0 +1,145 @@
+//! A person's seat at a game against the bot: what they see, and what Lichess's own board would
+//! let them do.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use serde::Deserialize;
+use shakmaty::{ByColor, Color};
+
+use super::player::{Player, Style};
+use super::terms::Terms;
+use super::{Millis, Standin};
+use crate::rules::{Game, parse_move};
+
+/// Lichess's limit.
+const MAX_CHAT: usize = 140;
+
+/// A casual game that a person sits down to.
+pub struct Seat {
+    pub name: &'static str,
+    pub color: Color,
+    /// The initial time and the increment.
+    pub clock: Option<(Duration, Duration)>,
+    /// Already played, in UCI notation.
+    pub moves: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum SeatAction {
+    /// In the position after `ply` moves, and in no other.
+    Move {
+        ply: usize,
+        uci: String,
+    },
+    AskTakeback,
+    OfferDraw,
+    /// Aborts, until both sides have moved.
+    Resign,
+    /// Ends the game if the running clock has run out.
+    CallFlag,
+    Say(String),
+    /// The server is stopping, so the game counts for nobody.
+    #[serde(skip)]
+    Leave,
+}
+
+pub struct SeatView {
+    pub chess: Game,
+    /// The person's.
+    pub color: Color,
+    pub clocks: Option<ByColor<Duration>>,
+    pub is_clock_running: bool,
+    /// As Lichess spells it. None while the game runs.
+    pub ending: Option<String>,
+    pub winner: Option<Color>,
+    /// The person's standing offers.
+    pub draw_offered: bool,
+    pub takeback_asked: bool,
+    /// The players' room: each line's author and text.
+    pub chat: Vec<(String, String)>,
+}
+
+impl Standin {
+    pub fn sit_down(&mut self, id: &str, seat: Seat, now: Duration) -> anyhow::Result<()> {
+        self.site.clock = now;
+        let millis = |span: Duration| span.as_millis() as Millis;
+        let terms = Terms {
+            opponent: Player {
+                name: seat.name.to_owned(),
+                style: Style::Manual,
+                ..Player::default()
+            },
+            white: seat.color.is_black(),
+            initial_ms: seat.clock.map(|(initial, _)| millis(initial)),
+            increment_ms: seat.clock.map_or(0, |(_, increment)| millis(increment)),
+            moves: seat.moves,
+            ..Terms::default()
+        };
+        self.site.start_game(id.to_owned(), terms)?;
+        self.send_output();
+        Ok(())
+    }
+
+    pub fn act(&mut self, id: &str, action: SeatAction, now: Duration) -> anyhow::Result<()> {
+        self.site.clock = now;
+        let now = self.site.now();
+        let game = self.site.running.get_mut(id).context("the game is over")?;
+        let (bot, turn) = (game.bot_color(), game.chess.turn());
+        match action {
+            SeatAction::Move { ply, uci } => {
+                let is_their_turn = turn != bot && ply == game.chess.ply();
+                ensure!(is_their_turn, "the position has changed");
+                game.play(parse_move(game.chess.position(), &uci)?, now);
+            }
+            SeatAction::AskTakeback => {
+                let has_moved = game.chess.ply() >= bot.fold_wb(2, 1);
+                ensure!(has_moved, "there is no move to take back");
+                game.takeback_offered = true;
+            }
+            SeatAction::OfferDraw => {
+                ensure!(!game.is_abortable(), "both sides must have moved");
+                game.draw_offers[!bot] = true;
+            }
+            SeatAction::Resign if !game.is_abortable() => game.end("resign", Some(bot), now),
+            SeatAction::Resign | SeatAction::Leave => game.end("aborted", None, now),
+            SeatAction::CallFlag => {
+                ensure!(game.clock(turn, now) == 0, "there is still time");
+                game.forfeit("outoftime", turn, now);
+            }
+            SeatAction::Say(text) => {
+                let is_a_line = (1..=MAX_CHAT).contains(&text.chars().count());
+                ensure!(is_a_line, "a line has 1 to {MAX_CHAT} characters");
+                let person = game.terms.opponent.clone();
+                self.site.say(id, "player", &person, &text);
+                self.send_output();
+                return Ok(());
+            }
+        }
+        self.site.publish_state(id);
+        self.send_output();
+        Ok(())
+    }
+
+    pub fn seat_view(&self, id: &str, now: Duration) -> Option<SeatView> {
+        let game = self.site.game(id)?;
+        let color = !game.bot_color();
+        let clock = |side| Duration::from_millis(game.clock(side, now.as_millis() as Millis));
+        let is_timed = game.terms.is_real_time();
+        let chat = game.chat.iter().filter(|line| line.room == "player");
+        Some(SeatView {
+            chess: game.chess.clone(),
+            color,
+            clocks: is_timed.then(|| ByColor::new_with(clock)),
+            is_clock_running: is_timed && game.is_running() && game.chess.ply() >= 2,
+            ending: (!game.is_running()).then(|| game.status.clone()),
+            winner: game.winner,
+            draw_offered: game.draw_offers[color],
+            takeback_asked: game.takeback_offered,
+            chat: chat
+                .map(|line| (line.author.clone(), line.text.clone()))
+                .collect(),
+        })
+    }
+}
