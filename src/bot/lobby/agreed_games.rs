@@ -1,8 +1,7 @@
 //! The games that came from a challenge, from their start to their end.
 
-use super::no_shows::Start;
 use super::pairing::Pairing;
-use crate::bot::game::{EndedGame, Opponent};
+use crate::bot::game::Opponent;
 use crate::bot::games::Games;
 use crate::lichess::{Id, Offer};
 use crate::time::Moment;
@@ -22,10 +21,10 @@ pub struct Agreement {
     pub asker: Asker,
 }
 
-struct AgreedGame {
+pub struct AgreedGame {
     id: Id,
-    agreement: Agreement,
-    started_at: Moment,
+    pub agreement: Agreement,
+    pub started_at: Moment,
 }
 
 #[derive(Default)]
@@ -55,18 +54,9 @@ impl AgreedGames {
         is_known.then_some(&agreement.pairing.opponent)
     }
 
-    /// Our connection last failed at `last_outage`.
-    pub fn take_ended(
-        &mut self,
-        ended: &EndedGame,
-        last_outage: Moment,
-        now: Moment,
-    ) -> Option<(Agreement, Start)> {
-        let index = self.0.iter().position(|game| game.id == ended.id)?;
-        let game = self.0.swap_remove(index);
-        let had_outage = last_outage > game.started_at;
-        let start = Start::of(ended.info.as_ref(), now - game.started_at, had_outage);
-        Some((game.agreement, start))
+    pub fn take(&mut self, id: &Id) -> Option<AgreedGame> {
+        let index = self.0.iter().position(|game| game.id == *id)?;
+        Some(self.0.swap_remove(index))
     }
 
     /// A quick game can be over before the reply that says that it came from our challenge.

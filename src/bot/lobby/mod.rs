@@ -32,11 +32,13 @@ use crate::lichess::{Call, DeclineReason, Failure, Id, Offer, Room};
 use crate::status::reasons::{ArenaView, Decline, Idle, RecentDecline, Rule};
 use crate::time::Moment;
 use abandoned::AbandonedGames;
-use agreed_games::{AgreedGames, Asker};
+use agreed_games::{AgreedGame, AgreedGames, Asker};
 use arenas::Arenas;
+use call_rate::EndedGames;
 use challenge_queue::ChallengeQueue;
 use colors::ReversedOffers;
 use matchmaker::Matchmaker;
+use no_shows::Start;
 use operator_challenges::OperatorChallenges;
 use outgoing::{ChallengeOutcome, ClosedChallenge, Origin, OutgoingChallenge};
 use pairing::{Pace, Pairing};
@@ -53,6 +55,7 @@ pub struct Lobby {
     arenas: Arenas,
     reservations: Reservations,
     agreed_games: AgreedGames,
+    ended_games: EndedGames,
     abandoned_games: AbandonedGames,
     /// When a call last failed, or the event stream was last down. Nobody is blamed for a
     /// challenge or a game that came to nothing meanwhile.
@@ -156,6 +159,7 @@ impl Lobby {
             total: cx.settings.challenge.concurrency,
             playing: live.map(|session| self.pairing_of(session)).collect(),
             promised: Vec::new(),
+            calls_of_ended_games: self.ended_games.calls_in_last_minute(cx.now()),
             awaited_arena: self
                 .arenas
                 .awaited_clock()
@@ -289,12 +293,18 @@ impl Lobby {
         if let Some(info) = &game.info {
             colors::count_game(&game.id, info, cx);
         }
-        let ended = self
-            .agreed_games
-            .take_ended(game, self.last_outage, cx.now());
-        let Some((agreement, start)) = ended else {
+        let Some(AgreedGame {
+            agreement,
+            started_at,
+            ..
+        }) = self.agreed_games.take(&game.id)
+        else {
             return;
         };
+        let (info, now) = (game.info.as_ref(), cx.now());
+        let plies = info.map_or(0, |info| info.plies);
+        self.ended_games.add(started_at, plies, now);
+        let start = Start::of(info, now - started_at, self.last_outage > started_at);
         match (&agreement.asker, &agreement.pairing.opponent.id) {
             (Asker::Lobby(offer), _) => matchmaker::note_rivals_start(offer, start, cx),
             (Asker::Opponent, Some(user)) => no_shows::note_challengers_start(user, start, cx),

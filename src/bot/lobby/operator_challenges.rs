@@ -55,7 +55,7 @@ impl OperatorChallenges {
                 .due_or_schedule(waiting.asked_at + waiting.timeout)
             {
                 let why = "the challenge could not be sent in time: the bot is not connected, has \
-                           another open, or is at Lichess's limit. See `thrice status`";
+                           another open, or is at a limit on calls. See `thrice status`";
                 let report = Report::Refused(why.to_owned());
                 cx.outbox.push(Action::Report(waiting.ticket, report));
             } else {

@@ -20,6 +20,8 @@ pub struct Slots {
     pub awaited_arena: Option<TimeControl>,
     /// Running or promised, and not abandoned.
     pub correspondence: Vec<Pairing>,
+    /// In the last minute.
+    pub calls_of_ended_games: u64,
 }
 
 impl Slots {
@@ -125,7 +127,8 @@ impl Slots {
         settings: &settings::Lichess,
     ) -> Result<(), Decline> {
         let clocks = self.live().filter_map(|game| game.pace.clock());
-        call_rate::check_fits(clock, clocks.chain(self.awaited_arena), settings)
+        let taken = clocks.chain(self.awaited_arena);
+        call_rate::check_fits(clock, taken, self.calls_of_ended_games, settings)
     }
 
     /// The slots kept for people count those that people already have.

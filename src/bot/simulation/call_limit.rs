@@ -44,6 +44,19 @@ fn of_eight_bullet_challenges_it_takes_those_that_the_limit_can_carry() {
 }
 
 #[test]
+fn a_run_of_short_games_keeps_within_the_limit() {
+    let mut sim = Sim::new(EIGHT_SLOTS);
+    for name in 0..100 {
+        let opponent = json!({"name": format!("Guest{name}"), "think_ms": 800});
+        sim.order(json!({"challenge": {"opponent": opponent, "lasts_plies": 40}}));
+        sim.run(4.0);
+    }
+    assert!(sim.records.len() >= 25, "{}", sim.records.len());
+    let most_calls = sim.server.report_without_calls()["most_calls"].as_u64();
+    assert!(most_calls.unwrap() <= 180, "{most_calls:?}");
+}
+
+#[test]
 fn eight_slow_games_fit_even_while_their_streams_are_slow_to_answer() {
     let mut sim = Sim::new(&format!("{EIGHT_SLOTS}\nchallenge.queue_size = 0"));
     sim.fault("game_stream", json!({"slow": 1000}), 8);
