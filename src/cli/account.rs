@@ -39,6 +39,6 @@ pub async fn upgrade(settings: &Settings, token: Token, confirmed: bool) -> anyh
             bail!("the upgrade failed: {failure}. `thrice check` tells whether it went through")
         }
     }
-    say!("{name} is now a BOT account. Start with `thrice run`.");
+    say!("{name} is now a BOT account. Go on with `thrice check`.");
     Ok(())
 }

@@ -22,7 +22,7 @@ pub use client::{Client, StreamEvent, install_cryptography};
 pub use ending::Ending;
 pub use failure::{Failure, Reply};
 pub use id::Id;
-pub use server_url::{ServerUrl, is_loopback};
+pub use server_url::{LINK_CLOCK, ServerUrl, is_loopback};
 pub use time_control::TimeControl;
 pub use token::{Password, Token, redact};
 

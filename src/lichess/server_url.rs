@@ -2,7 +2,13 @@
 
 use url::{Host, Url};
 
-use super::VARIANT;
+use super::{TimeControl, VARIANT};
+
+/// The clock that the challenge link offers.
+pub const LINK_CLOCK: TimeControl = TimeControl {
+    initial_seconds: 180,
+    increment_seconds: 2,
+};
 
 /// An HTTP or HTTPS address with no credentials, query or trailing slash.
 #[derive(Clone, Debug, serde::Deserialize)]
@@ -43,11 +49,15 @@ impl ServerUrl {
         !self.is_encrypted() && !self.is_loopback()
     }
 
-    /// The link that fills in a casual three-check challenge to `user`, at 3+2.
+    /// The link that fills in a casual three-check challenge to `user`.
     pub fn challenge_link(&self, user: &str) -> String {
+        let (minutes, increment) = (
+            LINK_CLOCK.initial_seconds / 60,
+            LINK_CLOCK.increment_seconds,
+        );
         format!(
-            "{self}/?user={user}&variant={VARIANT}&time=realTime&minutesPerSide=3&increment=2\
-             &gameMode=casual#friend"
+            "{self}/?user={user}&variant={VARIANT}&time=realTime&minutesPerSide={minutes}\
+             &increment={increment}&gameMode=casual#friend"
         )
     }
 }

@@ -1,0 +1,113 @@
+//! Checks a configured arena, without joining it.
+
+use super::Finding;
+use crate::config::settings;
+use crate::lichess::wire::{self, Arena};
+use crate::lichess::{Call, Client, Failure, Id, TimeControl, VARIANT};
+use crate::text::printable;
+
+/// The teams of a battle that are named as choices.
+const TEAMS_SHOWN: usize = 10;
+
+/// Also gives the arena's clock, if it can be played.
+pub async fn check(
+    client: &Client,
+    id: &Id,
+    settings: &settings::Arena,
+) -> (Finding, Option<TimeControl>) {
+    let unchecked = |why: String| {
+        (
+            Finding::Warning(format!("cannot check arena {id}: {why}")),
+            None,
+        )
+    };
+    let body = match client.call(&Call::Arena(id.clone())).await {
+        Ok(body) => body,
+        Err(Failure::NotFound) => {
+            let url = client.url();
+            let problem = format!(
+                "arena {id} does not exist; in arena.join, give the ID of its address, \
+                 {url}/tournament/ID"
+            );
+            return (Finding::Problem(problem), None);
+        }
+        Err(failure) => return unchecked(failure.to_string()),
+    };
+    let arena: Arena = match wire::read(&body).flawless() {
+        Ok(arena) => arena,
+        Err(unreadable) => return unchecked(unreadable.to_string()),
+    };
+    if arena.is_finished {
+        return (
+            Finding::Warning(format!("arena {id} is over; remove it from arena.join")),
+            None,
+        );
+    }
+    let obstacles = obstacles(&arena, id, settings);
+    if !obstacles.is_empty() {
+        return (
+            Finding::Problem(format!("arena {id} {}", obstacles.join(". It also "))),
+            None,
+        );
+    }
+    let clock = arena.clock.limit.map(|initial_seconds| TimeControl {
+        initial_seconds,
+        increment_seconds: arena.clock.increment,
+    });
+    (Finding::Fine(describe(&arena, id)), clock)
+}
+
+/// Why the bot could not play there, each with what to do.
+fn obstacles(arena: &Arena, id: &Id, settings: &settings::Arena) -> Vec<String> {
+    if arena.variant_key().as_deref() != Some(VARIANT) {
+        return vec!["is not three-check; remove it from arena.join".to_owned()];
+    }
+    let mut obstacles = Vec::new();
+    if !arena.admits_bots() {
+        obstacles.push(
+            "does not admit bots; ask its organiser to allow them, or remove it from arena.join"
+                .to_owned(),
+        );
+    }
+    if arena.private && !settings.passwords.iter().any(|entry| entry.arena == *id) {
+        obstacles.push(format!(
+            "needs a password; add \"{id}:PASSWORD\" to arena.passwords"
+        ));
+    }
+    if let Some(battle) = &arena.team_battle {
+        let teams = &battle.teams.0;
+        let choices = printable(&teams[..teams.len().min(TEAMS_SHOWN)].join(", "), 400);
+        match settings.teams.iter().find(|entry| entry.arena == *id) {
+            None => obstacles.push(format!(
+                "is a team battle; add \"{id}:TEAM\" to arena.teams, with a team that the bot has \
+                 joined, such as: {choices}"
+            )),
+            Some(entry) if !teams.iter().any(|team| team == entry.team.as_str()) => {
+                obstacles.push(format!(
+                    "has no team {}; in arena.teams, name one such as: {choices}",
+                    entry.team
+                ));
+            }
+            Some(_) => {}
+        }
+    }
+    obstacles
+}
+
+fn describe(arena: &Arena, id: &Id) -> String {
+    let when = match u64::from(arena.seconds_to_start).div_ceil(60) {
+        0 => "has started".to_owned(),
+        minutes => {
+            let wait = std::time::Duration::from_secs(minutes * 60);
+            format!("starts in {}", humantime::format_duration(wait))
+        }
+    };
+    let mut text = format!("arena {id} is three-check, admits bots, and {when}");
+    if arena.private {
+        text += ". Only joining shows whether the password is right";
+    }
+    if arena.team_battle.is_some() {
+        text += ". The bot must be a member of its team";
+    }
+    text
+}
