@@ -10,7 +10,7 @@ pub const CLOCK: TimeControl = TimeControl {
     increment_seconds: 5,
 };
 /// Lichess's name for that clock, which is all that the list of games tells of it.
-const SPEED: &str = "rapid";
+pub const SPEED: &str = "rapid";
 
 /// We are White.
 pub const START: Call = Call::ChallengeAi {

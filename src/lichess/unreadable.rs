@@ -114,7 +114,7 @@ fn describe(flaw: &Flaw, is_private: bool) -> String {
 }
 
 /// Half a line has only one of the two signs.
-fn may_be_chat(text: &str) -> bool {
+pub fn may_be_chat(text: &str) -> bool {
     text.contains("chatLine") || text.contains(r#""text":"#)
 }
 

@@ -5,7 +5,7 @@ use super::lenient::{self, FirstValue, Flaw, Keys, Presence, Text, wire};
 use super::{DeclineReason, Ending, Id};
 
 pub use super::lenient::Wire;
-pub use super::unreadable::{Unreadable, read};
+pub use super::unreadable::{Unreadable, may_be_chat, read};
 
 wire! {
     TokenInfo { Always scopes: String, Maybe expires: Option<i64>, }
@@ -192,10 +192,6 @@ impl Player {
 }
 
 impl Challenge {
-    pub fn is_correspondence(&self) -> bool {
-        self.time_control.limit.is_none()
-    }
-
     /// As on Lichess, a reason that is not known counts as generic.
     pub fn decline_reason(&self) -> DeclineReason {
         self.decline_reason_key.parse().unwrap_or_default()

@@ -55,6 +55,28 @@ impl Site {
         request: &Request,
         origin: MoveOrigin,
     ) -> ApiResult {
+        if self.rewrites.is_empty() {
+            return self.answer(connection, request, origin);
+        }
+        let request = Request {
+            body: self.rewritten(request.body.clone()),
+            ..request.clone()
+        };
+        Ok(match self.answer(connection, &request, origin)? {
+            Response::Whole { status, body } => Response::Whole {
+                status,
+                body: self.rewritten(body),
+            },
+            Response::Stream => Response::Stream,
+        })
+    }
+
+    fn answer(
+        &mut self,
+        connection: Connection,
+        request: &Request,
+        origin: MoveOrigin,
+    ) -> ApiResult {
         let (route, id) = request.route();
         let now = self.now();
         self.authorise(route, request)?;
@@ -223,7 +245,7 @@ impl Site {
         self.subscribe(connection, topic.clone(), &request.agent, Vec::new());
 
         let game = self.game(id).ok_or_else(not_found)?;
-        let full = payloads::game_full(game, &self.account, now);
+        let full = self.rewritten(payloads::game_full(game, &self.account, now));
         let mut lines = vec![(
             connection,
             Output::State(full, Box::new(game.chess.position().clone())),

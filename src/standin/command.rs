@@ -66,6 +66,8 @@ pub enum SiteCommand {
     Emit { game: Option<String>, line: Value },
     /// Ends a game's streams, or the event stream, in good order.
     Close { game: Option<String> },
+    /// From now on, replaces a text in every form, reply and line: `{"rewrite": ["old", "new"]}`.
+    Rewrite(String, String),
     /// Makes the token invalid: calls get 401, and the token test gives null. Streams stay open.
     Revoke,
     /// The opponent or the server acts in a running game: `{"in": [id, {"move": "e2e4"}]}`.
@@ -126,6 +128,7 @@ impl Site {
                 json => self.publish(&topic(game), &json.to_string()),
             },
             SiteCommand::Close { game } => self.close_streams(&topic(game)),
+            SiteCommand::Rewrite(old, new) => self.rewrites.push((old, new)),
             SiteCommand::Revoke => self.token_revoked = true,
             SiteCommand::In(id, command) => self.run_game_command(&id, command)?,
         }

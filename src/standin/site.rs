@@ -93,6 +93,8 @@ pub struct Site {
     /// Those whom the bot can challenge.
     pub players: Vec<Player>,
     pub arenas: BTreeMap<String, Arena>,
+    /// Text that is replaced in every form, reply and line, to play a server that has changed.
+    pub rewrites: Vec<(String, String)>,
     /// By user.
     pub recent_lines: BTreeMap<String, RecentLines>,
     streams: BTreeMap<Connection, Stream>,
@@ -130,6 +132,7 @@ impl Site {
             finished: BTreeMap::new(),
             players: Vec::new(),
             arenas: BTreeMap::new(),
+            rewrites: Vec::new(),
             recent_lines: BTreeMap::new(),
             streams: BTreeMap::new(),
             output: Vec::new(),
@@ -162,11 +165,18 @@ impl Site {
         self.streams.values().any(|stream| stream.topic == *topic)
     }
 
+    pub fn rewritten(&self, mut text: String) -> String {
+        for (old, new) in &self.rewrites {
+            text = text.replace(old, new);
+        }
+        text
+    }
+
     pub fn publish(&mut self, topic: &Topic, line: &str) {
+        let line = self.rewritten(line.to_owned());
         for (&connection, stream) in &self.streams {
             if stream.topic == *topic {
-                self.output
-                    .push((connection, Output::Line(line.to_owned())));
+                self.output.push((connection, Output::Line(line.clone())));
             }
         }
     }
@@ -195,6 +205,7 @@ impl Site {
             self.output.push((old, Output::Evict));
         }
         for line in lines {
+            let line = self.rewritten(line);
             self.output.push((connection, Output::Line(line)));
         }
         let stream = Stream {
@@ -240,8 +251,9 @@ impl Site {
         if game.turn_began == now {
             game.turn_began_exactly = self.clock;
         }
+        let game = &self.running[id];
         let has_ended = !game.is_running();
-        let line = payloads::game_state(game, now);
+        let line = self.rewritten(payloads::game_state(game, now));
         for (&connection, stream) in &self.streams {
             if matches!(&stream.topic, Topic::Game(streamed) if streamed == id) {
                 let position = Box::new(game.chess.position().clone());
