@@ -134,11 +134,14 @@ impl Site {
         user: &str,
         request: &Request,
     ) -> ApiResult {
+        if self.account.name.eq_ignore_ascii_case(user) {
+            return Err(not_found());
+        }
         let opponent = self
             .players
             .iter()
             .find(|player| player.name.eq_ignore_ascii_case(user))
-            .ok_or_else(not_found)?
+            .ok_or_else(|| error(400, &format!("No such user: {user}")))?
             .clone();
         if opponent.kind != PlayerKind::Bot {
             // Challenging a human costs five points, of which the call itself was one.

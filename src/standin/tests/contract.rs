@@ -282,3 +282,10 @@ fn a_granted_takeback_undoes_the_opponents_move_and_the_reply() {
         assert_eq!(client.game(&game)["clock_ms"], 60_000);
     }
 }
+
+#[test]
+fn a_challenge_to_nobody_is_a_400_and_one_to_oneself_a_404() {
+    let mut client = Client::new();
+    assert_eq!(client.call("POST /api/challenge/Nobody").0, 400);
+    assert_eq!(client.call("POST /api/challenge/thrice").0, 404);
+}
