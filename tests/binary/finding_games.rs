@@ -130,7 +130,7 @@ fn a_challenge_that_leads_nowhere_says_why_and_is_not_left_open() {
             "declined (noBot): Rival does not play bots",
         ),
         ("refuse", "Rival", "does not accept"),
-        ("accept", "Nobody", "no user"),
+        ("accept", "Nobody", "No such user"),
     ] {
         for is_running in [false, true] {
             let server = with_rival(answer);

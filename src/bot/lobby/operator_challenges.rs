@@ -93,9 +93,9 @@ pub fn report(ticket: Ticket, sent: &OurChallenge, outcome: ChallengeOutcome, cx
         ChallengeOutcome::Cancelled => {
             Report::Refused(format!("the challenge to {user} was cancelled"))
         }
-        ChallengeOutcome::Failed(Failure::NotFound) => {
-            Report::Refused(format!("there is no user called {user}"))
-        }
+        ChallengeOutcome::Failed(Failure::NotFound) => Report::Refused(format!(
+            "cannot challenge {user}: that is this bot's own account"
+        )),
         ChallengeOutcome::Failed(failure) => {
             Report::Refused(format!("cannot challenge {user}: {failure}"))
         }

@@ -160,7 +160,9 @@ async fn await_answer(
                 }
                 _ => {}
             },
-            StreamEvent::Closed(Some(Failure::NotFound)) => bail!("there is no user called {user}"),
+            StreamEvent::Closed(Some(Failure::NotFound)) => {
+                bail!("cannot challenge {user}: that is this bot's own account")
+            }
             StreamEvent::Closed(Some(failure)) => bail!("cannot challenge {user}: {failure}"),
             _ => {}
         }
