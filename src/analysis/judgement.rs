@@ -121,13 +121,15 @@ impl MoveReview {
         (self.expected_before() - self.expected_after_for(self.mover())).max(0.0)
     }
 
-    /// The loss of a piece is at least a mistake, unless the engine finds it nearly as good.
+    /// Hanging a piece is at least a mistake, unless the engine finds it nearly as good.
     pub fn judgement(&self) -> Option<Judgement> {
         let loss = self.loss();
         let by_loss = Judgement::ALL
             .into_iter()
             .rfind(|judgement| loss >= judgement.least_loss());
-        if loss >= Judgement::Inaccuracy.least_loss() / 2.0 && self.loses_a_piece() {
+        if loss >= Judgement::Inaccuracy.least_loss() / 2.0
+            && Reason::of(self).is_some_and(|reason| reason.is_hung_piece())
+        {
             return by_loss.max(Some(Judgement::Mistake));
         }
         by_loss

@@ -55,6 +55,11 @@ impl Reason {
     pub fn is_lost_piece(&self) -> bool {
         matches!(self.kind, Kind::Piece { .. })
     }
+
+    /// The very next move takes it.
+    pub fn is_hung_piece(&self) -> bool {
+        matches!(self.kind, Kind::Piece { at_once: true, .. })
+    }
 }
 
 impl Display for Reason {
@@ -88,17 +93,34 @@ pub(super) fn promise(mv: &MoveReview) -> String {
     }
 }
 
-/// The largest piece that `side` loses early in `line`, if it neither wins it back nor loses as
-/// much in `other_line`.
+/// The largest piece that `side` loses to one of the opponent's first two moves in `line`, if it
+/// neither wins it back nor loses as much in `other_line`.
 fn lost_piece(start: &ThreeCheck, line: &[Move], other_line: &[Move], side: Color) -> Option<Role> {
     let lost_anyway = material_lost(start, other_line, side).max(0);
     if material_lost(start, line, side) - lost_anyway < LEAST_MATERIAL {
         return None;
     }
     let first_against = usize::from(start.turn() == side);
-    let against = line.iter().skip(first_against).step_by(2);
-    let largest = against.filter_map(|mv| mv.capture()).max()?;
-    (largest != Role::Pawn).then_some(largest)
+    let own_moves = line.iter().skip(1 - first_against).step_by(2);
+    let mut taken: Vec<i32> = own_moves.filter_map(|mv| mv.capture()).map(value).collect();
+    let own_answer = line.get(first_against + 1).map(|mv| mv.to());
+    let mut lost = Vec::new();
+    for (index, mv) in line
+        .iter()
+        .skip(first_against)
+        .step_by(2)
+        .take(2)
+        .enumerate()
+    {
+        let Some(role) = mv.capture() else { continue };
+        let is_sacrifice = index == 1 && own_answer == Some(mv.to());
+        if let Some(exchanged) = taken.iter().position(|&pawns| pawns == value(role)) {
+            taken.remove(exchanged);
+        } else if role != Role::Pawn && !is_sacrifice {
+            lost.push(role);
+        }
+    }
+    lost.into_iter().max()
 }
 
 /// In pawns, once `side` has had its last move of the line, so that a recapture counts.

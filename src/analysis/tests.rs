@@ -199,7 +199,7 @@ fn the_verdict_names_the_first_plain_error_that_lasted() {
             "3...a6 was the turning point: 4.Nc3 forces a win in 2 moves; 3...Nf6 won by force.",
         ),
         // The larger blunder was given back.
-        (&[(900, lost_in_2), (100, -600)], "4...b6 was"),
+        (&[(900, lost_in_2), (100, 100), (100, -600)], "5...c6 was"),
         // An inaccuracy yields to a mistake, but not to one in a game that was lost already.
         (&[(-100, -450), (-450, lost_in_9)], "4...b6 was"),
         (&[(-100, -450), (-1500, lost_in_9)], "3...a6 was"),
@@ -233,6 +233,13 @@ fn a_reason_says_only_what_the_lines_show() {
             "d2d3 f8b4 c2c3",
             "g1f3 b8c6",
             "it allows the check 2...Bb4+; 2.Nf3 was better.",
+        ),
+        // A piece that is given up for a check was not hung.
+        (
+            "e2e4 e7e5 f1c4 g8f6",
+            "a2a3 b8c6 c4f7 e8f7 h2h3",
+            "d2d3",
+            "it allows 3...Nc6; 3.d3 was better.",
         ),
         // An exchange is no loss.
         (

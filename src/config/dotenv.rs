@@ -82,7 +82,8 @@ fn whole_value<'a>(
     if let Some(text) = before_closing_quote(&value, quote) {
         return Some((quoting, text.to_owned()));
     }
-    if value.replace("\\\"", "").contains(quote) {
+    let has_quote = |text: &str| text.replace("\\\"", "").contains(quote);
+    if has_quote(&value) {
         return bare();
     }
     for line in further_lines {
@@ -91,8 +92,9 @@ fn whole_value<'a>(
             return None;
         }
         value.push('\n');
-        if line.replace("\\\"", "").contains(quote) {
-            return Some((quoting, value + before_closing_quote(line, quote)?));
+        if has_quote(line) {
+            let last = before_closing_quote(line, quote).filter(|last| !has_quote(last))?;
+            return Some((quoting, value + last));
         }
         value.push_str(line);
     }
