@@ -13,5 +13,5 @@ mod verdict;
 pub use expectation::expectation;
 pub use judgement::{Judgement, Mistake, MoveReview};
 pub use review::{GraphPoint, Review};
-pub use search::{BestLines, Effort, Line, search};
+pub use search::{BestLines, Effort, Line, REVIEW_KILONODES, search};
 pub use verdict::NO_TURNING_POINT;

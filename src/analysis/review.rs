@@ -46,7 +46,7 @@ struct Task {
 }
 
 impl Review {
-    /// With a table of this size and [`Effort::brief`], a game gets the same review everywhere.
+    /// With a table of this size and the same effort, a game gets the same review everywhere.
     pub const HASH_MB: usize = 8;
 
     /// `loser` is None for a draw or an unfinished game.

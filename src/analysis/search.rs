@@ -9,6 +9,8 @@ use crate::engine::time::Budget;
 use crate::engine::{Analysis, Control, Engine, Limits, Score};
 use crate::rules::Game;
 
+/// The default of `review.kilonodes`: about three seconds of one core.
+pub const REVIEW_KILONODES: u64 = 4200;
 /// Reached only in dead draws, where the nodes left would add nothing.
 const MAX_DEPTH: i32 = 60;
 /// A forced win is taken as proven once the search is this much deeper than the win is long.
@@ -30,11 +32,11 @@ impl Effort {
         }
     }
 
-    /// Reviews the game in about three seconds of one core, however long it is.
-    pub fn brief(game: &Game) -> Self {
-        const NODES_PER_GAME: u64 = 4_200_000;
-        const MOST_NODES: u64 = 100_000;
-        Self::nodes((NODES_PER_GAME / (game.ply() as u64 + 1)).min(MOST_NODES))
+    /// Shares the nodes among the game's positions. A short game does not use them all.
+    pub fn for_review(game: &Game, kilonodes: u64) -> Self {
+        const FEWEST_SHARES: u64 = 42;
+        let shares = (game.ply() as u64 + 1).max(FEWEST_SHARES);
+        Self::nodes((kilonodes * 1000).div_ceil(shares))
     }
 
     pub(super) fn times(self, factor: u32) -> Self {

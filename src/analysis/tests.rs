@@ -43,7 +43,7 @@ fn the_turning_point_is_where_the_piece_was_hung() {
     let game = game("e2e4 c7c6 f1c4 d7d5 e4d5 b7b5 g1f3 b5c4 b1c3 g8f6 d1e2");
     let resigned_at_once = game.up_to(8);
     for (game, effort) in [
-        (&game, Effort::brief(&game)),
+        (&game, Effort::for_review(&game, REVIEW_KILONODES)),
         (&game, Effort::nodes(5000)),
         (&resigned_at_once, Effort::nodes(5000)),
     ] {
@@ -53,6 +53,12 @@ fn the_turning_point_is_where_the_piece_was_hung() {
         let start = "4.Nf3 was the turning point: 4...bxc4 takes the bishop; 4.B";
         assert!(summary.starts_with(start), "{effort:?}: {summary}");
     }
+}
+
+#[test]
+fn the_bot_and_the_command_review_with_one_effort() {
+    let settings = crate::config::for_test("");
+    assert_eq!(settings.review.kilonodes, REVIEW_KILONODES);
 }
 
 #[test]

@@ -97,6 +97,7 @@ pub struct ReviewJob {
     pub serial: Serial,
     pub game: Game,
     pub loser: Option<Color>,
+    pub kilonodes: u64,
     pub priority: SearchPriority,
 }
 

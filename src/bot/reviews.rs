@@ -134,6 +134,7 @@ impl Reviews {
             serial: cx.outbox.new_serial(),
             game,
             loser: next.record.info.loser(),
+            kilonodes: cx.settings.review.kilonodes,
             priority: match next.tell_until {
                 Some(_) => SearchPriority::ChatReview,
                 None => SearchPriority::IdleReview,

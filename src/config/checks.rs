@@ -17,6 +17,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         matchmaking,
         arena,
         chat,
+        review,
         study,
         status,
         ..
@@ -126,6 +127,11 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         (1..=256).contains(&study.threads),
         "study.threads",
         "must be from 1 to 256",
+    )?;
+    require(
+        review.kilonodes > 0,
+        "review.kilonodes",
+        "must be at least 1",
     )?;
     require(study.kilonodes > 0, "study.kilonodes", "must be at least 1")?;
     require(

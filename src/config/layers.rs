@@ -53,10 +53,13 @@ impl Layers {
                 &text.as_bytes()[..span.start.min(text.len())]
             });
             let line = before.split(|&byte| byte == b'\n').count();
-            anyhow!(
-                "{name}, line {line}: {}; a setting looks like `level = \"info\"`",
-                error.message()
-            )
+            let advice = match text.lines().nth(line - 1) {
+                Some(text) if text.starts_with("```") => "remove the lines of backticks",
+                Some(text) if text.contains(['“', '‘']) => "use straight quotes",
+                Some(text) if text.contains('\\') => "put a Windows path in single quotes",
+                _ => "a setting looks like `level = \"info\"`",
+            };
+            anyhow!("{name}, line {line}: {}; {advice}", error.message())
         })?;
         for (key, value) in flatten(&table) {
             self.set(&key, &value, name)?;
@@ -371,6 +374,9 @@ mod tests {
                 "THRICE_CHALLENGE__ALLOW_LIST=a, lichess.org/Friend",
                 "is not a Lichess name",
             ),
+            ("```toml\n[log]\n```", "", "remove the lines of backticks"),
+            ("log.level = “info”", "", "use straight quotes"),
+            ("storage.data_dir = \"C:\\data\"", "", "in single quotes"),
             ("\n\n[log", "", "my.toml, line 3"),
             ("token = \"x\"", "", "give the token as LICHESS_BOT_TOKEN"),
         ] {

@@ -166,6 +166,7 @@ pub struct Levels {
 pub struct Review {
     pub chat: bool,
     pub games: bool,
+    pub kilonodes: u64,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -103,3 +103,63 @@ fn json_column<T: DeserializeOwned>(row: &Row, name: &str) -> rusqlite::Result<T
     serde_json::from_str(&row.get::<_, String>(index)?)
         .map_err(|error| rusqlite::Error::FromSqlConversionFailure(index, Type::Text, error.into()))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::analysis::Judgement;
+    use crate::store::{Change, Location, Reader, Writer};
+
+    #[test]
+    fn a_review_of_version_1_is_shown_until_it_is_made_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("thrice.db");
+        std::fs::write(&path, include_bytes!("../../tests/fixtures/history-1.db")).unwrap();
+        let old = Connection::open(&path).unwrap();
+        old.execute_batch(include_str!("schema_2.sql")).unwrap();
+        old.execute_batch(
+            "PRAGMA user_version = 2;
+            INSERT INTO reviews SELECT id, plies, 'Old.', 7, 'd7d5', 'Old.' FROM games",
+        )
+        .unwrap();
+        drop(old);
+
+        let location = Location::in_folder(folder.path());
+        let game = "g0000001";
+        let stored = || {
+            let reader = Reader::open(&location).unwrap().unwrap();
+            let to_do = reader.unreviewed(None).unwrap();
+            let is_to_do = to_do.iter().any(|record| record.info.id == game);
+            (reader.review(game).unwrap().unwrap(), is_to_do)
+        };
+        let save = |game: &str, review| {
+            let writer = Writer::start(location.clone()).unwrap();
+            let game = game.to_owned();
+            writer.save(Change::Review { game, review });
+            writer.close(Duration::from_secs(60));
+        };
+        let (mut review, is_to_do) = stored();
+        assert!(is_to_do && review.summary == "Old." && review.graph.is_empty());
+        assert_eq!(review.turning_point.as_ref().unwrap().ply, 7);
+
+        // Any write migrates the database.
+        save("another", GameReview::default());
+        assert_eq!(stored(), (review.clone(), true));
+
+        review.graph.push(GraphPoint {
+            eval: Some("0.31".to_owned()),
+            expectation: 0.53,
+        });
+        review.mistakes.push(Mistake {
+            ply: 7,
+            judgement: Judgement::Blunder,
+            symbol: "??".to_owned(),
+            better: "d7d5".to_owned(),
+            words: "New.".to_owned(),
+        });
+        save(game, review.clone());
+        assert_eq!(stored(), (review, false));
+    }
+}

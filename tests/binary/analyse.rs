@@ -418,7 +418,10 @@ fn a_stored_game_is_found_by_its_id() {
 #[test]
 fn the_chat_the_page_and_the_command_give_one_verdict() {
     let server = Standin::new();
-    let home = server.home().with("THRICE_REVIEW__CHAT", "true");
+    let home = server
+        .home()
+        .with("THRICE_REVIEW__CHAT", "true")
+        .with("THRICE_REVIEW__KILONODES", "300");
     let bot = home.start().online();
     let game = win_a_queen(&server);
     let review = stored_review(&bot, &game);

@@ -81,7 +81,8 @@ impl Drop for ReviewThread {
 /// None if it was stopped, or got no memory.
 fn review(job: &ReviewJob, gate: &Mutex<Gate>) -> Option<GameReview> {
     let mut engine = Engine::new(Review::HASH_MB).ok()?;
-    let mut review = Review::new(&job.game, job.loser, Effort::brief(&job.game));
+    let effort = Effort::for_review(&job.game, job.kilonodes);
+    let mut review = Review::new(&job.game, job.loser, effort);
     while !review.is_done() {
         let control = Arc::new(review.control());
         {
@@ -114,6 +115,7 @@ mod tests {
             serial: Serial(1),
             game: Game::default().continued("f2f3 e7e5 g2g4 d8h4").unwrap(),
             loser: Some(Color::White),
+            kilonodes: 100,
             priority: SearchPriority::ChatReview,
         };
         let thread = ReviewThread::spawn(job, inbox).unwrap();

@@ -154,7 +154,7 @@ impl<'a> Analyser<'a> {
                         self.note(&format!("{place}: no Variant tag; three-check is assumed"));
                         has_said_variant = true;
                     }
-                    self.take_game(game, &place)?;
+                    self.take_game(game, source, &place)?;
                 }
                 Content::Position(Ok(position)) => {
                     self.analyse_position(&position, PgnGame::default())?;
@@ -192,7 +192,12 @@ impl<'a> Analyser<'a> {
         Ok(())
     }
 
-    fn take_game(&mut self, game: Result<Box<PgnGame>, PgnError>, place: &str) -> io::Result<()> {
+    fn take_game(
+        &mut self,
+        game: Result<Box<PgnGame>, PgnError>,
+        source: &Source,
+        place: &str,
+    ) -> io::Result<()> {
         match game {
             Ok(game) if game.is_only_a_position() => {
                 let named = NamedPosition {
@@ -201,7 +206,10 @@ impl<'a> Analyser<'a> {
                 };
                 self.analyse_position(&named, *game)
             }
-            Ok(game) => self.analyse_game(*game),
+            Ok(game) => {
+                let default = Effort::for_review(&game.game, source.review_kilonodes);
+                self.analyse_game(*game, self.args.effort(default))
+            }
             Err(error) => {
                 self.counts.games += 1;
                 self.fail(&format!("game {} ({place}): {error}", self.counts.games));
@@ -210,11 +218,10 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn analyse_game(&mut self, mut game: PgnGame) -> io::Result<()> {
+    fn analyse_game(&mut self, mut game: PgnGame, effort: Effort) -> io::Result<()> {
         self.counts.games += 1;
         let number = self.counts.games;
         self.start_afresh();
-        let effort = self.args.effort(Effort::brief(&game.game));
         let mut review = Review::new(&game.game, game.loser(), effort);
         while !review.is_done() {
             let (searched, positions) = review.progress();

@@ -8,6 +8,7 @@ use anyhow::{Context, bail};
 use shakmaty::variant::ThreeCheck;
 
 use super::format;
+use crate::analysis::REVIEW_KILONODES;
 use crate::config::Settings;
 use crate::rules::pgn::starts_game;
 use crate::rules::{looks_like_fen, parse_epd, write_fen};
@@ -17,6 +18,8 @@ use crate::text::printable;
 pub struct Source {
     /// For messages.
     pub name: String,
+    /// A stored game has the bot's own setting, and so gets the bot's own review.
+    pub review_kilonodes: u64,
     place: Place,
 }
 
@@ -51,7 +54,11 @@ impl Source {
                 }
                 Self::new(&text, Place::Text(typed_game_or_position(&text)?))
             } else if let Some(id) = game_id(&text) {
-                Self::new(id, Place::Text(stored_game(id, &settings()?)?))
+                let settings = settings()?;
+                Self {
+                    review_kilonodes: settings.review.kilonodes,
+                    ..Self::new(id, Place::Text(stored_game(id, &settings)?))
+                }
             } else {
                 bail!(
                     "there is no file {:?}; INPUT is a PGN or EPD file, a FEN, moves, a stored \
@@ -67,6 +74,7 @@ impl Source {
     fn new(name: &str, place: Place) -> Self {
         Self {
             name: printable(name, 200),
+            review_kilonodes: REVIEW_KILONODES,
             place,
         }
     }
