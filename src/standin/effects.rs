@@ -8,7 +8,7 @@ use super::faults::{self, Effect, Target};
 use super::network::SentRequest;
 use super::request::Route;
 use super::site::Output;
-use super::{Connection, Millis, Packet, Standin};
+use super::{Connection, Packet, Standin};
 
 fn reply(status: u16, body: String) -> Packet {
     Packet::Reply {
@@ -87,19 +87,7 @@ impl Standin {
         let Some(effect) = self.draw_fault(target, line) else {
             return self.send_late(connection, line_packet(line), 0, shows);
         };
-        let is_lost = matches!(effect, Effect::Silence | Effect::Swallow);
         self.send_faulty_line(connection, line, shows, effect);
-        if let Some(open) = self.connections.get(&connection)
-            && let Some(scope) = open.scope.clone()
-        {
-            let delivered_at = if is_lost {
-                self.site.clock
-            } else {
-                open.last_due
-            };
-            let span = delivered_at.saturating_sub(self.site.clock);
-            self.log_disturbance(scope, span.as_millis() as Millis);
-        }
     }
 
     fn send_faulty_line(

@@ -1,5 +1,7 @@
 //! Scriptable faults: each rule has an effect on the requests or lines that it matches.
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -81,16 +83,14 @@ pub struct Rule {
     for_ms: Option<Millis>,
     /// From 0 to 1. Without it, the rule hits all that it matches.
     chance: Option<f64>,
+    /// Spares the next request to each path that it has hit.
+    #[serde(default)]
+    first_tries: bool,
+    #[serde(skip)]
+    paths_hit: HashSet<String>,
 }
 
 impl Rule {
-    /// If this is a run of refusals, which answers every request for a while: for how long.
-    pub fn refusal_run_ms(&self) -> Option<Millis> {
-        let refuses = matches!(self.effect, Effect::Status(_) | Effect::Reply { .. });
-        self.for_ms
-            .filter(|_| refuses && self.times.is_none() && self.chance.is_none())
-    }
-
     fn matches(&self, target: Target, text: &str) -> bool {
         let is_request = matches!(target, Target::Route(_));
         (self.on == target || self.on == Target::Any && is_request)
@@ -130,6 +130,12 @@ impl Faults {
             .retain(|(rule, until)| now < *until && rule.times != Some(0));
         for (rule, _) in &mut self.rules {
             if rule.matches(target, text) && rule.chance.is_none_or(|chance| rng.f64() < chance) {
+                if rule.paths_hit.remove(text) {
+                    continue;
+                }
+                if rule.first_tries {
+                    rule.paths_hit.insert(text.to_owned());
+                }
                 rule.times = rule.times.map(|times| times - 1);
                 self.injected += 1;
                 return Some(rule.effect.clone());
@@ -175,82 +181,4 @@ pub fn without_a_field(line: &str, rng: &mut fastrand::Rng) -> String {
         break;
     }
     value.to_string()
-}
-
-/// Commands for a network on which about one request in eight and one line in five goes wrong.
-#[cfg(any(test, feature = "lab"))]
-pub fn random_rules() -> Vec<Value> {
-    use serde_json::json;
-    fn rule(on: &str, effect: Value, chance: f64) -> Value {
-        json!({"fault": {"on": on, "effect": effect, "chance": chance}})
-    }
-    let mut rules = vec![
-        rule("any", json!({"status": 502}), 0.02),
-        rule("any", json!({"delay": 400}), 0.03),
-        rule("any", json!({"slow": 2000}), 0.003),
-        rule("any", json!({"slow": 6000}), 0.0006),
-        rule("any", json!({"slow": 15_000}), 0.0002),
-        rule("any", json!({"status": 429}), 0.001),
-        rule("move", json!({"status": 429}), 0.01),
-        rule("move", json!("ignore"), 0.005),
-        rule("game_stream", json!({"status": 429}), 0.01),
-        rule("game_stream", json!("ignore"), 0.02),
-        rule("event_stream", json!("ignore"), 0.05),
-        rule("chat", json!("hang"), 0.02),
-    ];
-    rules.extend(["cut", "lose_reply"].map(|effect| rule("any", json!(effect), 0.02)));
-    rules.extend(["hang", "hold_reply"].map(|effect| rule("any", json!(effect), 0.005)));
-    for (on, fatal) in [("game_line", 0.005), ("event_line", 0.001)] {
-        rules.extend(
-            [
-                ("split", 0.08),
-                ("duplicate", 0.03),
-                ("junk", 0.02),
-                ("nulls", 0.02),
-            ]
-            .map(|(effect, chance)| rule(on, json!(effect), chance)),
-        );
-        rules.push(rule(on, json!({"delay": 150}), 0.03));
-        rules.extend(
-            ["cut", "close", "silence", "swallow", "corrupt"]
-                .map(|effect| rule(on, json!(effect), fatal)),
-        );
-    }
-    rules
-}
-
-/// One command that disturbs the network for a while. What it holds up is late by 15 s at most.
-#[cfg(any(test, feature = "lab"))]
-pub fn random_disturbance(rng: &mut fastrand::Rng) -> Value {
-    use serde_json::json;
-    const ROUTES: [&str; 8] = [
-        "move",
-        "game_stream",
-        "playing",
-        "event_stream",
-        "accept",
-        "chat",
-        "token_test",
-        "export",
-    ];
-    let on = if rng.u8(..3) == 0 {
-        "any"
-    } else {
-        ROUTES[rng.usize(..ROUTES.len())]
-    };
-    match rng.u8(..8) {
-        0 => json!({"outage": rng.u64(100..=8000)}),
-        1 => json!({"spike": {"latency": rng.u64(500..=5000), "for_ms": rng.u64(1000..=10_000)}}),
-        2 => json!({"hold": rng.u64(500..=15_000)}),
-        3 => json!("forget"),
-        4 | 5 => {
-            let effect = json!({"status": rng.choice([401, 403, 404, 429])});
-            json!({"fault": {"on": on, "effect": effect, "for_ms": rng.u64(500..=6000)}})
-        }
-        kind => {
-            let name = if kind == 6 { "slow" } else { "delay" };
-            let effect = json!({name: rng.u64(500..=15_000)});
-            json!({"fault": {"on": on, "effect": effect, "for_ms": rng.u64(1000..=15_000)}})
-        }
-    }
 }

@@ -15,7 +15,6 @@ mod chat;
 mod command;
 mod effects;
 mod faults;
-mod forfeits;
 mod game;
 pub mod http;
 mod limits;
@@ -23,6 +22,8 @@ mod long_games;
 mod network;
 mod payloads;
 mod player;
+#[cfg(any(test, feature = "lab"))]
+mod random_faults;
 mod report;
 mod request;
 mod seat;
@@ -31,11 +32,13 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
-#[cfg(any(test, feature = "lab"))]
-pub use faults::{random_disturbance, random_rules};
 pub use network::{Connection, Packet, Standin};
+#[cfg(any(test, feature = "lab"))]
+pub use random_faults::{Disturbance, random_rules};
 #[cfg(feature = "lab")]
 pub use report::Stage;
+#[cfg(any(test, feature = "lab"))]
+pub use report::{GameReport, Report};
 pub use request::Request;
 pub use seat::{Seat, SeatAction, SeatView};
 pub use site::Setup;

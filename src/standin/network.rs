@@ -8,7 +8,6 @@ use shakmaty::variant::ThreeCheck;
 
 use super::command::Command;
 use super::faults::{Effect, Faults, Target};
-use super::forfeits::{DisturbanceLog, Forfeit, Scope};
 use super::game::MoveOrigin;
 use super::report::CallLog;
 use super::request::Route;
@@ -54,14 +53,14 @@ struct SentPacket {
 /// A connection on which the client is still listening.
 pub struct OpenConnection {
     pub route: Route,
-    /// The games that a fault on it disturbs, if any.
-    pub scope: Option<Scope>,
+    /// The game, challenge or user that its path names.
+    subject: String,
     /// False once it is silent, or its last packet is on its way.
     pub can_send: bool,
     /// When a slow answer leaves the site.
     answers_at: Duration,
     /// When its latest packet reaches the client. No later one overtakes that.
-    pub last_due: Duration,
+    last_due: Duration,
 }
 
 /// Things on their way, by time of arrival and then in the order of sending.
@@ -96,9 +95,6 @@ pub struct Standin {
     pub(super) faults: Faults,
     pub(super) calls: CallLog,
     pub(super) connections: BTreeMap<Connection, OpenConnection>,
-    /// By game.
-    pub(super) forfeits: BTreeMap<String, Forfeit>,
-    disturbances: DisturbanceLog,
     conditions: Conditions,
     requests: InTransit<SentRequest>,
     packets: InTransit<SentPacket>,
@@ -112,8 +108,6 @@ impl Standin {
             faults: Faults::default(),
             calls: CallLog::default(),
             connections: BTreeMap::new(),
-            forfeits: BTreeMap::new(),
-            disturbances: DisturbanceLog::default(),
             conditions: Conditions::default(),
             requests: BTreeMap::new(),
             packets: BTreeMap::new(),
@@ -128,16 +122,10 @@ impl Standin {
         let (route, id) = request.route();
         self.calls.add(route, &request, self.site.now());
         self.site.limits.note_call(route, self.site.now());
-        let scope = match route {
-            Route::Move | Route::GameStream => Some(Scope::Game(id.to_owned())),
-            Route::Playing => Some(Scope::AllGames),
-            Route::EventStream => Some(Scope::UnopenedGames),
-            _ => None,
-        };
         let is_forgotten = self.conditions.forgotten_ports.contains(&request.port);
         let open = OpenConnection {
             route,
-            scope: scope.clone(),
+            subject: id.to_owned(),
             can_send: !is_forgotten,
             answers_at: now,
             last_due: now,
@@ -148,7 +136,7 @@ impl Standin {
         }
         self.conditions.known_ports.insert(request.port);
 
-        let effect = self.request_effect(route, &request.path, scope);
+        let effect = self.request_effect(route, &request.path);
         let mut due = now + self.one_way_time();
         if let Some(Effect::Delay(millis)) = effect {
             due += Duration::from_millis(millis);
@@ -172,11 +160,10 @@ impl Standin {
     }
 
     /// What goes wrong with a request that is being sent, if anything.
-    fn request_effect(&mut self, route: Route, path: &str, scope: Option<Scope>) -> Option<Effect> {
+    fn request_effect(&mut self, route: Route, path: &str) -> Option<Effect> {
         if self.site.now() < self.conditions.down_until {
             return Some(Effect::Cut);
         }
-        // This is the client's own doing, so it is no disturbance.
         if self
             .site
             .limits
@@ -185,16 +172,7 @@ impl Standin {
             self.site.limits.over_budget += 1;
             return Some(Effect::Status(429));
         }
-        let effect = self.draw_fault(Target::Route(route), path)?;
-        if let Some(scope) = scope {
-            let span = match effect {
-                Effect::Hang | Effect::HoldReply => 0,
-                Effect::Delay(late) | Effect::Slow(late) => late.saturating_add(self.round_trip()),
-                _ => self.round_trip(),
-            };
-            self.log_disturbance(scope, span);
-        }
-        Some(effect)
+        self.draw_fault(Target::Route(route), path)
     }
 
     /// The client closes a connection. A request that it has sent still arrives.
@@ -209,20 +187,11 @@ impl Standin {
         let now = self.site.now();
         let after = |span: Millis| now.saturating_add(span);
         match serde_json::from_value(command)? {
-            Command::Fault(rule) => {
-                if let Some(span) = rule.refusal_run_ms() {
-                    self.disturbances.add_refusal_run(now, after(span));
-                }
-                self.faults.add(rule, now);
-            }
-            Command::Heal => {
-                self.faults.clear();
-                self.disturbances.end_refusal_runs(now);
-            }
+            Command::Fault(rule) => self.faults.add(rule, now),
+            Command::Heal => self.faults.clear(),
             Command::Latency(millis) => self.conditions.latency = millis,
             Command::Outage(span) => {
                 self.conditions.down_until = after(span);
-                self.log_disturbance(Scope::AllGames, span);
                 let connections: Vec<Connection> = self.connections.keys().copied().collect();
                 for connection in connections {
                     self.finish(connection, Packet::Cut);
@@ -231,22 +200,16 @@ impl Standin {
             Command::Spike { latency, for_ms } => {
                 self.conditions.spike_latency = latency;
                 self.conditions.spike_until = after(for_ms);
-                // The last thing sent during it is on its way for half a round trip more.
-                self.log_disturbance(Scope::AllGames, for_ms.saturating_add(latency / 2));
             }
             Command::Hold(span) => {
                 self.conditions.held_until = self.conditions.held_until.max(after(span));
-                self.log_disturbance(Scope::AllGames, span);
             }
             Command::Forget => self.forget_connections(),
             Command::Paused(span) => {
                 self.conditions.paused_until = after(span).saturating_add(CATCH_UP_AFTER_PAUSE);
-                self.log_disturbance(Scope::AllGames, span);
             }
             Command::Site(command) => {
-                let result = self.site.run_command(serde_json::from_value(command)?);
-                self.judge_forfeits();
-                return result;
+                return self.site.run_command(serde_json::from_value(command)?);
             }
         }
         Ok(Value::Null)
@@ -262,7 +225,6 @@ impl Standin {
         }
         self.requests.clear();
         self.packets.clear();
-        self.log_disturbance(Scope::AllGames, 0);
     }
 
     pub fn next_event(&self) -> Option<Duration> {
@@ -283,7 +245,6 @@ impl Standin {
         loop {
             self.site.tick();
             self.send_output();
-            self.judge_forfeits();
             match pop_due(&mut self.requests, now) {
                 Some(request) => self.serve(request),
                 None => break,
@@ -304,8 +265,7 @@ impl Standin {
             return;
         };
         if let Some(position) = sent.shows
-            && let Some(Scope::Game(id)) = &open.scope
-            && let Some(game) = self.site.running.get_mut(id)
+            && let Some(game) = self.site.running.get_mut(&open.subject)
         {
             game.position_seen_by_bot = *position;
         }
@@ -329,22 +289,6 @@ impl Standin {
             (Some((_, Packet::Bytes(chunk))), Packet::Bytes(more)) => chunk.extend(more),
             (_, packet) => arrived.push((connection, packet)),
         }
-    }
-
-    fn judge_forfeits(&mut self) {
-        let now = self.site.now();
-        for (id, games_running) in std::mem::take(&mut self.site.new_forfeits) {
-            let game = &self.site.finished[&id];
-            let forfeit =
-                self.disturbances
-                    .judge(game, games_running, self.conditions.latency, now);
-            self.forfeits.insert(id, forfeit);
-        }
-    }
-
-    pub(super) fn log_disturbance(&mut self, scope: Scope, span: Millis) {
-        let now = self.site.now();
-        self.disturbances.add(scope, now, now.saturating_add(span));
     }
 
     pub(super) fn draw_fault(&mut self, target: Target, text: &str) -> Option<Effect> {

@@ -118,56 +118,100 @@ impl Standin {
         })
     }
 
-    /// What has happened so far, with the latest `calls`.
+    /// The summary as JSON, with the latest `calls`.
     pub fn report(&self) -> Value {
-        let mut report = self.report_without_calls();
+        let mut report = json!(self.summary());
         report["calls"] = json!(self.calls.latest);
         report
     }
 
-    /// Much cheaper, after thousands of calls.
+    #[cfg(test)]
     pub fn report_without_calls(&self) -> Value {
-        let site = &self.site;
-        let games = site.running.values().chain(site.finished.values());
-        let games: BTreeMap<&String, Value> = games
-            .map(|game| (&game.id, self.game_report(game)))
-            .collect();
-        let arenas: BTreeMap<&String, Value> = site
-            .arenas
-            .iter()
-            .map(|(id, arena)| (id, arena.report(site.now())))
-            .collect();
-        json!({
-            "games": games,
-            "challenges": site.challenges.keys().collect::<Vec<_>>(),
-            "arenas": arenas,
-            "over_budget": site.limits.over_budget,
-            "most_calls": site.limits.all_calls.peak,
-            "most_side_calls": site.limits.side_calls.peak,
-            "call_counts": self.calls.counts,
-            "online": self.is_online(),
-            "violations": site.limits.violations,
-            "most_at_once": site.most_at_once,
-            "faults": self.faults.injected,
-        })
+        json!(self.summary())
     }
 
-    fn game_report(&self, game: &ServerGame) -> Value {
-        json!({
-            "status": game.status,
-            "won": game.winner.map(|winner| winner == game.bot_color()),
-            "white": game.terms.white,
-            "opponent": game.terms.opponent.id(),
-            "moves": game.move_list,
-            "plies": game.chess.ply(),
-            "clock_ms": game.clock(game.bot_color(), self.site.now()),
-            "created_at": game.created_at,
-            "attended": game.absent_since.is_none(),
-            "illegal_moves": game.illegal_moves,
-            "stray_moves": game.stray_moves,
-            "late_moves_played": game.late_moves_played,
-            "forfeit": self.forfeits.get(&game.id),
-            "forced_reply_micros": game.forced_reply_micros,
-        })
+    pub fn summary(&self) -> Report {
+        let site = &self.site;
+        let games = site.running.values().chain(site.finished.values());
+        let arenas = site.arenas.iter();
+        Report {
+            games: games
+                .map(|game| (game.id.clone(), GameReport::of(game, site.now())))
+                .collect(),
+            challenges: site.challenges.keys().cloned().collect(),
+            arenas: arenas
+                .map(|(id, arena)| (id.clone(), arena.report(site.now())))
+                .collect(),
+            over_budget: site.limits.over_budget,
+            most_calls: site.limits.all_calls.peak,
+            most_side_calls: site.limits.side_calls.peak,
+            call_counts: self.calls.counts.clone(),
+            online: self.is_online(),
+            violations: site.limits.violations.clone(),
+            most_at_once: site.most_at_once,
+            faults: self.faults.injected,
+        }
+    }
+}
+
+/// What has happened so far.
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub games: BTreeMap<String, GameReport>,
+    /// Those that are open.
+    pub challenges: Vec<String>,
+    pub arenas: BTreeMap<String, Value>,
+    /// Calls that were refused for being beyond the limit that all share.
+    pub over_budget: u64,
+    /// In one minute; and the same without moves.
+    pub most_calls: usize,
+    pub most_side_calls: usize,
+    call_counts: BTreeMap<Route, u64>,
+    pub online: bool,
+    /// Limits that the bot broke.
+    pub violations: Vec<String>,
+    pub most_at_once: usize,
+    pub faults: u64,
+}
+
+/// One game, from the bot's side.
+#[derive(Debug, Default, Serialize)]
+pub struct GameReport {
+    pub status: String,
+    pub won: Option<bool>,
+    pub white: bool,
+    pub opponent: String,
+    pub moves: String,
+    pub plies: usize,
+    pub clock_ms: Millis,
+    pub created_at: Millis,
+    /// The bot has the game's stream open.
+    pub attended: bool,
+    pub illegal_moves: u32,
+    pub stray_moves: u32,
+    pub late_moves_played: u32,
+    /// If the bot ran out of time or stayed away: its clock at the start of that turn.
+    pub forfeit: Option<Millis>,
+    pub forced_reply_micros: Vec<u64>,
+}
+
+impl GameReport {
+    fn of(game: &ServerGame, now: Millis) -> Self {
+        Self {
+            status: game.status.clone(),
+            won: game.winner.map(|winner| winner == game.bot_color()),
+            white: game.terms.white,
+            opponent: game.terms.opponent.id(),
+            moves: game.move_list.clone(),
+            plies: game.chess.ply(),
+            clock_ms: game.clock(game.bot_color(), now),
+            created_at: game.created_at,
+            attended: game.absent_since.is_none(),
+            illegal_moves: game.illegal_moves,
+            stray_moves: game.stray_moves,
+            late_moves_played: game.late_moves_played,
+            forfeit: game.forfeited_with_clock,
+            forced_reply_micros: game.forced_reply_micros.clone(),
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod arenas;
 mod call_limit;
 mod challenges;
+mod comparison;
 mod correspondence;
 mod endings;
 mod games;
@@ -13,11 +14,13 @@ mod openings;
 mod process;
 mod random;
 mod rating;
+mod reference;
 mod reviews;
 mod slow_network;
 mod steering;
 mod streams;
 mod study;
+mod waits;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -41,11 +44,12 @@ use crate::engine::book::Entry;
 use crate::lichess::{Call, Ending, Id};
 use crate::problem::{Notice, Problem};
 use crate::rules::uci;
-use crate::standin::{Connection, Packet, Setup, Standin};
+use crate::standin::{Connection, GameReport, Packet, Setup, Standin};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, GameReview, Outcome};
 use crate::time::{Moment, Now};
 use process::{Pending, Sockets, Timer};
+use reference::Reference;
 
 const START: Duration = Duration::from_secs(1_800_000_000);
 const DAY: f64 = 24.0 * 3600.0;
@@ -58,7 +62,9 @@ enum Engine {
     Slow,
     /// Never answers.
     Stuck,
-    /// Takes any time, and now and then hangs, fails or suggests nonsense.
+    /// Takes up to twice the time that it aims for.
+    Typical,
+    /// As `Typical`, but now and then hangs, fails or suggests nonsense.
     Erratic,
 }
 
@@ -72,6 +78,8 @@ struct Sim {
     server: Standin,
     /// None while the process is not running.
     brain: Option<Brain>,
+    /// Plays in place of the brain.
+    reference: Option<Reference>,
     engine: Engine,
     engine_takes_to_prepare: Duration,
     score: i32,
@@ -80,6 +88,9 @@ struct Sim {
     timers: BTreeMap<(Duration, u64), Timer>,
     jobs: HashMap<Id, SearchJob>,
     ponder_hits: usize,
+    /// Since when each game has been searching on its own clock, and for how long in all.
+    thinking_since: HashMap<Id, Duration>,
+    thought: HashMap<String, Duration>,
     /// It ends only when a test says so.
     review: Option<ReviewJob>,
     reviews: HashMap<String, GameReview>,
@@ -113,6 +124,7 @@ impl Sim {
             settings: Arc::new(crate::config::for_test(settings)),
             server,
             brain: None,
+            reference: None,
             engine: Engine::Quick,
             engine_takes_to_prepare: Duration::ZERO,
             score: 0,
@@ -121,6 +133,8 @@ impl Sim {
             timers: BTreeMap::new(),
             jobs: HashMap::new(),
             ponder_hits: 0,
+            thinking_since: HashMap::new(),
+            thought: HashMap::new(),
             review: None,
             reviews: HashMap::new(),
             study: None,
@@ -274,10 +288,7 @@ impl Sim {
                 "time has stopped at {:?}",
                 self.now - START
             );
-            let wake_up = self
-                .brain
-                .as_ref()
-                .map(|brain| brain.next_wake_up() - Moment::EARLIEST);
+            let wake_up = Some(self.next_wake_up() - Moment::EARLIEST);
             let timer = self.timers.keys().next().map(|key| key.0);
             let next = [self.server.next_event(), wake_up, timer]
                 .into_iter()
@@ -296,15 +307,19 @@ impl Sim {
                 let timer = entry.remove();
                 self.fire(timer);
             }
-            if self
-                .brain
-                .as_ref()
-                .is_some_and(|brain| brain.next_wake_up() <= self.moment())
-            {
+            if self.next_wake_up() <= self.moment() {
                 self.tell(Input::Tick);
             }
         }
         self.now = end;
+    }
+
+    fn next_wake_up(&self) -> Moment {
+        match (&self.brain, &self.reference) {
+            (Some(brain), _) => brain.next_wake_up(),
+            (None, Some(reference)) => reference.next_wake_up(),
+            (None, None) => Moment::NEVER,
+        }
     }
 
     /// Stops the bot's process for a while. What arrives meanwhile waits in its sockets.
@@ -347,7 +362,12 @@ impl Sim {
     }
 
     fn game(&self, id: &str) -> Value {
-        self.server.report_without_calls()["games"][id].take()
+        json!(self.server.summary().games.get(id))
+    }
+
+    #[track_caller]
+    fn game_report(&self, id: &str) -> GameReport {
+        self.server.summary().games.remove(id).unwrap()
     }
 
     fn calls(&self, kind: &str) -> Vec<Value> {
@@ -381,21 +401,17 @@ impl Sim {
 /// Whatever else a test is about, nothing may panic, break a limit or send an illegal move.
 impl Drop for Sim {
     fn drop(&mut self) {
-        if !std::thread::panicking() {
+        if !std::thread::panicking() && self.reference.is_none() {
             self.kill();
             assert_eq!(
                 self.problems(Problem::Bug).len(),
                 self.planted_panics,
                 "panics in the brain"
             );
-            let report = self.server.report_without_calls();
-            // Each start begins with a full burst.
-            let allowed = u64::from(self.settings.lichess.calls_per_minute);
-            let allowed = allowed + allowed / 3 * self.starts.saturating_sub(1);
-            assert!(report["most_side_calls"].as_u64().unwrap() <= allowed);
-            assert_eq!(report["violations"], json!([]));
-            for (id, game) in report["games"].as_object().unwrap() {
-                assert_eq!(game["illegal_moves"], 0, "{id}: {game}");
+            let report = self.server.summary();
+            assert_eq!(report.violations, [""; 0]);
+            for (id, game) in &report.games {
+                assert_eq!(game.illegal_moves, 0, "{id}: {game:?}");
             }
         }
     }

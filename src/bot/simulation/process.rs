@@ -139,9 +139,13 @@ impl Sim {
 
     pub(super) fn tell(&mut self, input: Input) {
         let now = self.clocks();
-        let Some(brain) = &mut self.brain else { return };
         trace(self.now, &input);
-        for action in brain.handle(input, now) {
+        let actions = match (&mut self.brain, &mut self.reference) {
+            (Some(brain), _) => brain.handle(input, now),
+            (None, Some(reference)) => reference.handle(input, now.moment),
+            (None, None) => return,
+        };
+        for action in actions {
             trace(self.now, &action);
             self.perform(action);
         }
@@ -215,6 +219,9 @@ impl Sim {
 
     fn call(&mut self, serial: Serial, call: &Call) {
         if let Call::Move { game, uci, .. } = call {
+            if let Some(since) = self.thinking_since.remove(game) {
+                *self.thought.entry(game.to_string()).or_default() += self.now - since;
+            }
             let sent = self.sent.entry(game.to_string()).or_default();
             if sent.last() != Some(uci) {
                 sent.push(uci.clone());
@@ -269,6 +276,7 @@ impl Sim {
 
     fn start_clock(&mut self, game: Id) {
         let SearchJob { serial, budget, .. } = self.jobs[&game];
+        self.thinking_since.insert(game.clone(), self.now);
         let time = match self.engine {
             Engine::Quick => budget.hard.min(Duration::from_millis(10)),
             Engine::Slow => {
@@ -279,7 +287,9 @@ impl Sim {
                 );
                 budget.hard
             }
-            Engine::Erratic if self.rng.u8(..50) > 0 => {
+            Engine::Stuck => return,
+            Engine::Erratic if self.rng.u8(..50) == 0 => return,
+            Engine::Typical | Engine::Erratic => {
                 self.set_timer(
                     Duration::from_millis(5),
                     Timer::Report(game.clone(), serial),
@@ -290,7 +300,6 @@ impl Sim {
                     .mul_f64(self.rng.f64() * 2.0)
                     .min(budget.hard)
             }
-            Engine::Stuck | Engine::Erratic => return,
         };
         self.set_timer(time, Timer::Search(game, serial));
     }

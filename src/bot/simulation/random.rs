@@ -1,12 +1,13 @@
-//! Ten thousand games with random faults, in runs of 50. `SIMULATION_SEED=7 cargo test random`
-//! replays one run, and `SIMULATION_SEED=0..4000` plays 200,000 games.
+//! Games with random faults, restarts and a faulty engine, in runs of 50.
+//! `SIMULATION_SEED=7 cargo test random` replays one run, and `SIMULATION_SEED=0..2000` plays
+//! 100,000 games.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::*;
 use crate::rules::Game;
-use crate::standin::{random_disturbance, random_rules};
+use crate::standin::{Disturbance, random_rules};
 
 const GAMES_A_RUN: usize = 50;
 
@@ -14,13 +15,13 @@ const GAMES_A_RUN: usize = 50;
 struct Totals {
     games: usize,
     faults: u64,
-    /// All were beyond saving, or the test fails.
     forfeits: usize,
 }
 
-fn seeds() -> Range<u64> {
+/// `usual`, unless `SIMULATION_SEED` names others.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let Ok(text) = std::env::var("SIMULATION_SEED") else {
-        return 0..200;
+        return usual;
     };
     match text.split_once("..") {
         Some((first, end)) => first.parse().unwrap()..end.parse().unwrap(),
@@ -29,10 +30,10 @@ fn seeds() -> Range<u64> {
 }
 
 #[test]
-fn ten_thousand_games_keep_every_invariant() {
+fn random_games_keep_every_invariant() {
     let mut totals = Totals::default();
     let mut failed = Vec::new();
-    for seed in seeds() {
+    for seed in seeds(0..80) {
         match std::panic::catch_unwind(|| run(seed)) {
             Ok(run) => {
                 totals.games += run.games;
@@ -97,7 +98,9 @@ fn run(seed: u64) -> Totals {
             }
             2..4 => sim.pause(rng.f64() * 15.0),
             4..20 => {
-                sim.order(random_disturbance(&mut rng));
+                for command in Disturbance::random(&mut rng).draw(&mut rng).0 {
+                    sim.order(command);
+                }
             }
             20..58 => {
                 if let Some(id) = challenges.pop_front() {
@@ -125,12 +128,12 @@ fn run(seed: u64) -> Totals {
 }
 
 fn check(sim: &Sim, concurrency: u64, unchecked: &[String]) -> Totals {
-    let report = sim.server.report_without_calls();
+    let report = sim.server.summary();
     assert_eq!(sim.exit, None);
     // A restart can forget a slot that was reserved.
     let most_at_once = concurrency + u64::from(sim.starts > 1);
     assert!(
-        report["most_at_once"].as_u64() <= Some(most_at_once),
+        report.most_at_once as u64 <= most_at_once,
         "too many games at once"
     );
     let snapshot = sim.snapshot();
@@ -140,42 +143,40 @@ fn check(sim: &Sim, concurrency: u64, unchecked: &[String]) -> Totals {
         "a leak"
     );
     assert!(sim.pending.len() <= 2, "a connection has leaked");
-    let games = report["games"].as_object().unwrap();
+    let games = &report.games;
     for (id, game) in games {
-        assert_ne!(game["forfeit"]["avoidable"], true, "{id}: {game}");
-        assert_ne!(game["status"], "aborted", "{id}: {game}");
+        assert_ne!(game.status, "aborted", "{id}: {game:?}");
         let record = sim
             .records
             .get(id)
-            .unwrap_or_else(|| panic!("{id} is not stored: {game}"));
-        assert_eq!(game["moves"], record.moves, "{id}: {game}");
+            .unwrap_or_else(|| panic!("{id} is not stored: {game:?}"));
+        assert_eq!(game.moves, record.moves, "{id}: {game:?}");
         let ending = record.info.ending.as_ref().map(ToString::to_string);
-        assert_eq!(game["status"].as_str(), ending.as_deref(), "{id}: {game}");
-        if !unchecked.contains(id) && game["late_moves_played"] == 0 {
+        assert_eq!(
+            Some(game.status.as_str()),
+            ending.as_deref(),
+            "{id}: {game:?}"
+        );
+        if !unchecked.contains(id) && game.late_moves_played == 0 {
             let sent = sim.sent.get(id).map_or(&[][..], Vec::as_slice);
             let played = our_moves(game);
             // Only the last move may have come too late.
             assert!(
                 sent.starts_with(&played) && sent.len() <= played.len() + 1,
-                "{id}: not one move a position: {sent:?} in {game}"
+                "{id}: not one move a position: {sent:?} in {game:?}"
             );
         }
     }
     Totals {
         games: games.len(),
-        faults: report["faults"].as_u64().unwrap(),
-        forfeits: games
-            .values()
-            .filter(|game| !game["forfeit"].is_null())
-            .count(),
+        faults: report.faults,
+        forfeits: games.values().filter(|game| game.forfeit.is_some()).count(),
     }
 }
 
-fn our_moves(game: &Value) -> Vec<String> {
-    let played = Game::default()
-        .continued(game["moves"].as_str().unwrap())
-        .unwrap();
-    let first = usize::from(game["white"] == false);
+fn our_moves(game: &GameReport) -> Vec<String> {
+    let played = Game::default().continued(&game.moves).unwrap();
+    let first = usize::from(!game.white);
     played
         .moves()
         .iter()

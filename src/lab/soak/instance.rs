@@ -6,20 +6,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Options;
 use super::games::PlannedGame;
 use crate::lab::child::{Bot, Usage, unlimited_calls};
 use crate::standin::http::Server;
-use crate::standin::{Setup, Stage, random_disturbance, random_rules};
+use crate::standin::{Disturbance, Report, Setup, Stage, random_rules};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 /// Like a person, a challenger gives up on a challenge that was lost on the way.
 const CHALLENGE_TIMEOUT: Duration = Duration::from_secs(20);
 /// The least time between paced challenges, so that the calls which begin games are spread out.
 const CHALLENGE_INTERVAL: Duration = Duration::from_secs(2);
-/// A disturbance is over within 30 s, and the increments make up for it before the next.
+/// From the end of a disturbance to the next, in which the increments make up for it.
 const DISTURBANCE_INTERVAL_MS: Range<u64> = 40_000..80_000;
 const PAUSE_MS: Range<u64> = 500..10_000;
 
@@ -174,7 +174,14 @@ impl Instance {
             self.bot.set_paused(true)?;
             self.resume_at = Some(now + Duration::from_millis(pause_ms));
         } else {
-            self.server.command(random_disturbance(&mut self.rng))?;
+            let (commands, span_ms) = Disturbance::random(&mut self.rng).draw(&mut self.rng);
+            for command in commands {
+                self.server.command(command)?;
+            }
+            let span = Duration::from_millis(span_ms);
+            self.next_disturbance_at += span;
+            // No client could make its first move in time after the longest of them.
+            self.next_challenge_at = now + span;
         }
         Ok(())
     }
@@ -195,8 +202,7 @@ impl Instance {
         self.bot.usage()
     }
 
-    pub fn report(&self) -> Value {
-        self.server
-            .with(|standin, _| standin.report_without_calls())
+    pub fn report(&self) -> Report {
+        self.server.with(|standin, _| standin.summary())
     }
 }

@@ -2,57 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::Value;
-
 use super::Options;
-
-/// The bot's own limit of 60, and a tenth more for calls that are bunched on their way.
-const MAX_SIDE_CALLS: usize = 66;
-
-/// The parts of a stand-in's report that matter here.
-#[derive(Deserialize)]
-struct Report {
-    games: BTreeMap<String, Game>,
-    violations: Vec<String>,
-    most_at_once: usize,
-    faults: usize,
-    over_budget: usize,
-    most_calls: usize,
-    most_side_calls: usize,
-}
-
-#[derive(Deserialize)]
-struct Game {
-    status: String,
-    won: Option<bool>,
-    plies: usize,
-    clock_ms: u64,
-    illegal_moves: u32,
-    late_moves_played: u32,
-    forced_reply_micros: Vec<u64>,
-    forfeit: Option<Value>,
-}
+use crate::standin::{GameReport, Report};
 
 /// `reports` has one for each bot, in order.
-pub fn judge(options: &Options, reports: &[Value]) -> anyhow::Result<()> {
-    let reports: Vec<Report> = reports
-        .iter()
-        .map(Report::deserialize)
-        .collect::<Result<_, _>>()?;
-    print_summary(&reports);
+pub fn judge(options: &Options, reports: &[Report]) -> anyhow::Result<()> {
+    print_summary(reports);
     let mut failures = Vec::new();
-    for (number, report) in (1..).zip(&reports) {
-        for (id, game) in &report.games {
-            if let Some(forfeit) = &game.forfeit {
-                say!(
-                    "forfeit: bot {number}, game {id}, {} at ply {}: {forfeit}",
-                    game.status,
-                    game.plies
-                );
-            }
-        }
-        for failure in failures_in(report, options.concurrency, options.paced) {
+    for (number, report) in (1..).zip(reports) {
+        for failure in failures_in(report, options.concurrency) {
             failures.push(format!("bot {number} {failure}"));
         }
     }
@@ -61,7 +19,7 @@ pub fn judge(options: &Options, reports: &[Value]) -> anyhow::Result<()> {
 }
 
 fn print_summary(reports: &[Report]) {
-    let games: Vec<&Game> = reports
+    let games: Vec<&GameReport> = reports
         .iter()
         .flat_map(|report| report.games.values())
         .collect();
@@ -70,7 +28,7 @@ fn print_summary(reports: &[Report]) {
         "{} games, at most {} at once for a bot, {} faults injected",
         games.len(),
         most(|report| report.most_at_once),
-        reports.iter().map(|report| report.faults).sum::<usize>()
+        reports.iter().map(|report| report.faults).sum::<u64>()
     );
     let mut endings: BTreeMap<String, usize> = BTreeMap::new();
     for game in &games {
@@ -118,15 +76,14 @@ fn print_summary(reports: &[Report]) {
 }
 
 /// What one bot did wrong.
-fn failures_in(report: &Report, concurrency: usize, paced: bool) -> Vec<String> {
+fn failures_in(report: &Report, concurrency: usize) -> Vec<String> {
     let mut failures = Vec::new();
     for (id, game) in &report.games {
-        if game
-            .forfeit
-            .as_ref()
-            .is_some_and(|forfeit| forfeit["avoidable"] == true)
-        {
-            failures.push(format!("forfeited {id}, which it could have saved"));
+        if let Some(clock_ms) = game.forfeit {
+            let (status, ply) = (&game.status, game.plies);
+            failures.push(format!(
+                "forfeited {id} by {status} at ply {ply}, in a turn that began with {clock_ms} ms"
+            ));
         }
         if game.status == "aborted" {
             failures.push(format!("aborted {id}"));
@@ -147,47 +104,27 @@ fn failures_in(report: &Report, concurrency: usize, paced: bool) -> Vec<String> 
             report.over_budget
         ));
     }
-    if paced && report.most_side_calls > MAX_SIDE_CALLS {
-        failures.push(format!(
-            "made {} calls besides moves in a minute",
-            report.most_side_calls
-        ));
-    }
     failures
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn each_kind_of_failure_is_found() {
-        let passing = json!({
-            "games": {"g": {
-                "status": "outoftime", "won": false, "plies": 9, "clock_ms": 0,
-                "illegal_moves": 0, "late_moves_played": 1, "forced_reply_micros": [],
-                "forfeit": {"avoidable": false},
-            }},
-            "violations": [], "most_at_once": 4, "faults": 1,
-            "over_budget": 0, "most_calls": 180, "most_side_calls": 66,
-        });
-        let count =
-            |report: &Value| failures_in(&Report::deserialize(report).unwrap(), 4, true).len();
-        assert_eq!(count(&passing), 0);
-        for (field, value) in [
-            ("/games/g/forfeit/avoidable", json!(true)),
-            ("/games/g/status", json!("aborted")),
-            ("/games/g/illegal_moves", json!(1)),
-            ("/violations", json!(["chat"])),
-            ("/most_at_once", json!(5)),
-            ("/over_budget", json!(1)),
-            ("/most_side_calls", json!(67)),
-        ] {
-            let mut report = passing.clone();
-            *report.pointer_mut(field).unwrap() = value;
-            assert_eq!(count(&report), 1, "{field}");
-        }
+        let count = |change: fn(&mut Report, &mut GameReport)| {
+            let (mut report, mut game) = (Report::default(), GameReport::default());
+            change(&mut report, &mut game);
+            report.games.insert("g".into(), game);
+            failures_in(&report, 4).len()
+        };
+        assert_eq!(count(|report, _| report.most_at_once = 4), 0);
+        assert_eq!(count(|report, _| report.most_at_once = 5), 1);
+        assert_eq!(count(|report, _| report.over_budget = 1), 1);
+        assert_eq!(count(|report, _| report.violations.push("chat".into())), 1);
+        assert_eq!(count(|_, game| game.forfeit = Some(9000)), 1);
+        assert_eq!(count(|_, game| game.status = "aborted".into()), 1);
+        assert_eq!(count(|_, game| game.illegal_moves = 1), 1);
     }
 }

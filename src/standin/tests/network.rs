@@ -1,4 +1,4 @@
-//! Slowness, late moves, and the judging of forfeits.
+//! Slowness, late moves, and faults that repeat.
 
 use super::*;
 
@@ -152,50 +152,13 @@ fn a_retry_is_not_played_twice_in_a_long_game() {
 }
 
 #[test]
-fn a_forfeit_is_judged_by_how_long_the_network_was_sound() {
-    for (clock_ms, avoidable) in [(14_499, false), (14_500, true)] {
-        let mut client = Client::new();
-        let game = client.start_game(true, clock_ms);
-        client.open(&game);
-        client.wait(6000);
-        client.command(json!({"hold": 3000}));
-        client.wait(1000);
-        client.command(json!({"paused": 3000}));
-        client.wait(4000);
-        // Neither of these bears on the game.
-        client.fault_once("any", json!({"slow": 1000}));
-        client.send("GET /api/stream/event");
-        client.fault_once("any", json!({"slow": 1000}));
-        client.send_move("another", "e2e4");
-        client.wait(clock_ms - 11_000);
-        let expected = json!({
-            "clock_ms": clock_ms,
-            "sound_ms": clock_ms - 10_000,
-            "longest_sound_ms": 6000,
-            "disturbed_ms": 4000,
-            "disturbances": 2,
-            "games_running": 1,
-            "avoidable": avoidable,
-        });
-        assert_eq!(client.game(&game)["forfeit"], expected);
-    }
-}
-
-#[test]
-fn a_forfeit_with_no_disturbance_is_avoidable() {
+fn a_rule_on_first_tries_spares_the_retry() {
     let mut client = Client::new();
-    let game = client.start_game(true, 100);
-    client.wait(100);
-    assert_eq!(client.game(&game)["forfeit"]["avoidable"], true);
-}
-
-#[test]
-fn the_random_faults_are_valid_commands() {
-    let mut client = Client::new();
-    let mut rng = fastrand::Rng::with_seed(1);
-    let disturbances = (0..100).map(|_| crate::standin::random_disturbance(&mut rng));
-    for command in disturbances.chain(crate::standin::random_rules()) {
-        let result = client.standin.command(command.clone(), client.now);
-        assert!(result.is_ok(), "{command}");
+    let game = client.start_game(true, 60_000);
+    client.command(json!({"fault": {"on": "move", "effect": "hang", "first_tries": true}}));
+    let before = client.game(&game)["plies"].as_u64().unwrap();
+    for played in [0, 1] {
+        client.send_move(&game, "a2a3");
+        assert_eq!(client.game(&game)["plies"], before + played);
     }
 }

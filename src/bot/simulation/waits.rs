@@ -1,0 +1,152 @@
+//! The clock bounds every wait, and is spent where games are decided.
+
+use super::*;
+
+/// When each call of a kind was sent, in milliseconds.
+fn times(sim: &Sim, kind: &str) -> Vec<u64> {
+    let calls = sim.calls(kind);
+    calls
+        .iter()
+        .map(|call| call["at"].as_u64().unwrap())
+        .collect()
+}
+
+/// A game on a quiet line, against an opponent who moves at once and has all the time it needs.
+fn quiet_game(sim: &mut Sim, initial_ms: u64, plies: usize) -> String {
+    let game = sim.order(json!({"start": {"initial_ms": initial_ms, "lasts_plies": plies}}));
+    sim.run(300.0);
+    game
+}
+
+#[test]
+fn when_each_first_post_hangs_the_wait_stays_short_and_is_not_taken_for_lag() {
+    let mut sim = Sim::new("");
+    sim.engine = Engine::Typical;
+    sim.order(json!({"fault": {"on": "move", "effect": "hang", "first_tries": true}}));
+    let game = quiet_game(&mut sim, 60_000, 140);
+    assert_eq!(sim.game_report(&game).status, "resign");
+    for posts in times(&sim, "move").chunks(2) {
+        assert!(posts[1] - posts[0] <= 700, "{posts:?}");
+    }
+    assert!(sim.records[&game].stats[20].lag_ms.unwrap() < 30);
+}
+
+#[test]
+fn streams_that_stay_empty_or_hang_for_36_s_cost_no_game_at_one_minute() {
+    for (on, effect) in [("game_line", "silence"), ("game_stream", "hang")] {
+        let mut sim = Sim::new("");
+        let game = sim.game_in_progress(60_000);
+        sim.fault_for(on, json!(effect), 36);
+        sim.order(json!({"close": {"game": game}}));
+        sim.answers_within(&game, 43.0);
+    }
+}
+
+#[test]
+fn after_a_short_outage_in_a_busy_spell_every_stream_is_back_within_5_s() {
+    let mut sim = Sim::new("challenge.concurrency = 5");
+    let mut games = vec![sim.game_in_progress(600_000)];
+    let terms = json!({"increment_ms": 1000, "lasts_plies": 600, "opponent": {"think_ms": 1400}});
+    games.extend([(); 4].map(|()| sim.order(json!({"start": terms}))));
+    sim.run(65.0);
+    sim.order(json!({"outage": 1500}));
+    sim.run(1.5 + 5.0);
+    assert!(sim.server.is_online());
+    for game in &games {
+        assert!(sim.game_report(game).attended, "{game}");
+    }
+}
+
+#[test]
+fn after_165_moves_in_a_minute_a_challenge_is_accepted_and_a_win_claimed_at_once() {
+    let mut sim = Sim::new("challenge.concurrency = 3");
+    let left = sim.game_in_progress(600_000);
+    let quick = sim.order(json!({"start": {"initial_ms": 600_000, "lasts_plies": 330}}));
+    sim.run(10.0);
+    assert_eq!(sim.game_report(&quick).plies, 331);
+    let next = sim.order(json!({"challenge": {"opponent": {"name": "Next", "style": "manual"}}}));
+    sim.in_game(&left, json!({"leave": 0}));
+    sim.run(0.5);
+    assert_eq!(sim.game_report(&next).plies, 1);
+    assert_eq!(sim.game_report(&left).status, "timeout");
+}
+
+#[test]
+fn at_one_minute_it_has_thought_for_15_s_by_move_30() {
+    for latency in [100, 200, 300] {
+        let mut sim = Sim::new("");
+        sim.engine = Engine::Typical;
+        sim.order(json!({"latency": latency}));
+        let game = quiet_game(&mut sim, 60_000, 59);
+        let on_the_clock = sim.records[&game].stats[1..].iter();
+        let thought_ms: u64 = on_the_clock.map(|stats| stats.think_ms).sum();
+        assert!(thought_ms >= 15_000, "{latency}: {thought_ms}");
+        assert!(sim.game_report(&game).clock_ms < 60_000 - thought_ms);
+    }
+}
+
+#[test]
+fn a_won_game_is_hurried_only_against_a_person() {
+    for (opponent, plies) in [("human", 6), ("bot", 5)] {
+        let mut sim = Sim::new("");
+        (sim.engine, sim.score) = (Engine::Slow, 2000);
+        let game = sim.start_manual(json!({
+            "opponent": {"is": opponent},
+            "white": false,
+            "initial_ms": 1_800_000,
+            "increment_ms": 30_000,
+            "moves": "e2e4 e7e5 g1f3 b8c6 f1c4",
+        }));
+        sim.run(10.0);
+        assert_eq!(sim.game_report(&game).plies, plies, "{opponent}");
+    }
+}
+
+#[test]
+fn an_arena_games_stream_that_always_gets_400_is_tried_at_most_20_times_in_40_s() {
+    for initial_ms in [60_000, 1_800_000] {
+        let mut sim = Sim::new("");
+        let refusal = json!({"reply": {"status": 400, "body": {"error": "no bots"}}});
+        sim.fault("game_stream", refusal, 1000);
+        sim.start_manual(json!({"arena": "a", "initial_ms": initial_ms}));
+        sim.run(40.0);
+        let tries = sim.calls("game_stream").len();
+        assert!((5..=20).contains(&tries), "{tries}");
+    }
+}
+
+#[test]
+fn eight_people_who_each_ask_for_a_level_are_all_answered() {
+    let mut sim = Sim::new("challenge.concurrency = 8");
+    for number in 0..8 {
+        let opponent = json!({"name": format!("Guest{number}"), "style": "manual"});
+        let game = sim.order(json!({"start": {"opponent": opponent, "initial_ms": 600_000}}));
+        sim.run(1.0);
+        let before = sim.calls("chat").len();
+        sim.in_game(
+            &game,
+            json!({"say": {"room": "player", "text": "!level 2"}}),
+        );
+        sim.run(1.0);
+        let lines = sim.fields("chat", "text").split_off(before);
+        assert!(lines.iter().any(|line| line.contains('2')), "{number}");
+    }
+}
+
+#[test]
+fn a_game_that_the_list_still_shows_after_its_end_is_counted_once() {
+    let mut sim = Sim::new("");
+    let game = sim.game_in_progress(60_000);
+    let stale = json!({"nowPlaying": [{"gameId": game, "color": "black", "speed": "bullet"}]});
+    sim.fault_for(
+        "playing",
+        json!({"reply": {"status": 200, "body": stale}}),
+        100,
+    );
+    sim.in_game(
+        &game,
+        json!({"end": {"status": "outoftime", "bot_wins": false}}),
+    );
+    sim.run(100.0);
+    assert_eq!(sim.problems(Problem::Forfeit).len(), 1);
+}
