@@ -45,11 +45,11 @@ pub struct Brain {
 
 impl Brain {
     /// `unfinished` are the games that were running when the bot last stopped.
-    pub fn new(cx: Context, unfinished: Vec<GameRecord>) -> Self {
+    pub fn new(mut cx: Context, unfinished: Vec<GameRecord>) -> Self {
         let mut games = Games::default();
         for record in unfinished {
             if let Ok(id) = Id::try_from(record.info.id.clone()) {
-                games.add(GameSession::resumed(id, record, cx.now()));
+                games.add(GameSession::resumed(id, record, &mut cx));
             }
         }
         Self {
@@ -163,6 +163,7 @@ impl Brain {
             account: account.to_owned(),
             challenge_url: (!account.is_empty()).then(|| url.challenge_link(account)),
             rating: self.cx.rating(),
+            exit_reason: None,
             connection: self.connection.state(),
             draining: lobby.is_stopping(),
             paused: lobby.is_paused(),
@@ -171,6 +172,7 @@ impl Brain {
             arenas: lobby.arenas(&self.cx),
             blocked: self.cx.state.blocked().cloned().collect(),
             games: self.games.views(now),
+            joining: self.games.joining_views(&self.cx),
             slots: self.cx.settings.challenge.concurrency,
             slots_used: lobby.slots(&self.games, &self.cx).used(),
             queued: lobby.queued_challenges(),
@@ -269,7 +271,7 @@ impl Brain {
         if self.single_game || game.is_trial() || self.games.knows(id) || self.games.is_full() {
             return false;
         }
-        let mut session = GameSession::announced(id.clone(), game, self.cx.now());
+        let mut session = GameSession::announced(id.clone(), game, &mut self.cx);
         self.lobby.update(&mut self.cx, |lobby, cx| {
             session.opponent = lobby.on_game_start(id, cx).unwrap_or_default();
         });
@@ -301,7 +303,6 @@ impl Brain {
     }
 
     fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
-        self.games.forget_finished_if_listed(ongoing);
         let mut discovered = false;
         for game in &ongoing.games {
             discovered |= self.join_if_new(game);
@@ -317,11 +318,10 @@ impl Brain {
         });
     }
 
-    /// The order is that in which the parts may draw on the budget of calls.
     fn poll(&mut self) {
         let cx = &mut self.cx;
         let listed_at = self.connection.game_list_requested_at();
-        let for_games = self.games.wants_game_list_at(listed_at, cx.now());
+        let for_games = self.games.wants_game_list_at(listed_at, cx);
         let for_lobby = self
             .lobby
             .update(cx, |lobby, _| lobby.wants_game_list_at(listed_at));
@@ -343,7 +343,7 @@ impl Brain {
             self.lobby
                 .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
         }
-        for game in self.games.remove_finished(cx.now()) {
+        for game in self.games.remove_finished() {
             if let Some(rated) = game.rated_result() {
                 self.ratings.update(cx, |ratings, cx| {
                     ratings.on_rated_game_over(rated, cx.now())

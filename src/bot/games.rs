@@ -5,33 +5,32 @@ use std::time::Duration;
 
 use super::connection::OngoingGames;
 use super::context::Context;
-use super::game::{EndedGame, GameSession, Opponent};
+use super::game::{EndedGame, GameSession};
 use super::guard;
 use super::message::{SearchReport, Serial};
 use super::outbox::Answer;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Id, StreamEvent};
-use crate::status::LiveGame;
+use crate::status::{JoiningGame, LiveGame};
 use crate::store::Outcome;
 use crate::time::Moment;
 
 /// Far more than Lichess lists or a bot could play.
 const MAX_GAMES: usize = 256;
 const MAX_FINISHED: usize = 512;
-/// The list of running games can trail the streams by about this much.
-const LIST_DELAY: Duration = Duration::from_secs(10);
 
 struct FinishedGame {
     id: Id,
     outcome: Option<Outcome>,
-    /// Until then, the list of running games is not believed about it.
-    ignored_until: Moment,
 }
 
 #[derive(Default)]
 pub struct Games {
-    /// Shortest clock first, which is the order in which they draw on the budget of calls.
+    /// Shortest clock first.
     sessions: Vec<GameSession>,
+    /// Those that have stopped being played since they were last taken.
+    ended: Vec<EndedGame>,
+    /// They are never joined again, whatever the list of running games says.
     finished: VecDeque<FinishedGame>,
 }
 
@@ -67,30 +66,15 @@ impl Games {
         self.sessions.iter()
     }
 
-    /// The opponent in each game that takes up a slot.
-    pub fn live_opponents(&self) -> impl Iterator<Item = &Opponent> {
-        self.sessions
-            .iter()
-            .filter(|session| session.holds_slot())
-            .map(|session| &session.opponent)
-    }
-
-    pub fn correspondence_opponents(&self) -> impl Iterator<Item = &Opponent> {
-        self.sessions
-            .iter()
-            .filter(|session| session.is_running() && session.is_correspondence())
-            .map(|session| &session.opponent)
-    }
-
     pub fn has_arena_game(&self) -> bool {
         self.sessions().any(GameSession::is_in_arena)
     }
 
     /// When the list of running games, last requested at `listed_at`, is next needed.
-    pub fn wants_game_list_at(&self, listed_at: Moment, now: Moment) -> Moment {
+    pub fn wants_game_list_at(&self, listed_at: Moment, cx: &Context) -> Moment {
         self.sessions
             .iter()
-            .map(|session| session.wants_game_list_at(listed_at, now))
+            .map(|session| session.wants_game_list_at(listed_at, cx))
             .fold(Moment::NEVER, Moment::min)
     }
 
@@ -103,6 +87,12 @@ impl Games {
             .collect();
         views.sort_by_key(|view| (view.info.started_ms, view.info.id.clone()));
         views
+    }
+
+    pub fn joining_views(&self, cx: &Context) -> Vec<JoiningGame> {
+        self.sessions()
+            .filter_map(|session| session.joining_view(cx))
+            .collect()
     }
 
     pub fn add(&mut self, session: GameSession) {
@@ -154,13 +144,6 @@ impl Games {
         });
     }
 
-    /// A finished game that is still listed may be joined again.
-    pub fn forget_finished_if_listed(&mut self, ongoing: &OngoingGames) {
-        self.finished.retain(|game| {
-            ongoing.requested_at < game.ignored_until || ongoing.find(&game.id).is_none()
-        });
-    }
-
     pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
         self.update_each(cx, |session, cx| session.on_ongoing_games(ongoing, cx));
     }
@@ -169,48 +152,34 @@ impl Games {
         let now = cx.now();
         self.sessions
             .sort_by_key(|session| session.our_clock(now).unwrap_or(Duration::MAX));
-        self.wake_correspondence_games(now);
+        self.wake_a_correspondence_game(now);
         self.update_each(cx, GameSession::poll);
     }
 
-    /// One at a time, as each needs a stream and an engine, unless a clock is running out.
-    fn wake_correspondence_games(&mut self, now: Moment) {
-        let mut one_is_awake = self
-            .sessions
-            .iter()
-            .any(GameSession::is_awake_correspondence);
-        for session in &mut self.sessions {
-            if session.wants_to_wake() && (!one_is_awake || session.is_short_of_time(now)) {
-                session.wake(now);
-                one_is_awake = true;
-            }
+    /// One at a time, as each needs a stream and an engine.
+    fn wake_a_correspondence_game(&mut self, now: Moment) {
+        if !self.sessions().any(GameSession::is_busy_correspondence)
+            && let Some(session) = self.sessions.iter_mut().find(|game| game.wants_to_wake())
+        {
+            session.wake(now);
         }
     }
 
-    /// Gives each game once, when it is no longer being played.
     pub fn take_ended(&mut self) -> Vec<EndedGame> {
-        let mut ended = Vec::new();
-        for session in &mut self.sessions {
-            ended.extend(session.take_end());
-        }
-        ended
+        std::mem::take(&mut self.ended)
     }
 
     /// Removes the sessions that have nothing left to do, and gives them.
-    pub fn remove_finished(&mut self, now: Moment) -> Vec<GameSession> {
-        let mut removed = Vec::new();
-        for session in self.sessions.extract_if(.., |session| session.is_done()) {
-            let ignored_until = if session.is_other_variant() {
-                Moment::NEVER
-            } else {
-                now + LIST_DELAY
-            };
+    pub fn remove_finished(&mut self) -> Vec<GameSession> {
+        let removed: Vec<GameSession> = self
+            .sessions
+            .extract_if(.., |game| game.is_done())
+            .collect();
+        for session in removed.iter().filter(|session| session.is_settled()) {
             self.finished.push_back(FinishedGame {
                 outcome: session.record().map(|record| record.info.outcome),
                 id: session.id.clone(),
-                ignored_until,
             });
-            removed.push(session);
         }
         self.finished
             .drain(..self.finished.len().saturating_sub(MAX_FINISHED));
@@ -220,8 +189,12 @@ impl Games {
     /// Runs `update` on every session. A panic harms only the session that it strikes.
     fn update_each(&mut self, cx: &mut Context, update: impl Fn(&mut GameSession, &mut Context)) {
         for session in &mut self.sessions {
+            let was_active = session.is_active();
             if guard::catch(|| update(session, cx)).is_none() {
                 session.recover_from_panic(cx);
+            }
+            if was_active && !session.is_active() {
+                self.ended.push(session.ended());
             }
         }
     }

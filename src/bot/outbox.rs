@@ -4,13 +4,12 @@
 //! A call that is slow is not cancelled. Once it is overdue its owner is told that it failed, and
 //! may try again on a new connection; the first answer is still passed on if it comes.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::message::{Action, Serial};
 use super::response_times::ResponseTimes;
 use crate::lichess::limits::Limiter;
-use crate::lichess::{Call, CallBudget, CallKind, Failure, Priority, Reply};
+use crate::lichess::{Call, CallBudget, CallKind, Failure, Reply};
 use crate::status::Measurement;
 use crate::time::Moment;
 
@@ -53,7 +52,7 @@ pub struct Outbox {
     limiter_unsaved: bool,
     budget: CallBudget,
     in_flight: Vec<InFlight>,
-    queue: VecDeque<QueuedCall>,
+    queue: Vec<QueuedCall>,
     pub response_times: ResponseTimes,
 }
 
@@ -66,7 +65,7 @@ impl Outbox {
             limiter_unsaved: false,
             budget: CallBudget::new(calls_per_minute),
             in_flight: Vec::new(),
-            queue: VecDeque::new(),
+            queue: Vec::new(),
             response_times: ResponseTimes::default(),
         }
     }
@@ -93,7 +92,7 @@ impl Outbox {
     }
 
     pub fn set_calls_per_minute(&mut self, calls_per_minute: u32) {
-        self.budget.set_limit(calls_per_minute);
+        self.budget.per_minute = calls_per_minute;
     }
 
     /// Carries on from an earlier run's use of the limits.
@@ -107,24 +106,11 @@ impl Outbox {
         std::mem::take(&mut self.limiter_unsaved)
     }
 
-    /// Whether the shared budget has room. The brain is woken whenever this turns true.
-    pub fn has_budget(&self, priority: Priority, now: Moment) -> bool {
-        self.budget.ready_at(priority) <= now
-    }
-
-    pub fn move_retry_ready_at(&self) -> Moment {
-        self.budget.retry_ready_at()
-    }
-
     /// Whether a call other than a move or a game stream may go. The brain is woken whenever this
     /// turns true. Lichess asks for one request at a time; thrice keeps to one of each kind.
     pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
-        self.may_send_as(priority_of(kind), kind, now)
-    }
-
-    pub fn may_send_as(&self, priority: Priority, kind: CallKind, now: Moment) -> bool {
         let blocks = |other: &InFlight| other.call.kind() == kind && !other.reported_overdue;
-        self.has_budget(priority, now)
+        self.budget.ready_at(kind) <= now
             && self.limiter.ready_at(kind) <= now
             && !self.in_flight.iter().any(blocks)
     }
@@ -164,11 +150,7 @@ impl Outbox {
     }
 
     fn note_sent(&mut self, kind: CallKind, now: Moment) {
-        if kind == CallKind::Move {
-            self.budget.note_move(now);
-        } else {
-            self.budget.note_call(now);
-        }
+        self.budget.note_sent(kind, now);
         self.limiter.note_sent(kind, now);
         // The limits that a string of restarts could break.
         self.limiter_unsaved |= matches!(
@@ -231,11 +213,6 @@ impl Outbox {
         if let Some(failure) = failure {
             tracing::debug!("{} failed: {failure}", call.path());
         }
-        match failure {
-            Some(Failure::RateLimited { .. }) => self.budget.note_refused(),
-            Some(Failure::Indeterminate(_)) => {}
-            _ => self.budget.note_served(),
-        }
         if let Some(Failure::RateLimited { .. } | Failure::Capped(_)) = failure {
             self.limiter_unsaved = true;
             self.measure(Measurement::RateLimited(kind));
@@ -250,11 +227,14 @@ impl Outbox {
 
     /// When a call next becomes overdue, or one that is held back free to go.
     pub fn next_deadline(&self, now: Moment) -> Moment {
-        let release = self.limiter.next_release(now);
+        let mut release = self.limiter.next_release(now);
+        if self.budget.has_room_at() > now {
+            release = release.min(self.budget.has_room_at());
+        }
         let awaited = self.in_flight.iter().filter(|call| !call.reported_overdue);
         awaited
             .map(|call| call.overdue_at)
-            .fold(release.min(self.budget.next_release(now)), Moment::min)
+            .fold(release, Moment::min)
     }
 
     /// Queues a call that is worth trying until `expires`, unless it is already queued.
@@ -264,7 +244,7 @@ impl Outbox {
         if same_kind.count() >= MAX_QUEUED {
             tracing::debug!("{MAX_QUEUED} {kind} calls are waiting; dropping another");
         } else if !self.queue.iter().any(|other| other.call == call) {
-            self.queue.push_back(QueuedCall {
+            self.queue.push(QueuedCall {
                 call,
                 expires,
                 sent: false,
@@ -283,7 +263,12 @@ impl Outbox {
 
     pub fn send_queued_calls(&mut self, now: Moment) {
         let mut queue = std::mem::take(&mut self.queue);
-        queue.retain(|queued| queued.sent || queued.expires > now);
+        for expired in queue.extract_if(.., |queued| !queued.sent && queued.expires <= now) {
+            tracing::info!(
+                "a {} call could not go in time, and is dropped",
+                expired.call.kind()
+            );
+        }
         for queued in &mut queue {
             if !queued.sent && self.may_send(queued.call.kind(), now) {
                 self.send(queued.call.clone(), now);
@@ -297,30 +282,10 @@ impl Outbox {
         let Some(index) = self.queue.iter().position(|queued| queued.call == *call) else {
             return;
         };
-        if let Some(mut queued) = self.queue.remove(index)
-            && retry
-        {
+        let mut queued = self.queue.remove(index);
+        if retry {
             queued.sent = false;
-            self.queue.push_back(queued);
+            self.queue.push(queued);
         }
-    }
-}
-
-fn priority_of(kind: CallKind) -> Priority {
-    match kind {
-        CallKind::Move | CallKind::GameStream | CallKind::Withdraw => Priority::Urgent,
-        CallKind::Account
-        | CallKind::Playing
-        | CallKind::EventStream
-        | CallKind::GameAction
-        | CallKind::Accept
-        | CallKind::Cancel
-        | CallKind::Arena => Priority::Normal,
-        CallKind::UserStatus
-        | CallKind::Chat
-        | CallKind::Decline
-        | CallKind::Challenge
-        | CallKind::OnlineBots
-        | CallKind::ExportGame => Priority::Background,
     }
 }

@@ -1,128 +1,64 @@
-//! The limit that all calls share. Lichess's front end is thought to allow 180 a minute.
+//! The budget for calls that can wait, such as chat and matchmaking. Every call counts towards it,
+//! but it never holds back one that a game depends on. The lobby keeps those within the server's
+//! limit, by taking fewer games.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::CallKind;
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
-/// This many 429s in a row are taken to come from the shared limit.
-const REFUSALS_THAT_SHOW_THE_LIMIT: u32 = 2;
-/// Refused calls may count against that limit too, so all the games together retry only this often.
-const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
-/// How much of the budget a call may use. A move is not asked: it is always sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Priority {
-    /// A clock may be running for want of it.
-    Urgent,
-    Normal,
-    /// Nothing is lost if it waits.
-    Background,
-}
-
-impl Priority {
-    /// The tenths of a full burst that it may use up.
-    fn tenths_of_burst(self) -> u32 {
-        match self {
-            Self::Urgent => 10,
-            Self::Normal => 7,
-            Self::Background => 5,
-        }
-    }
-
-    /// With moves counted too, it waits once the last minute has had this many times the limit.
-    fn ceiling_with_moves(self) -> Option<f64> {
-        match self {
-            Self::Urgent => None,
-            Self::Normal => Some(2.75),
-            Self::Background => Some(2.25),
-        }
-    }
-}
-
-/// A token bucket for every call but moves. It holds a third of a minute's calls, and the other
-/// two thirds drip in, so no minute has more than the limit and no call waits long for a token.
 pub struct CallBudget {
-    per_minute: u32,
-    full_at: Moment,
-    /// When the calls of the last minute were sent, moves included.
-    recent: VecDeque<Moment>,
-    /// 429s, on any route, since a call last got through.
-    refusals: u32,
+    pub per_minute: u32,
+    /// When the calls of the last minute were sent: all of them, and all but the moves.
+    all: VecDeque<Moment>,
+    besides_moves: VecDeque<Moment>,
 }
 
 impl CallBudget {
     pub fn new(per_minute: u32) -> Self {
         Self {
             per_minute,
-            full_at: Moment::EARLIEST,
-            recent: VecDeque::new(),
-            refusals: 0,
+            all: VecDeque::new(),
+            besides_moves: VecDeque::new(),
         }
     }
 
-    pub fn set_limit(&mut self, per_minute: u32) {
-        self.per_minute = per_minute;
-    }
-
-    fn burst(&self) -> u32 {
-        self.per_minute / 3
-    }
-
-    fn time_per_token(&self) -> Duration {
-        MINUTE / (self.per_minute - self.burst())
-    }
-
-    /// The earliest moment for the next call of this priority.
-    pub fn ready_at(&self, priority: Priority) -> Moment {
-        let tokens = self.burst() / 10 * priority.tenths_of_burst();
-        let has_token_at = self.full_at - self.time_per_token() * tokens.saturating_sub(1);
-        let under_ceiling_at = priority.ceiling_with_moves().and_then(|times| {
-            let ceiling = (f64::from(self.per_minute) * times) as usize;
-            Some(self.recent[self.recent.len().checked_sub(ceiling)?] + MINUTE)
-        });
-        has_token_at
-            .max(under_ceiling_at.unwrap_or_default())
-            .max(self.retry_ready_at())
-    }
-
-    /// At once, unless the server is refusing everything. It binds a move that is sent again too.
-    pub fn retry_ready_at(&self) -> Moment {
-        match self.recent.back() {
-            Some(&last) if self.refusals >= REFUSALS_THAT_SHOW_THE_LIMIT => last + RETRY_INTERVAL,
-            _ => Moment::EARLIEST,
+    /// The earliest moment for the next call of this kind.
+    pub fn ready_at(&self, kind: CallKind) -> Moment {
+        match kind {
+            CallKind::Move
+            | CallKind::GameStream
+            | CallKind::EventStream
+            | CallKind::Playing
+            | CallKind::GameAction
+            | CallKind::Accept
+            | CallKind::Cancel
+            | CallKind::Withdraw => Moment::EARLIEST,
+            _ => self.has_room_at(),
         }
     }
 
-    pub fn note_refused(&mut self) {
-        self.refusals = self.refusals.saturating_add(1);
+    /// Moves count too, against two and a half times the budget: 150 of the server's 180.
+    pub fn has_room_at(&self) -> Moment {
+        let under = |sent: &VecDeque<Moment>, most: usize| match sent.len().checked_sub(most) {
+            Some(index) => sent[index] + MINUTE,
+            None => Moment::EARLIEST,
+        };
+        let most = self.per_minute as usize;
+        under(&self.besides_moves, most).max(under(&self.all, most * 5 / 2))
     }
 
-    pub fn note_served(&mut self) {
-        self.refusals = 0;
-    }
-
-    /// When a priority that is held back next becomes free.
-    pub fn next_release(&self, now: Moment) -> Moment {
-        [Priority::Urgent, Priority::Normal, Priority::Background]
-            .into_iter()
-            .map(|priority| self.ready_at(priority))
-            .filter(|&at| at > now)
-            .min()
-            .unwrap_or(Moment::NEVER)
-    }
-
-    pub fn note_call(&mut self, now: Moment) {
-        self.full_at = self.full_at.max(now) + self.time_per_token();
-        self.note_move(now);
-    }
-
-    pub fn note_move(&mut self, now: Moment) {
-        while self.recent.front().is_some_and(|&at| at + MINUTE <= now) {
-            self.recent.pop_front();
+    pub fn note_sent(&mut self, kind: CallKind, now: Moment) {
+        for sent in [&mut self.all, &mut self.besides_moves] {
+            sent.drain(..sent.partition_point(|&at| at + MINUTE <= now));
         }
-        self.recent.push_back(now);
+        self.all.push_back(now);
+        if kind != CallKind::Move {
+            self.besides_moves.push_back(now);
+        }
     }
 }
 
@@ -130,47 +66,17 @@ impl CallBudget {
 mod tests {
     use super::*;
 
-    const START: Moment = Moment::after_epoch(Duration::from_secs(1000));
-
-    /// Sends all that may go at once, and counts them.
-    fn use_up(budget: &mut CallBudget, priority: Priority) -> usize {
-        let mut calls = 0;
-        while budget.ready_at(priority) <= START {
-            budget.note_call(START);
-            calls += 1;
-        }
-        calls
-    }
-
     #[test]
-    fn an_eager_caller_gets_the_limit_and_no_more() {
-        let mut budget = CallBudget::new(60);
-        let mut now = START;
-        let mut sent = Vec::new();
-        for _ in 0..200 {
-            now = now.max(budget.ready_at(Priority::Urgent));
-            budget.note_call(now);
-            sent.push(now);
+    fn a_spent_budget_holds_back_chat_but_no_stream() {
+        let start = Moment::after_epoch(MINUTE);
+        for (kind, calls) in [(CallKind::Chat, 60), (CallKind::Move, 150)] {
+            let mut budget = CallBudget::new(60);
+            for _ in 0..calls {
+                assert!(budget.ready_at(CallKind::Chat) <= start);
+                budget.note_sent(kind, start);
+            }
+            assert_eq!(budget.ready_at(CallKind::Chat), start + MINUTE);
+            assert!(budget.ready_at(CallKind::GameStream) <= start);
         }
-        assert_eq!(sent[59] - START, MINUTE);
-        assert!(sent.windows(61).all(|calls| calls[60] - calls[0] > MINUTE));
-    }
-
-    #[test]
-    fn lesser_calls_leave_tokens_for_urgent_ones() {
-        let mut budget = CallBudget::new(60);
-        assert_eq!(use_up(&mut budget, Priority::Background), 10);
-        assert_eq!(use_up(&mut budget, Priority::Normal), 4);
-        assert_eq!(use_up(&mut budget, Priority::Urgent), 6);
-    }
-
-    #[test]
-    fn only_urgent_calls_go_when_moves_near_the_servers_limit() {
-        let mut budget = CallBudget::new(60);
-        for _ in 0..165 {
-            budget.note_move(START);
-        }
-        assert_eq!(budget.ready_at(Priority::Normal), START + MINUTE);
-        assert_eq!(use_up(&mut budget, Priority::Urgent), 20);
     }
 }

@@ -16,7 +16,7 @@ pub mod trial_game;
 mod unreadable;
 pub mod wire;
 
-pub use budget::{CallBudget, Priority};
+pub use budget::CallBudget;
 pub use call::{Call, CallKind, DeclineReason, GameAction, Offer, Room};
 pub use client::{Client, StreamEvent, install_cryptography};
 pub use ending::Ending;

@@ -20,7 +20,9 @@ pub use metrics::Measurement;
 pub use problems::ListedProblem;
 pub use replay::Replay;
 pub use report::{GameLine, StatusReport};
-pub use snapshot::{BookChange, Connection, LiveGame, PositionView, Snapshot, StudyView};
+pub use snapshot::{
+    BookChange, Connection, JoiningGame, LiveGame, PositionView, Snapshot, StudyView,
+};
 
 use crate::problem::{Notice, Problem};
 use crate::time::Moment;

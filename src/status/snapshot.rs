@@ -32,6 +32,8 @@ pub struct Snapshot {
     pub challenge_url: Option<String>,
     /// Our three-check rating, as the server last gave it.
     pub rating: Option<i32>,
+    /// Why the bot is about to exit, if that is not the operator's wish.
+    pub exit_reason: Option<String>,
     #[serde(skip)]
     pub connection: Connection,
     pub draining: bool,
@@ -45,6 +47,7 @@ pub struct Snapshot {
     #[serde(skip)]
     pub blocked: Vec<Id>,
     pub games: Vec<LiveGame>,
+    pub joining: Vec<JoiningGame>,
     pub slots: usize,
     pub slots_used: usize,
     pub queued: usize,
@@ -99,6 +102,15 @@ pub struct LiveGame {
     pub depth: Option<i32>,
     pub lag_ms: u64,
     /// The game's stream is down, so the position may be out of date.
+    pub stream_failing: bool,
+}
+
+/// A running game whose stream has yet to give it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JoiningGame {
+    pub id: String,
+    pub url: String,
+    pub opponent: Option<String>,
     pub stream_failing: bool,
 }
 

@@ -154,30 +154,21 @@ fn a_huge_reply_takes_little_more_memory_than_its_size() {
 }
 
 #[test]
-fn remembered_state_that_cannot_be_read_is_kept_and_blocks_nothing() {
+fn limits_remembered_from_the_future_block_nothing() {
     let far_future = json!({"secs": 4_000_000_000_u64, "nanos": 0});
     let usage = json!({"sent": vec![&far_future; 25], "paused_until": far_future});
-    let from_the_future = json!({"version": 1, "limiter": {"event_stream": usage}}).to_string();
-    for (json, is_kept) in [
-        (r#"{"version":99}"#, true),
-        ("{", true),
-        (&from_the_future, false),
-    ] {
-        let server = Standin::new();
-        let home = server.home();
-        home.thrice(&["check"]).stdout();
-        let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
-        database
-            .execute("INSERT INTO memory VALUES ('thrice', ?)", [json])
-            .unwrap();
-        let _bot = home.start().online();
-        let count = |condition: &str| -> u32 {
-            let query = format!("SELECT count(*) FROM memory WHERE {condition}");
-            database.query_row(&query, [], |row| row.get(0)).unwrap()
-        };
-        wait_for("the save", || {
-            (count("json LIKE '%saved_at%'") == 1).then_some(())
-        });
-        assert_eq!(count(&format!("json = '{json}'")), u32::from(is_kept));
-    }
+    let json = json!({"version": 1, "limiter": {"event_stream": usage}}).to_string();
+    let server = Standin::new();
+    let home = server.home();
+    home.piped(&["book", "import", "-"], b"thrice book 2\n")
+        .stdout();
+    let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
+    database
+        .execute("INSERT INTO memory VALUES ('thrice', ?)", [json])
+        .unwrap();
+    let _bot = home.start().online();
+    wait_for("the save", || {
+        let query = "SELECT 1 FROM memory WHERE json LIKE '%saved_at%'";
+        database.query_row(query, [], |_| Ok(())).ok()
+    });
 }

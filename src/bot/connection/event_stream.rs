@@ -15,6 +15,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// Longer than the longest wait, so that a stream that lasts only while another process with
 /// our token backs off does not count as stable.
 const STABLE: Duration = Duration::from_secs(120);
+/// After repeated failures, how long a stream must stay open for the bot to count as connected.
+const PROVEN_AFTER: Duration = Duration::from_millis(500);
 /// How far a game's event may trail the list of running games.
 const EVENT_DELAY: Duration = Duration::from_secs(5);
 /// This many streams in a row, each soon ended in good order, suggest another process.
@@ -72,6 +74,13 @@ impl EventStream {
         {
             self.abandon("it sends keep-alives but no events", cx);
         }
+        // A stream that is closed as soon as it opens must not make the bot look healthy.
+        if let Some(opened_at) = self.opened_at
+            && self.state != Connection::Up
+            && cx.timers.due_or_schedule(opened_at + PROVEN_AFTER)
+        {
+            self.set_up(cx);
+        }
         let due = match self.serial {
             None => self.reopen_at,
             // An idle bot has no other way to tell that its stream drops challenges. A new one
@@ -106,7 +115,6 @@ impl EventStream {
         self.opened_at = Some(cx.now());
         self.unanswered = 0;
         self.last_heard = cx.now();
-        // A stream that is closed as soon as it opens must not keep the bot looking healthy.
         if self.failures <= 1 {
             self.set_up(cx);
         }

@@ -13,9 +13,8 @@ use super::context::Context;
 use super::message::Serial;
 use super::outbox::Answer;
 use crate::lichess::ndjson::Line;
-use crate::lichess::wire::{self, Event};
+use crate::lichess::wire::{Event, Unreadable};
 use crate::lichess::{Call, CallKind, Failure, StreamEvent};
-use crate::problem::Problem;
 use crate::status;
 use crate::time::Moment;
 use event_stream::EventStream;
@@ -27,6 +26,7 @@ use token_check::TokenCheck;
 const GAME_LIST_HEAD_START: Duration = Duration::from_secs(1);
 /// During a game, the connection for moves is used at least this often, so that it stays open.
 const WARM_UP_INTERVAL: Duration = Duration::from_secs(25);
+const A_LINE: &str = "a line of the event stream";
 
 #[derive(Default)]
 pub struct Connection {
@@ -113,9 +113,9 @@ impl Connection {
         stream.on_line(cx);
         let event = match line {
             Ok(text) if text.is_empty() => return None,
-            Ok(text) => wire::parse(&text),
-            Err(error) => {
-                cx.notify(Problem::Unreadable.notice(format!("skipping an event: {error}")));
+            Ok(text) => cx.read(A_LINE, &text),
+            Err(too_long) => {
+                cx.notify(Unreadable::from(too_long).notice(A_LINE));
                 None
             }
         };

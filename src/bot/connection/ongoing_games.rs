@@ -6,15 +6,12 @@ use std::time::Duration;
 use crate::bot::context::Context;
 use crate::bot::outbox::Answer;
 use crate::lichess::limits::back_off;
-use crate::lichess::wire::{self, GameSummary, Playing};
-use crate::lichess::{Call, CallKind, Id, Priority};
+use crate::lichess::wire::{GameSummary, Playing};
+use crate::lichess::{Call, CallKind, Id};
 use crate::time::Moment;
 
-/// The least time between two requests; and that while the budget of calls is low.
+/// The least time between two requests.
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
-const MIN_INTERVAL_ON_LOW_BUDGET: Duration = Duration::from_secs(2);
-/// A game that has waited this long for the list may be losing on time, whatever the budget says.
-const URGENT_AFTER: Duration = Duration::from_secs(2);
 
 pub struct OngoingGames {
     /// Shortest clock first.
@@ -62,24 +59,11 @@ impl OngoingGamesPoll {
     /// `wanted_at` is when a game or the lobby next needs the list.
     pub fn poll(&mut self, wanted_at: Moment, cx: &mut Context) {
         let now = cx.now();
-        let min_interval = if cx.outbox.has_budget(Priority::Background, now) {
-            MIN_INTERVAL
-        } else {
-            MIN_INTERVAL_ON_LOW_BUDGET
-        };
         let due = self
             .due
             .min(wanted_at)
-            .max(self.requested_at + min_interval);
-        if !cx.timers.due_or_schedule(due) {
-            return;
-        }
-        let priority = if cx.timers.due_or_schedule(wanted_at + URGENT_AFTER) {
-            Priority::Urgent
-        } else {
-            Priority::Normal
-        };
-        if cx.outbox.may_send_as(priority, CallKind::Playing, now) {
+            .max(self.requested_at + MIN_INTERVAL);
+        if cx.timers.due_or_schedule(due) && cx.outbox.may_send(CallKind::Playing, now) {
             cx.outbox.send(Call::Playing, now);
             self.requested_at = now;
             self.due = now + cx.settings.lichess.poll_interval;
@@ -92,7 +76,8 @@ impl OngoingGamesPoll {
         if answer.sent_at < self.newest {
             return None;
         }
-        let playing: Option<Playing> = answer.reply.as_deref().ok().and_then(wire::parse);
+        let text = answer.reply.as_deref().ok();
+        let playing = text.and_then(|text| cx.read("the list of running games", text));
         let Some(mut games) = playing.and_then(Playing::games) else {
             self.failures += 1;
             let longest = cx.settings.lichess.poll_interval;

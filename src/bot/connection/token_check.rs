@@ -43,7 +43,9 @@ impl TokenCheck {
     }
 
     pub fn on_reply(&mut self, reply: &Reply, cx: &mut Context) {
-        let Some(tested) = reply.as_deref().ok().and_then(wire::parse::<TokenTest>) else {
+        // The reply holds the token, so it is never reported.
+        let read = |text| wire::read::<TokenTest>(text).value;
+        let Some(tested) = reply.as_deref().ok().and_then(read) else {
             return;
         };
         match tested.0 {

@@ -109,14 +109,15 @@ impl Clocks {
         Some(used_by(Color::White)? + used_by(Color::Black)?)
     }
 
-    /// The list of running games, requested at `requested_at`, gives the running clock in whole
-    /// seconds. As the list can trail the game, it may only lower the clock.
+    /// The list of running games, requested at `requested_at`, gives the running clock rounded to
+    /// the nearest second. As the list can trail the game, it may only lower the clock.
     pub fn lower_running_clock(&mut self, seconds: u64, requested_at: Moment, now: Moment) {
         let Some(color) = self.running else { return };
         let listed = Duration::from_secs(seconds);
-        let at_most = listed.saturating_add(Duration::from_secs(1));
+        let half_a_second = Duration::from_millis(500);
+        let at_most = listed.saturating_add(half_a_second);
         if self.at(color, now).is_some_and(|ours| ours > at_most) {
-            self.remaining[color] = Some(listed);
+            self.remaining[color] = Some(listed.saturating_sub(half_a_second));
             self.as_of = requested_at;
         }
     }

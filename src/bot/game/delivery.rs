@@ -1,41 +1,32 @@
-//! Gets one chosen move to the server. It is sent again only while the same move is still owed,
-//! and a slow request is left to finish: whichever lands second is refused.
-
-use std::time::Duration;
+//! Gets one chosen move to the server. It is sent again and again until the stream shows a new
+//! position: a 200 does not prove that it was played, and a second copy is refused. A slow attempt
+//! is left to finish beside the next, as a hedged request.
 
 use shakmaty::Move;
 
-use super::pressure::ClockPressure;
+use super::patience::{Patience, Wait};
+use super::watch::Watch;
 use crate::bot::context::Context;
 use crate::bot::message::{Action, Serial};
-use crate::lichess::limits::back_off;
-use crate::lichess::{Call, Failure, Id, Reply};
+use crate::bot::outbox::Answer;
+use crate::lichess::{Call, Failure, Id};
 use crate::problem::Problem;
 use crate::time::Moment;
 
-const SECOND: Duration = Duration::from_secs(1);
-
-enum State {
-    /// To be sent then. After a broken connection, on a new one.
-    Due { at: Moment, new_connection: bool },
-    /// The latest attempt has had no answer.
-    Sent,
-    /// The server has answered. That does not prove that the move was played: only its echo on
-    /// the stream does, and only the stream can say that it is still owed.
-    Answered { at: Moment },
-}
+const MAX_UNANSWERED: usize = 4;
 
 pub struct Delivery {
     pub mv: Move,
     game: Id,
     offer_draw: bool,
-    state: State,
-    first_sent: Option<Moment>,
-    last_sent: Moment,
-    attempts: u32,
-    reported_failing: bool,
-    /// The attempts that may still answer, oldest first.
-    pending: Vec<Serial>,
+    send_at: Moment,
+    /// When each attempt was sent.
+    attempts: Vec<Moment>,
+    /// Oldest first.
+    unanswered: Vec<Serial>,
+    /// When the latest attempt that got a 200 was sent.
+    accepted: Option<Moment>,
+    has_failed: bool,
 }
 
 impl Delivery {
@@ -44,44 +35,33 @@ impl Delivery {
             mv,
             game: game.clone(),
             offer_draw,
-            state: State::Due {
-                at: send_at,
-                new_connection: false,
-            },
-            first_sent: None,
-            last_sent: Moment::EARLIEST,
-            attempts: 0,
-            reported_failing: false,
-            pending: Vec::new(),
+            send_at,
+            attempts: Vec::new(),
+            unanswered: Vec::new(),
+            accepted: None,
+            has_failed: false,
         }
     }
 
     pub fn first_sent(&self) -> Option<Moment> {
-        self.first_sent
+        self.attempts.first().copied()
     }
 
-    /// When the stream is to be suspected of hiding the move's echo.
-    pub fn echo_overdue_at(&self, pressure: ClockPressure) -> Moment {
-        match self.state {
-            State::Answered { at } => at + pressure.move_patience(),
-            _ => Moment::NEVER,
-        }
+    /// When the attempt that was played was sent. If no reply has told, it is taken to be the last.
+    pub fn played_attempt_sent(&self) -> Option<Moment> {
+        self.accepted.or(self.attempts.last().copied())
     }
 
-    pub fn poll(&mut self, pressure: ClockPressure, cx: &mut Context) {
-        let (mut due, new_connection) = match self.state {
-            State::Due { at, new_connection } => (at, new_connection),
-            State::Sent => (self.last_sent + self.patience(pressure), true),
-            State::Answered { .. } => return,
-        };
-        if self.attempts > 0 {
-            due = due.max(cx.outbox.move_retry_ready_at());
-        }
-        if !cx.timers.due_or_schedule(due) {
+    pub fn poll(&mut self, patience: Patience, cx: &mut Context) {
+        if !cx.timers.due_or_schedule(self.send_at) {
             return;
         }
-        if new_connection {
+        if !self.unanswered.is_empty() {
             cx.outbox.push(Action::DropIdleConnections);
+        }
+        // The oldest is the likeliest to be merely slow, so it is kept.
+        if self.unanswered.len() == MAX_UNANSWERED {
+            cx.outbox.close(self.unanswered.remove(1));
         }
         let now = cx.now();
         let call = Call::Move {
@@ -89,101 +69,57 @@ impl Delivery {
             uci: crate::rules::uci(self.mv),
             offer_draw: self.offer_draw,
         };
-        self.pending.push(cx.outbox.send(call, now));
-        self.first_sent.get_or_insert(now);
-        self.last_sent = now;
-        self.attempts += 1;
-        self.state = State::Sent;
-        cx.timers.schedule(now + self.patience(pressure));
+        self.unanswered.push(cx.outbox.send(call, now));
+        self.send_at = now + patience.wait(Wait::RoundTrip, self.attempts.len() as u32);
+        self.attempts.push(now);
+        cx.timers.schedule(self.send_at);
     }
 
-    /// It doubles with each unanswered attempt beyond two, up to a quarter of the clock.
-    fn patience(&self, pressure: ClockPressure) -> Duration {
-        let first = pressure.move_patience();
-        let doubled = first * (1 << self.pending.len().saturating_sub(2).min(10));
-        doubled.min(pressure.share(4, SECOND, SECOND * 60).max(first))
-    }
-
-    pub fn on_reply(
+    pub fn on_answer(
         &mut self,
-        serial: Serial,
-        reply: &Reply,
-        pressure: ClockPressure,
+        answer: &Answer,
+        watch: &mut Watch,
+        patience: Patience,
         cx: &mut Context,
     ) {
-        let Some(index) = self.pending.iter().position(|pending| *pending == serial) else {
+        if !self.unanswered.contains(&answer.serial) {
             return;
-        };
-        self.pending.remove(index);
-        let is_latest = index == self.pending.len();
-        let now = cx.now();
-        match reply {
-            _ if matches!(self.state, State::Answered { .. }) => {}
+        }
+        self.unanswered.retain(|serial| *serial != answer.serial);
+        let (now, attempts) = (cx.now(), self.attempts.len() as u32);
+        match &answer.reply {
             Err(failure) if !failure.is_bad_request() => {
-                if !self.reported_failing {
-                    self.reported_failing = true;
-                    cx.notify(
-                        Problem::Move
-                            .notice(format!(
-                                "a move failed: {failure}; trying again while it is owed"
-                            ))
-                            .in_game(&self.game),
-                    );
+                if self.attempts.last() == Some(&answer.sent_at) {
+                    self.send_at = now + patience.wait(Wait::after(failure), attempts - 1);
                 }
-                if is_latest {
-                    self.retry_after(failure, pressure, cx);
+                if matches!(failure, Failure::Indeterminate(_)) {
+                    cx.outbox.push(Action::DropIdleConnections);
+                }
+                if !std::mem::replace(&mut self.has_failed, true) {
+                    let text = format!("a move failed: {failure}; trying again while it is owed");
+                    cx.notify(Problem::Move.notice(text).in_game(&self.game));
                 }
             }
-            _ => self.state = State::Answered { at: now },
+            // The server has it, so if no echo follows, the stream is the first suspect.
+            reply => {
+                if reply.is_ok() {
+                    self.accepted = Some(answer.sent_at);
+                }
+                watch.doubt(now + patience.wait(Wait::RoundTrip, 0));
+                self.send_at = now + patience.wait(Wait::RoundTrip, attempts);
+            }
         }
-    }
-
-    fn retry_after(&mut self, failure: &Failure, pressure: ClockPressure, cx: &mut Context) {
-        let mut wait = self.back_off(pressure, &mut cx.rng);
-        if let Failure::RateLimited { retry_after } = failure {
-            wait = wait.max(pressure.wait_after_429(*retry_after));
-        }
-        self.state = State::Due {
-            at: cx.now() + wait,
-            new_connection: matches!(failure, Failure::Indeterminate(_)),
-        };
-    }
-
-    /// A stream requested at `requested_at` shows the move still unplayed.
-    pub fn on_still_owed(
-        &mut self,
-        requested_at: Moment,
-        pressure: ClockPressure,
-        cx: &mut Context,
-    ) {
-        if let State::Answered { at } = self.state
-            && requested_at >= at
-        {
-            self.state = State::Due {
-                at: self.last_sent + self.back_off(pressure, &mut cx.rng),
-                new_connection: false,
-            };
-        }
-    }
-
-    fn back_off(&self, pressure: ClockPressure, rng: &mut fastrand::Rng) -> Duration {
-        let longest = pressure.share(20, SECOND * 3 / 4, SECOND * 30);
-        back_off(SECOND / 10, longest, self.attempts, rng)
     }
 
     /// The move is no longer owed. A spare attempt that landed late could be legal in a later
-    /// position, so those are stopped if they have not left yet.
+    /// position, so its connection is reset.
     pub fn finish(&mut self, cx: &mut Context) {
-        if std::mem::take(&mut self.reported_failing) {
-            let game = &self.game;
-            cx.notify(
-                Problem::Move
-                    .over("the move is no longer owed")
-                    .in_game(game),
-            );
+        if std::mem::take(&mut self.has_failed) {
+            let notice = Problem::Move.over("the move is no longer owed");
+            cx.notify(notice.in_game(&self.game));
         }
-        if self.attempts > 1 {
-            for serial in self.pending.drain(..) {
+        if self.attempts.len() > 1 {
+            for serial in self.unanswered.drain(..) {
                 cx.outbox.close(serial);
             }
         }

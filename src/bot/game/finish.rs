@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
-use super::missed_moves::MissedMoveCheck;
 use super::play::Play;
 use super::result::{self, GameResult};
-use super::stream::Demand;
+use super::stage::Finishing;
 use super::{GameSession, Stage};
 use crate::bot::context::Context;
 use crate::bot::ratings::RatedGame;
@@ -14,47 +13,12 @@ use crate::lichess::wire::GameSummary;
 use crate::lichess::{Call, Id};
 use crate::problem::Problem;
 use crate::store::{GameInfo, Outcome};
-use crate::time::Moment;
 
 /// How long to wait for the last state: before asking for it, before saving the game without it,
 /// and before giving up.
-const ASK_AFTER: Duration = Duration::from_millis(500);
+pub const ASK_AFTER: Duration = Duration::from_millis(500);
 const SAVE_AFTER: Duration = Duration::from_secs(5);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3600);
-/// A promised game whose stream gets this many 404s is taken never to have begun. If it did, the
-/// list of running games will show it.
-const NOT_FOUND_LIMIT: u32 = 5;
-
-pub struct Finishing {
-    since: Moment,
-    /// None while the end is only a guess.
-    result: Option<GameResult>,
-    saved: bool,
-}
-
-impl Finishing {
-    /// For a game that an earlier run saved with its result, but without its last state.
-    pub fn resumed(result: GameResult, now: Moment) -> Self {
-        Self {
-            since: now,
-            result: Some(result),
-            saved: true,
-        }
-    }
-
-    pub fn is_guess(&self) -> bool {
-        self.result.is_none()
-    }
-
-    pub fn is_saved(&self) -> bool {
-        self.saved
-    }
-
-    /// Whether a state that says "started" is news, given when its stream was requested.
-    pub fn is_disproved_by_state(&self, requested_at: Option<Moment>) -> bool {
-        requested_at.is_some_and(|at| at >= self.since)
-    }
-}
 
 #[derive(PartialEq, Eq)]
 enum Moves {
@@ -71,32 +35,38 @@ pub struct EndedGame {
 impl GameSession {
     /// The event stream says that the game is over.
     pub fn on_game_finish(&mut self, game: &GameSummary, cx: &mut Context) {
-        self.rating_change = game.rating_diff.or(self.rating_change);
         self.await_last_state(GameResult::of_finish_event(game), cx);
+        if let Stage::Finishing(finishing) = &mut self.stage {
+            finishing.rating_change = game.rating_diff.or(finishing.rating_change);
+        }
     }
 
     /// The game is over, with this result if that is known.
     pub(super) fn await_last_state(&mut self, result: Option<GameResult>, cx: &mut Context) {
         let is_news = match &self.stage {
-            Stage::Finishing(finishing) => finishing.is_guess() && result.is_some(),
+            Stage::Finishing(finishing) => finishing.result.is_none() && result.is_some(),
             _ => self.is_running(),
         };
         if !is_news {
             return;
         }
         self.stop_playing(cx);
-        self.stream.skip_back_off();
-        self.stream.request_resync(cx.now() + ASK_AFTER);
+        self.watch.wake(cx.now());
+        self.watch.skip_back_off();
+        self.watch.doubt(cx.now() + ASK_AFTER);
         self.stage = Stage::Finishing(Finishing {
+            before: self.stage.take_inner(),
             since: cx.now(),
             result,
-            saved: false,
+            rating_change: None,
+            is_saved: false,
         });
     }
 
     fn stop_playing(&mut self, cx: &mut Context) {
         self.release_engine(cx);
-        if let Some(delivery) = self.play.as_mut().and_then(Play::delivery) {
+        self.watch.end_failure("the game is over", cx);
+        if let Some(delivery) = self.stage.play_mut().and_then(Play::delivery) {
             delivery.finish(cx);
         }
         cx.outbox
@@ -104,21 +74,13 @@ impl GameSession {
     }
 
     /// A game that seemed to be over is running. The next state is taken as a new position.
-    pub(super) fn play_on(&mut self, now: Moment) {
+    pub(super) fn play_on(&mut self) {
         tracing::info!(game = %self.id, "the game is not over after all");
-        if let Some(play) = &mut self.play {
+        self.stage = *self.stage.take_inner();
+        if let Some(play) = self.stage.play_mut() {
             play.reopen();
         }
-        self.stage = Stage::Playing;
-        self.result_announced = false;
-        self.unlisted = None;
-        self.missed_moves = MissedMoveCheck::starting(now);
-    }
-
-    pub(super) fn give_up_if_never_begun(&mut self, cx: &mut Context) {
-        if self.only_promised && self.stream.times_not_found() >= NOT_FOUND_LIMIT {
-            self.close(cx);
-        }
+        self.unlisted_since = None;
     }
 
     pub(super) fn poll_finishing(&mut self, cx: &mut Context) {
@@ -129,85 +91,88 @@ impl GameSession {
         if cx.timers.due_or_schedule(finishing.since + GIVE_UP_AFTER) {
             return self.finish(&result.unwrap_or(GameResult::GUESS), cx);
         }
-        if !finishing.saved && cx.timers.due_or_schedule(finishing.since + SAVE_AFTER) {
-            finishing.saved = true;
-            match result {
-                Some(result) => {
-                    self.save(&result, Moves::MayBeMissing, cx);
-                    self.announce(cx);
-                }
-                None => {
-                    cx.notify(
-                        Problem::UnfinishedGame
-                            .notice("the game seems to be over; still asking how")
-                            .in_game(&self.id),
-                    );
-                    self.save(&GameResult::GUESS, Moves::MayBeMissing, cx);
-                }
+        if !finishing.is_saved && cx.timers.due_or_schedule(finishing.since + SAVE_AFTER) {
+            finishing.is_saved = true;
+            if let Some(result) = result {
+                self.save(&result, Moves::MayBeMissing, cx);
+                self.announce(cx);
+            } else {
+                let text = "Lichess no longer lists the game, so it is over; still asking how";
+                cx.notify(Problem::UnfinishedGame.notice(text).in_game(&self.id));
+                self.save(&GameResult::GUESS, Moves::MayBeMissing, cx);
             }
         }
-        self.stream
-            .poll(&self.id, Demand::Relaxed, self.pressure(cx), cx);
+        self.watch.poll(true, self.patience(cx), cx);
     }
 
     /// Nothing more will be learned about the game.
     pub(super) fn finish(&mut self, result: &GameResult, cx: &mut Context) {
         self.save(result, Moves::Final, cx);
-        if !self.result_announced {
+        let is_announced = matches!(
+            self.stage,
+            Stage::Finishing(Finishing {
+                is_saved: true,
+                result: Some(_),
+                ..
+            })
+        );
+        if !is_announced {
             self.announce(cx);
         }
         self.close(cx);
     }
 
-    fn close(&mut self, cx: &mut Context) {
+    pub(super) fn close(&mut self, cx: &mut Context) {
         self.stop_playing(cx);
-        self.stream.close(&self.id, cx);
-        self.stage = Stage::Done;
+        self.watch.sleep(cx);
+        self.stage = Stage::Done(self.stage.take_inner());
     }
 
     fn save(&mut self, result: &GameResult, moves: Moves, cx: &mut Context) {
-        let current = self.play.as_mut().map(|play| &mut play.sheet.record);
-        if let Some(record) = current.or(self.earlier.as_mut()) {
-            record.info.rating_change = self.rating_change;
+        let rating_change = match &self.stage {
+            Stage::Finishing(finishing) => finishing.rating_change,
+            _ => None,
+        };
+        let record = match self.stage.inner_mut() {
+            Stage::Playing(play) => Some(&mut play.sheet.record),
+            Stage::Joining(listing) => listing.earlier.as_mut(),
+            _ => None,
+        };
+        if let Some(record) = record {
+            record.info.rating_change = rating_change;
             record.info.may_lack_moves = moves == Moves::MayBeMissing;
             result.save(record, cx);
         }
     }
 
-    fn announce(&mut self, cx: &mut Context) {
-        if let Some(play) = &self.play {
+    fn announce(&self, cx: &mut Context) {
+        if let Some(play) = self.stage.play() {
             play.level_access.on_game_over(&play.sheet.record.info, cx);
         }
         if let Some(record) = self.record() {
             result::announce(&self.id, record, self.we_moved(), cx);
-            self.result_announced = true;
         }
     }
 
     /// In this process.
     fn we_moved(&self) -> bool {
-        self.play
-            .as_ref()
+        self.stage
+            .play()
             .is_some_and(|play| play.last_report.is_some())
     }
 
     /// Whether a person has just lost this game to us.
     pub fn beat_a_person(&self) -> bool {
         let is_won = |play: &Play| play.sheet.record.info.outcome == Outcome::Win;
-        let play = self.play.as_ref();
+        let play = self.stage.play();
         self.we_moved() && play.is_some_and(|play| is_won(play) && play.level_access.is_person())
     }
 
-    /// Gives the game once, when it is no longer being played.
-    pub fn take_end(&mut self) -> Option<EndedGame> {
-        if self.end_reported || self.is_running() && !self.is_idle() {
-            return None;
-        }
-        self.end_reported = true;
-        Some(EndedGame {
+    pub fn ended(&self) -> EndedGame {
+        EndedGame {
             id: self.id.clone(),
             info: self.record().map(|record| record.info.clone()),
-        })
+        }
     }
 
     /// None unless the game was rated and has a result.
@@ -217,7 +182,7 @@ impl GameSession {
         (info.rated && has_result).then(|| RatedGame {
             id: self.id.clone(),
             color: info.color(),
-            change: self.rating_change,
+            change: info.rating_change,
         })
     }
 }

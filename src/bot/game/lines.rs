@@ -4,68 +4,88 @@ use std::time::Duration;
 
 use shakmaty::Color;
 
+use super::finish::ASK_AFTER;
 use super::level::LevelAccess;
-use super::missed_moves::MissedMoveCheck;
 use super::play::{Play, StateSource};
 use super::result::GameResult;
 use super::scoresheet::Scoresheet;
 use super::{GameSession, Opponent, Stage, chat};
 use crate::bot::context::Context;
 use crate::bot::message::Serial;
-use crate::lichess::wire::{self, CORRESPONDENCE, GameEvent, GameFull, GameState};
-use crate::lichess::{Call, GameAction, StreamEvent, VARIANT};
+use crate::lichess::wire::{CORRESPONDENCE, GameEvent, GameFull, GameState, Unreadable};
+use crate::lichess::{Call, Failure, GameAction, StreamEvent, VARIANT};
 use crate::problem::Problem;
 
 const ABORT_LIFETIME: Duration = Duration::from_secs(20);
+/// After a line that cannot be read, how long a state may take to make up for it.
+const BAD_LINE_GRACE: Duration = Duration::from_millis(30);
+/// A promised game whose stream gets this many 404s is taken never to have begun. If it did, the
+/// list of running games will show it.
+const NOT_FOUND_LIMIT: u32 = 5;
+const BAD_MOVES: BadLine = "its moves are missing or not legal";
+const A_LINE: &str = "a line of a game's stream";
 
-/// A line that could not be made sense of.
-struct BadLine;
+/// Why a line of the right shape makes no sense.
+type BadLine = &'static str;
 
 impl GameSession {
     pub fn on_stream(&mut self, serial: Serial, event: &StreamEvent, cx: &mut Context) {
+        let (now, call) = (cx.now(), Call::GameStream(self.id.clone()));
         match event {
-            StreamEvent::Opened => {
-                cx.note_outcome(&Call::GameStream(self.id.clone()), None);
-                self.stream.on_opened(serial, cx.now());
-            }
+            StreamEvent::Opened => self.watch.on_headers(serial, now),
             StreamEvent::Line(Ok(line)) => {
-                self.stream.on_line(serial, cx.now());
-                if self.on_line(serial, line, cx).is_err() {
-                    tracing::debug!(game = %self.id, "cannot read a line of the game stream");
-                    self.stream.on_bad_line(cx.now());
+                self.watch.on_line(serial, now);
+                if !line.is_empty() {
+                    self.on_line(serial, line, cx);
                 }
             }
-            StreamEvent::Line(Err(error)) => {
-                cx.notify(
-                    Problem::Unreadable
-                        .notice(format!("skipping part of the game stream: {error}"))
-                        .in_game(&self.id),
-                );
-                self.stream.on_bad_line(cx.now());
+            StreamEvent::Line(Err(too_long)) => {
+                cx.notify(Unreadable::from(too_long.clone()).notice(A_LINE));
+                self.watch.doubt(now + BAD_LINE_GRACE);
             }
             StreamEvent::Closed(failure) => {
-                let failure = failure.as_ref();
-                if failure.is_some() {
-                    cx.note_outcome(&Call::GameStream(self.id.clone()), failure);
+                cx.note_outcome(&call, failure.as_ref());
+                self.watch
+                    .on_closed(serial, failure.as_ref(), self.patience(cx), now);
+                if let Stage::Promised { times_not_found } = &mut self.stage {
+                    *times_not_found += u32::from(*failure == Some(Failure::NotFound));
+                    if *times_not_found == NOT_FOUND_LIMIT {
+                        self.close(cx);
+                    }
                 }
-                self.stream
-                    .on_closed(serial, failure, self.pressure(cx), cx.now());
-                self.give_up_if_never_begun(cx);
             }
         }
     }
 
-    fn on_line(&mut self, serial: Serial, line: &str, cx: &mut Context) -> Result<(), BadLine> {
+    /// A line that cannot be used could have been the opponent's move.
+    fn on_line(&mut self, serial: Serial, line: &str, cx: &mut Context) {
         #[cfg(test)]
         assert!(!line.contains("simulated bug"));
-        if line.is_empty() {
-            return Ok(());
+        let Some(event) = cx.read(A_LINE, line) else {
+            return self.watch.doubt(cx.now() + BAD_LINE_GRACE);
+        };
+        if let Err(reason) = self.on_event(serial, event, cx) {
+            cx.notify(Unreadable::new(line, reason).notice(A_LINE));
+            self.watch.doubt(cx.now() + BAD_LINE_GRACE);
         }
-        match (wire::parse(line).ok_or(BadLine)?, &mut self.play) {
-            (GameEvent::GameFull(full), _) => return self.on_full(serial, &full, cx),
-            (GameEvent::GameState(state), _) => return self.on_state(serial, &state, cx),
-            (GameEvent::ChatLine(line), Some(play)) => self.chat.on_line(&self.id, &line, play, cx),
-            (GameEvent::OpponentGone(news), Some(play)) => play.absence.on_opponent_gone(&news, cx),
+    }
+
+    fn on_event(
+        &mut self,
+        serial: Serial,
+        event: GameEvent,
+        cx: &mut Context,
+    ) -> Result<(), BadLine> {
+        let play = match (&event, self.stage.play_mut()) {
+            (GameEvent::GameFull(full), _) => return self.on_full(serial, full, cx),
+            (_, Some(play)) => play,
+            (_, None) => return Ok(()),
+        };
+        play.opponent_seen_at = cx.now();
+        match event {
+            GameEvent::GameState(state) => return self.on_state(serial, &state, cx),
+            GameEvent::ChatLine(line) => self.chat.on_line(&self.id, &line, play, cx),
+            GameEvent::OpponentGone(news) => play.absence.on_opponent_gone(&news, cx),
             _ => {}
         }
         Ok(())
@@ -81,20 +101,28 @@ impl GameSession {
             self.leave_other_variant(full, cx);
             return Ok(());
         }
-        if self.play.is_none() {
-            self.begin_play(full, cx).ok_or(BadLine)?;
+        if self.stage.play().is_none() {
+            self.begin_play(full, cx)?;
         }
         self.on_state(serial, &full.state, cx)
     }
 
-    fn begin_play(&mut self, full: &GameFull, cx: &mut Context) -> Option<()> {
+    fn begin_play(&mut self, full: &GameFull, cx: &mut Context) -> Result<(), BadLine> {
+        let listing = self.stage.listing();
+        let earlier = listing.and_then(|listing| listing.earlier.as_ref());
+        let after_panic = listing.is_some_and(|listing| listing.after_panic);
         let player = |color: Color| color.fold_wb(&full.white, &full.black);
         let is_us = |color: &Color| cx.is_own_account(player(*color).id.as_ref());
-        let us = Color::ALL.into_iter().find(is_us).or(self.color)?;
-        let sheet = Scoresheet::new(&self.id, us, full, self.earlier.as_ref(), cx)?;
+        let us = Color::ALL
+            .into_iter()
+            .find(is_us)
+            .or(listing.and_then(|listing| listing.color));
+        let us = us.ok_or("neither player is this account")?;
+        let sheet = Scoresheet::new(&self.id, us, full, earlier, cx)
+            .ok_or("its start position is not one of three-check")?;
         let info = &sheet.record.info;
         let level_access = LevelAccess::of(player(!us), full.rated);
-        let is_new = sheet.read(&full.state)?.ply() < 2 && self.earlier.is_none();
+        let is_new = sheet.read(&full.state).ok_or(BAD_MOVES)?.ply() < 2 && earlier.is_none();
         if full.state.ending().is_none() {
             tracing::info!(
                 game = %self.id,
@@ -110,7 +138,6 @@ impl GameSession {
         }
         self.opponent = Opponent::of(player(!us));
         self.count_towards_daily_limits(cx);
-        self.only_promised = false;
         self.kind.in_arena |= full.tournament_id.is_some();
         self.kind.against_ai = player(!us).ai_level.is_some();
         self.kind.correspondence = match full.speed.as_str() {
@@ -118,9 +145,12 @@ impl GameSession {
             speed => speed == CORRESPONDENCE,
         };
         let mut play = Play::new(self.id.clone(), sheet, self.kind, level_access, cx);
-        play.without_search = self.panicked;
-        self.play = Some(play);
-        Some(())
+        play.without_search = after_panic;
+        if is_new {
+            play.opponent_seen_at = cx.now();
+        }
+        *self.stage.inner_mut() = Stage::Playing(Box::new(play));
+        Ok(())
     }
 
     fn on_state(
@@ -130,10 +160,12 @@ impl GameSession {
         cx: &mut Context,
     ) -> Result<(), BadLine> {
         let source = StateSource {
-            requested_at: self.stream.requested_at(serial),
-            stream_heard_at: self.stream.heard_before_burst(),
+            requested_at: self.watch.requested_at(serial),
+            stream_heard_at: self.watch.heard_before_burst,
         };
-        let play = self.play.as_mut().ok_or(BadLine)?;
+        let Some(play) = self.stage.play_mut() else {
+            return Ok(());
+        };
         let game = play.sheet.read(state);
         if let Some(result) = GameResult::of_state(state) {
             match game {
@@ -146,31 +178,31 @@ impl GameSession {
             }
             return Ok(());
         }
-        let game = game.ok_or(BadLine)?;
-        self.stream.on_state(&self.id, serial, cx);
-        // A stream that was slow to answer tells of a time that we may have seen pass.
+        let game = game.ok_or(BAD_MOVES)?;
         let is_shorter = game.ply() < play.sheet.game.ply();
-        let is_outdated = source
-            .requested_at
-            .is_some_and(|at| !self.missed_moves.is_fresh(at));
-        if is_shorter && is_outdated {
+        self.watch.on_state(serial, cx);
+        // A stream that was slow to answer tells of a time that we may have seen pass.
+        if is_shorter
+            && source
+                .requested_at
+                .is_some_and(|at| at < self.watch.last_state_at)
+        {
             return Ok(());
         }
         if let Stage::Finishing(finishing) = &self.stage {
-            if !finishing.is_disproved_by_state(source.requested_at) {
+            if source.requested_at < Some(finishing.since) {
+                self.watch.doubt(finishing.since + ASK_AFTER);
                 return Ok(());
             }
-            self.play_on(cx.now());
+            self.play_on();
         }
         // A shorter list is a takeback, or an old message out of its turn. The whole game tells.
         if is_shorter && source.requested_at.is_none() {
-            self.stream.request_resync(cx.now());
+            self.watch.doubt(cx.now());
         }
-        self.missed_moves = MissedMoveCheck::starting(cx.now());
-        let play = self.play.as_mut().ok_or(BadLine)?;
-        play.on_state(state, game, source, cx);
-        if self.kind.correspondence && !play.sheet.is_our_move() {
-            self.fall_asleep(cx);
+        (self.watch.last_state_at, self.watch.confirmed_at) = (cx.now(), cx.now());
+        if let Some(play) = self.stage.play_mut() {
+            play.on_state(state, game, source, cx);
         }
         Ok(())
     }
@@ -183,7 +215,7 @@ impl GameSession {
             let abort = Call::Game(self.id.clone(), GameAction::Abort);
             cx.outbox.enqueue(abort, cx.now() + ABORT_LIFETIME);
         }
-        self.stream.close(&self.id, cx);
+        self.watch.sleep(cx);
         self.release_engine(cx);
         self.stage = Stage::OtherVariant;
     }

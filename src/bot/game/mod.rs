@@ -1,7 +1,8 @@
 //! One game, from hearing of it to writing down how it ended. Only the server ends a game.
 //!
-//! [`GameSession`] holds the parts. `lines` reads its stream, `watch` checks that stream against
-//! the list of running games, `play` makes the moves, and `finish` sees the game out.
+//! [`GameSession`] holds the parts. `watch` keeps its state known, `lines` reads its stream,
+//! `listed` checks it against the list of running games, `play` makes the moves, and `finish` sees
+//! it out. `patience` gives every wait.
 
 mod absence;
 mod chat;
@@ -12,16 +13,16 @@ mod instant_moves;
 mod lag;
 mod level;
 mod lines;
-mod missed_moves;
+mod listed;
 mod move_time;
 mod offers;
 mod opponent;
+mod patience;
 mod play;
-mod pressure;
 mod result;
 mod scoresheet;
 mod search;
-mod stream;
+mod stage;
 mod turn;
 mod watch;
 
@@ -32,38 +33,21 @@ use shakmaty::Color;
 pub use chat::say;
 pub use finish::EndedGame;
 pub use opponent::Opponent;
+pub use result::{GameResult, announce};
 
 use super::context::Context;
 use super::message::{Action, SearchReport, Serial};
 use super::outbox::Answer;
 use crate::lichess::Id;
-use crate::lichess::wire::{CORRESPONDENCE, GameSummary};
+use crate::lichess::wire::GameSummary;
 use crate::problem::Problem;
-use crate::status::{LiveGame, PositionView};
+use crate::status::{JoiningGame, LiveGame, PositionView};
 use crate::store::GameRecord;
 use crate::time::Moment;
 use chat::Chat;
-use finish::Finishing;
-use missed_moves::MissedMoveCheck;
 use play::{GameKind, Play};
-use result::GameResult;
-use stream::GameStream;
-
-/// A correspondence game with less than this on its clock does not wait for another.
-const SHORT_OF_TIME: Duration = Duration::from_secs(3600);
-
-enum Stage {
-    Playing,
-    /// A correspondence game, waiting with no stream and no engine.
-    Asleep {
-        wants_to_wake: bool,
-    },
-    /// It is over, or seems to be, but its stream has not given the last state.
-    Finishing(Finishing),
-    Done,
-    /// Not three-check, so not ours to play.
-    OtherVariant,
-}
+use stage::{Finishing, Listing, Stage};
+use watch::Watch;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum EngineState {
@@ -77,60 +61,36 @@ pub struct GameSession {
     pub opponent: Opponent,
     stage: Stage,
     kind: GameKind,
-    /// Our colour and clock as something other than the game's stream gave them.
-    color: Option<Color>,
-    listed_clock: Option<Duration>,
-    /// We accepted its challenge, but nothing has shown that it began.
-    only_promised: bool,
-    stream: GameStream,
-    missed_moves: MissedMoveCheck,
-    /// Since when the list of running games has left it out, and how many times.
-    unlisted: Option<(Moment, u32)>,
+    watch: Watch,
+    /// Since when the list of running games has left it out.
+    unlisted_since: Option<Moment>,
     chat: Chat,
     engine: EngineState,
-    /// None until the stream has delivered the game.
-    play: Option<Play>,
-    /// The record from before a restart or a panic.
-    earlier: Option<GameRecord>,
-    panicked: bool,
-    rating_change: Option<i32>,
-    /// In the log and the metrics.
-    result_announced: bool,
-    /// To the lobby.
-    end_reported: bool,
 }
 
 impl GameSession {
     pub fn new(id: Id, now: Moment) -> Self {
         Self {
+            watch: Watch::new(id.clone(), now),
             id,
             opponent: Opponent::default(),
-            stage: Stage::Playing,
+            stage: Stage::Joining(Box::default()),
             kind: GameKind::default(),
-            color: None,
-            listed_clock: None,
-            only_promised: false,
-            stream: GameStream::default(),
-            missed_moves: MissedMoveCheck::starting(now),
-            unlisted: None,
+            unlisted_since: None,
             chat: Chat::default(),
             engine: EngineState::Absent,
-            play: None,
-            earlier: None,
-            panicked: false,
-            rating_change: None,
-            result_announced: false,
-            end_reported: false,
         }
     }
 
     /// A game from the event stream or the list of running games.
-    pub fn announced(id: Id, game: &GameSummary, now: Moment) -> Self {
-        let mut session = Self::new(id, now);
-        session.note_summary(game);
+    pub fn announced(id: Id, game: &GameSummary, cx: &mut Context) -> Self {
+        let mut session = Self::new(id, cx.now());
+        session.on_listed(game, cx.now(), cx);
         if session.kind.correspondence {
-            let wants_to_wake = game.is_my_turn != Some(false);
-            session.stage = Stage::Asleep { wants_to_wake };
+            session.watch.sleep(cx);
+            if game.is_my_turn != Some(false) || !game.has_moved {
+                session.watch.doubt(cx.now());
+            }
         }
         session
     }
@@ -139,71 +99,73 @@ impl GameSession {
     pub fn promised(id: Id, opponent: Opponent, now: Moment) -> Self {
         Self {
             opponent,
-            only_promised: true,
+            stage: Stage::Promised { times_not_found: 0 },
             ..Self::new(id, now)
         }
     }
 
     /// A game that was running when the bot last stopped, or whose last state had not come.
-    pub fn resumed(id: Id, record: GameRecord, now: Moment) -> Self {
-        let mut session = Self::new(id, now);
-        session.color = Some(record.info.color());
-        session.listed_clock = record.our_last_clock_ms().map(Duration::from_millis);
-        if record.info.initial_seconds.is_none() {
-            session.kind.correspondence = true;
-            session.stage = Stage::Asleep {
-                wants_to_wake: true,
-            };
+    pub fn resumed(id: Id, record: GameRecord, cx: &mut Context) -> Self {
+        let mut session = Self::new(id, cx.now());
+        let result = GameResult::of_record(&record.info);
+        session.kind.correspondence = record.info.initial_seconds.is_none();
+        session.stage = Stage::Joining(Box::new(Listing::of(record)));
+        if result.is_some() {
+            session.stage = Stage::Finishing(Finishing {
+                before: session.stage.take_inner(),
+                since: cx.now(),
+                result,
+                rating_change: None,
+                is_saved: true,
+            });
+        } else if session.kind.correspondence {
+            session.watch.sleep(cx);
+            session.watch.doubt(cx.now());
         }
-        if let Some(result) = GameResult::of_record(&record.info) {
-            session.stage = Stage::Finishing(Finishing::resumed(result, now));
-            session.result_announced = true;
-        }
-        session.earlier = Some(record);
         session
     }
 
-    fn note_summary(&mut self, game: &GameSummary) {
-        self.color = game.color.parse().ok().or(self.color);
-        self.listed_clock = game.seconds_left.map(Duration::from_secs);
-        self.only_promised = false;
-        self.kind.in_arena |= game.tournament_id.is_some();
-        if self.play.is_none() && !game.speed.is_empty() {
-            self.kind.correspondence = game.speed == CORRESPONDENCE;
-        }
-    }
-
     pub fn owns(&self, serial: Serial) -> bool {
-        self.stream.owns(serial)
+        self.watch.owns(serial)
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.stage, Stage::Playing | Stage::Asleep { .. })
+        matches!(
+            self.stage,
+            Stage::Promised { .. } | Stage::Joining(_) | Stage::Playing(_)
+        )
     }
 
-    fn is_idle(&self) -> bool {
-        self.play
-            .as_ref()
-            .is_some_and(|play| play.absence.is_idle())
+    /// It is running, and not one that the opponent never began and the server will not end.
+    pub fn is_active(&self) -> bool {
+        self.is_running() && !self.stage.play().is_some_and(|play| play.absence.is_idle())
+    }
+
+    fn is_our_turn(&self) -> bool {
+        self.stage.play().is_some_and(|play| play.turn.is_some())
     }
 
     pub fn holds_slot(&self) -> bool {
-        self.is_running() && !self.kind.correspondence && !self.is_idle()
+        self.is_active() && !self.kind.correspondence
     }
 
     pub fn delays_exit(&self) -> bool {
         match &self.stage {
-            Stage::Finishing(finishing) => !finishing.is_saved(),
+            Stage::Finishing(finishing) => !finishing.is_saved,
             _ => self.holds_slot(),
         }
     }
 
     pub fn is_done(&self) -> bool {
-        matches!(self.stage, Stage::Done | Stage::OtherVariant)
+        matches!(self.stage, Stage::Done(_) | Stage::OtherVariant)
     }
 
-    pub fn is_other_variant(&self) -> bool {
+    /// Nothing that the server says later can make it a game to play.
+    pub fn is_settled(&self) -> bool {
         matches!(self.stage, Stage::OtherVariant)
+            || self
+                .record()
+                .is_some_and(|record| record.info.has_known_ending())
     }
 
     pub fn is_in_arena(&self) -> bool {
@@ -214,34 +176,32 @@ impl GameSession {
         self.kind.correspondence
     }
 
-    pub fn is_awake_correspondence(&self) -> bool {
-        self.kind.correspondence && matches!(self.stage, Stage::Playing)
+    /// A correspondence game that is being read or thought about.
+    pub fn is_busy_correspondence(&self) -> bool {
+        let is_waiting = self.watch.is_asleep() || self.watch.is_current() && !self.is_our_turn();
+        self.kind.correspondence && self.is_running() && !is_waiting
     }
 
     pub fn wants_to_wake(&self) -> bool {
-        matches!(
-            self.stage,
-            Stage::Asleep {
-                wants_to_wake: true
-            }
-        )
+        self.watch.wants_to_wake()
     }
 
-    pub fn is_short_of_time(&self, now: Moment) -> bool {
-        self.our_clock(now)
-            .is_some_and(|clock| clock < SHORT_OF_TIME)
+    pub fn wake(&mut self, now: Moment) {
+        self.watch.wake(now);
     }
 
     pub fn our_clock(&self, now: Moment) -> Option<Duration> {
-        match &self.play {
-            Some(play) if !self.kind.correspondence => play.sheet.our_clock(now),
-            _ => self.listed_clock,
+        match self.stage.play() {
+            Some(play) => play.sheet.our_clock(now),
+            None => self.stage.listing()?.clock,
         }
     }
 
     pub fn record(&self) -> Option<&GameRecord> {
-        let current = self.play.as_ref().map(|play| &play.sheet.record);
-        current.or(self.earlier.as_ref())
+        match self.stage.play() {
+            Some(play) => Some(&play.sheet.record),
+            None => self.stage.listing()?.earlier.as_ref(),
+        }
     }
 
     pub fn count_towards_daily_limits(&self, cx: &mut Context) {
@@ -259,39 +219,34 @@ impl GameSession {
     }
 
     pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
-        if let Some(search) = self.play.as_mut().and_then(|play| play.search_mut(serial)) {
+        if let Some(search) = self
+            .stage
+            .play_mut()
+            .and_then(|play| play.search_mut(serial))
+        {
             search.report = Some(report.clone());
         }
     }
 
     pub fn on_search_ended(&mut self, serial: Serial) {
-        if let Some(search) = self.play.as_mut().and_then(|play| play.search_mut(serial)) {
+        if let Some(search) = self
+            .stage
+            .play_mut()
+            .and_then(|play| play.search_mut(serial))
+        {
             search.ended = true;
         }
     }
 
     pub fn on_move_answer(&mut self, answer: &Answer, cx: &mut Context) {
-        let pressure = self.pressure(cx);
-        if let Some(delivery) = self.play.as_mut().and_then(Play::delivery) {
-            delivery.on_reply(answer.serial, &answer.reply, pressure, cx);
+        let patience = self.patience(cx);
+        if let Some(delivery) = self.stage.play_mut().and_then(Play::delivery) {
+            delivery.on_answer(answer, &mut self.watch, patience, cx);
         }
     }
 
-    pub fn wake(&mut self, now: Moment) {
-        self.stage = Stage::Playing;
-        self.missed_moves = MissedMoveCheck::starting(now);
-    }
-
-    fn fall_asleep(&mut self, cx: &mut Context) {
-        self.stream.close(&self.id, cx);
-        self.release_engine(cx);
-        self.stage = Stage::Asleep {
-            wants_to_wake: false,
-        };
-    }
-
     fn release_engine(&mut self, cx: &mut Context) {
-        if let Some(play) = &mut self.play {
+        if let Some(play) = self.stage.play_mut() {
             play.stop_search(cx);
         }
         self.engine = EngineState::Absent;
@@ -299,47 +254,58 @@ impl GameSession {
     }
 
     pub fn poll(&mut self, cx: &mut Context) {
-        match self.stage {
-            Stage::Playing => self.poll_playing(cx),
-            Stage::Finishing(_) => self.poll_finishing(cx),
-            Stage::Asleep { .. } | Stage::Done | Stage::OtherVariant => {}
+        if !self.is_running() {
+            return self.poll_finishing(cx);
         }
-    }
-
-    fn poll_playing(&mut self, cx: &mut Context) {
         if self.engine == EngineState::Absent && !self.kind.correspondence {
             self.engine = EngineState::Preparing;
             cx.outbox.push(Action::PrepareEngine(self.id.clone()));
         }
-        if let Some(play) = &mut self.play {
-            play.poll(self.engine == EngineState::Ready, cx);
+        let patience = self.patience(cx);
+        if let Stage::Playing(play) = &mut self.stage {
+            play.poll(self.engine == EngineState::Ready, patience, cx);
+            let is_waiting = self.watch.is_current() && play.turn.is_none();
+            let left_at = play.opponent_seen_at + cx.settings.game.at_board_for;
+            if self.kind.correspondence && is_waiting && cx.timers.due_or_schedule(left_at) {
+                self.watch.sleep(cx);
+                self.release_engine(cx);
+            }
         }
-        let demand = self.poll_stream_demand(cx);
-        self.stream.poll(&self.id, demand, self.pressure(cx), cx);
+        self.watch.poll(!self.is_our_turn(), patience, cx);
+        self.watch.report_if_failing(cx);
     }
 
     /// The game is rebuilt from the server, and its next move is made without a search.
     pub fn recover_from_panic(&mut self, cx: &mut Context) {
-        cx.notify(
-            Problem::Bug
-                .notice("a bug struck this game; rebuilding it from the server")
-                .in_game(&self.id),
-        );
-        if let Some(play) = self.play.take() {
-            self.earlier = Some(play.sheet.record);
-        }
-        self.panicked = true;
+        let notice = Problem::Bug.notice("a bug struck this game; rebuilding it from the server");
+        cx.notify(notice.in_game(&self.id));
+        let mut listing = self.record().cloned().map(Listing::of).unwrap_or_default();
+        listing.after_panic = true;
+        *self.stage.inner_mut() = Stage::Joining(Box::new(listing));
         cx.outbox.push(Action::StopSearch(self.id.clone()));
         let soon = cx.now() + Duration::from_millis(10);
-        self.stream.request_resync(soon);
+        self.watch.doubt(soon);
         cx.timers.schedule(soon);
+    }
+
+    /// For a game whose stream has yet to give it.
+    pub fn joining_view(&self, cx: &Context) -> Option<JoiningGame> {
+        match &self.stage {
+            Stage::Joining(listing) if !self.watch.is_asleep() => Some(JoiningGame {
+                id: self.id.to_string(),
+                url: format!("{}/{}", cx.settings.lichess.url, self.id),
+                opponent: listing.opponent.clone().filter(|name| !name.is_empty()),
+                stream_failing: self.watch.is_failing(),
+            }),
+            _ => None,
+        }
     }
 
     pub fn view(&self, now: Moment) -> Option<LiveGame> {
         if !self.is_running() && !self.delays_exit() {
             return None;
         }
-        let play = self.play.as_ref()?;
+        let play = self.stage.play()?;
         let sheet = &play.sheet;
         let report = play.last_report.as_ref();
         let mut position = PositionView::of(&sheet.game, |color| sheet.clocks.at(color, now));
@@ -350,8 +316,8 @@ impl GameSession {
             position,
             white_ticking: sheet.clocks.running().map(Color::is_white),
             depth: report.map(|report| report.depth),
-            lag_ms: play.lag.recent().as_millis() as u64,
-            stream_failing: self.stream.is_failing(now),
+            lag_ms: play.lag.typical().as_millis() as u64,
+            stream_failing: self.watch.is_failing(),
         })
     }
 }

@@ -12,32 +12,31 @@ use crate::engine::time::{Budget, Clock};
 use crate::rules::Game;
 use crate::time::Moment;
 
-/// Lichess draws a game after 600 plies, when the next move is tried.
-const LONGEST_GAME: u32 = 301;
-/// First moves are free, but opponents abort a game that does not start.
-const FIRST_MOVE: Duration = Duration::from_secs(3);
+/// Lag is set aside for as many moves as half the initial clock pays for, within these bounds.
+/// Between engines, 99 games in 100 are over by move 70.
+const MOVES_PLANNED: (u32, u32) = (70, 150);
+/// A game that goes on always has lag set aside for this many more.
+const MOVES_IN_RESERVE: u32 = 30;
+/// For a first move, as opponents abort a game that does not start; and for a person who waits at
+/// the board with no clock running.
+pub const PROMPT_MOVE: Duration = Duration::from_secs(3);
 /// The time for a move when there is no real-time clock.
 const UNTIMED_MOVE: Duration = Duration::from_secs(15);
 /// How long a correspondence move waits for free cores before it takes a share of them.
 const LONGEST_WAIT_FOR_CORES: Duration = Duration::from_secs(600);
 
-/// A position is won once a search of this depth expects this result. Its moves take no longer than
-/// `WON_MOVE`.
+/// A position is won once a search of this depth expects this result. A person then waits no longer
+/// than `WON_MOVE` for a move.
 const WON_DEPTH: i32 = 8;
 const WON_EXPECTATION: f32 = 0.9;
-const WON_MOVE: Duration = Duration::from_millis(1500);
+pub const WON_MOVE: Duration = Duration::from_millis(1500);
 /// A level finds its move at once, and shows it after about as long as a person would.
 const LEVEL_PAUSE_MS: std::ops::Range<u64> = 600..2000;
 /// Moves of the opening come in a third of that.
 const OPENING_PLIES: usize = 8;
 
-/// The longest that a search which has reported this is worth, besides its budget.
-pub fn limit_after(report: &SearchReport) -> Duration {
-    if report.depth >= WON_DEPTH && report.score.expectation() >= WON_EXPECTATION {
-        WON_MOVE
-    } else {
-        Duration::MAX
-    }
+pub fn is_won(report: &SearchReport) -> bool {
+    report.depth >= WON_DEPTH && report.score.expectation() >= WON_EXPECTATION
 }
 
 /// How long a move at a level is to take. It is at most half of what a search would aim for.
@@ -56,17 +55,19 @@ pub fn budget(sheet: &Scoresheet, lag: &Lag, engine: &settings::Engine, now: Mom
         hard: UNTIMED_MOVE,
     };
     if let Some(clock) = sheet.our_clock(now) {
-        // The typical lag is set aside for every move to come, and any spike for this one.
-        let spike = lag.recent().saturating_sub(lag.typical());
         let reserve = engine.reserve.min(clock / 2);
         let clock = Clock {
-            remaining: clock.saturating_sub(reserve + spike),
+            remaining: clock.saturating_sub(reserve),
             increment: sheet.clocks.increment,
             moves_to_go: None,
-            overhead: lag.typical() + engine.move_overhead,
+            overhead: lag.with_retries() + engine.move_overhead,
             moves_played: sheet.game.ply() as u32 / 2,
         };
-        let by_clock = Budget::for_game_of_at_most(LONGEST_GAME, clock);
+        let initial = f64::from(sheet.record.info.initial_seconds.unwrap_or_default());
+        let paid_for = (initial / 2.0 / clock.overhead.as_secs_f64()) as u32;
+        let planned = paid_for.clamp(MOVES_PLANNED.0, MOVES_PLANNED.1);
+        let by_clock =
+            Budget::for_game_of_at_most(planned.max(clock.moves_played + MOVES_IN_RESERVE), clock);
         budget = if sheet.has_real_time_clock() {
             by_clock
         } else {
@@ -74,10 +75,10 @@ pub fn budget(sheet: &Scoresheet, lag: &Lag, engine: &settings::Engine, now: Mom
         };
     }
     if sheet.game.ply() < 2 {
-        budget = budget.capped(FIRST_MOVE);
+        budget = budget.capped(PROMPT_MOVE);
     }
     if let Some(deadline) = sheet.first_move_deadline {
-        budget = budget.capped((deadline - lag.recent() - now) / 4);
+        budget = budget.capped((deadline - lag.typical() - now) / 4);
     }
     budget.capped(engine.max_move_time)
 }

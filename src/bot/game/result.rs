@@ -25,6 +25,10 @@ impl GameResult {
         winner: None,
     };
 
+    pub fn new(ending: Ending, winner: Option<Color>) -> Self {
+        Self { ending, winner }
+    }
+
     /// None while the game is running.
     pub fn of_state(state: &GameState) -> Option<Self> {
         Some(Self {

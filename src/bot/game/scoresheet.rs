@@ -75,6 +75,11 @@ impl Scoresheet {
         self.clocks.at(self.us, now)
     }
 
+    /// The server has shown their clock at zero, though it has yet to end the game.
+    pub fn opponent_has_flagged(&self) -> bool {
+        !self.is_our_move() && self.clocks.told(!self.us) == Some(Duration::ZERO)
+    }
+
     /// The game that a state describes. None if its moves are missing or not legal.
     pub fn read(&self, state: &GameState) -> Option<Game> {
         let moves = state.moves.as_deref()?;

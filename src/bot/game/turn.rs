@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::delivery::Delivery;
-use super::pressure::ClockPressure;
+use super::lag::MoveCost;
 use super::scoresheet::Scoresheet;
 use crate::engine::Level;
 use crate::engine::time::Budget;
@@ -11,10 +11,10 @@ use crate::time::Moment;
 
 /// How late a search may be before its best move so far is played.
 const GRACE: Duration = Duration::from_millis(40);
+/// The longest wait after that for a search that has no move at all.
+const LATEST: Duration = Duration::from_secs(2);
 /// A state that may be older than this has its clock checked against the list of running games.
 const STALE: Duration = Duration::from_secs(1);
-/// The server's clocks are rounded, so a lag of nothing can come out as this far below zero.
-const ROUNDING: Duration = Duration::from_millis(5);
 
 pub struct Turn {
     pub began: Moment,
@@ -49,10 +49,10 @@ impl Turn {
     }
 
     /// Brings the deadlines forward to suit a budget that starts now. They never move back.
-    pub fn limit_to(&mut self, budget: Budget, pressure: ClockPressure, now: Moment) {
+    pub fn limit_to(&mut self, budget: Budget, clock: Option<Duration>, now: Moment) {
         let deadline = now + budget.hard + GRACE;
         // A fallback move is likely to lose the game, so it is worth some clock to avoid one.
-        let last_resort = deadline + pressure.share(30, Duration::ZERO, Duration::from_secs(2));
+        let last_resort = deadline + LATEST.min(clock.unwrap_or(Duration::MAX) / 30);
         self.deadline = self.deadline.min(deadline);
         self.last_resort = self.last_resort.min(last_resort);
     }
@@ -63,13 +63,14 @@ impl Turn {
 
     /// What the move cost beyond thinking, once the scoresheet shows it played: by the server's
     /// clock, or failing that by the time until its echo. None if time was added to our clock.
-    pub fn lag(&self, sheet: &Scoresheet, now: Moment) -> Option<Duration> {
-        let first_sent = self.first_sent()?;
-        let (Some(before), Some(after)) = (self.clock, sheet.clocks.told(sheet.us)) else {
-            return Some(now - first_sent);
-        };
-        let available = before + sheet.clocks.increment + ROUNDING;
-        let lag = available.checked_sub(after + (first_sent - self.began))?;
-        Some(lag.saturating_sub(ROUNDING))
+    pub fn cost(&self, sheet: &Scoresheet, now: Moment) -> Option<MoveCost> {
+        let sent = self.delivery.as_ref()?.played_attempt_sent()?;
+        let mut lag = now - sent;
+        if let (Some(before), Some(after)) = (self.clock, sheet.clocks.told(sheet.us)) {
+            let charged = (before + sheet.clocks.increment).checked_sub(after)?;
+            lag = charged.saturating_sub(sent - self.began);
+        }
+        let retrying = sent - self.first_sent()?;
+        Some(MoveCost { lag, retrying })
     }
 }

@@ -29,7 +29,7 @@ use super::message::{Action, Exit, Input};
 use crate::config::Settings;
 use crate::lichess::{Client, Id, Token};
 use crate::problem::Problem;
-use crate::status::Status;
+use crate::status::{Snapshot, Status};
 use crate::store::{Location, Outcome};
 use crate::time::{self, Moment, Now};
 use executor::Executor;
@@ -39,6 +39,8 @@ use startup_state::{StartupState, read_remembered};
 /// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
 const MAX_INPUTS: usize = 256;
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(200);
+/// How long an open page gets to read why the bot is exiting.
+const LAST_WORDS: Duration = Duration::from_secs(2);
 /// If signing in takes longer than this, running games are resumed meanwhile.
 const SIGN_IN_HEAD_START: Duration = Duration::from_millis(500);
 
@@ -205,6 +207,13 @@ impl Bot {
             }
         };
         executor.shut_down();
+        if let Err(error) = &result {
+            self.status.publish(Snapshot {
+                exit_reason: Some(error.to_string()),
+                ..Snapshot::default()
+            });
+            tokio::time::sleep(LAST_WORDS).await;
+        }
         Ok(result?)
     }
 }

@@ -64,7 +64,7 @@ fn correspondence_has_a_limit_of_its_own() {
 
 #[test]
 fn a_move_yields_the_cores_but_is_never_late() {
-    let mut sim = Sim::new(SETTINGS);
+    let mut sim = Sim::new("game.at_board_for = 0");
     // As a search is while live games have every core.
     sim.engine = Engine::Stuck;
     let game = challenge(&mut sim);

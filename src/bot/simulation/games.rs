@@ -222,8 +222,9 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
         (told, sim.fields("chat", "room")[2].as_str()),
         (vec![false, false, true, false], "spectator")
     );
-    for _ in 0..100 {
-        sim.in_game(&game, json!({"say": {"room": "player", "text": "!help"}}));
+    for number in 0..100 {
+        let text = format!("!help {number}{number}{number}");
+        sim.in_game(&game, json!({"say": {"room": "player", "text": text}}));
         sim.run(0.05);
     }
     assert_eq!(sim.calls("chat").len(), 6);

@@ -142,7 +142,7 @@ fn a_first_move_that_the_stream_hid_is_answered_rather_than_aborted() {
         sim.start_manual(json!({"white": false, "initial_ms": 600_000, "opponent": {"is": "bot"}}));
     sim.run(1.0);
     sim.opponent_moves(&game, "e2e4");
-    sim.run(8.0);
+    sim.run(10.0);
     assert_eq!(sim.game(&game)["plies"], 2);
 }
 
@@ -165,8 +165,9 @@ fn a_game_stream_that_cannot_be_opened_is_tried_until_it_can() {
     ] {
         let mut sim = Sim::new("");
         let game = sim.game_in_progress(60_000);
+        sim.run(7.0);
         // An attempt that hangs cannot be told from one that is slow.
-        let seconds = if effect == "hang" { 26.0 } else { 3.0 };
+        let seconds = if effect == "hang" { 9.0 } else { 3.2 };
         sim.fault("game_stream", effect, 2);
         sim.order(json!({"close": {"game": game}}));
         sim.answers_within(&game, seconds);

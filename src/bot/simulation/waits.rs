@@ -44,7 +44,13 @@ fn streams_that_stay_empty_or_hang_for_36_s_cost_no_game_at_one_minute() {
 
 #[test]
 fn after_a_short_outage_in_a_busy_spell_every_stream_is_back_within_5_s() {
-    let mut sim = Sim::new("challenge.concurrency = 5");
+    let mut sim = Sim::stopped("challenge.concurrency = 5", 1);
+    // The stand-in would count the calls that the outage loses against its limit.
+    sim.server = Standin::new(Setup {
+        calls_per_minute: 0,
+        ..Setup::default()
+    });
+    sim.restart();
     let mut games = vec![sim.game_in_progress(600_000)];
     let terms = json!({"increment_ms": 1000, "lasts_plies": 600, "opponent": {"think_ms": 1400}});
     games.extend([(); 4].map(|()| sim.order(json!({"start": terms}))));
@@ -149,4 +155,114 @@ fn a_game_that_the_list_still_shows_after_its_end_is_counted_once() {
     );
     sim.run(100.0);
     assert_eq!(sim.problems(Problem::Forfeit).len(), 1);
+}
+
+#[test]
+fn a_game_whose_stream_fails_is_shown_with_its_opponent_until_lichess_forgets_it() {
+    let mut sim = Sim::new("");
+    sim.fault("game_stream", json!({"status": 404}), 1000);
+    let game = sim.start_manual(json!({"opponent": {"name": "Ann"}, "white": false}));
+    sim.run(11.0);
+    let card = sim.snapshot().joining.remove(0);
+    assert_eq!(
+        (card.opponent.as_deref(), card.stream_failing),
+        (Some("Ann"), true)
+    );
+    assert!(card.url.ends_with(&game));
+
+    sim.fault(
+        "playing",
+        json!({"reply": {"status": 200, "body": {"nowPlaying": []}}}),
+        1000,
+    );
+    sim.run(60.0);
+    let last = sim
+        .notices
+        .iter()
+        .rfind(|notice| notice.problem == Problem::GameStream);
+    assert!(last.unwrap().is_over && sim.snapshot().joining.is_empty());
+}
+
+#[test]
+fn a_line_that_cannot_be_understood_is_a_problem_with_its_text_but_a_new_kind_is_not() {
+    let mut sim = Sim::new("");
+    let game = sim.game_in_progress(60_000);
+    for on in [None, Some(&game)] {
+        sim.order(json!({"emit": {"game": on, "line": {"type": "somethingNew"}}}));
+    }
+    sim.run(1.0);
+    assert_eq!(sim.problems(Problem::Unreadable), [""; 0]);
+    let state =
+        json!({"type": "gameState", "moves": "e2e5", "wtime": 1, "btime": 1, "status": "started"});
+    sim.order(json!({"emit": {"game": game, "line": state}}));
+    sim.order(json!({"emit": {"line": "<html>junk"}}));
+    sim.run(1.0);
+    let problems = sim.problems(Problem::Unreadable);
+    assert!(
+        problems[0].contains("not legal") && problems[0].contains("e2e5"),
+        "{problems:?}"
+    );
+    assert!(problems[1].contains("<html>junk"), "{problems:?}");
+}
+
+#[test]
+fn a_failing_kind_of_call_is_a_problem_until_it_works() {
+    let mut sim = Sim::new("");
+    sim.fault("accept", json!({"status": 500}), 1);
+    sim.order(json!({"challenge": {}}));
+    sim.run(20.0);
+    let of_calls = sim
+        .notices
+        .iter()
+        .filter(|notice| notice.problem == Problem::Call);
+    let of_calls: Vec<&Notice> = of_calls.collect();
+    assert!(of_calls[0].text.contains("accept") && of_calls[0].text.contains("500"));
+    assert!(of_calls[1].is_over);
+}
+
+#[test]
+fn the_bot_counts_as_connected_as_soon_as_its_event_stream_stays_open() {
+    let mut sim = Sim::new("");
+    sim.fault("event_stream", json!({"status": 502}), 3);
+    sim.order(json!({"close": {}}));
+    sim.run(0.1);
+    while !sim.server.is_online() {
+        sim.run(0.1);
+    }
+    sim.run(0.6);
+    assert_eq!(sim.snapshot().connection, crate::status::Connection::Up);
+}
+
+#[test]
+fn a_person_at_the_board_of_a_game_of_days_is_answered_as_in_a_live_game() {
+    let mut sim = Sim::new("");
+    sim.engine = Engine::Slow;
+    let game = sim.start_manual(json!({"days_per_turn": 3, "white": false}));
+    for (mv, plies) in [("a2a3", 2), ("h2h3", 4), ("b2b3", 6)] {
+        sim.run(61.0);
+        sim.opponent_moves(&game, mv);
+        sim.run(3.2);
+        assert_eq!(sim.game_report(&game).plies, plies);
+    }
+    assert_eq!(sim.calls("game_stream").len(), 1);
+    sim.run(301.0);
+    assert!(!sim.game_report(&game).attended);
+}
+
+#[test]
+fn a_list_that_trails_the_opponents_castling_reopens_no_stream() {
+    let mut sim = Sim::new("");
+    let moves = "e2e4 e7e6 g1f3 g8f6 f1e2 f8e7 e1h1";
+    let game = sim.start_manual(json!({"white": false, "moves": moves}));
+    let listed = json!({"gameId": game, "isMyTurn": true, "lastMove": "e1h1", "secondsLeft": 60});
+    sim.fault(
+        "playing",
+        json!({"reply": {"status": 200, "body": {"nowPlaying": [listed]}}}),
+        1,
+    );
+    sim.run(8.0);
+    assert_eq!(
+        [sim.calls("playing").len(), sim.calls("game_stream").len()],
+        [2, 1]
+    );
 }

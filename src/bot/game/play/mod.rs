@@ -12,7 +12,7 @@ use super::delivery::Delivery;
 use super::lag::{AI_DELAY, Lag};
 use super::level::LevelAccess;
 use super::offers::Offers;
-use super::pressure::ClockPressure;
+use super::patience::Patience;
 use super::scoresheet::Scoresheet;
 use super::search::Search;
 use super::turn::Turn;
@@ -26,8 +26,6 @@ use crate::status::Measurement;
 use crate::store::{Change, Outcome};
 use crate::time::Moment;
 
-/// Before the clocks start, what is at stake is an abort, or in an arena a loss.
-const FIRST_MOVE_ALLOWANCE: Duration = Duration::from_secs(30);
 /// How long our first move, which is free, may wait for the hash table.
 const LONGEST_WAIT_FOR_ENGINE: Duration = Duration::from_secs(5);
 
@@ -59,6 +57,8 @@ pub struct Play {
     pub last_report: Option<SearchReport>,
     /// Make the next move without the engine.
     pub without_search: bool,
+    /// When the stream last showed that somebody is at the board.
+    pub opponent_seen_at: Moment,
     search: Option<Search>,
     pub turn: Option<Turn>,
     has_state: bool,
@@ -86,6 +86,7 @@ impl Play {
             lag: Lag::new(first_guess),
             last_report: None,
             without_search: false,
+            opponent_seen_at: Moment::EARLIEST,
             search: None,
             turn: None,
             has_state: false,
@@ -109,24 +110,6 @@ impl Play {
 
     pub fn delivery(&mut self) -> Option<&mut Delivery> {
         self.turn.as_mut()?.delivery.as_mut()
-    }
-
-    /// As far as we know; the opponent may have moved unseen.
-    pub fn pressure(&self, now: Moment) -> ClockPressure {
-        let mut clock = self.sheet.our_clock(now);
-        let awaits_first_move = self.sheet.clocks.running().is_none();
-        if awaits_first_move && !self.kind.correspondence && !self.absence.is_idle() {
-            let allowed = self
-                .sheet
-                .first_move_deadline
-                .filter(|_| self.sheet.is_our_move())
-                .map_or(FIRST_MOVE_ALLOWANCE, |deadline| deadline - now);
-            clock = Some(clock.unwrap_or(Duration::MAX).min(allowed));
-        }
-        ClockPressure {
-            clock,
-            lag: self.lag.recent(),
-        }
     }
 
     /// Takes on the state of a running game.
@@ -156,10 +139,6 @@ impl Play {
             self.on_new_position(cx);
         } else {
             self.shorten_search(cx);
-            let pressure = self.pressure(cx.now());
-            if let (Some(delivery), Some(requested_at)) = (self.delivery(), source.requested_at) {
-                delivery.on_still_owed(requested_at, pressure, cx);
-            }
         }
     }
 
@@ -198,22 +177,22 @@ impl Play {
             .as_ref()
             .is_none_or(|delivery| delivery.mv != played)
         {
-            let text = "our side made a move that this process did not send: is another instance \
-                        using the same token?";
+            let text = "our side made a move that was not chosen for this turn: is another \
+                        instance using the same token, or did a proxy hold back an earlier move?";
             cx.notify(Problem::OtherInstance.notice(text).in_game(&self.id));
         }
-        let Some(sample) = turn.lag(&self.sheet, cx.now()) else {
+        let Some(cost) = turn.cost(&self.sheet, cx.now()) else {
             return;
         };
-        self.lag.observe(sample);
+        self.lag.observe(cost);
         if !self.kind.against_ai {
             cx.outbox.response_times.usual_lag = self.lag.typical();
         }
-        cx.outbox.measure(Measurement::Lag(sample));
+        cx.outbox.measure(Measurement::Lag(cost.lag));
         if let Some(stats) = self.sheet.record.stats.last_mut()
             && stats.ply == ply
         {
-            stats.lag_ms = Some(sample.as_millis() as u64);
+            stats.lag_ms = Some(cost.lag.as_millis() as u64);
         }
     }
 
@@ -233,13 +212,12 @@ impl Play {
         }
     }
 
-    pub fn poll(&mut self, engine_ready: bool, cx: &mut Context) {
+    pub fn poll(&mut self, engine_ready: bool, patience: Patience, cx: &mut Context) {
         self.poll_search(cx);
-        let pressure = self.pressure(cx.now());
         if (engine_ready || cx.timers.due_or_schedule(self.latest_wait_for_engine()))
             && let Some(delivery) = self.delivery()
         {
-            delivery.poll(pressure, cx);
+            delivery.poll(patience, cx);
         }
         self.absence.poll(&self.id, &self.sheet, cx);
     }

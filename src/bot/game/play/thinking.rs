@@ -10,6 +10,7 @@ use crate::bot::game::delivery::Delivery;
 use crate::bot::game::instant_moves::{book_move, fallback_move, obvious_move};
 use crate::bot::game::move_time;
 use crate::bot::game::offers::{self, DrawDecision};
+use crate::bot::game::patience::{Patience, Wait};
 use crate::bot::game::search::Search;
 use crate::bot::game::turn::Turn;
 use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
@@ -26,7 +27,16 @@ const NODES_TO_TELL_SPEED: u64 = 300_000;
 
 impl Play {
     fn budget(&self, cx: &Context) -> Budget {
-        move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now())
+        let budget = move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now());
+        if self.kind.correspondence && self.has_person_waiting(cx) {
+            return budget.capped(move_time::PROMPT_MOVE);
+        }
+        budget
+    }
+
+    fn has_person_waiting(&self, cx: &Context) -> bool {
+        self.level_access.is_person()
+            && cx.now() < self.opponent_seen_at + cx.settings.game.at_board_for
     }
 
     pub(super) fn begin_turn(&mut self, cx: &mut Context) {
@@ -47,7 +57,7 @@ impl Play {
             && let Some((mv, report)) = book_move(game, self.budget(cx), cx)
         {
             self.choose(mv, Some(report), cx);
-        } else if self.kind.correspondence {
+        } else if self.kind.correspondence && !self.has_person_waiting(cx) {
             self.search_when_cores_are_free(cx);
         } else {
             self.search_now(cx);
@@ -95,9 +105,9 @@ impl Play {
             return;
         }
         let budget = self.budget(cx);
-        let pressure = self.pressure(cx.now());
+        let clock = self.sheet.our_clock(cx.now());
         if let Some(turn) = &mut self.turn {
-            turn.limit_to(budget, pressure, cx.now());
+            turn.limit_to(budget, clock, cx.now());
         }
     }
 
@@ -149,9 +159,10 @@ impl Play {
             return;
         }
         let deadline = match &search.report {
-            Some(report) => turn
-                .deadline
-                .min(turn.began + move_time::limit_after(report)),
+            Some(report) if self.level_access.is_person() && move_time::is_won(report) => {
+                turn.deadline.min(turn.began + move_time::WON_MOVE)
+            }
+            Some(_) => turn.deadline,
             None => turn.last_resort,
         };
         if !search.ended && !cx.timers.due_or_schedule(deadline) {
@@ -196,7 +207,8 @@ impl Play {
         if draw == DrawDecision::Accept {
             offers::request(&self.id, GameAction::Draw(true), cx);
             // The move would decline the offer. It follows only if accepting has not worked.
-            send_at = now + self.pressure(now).move_patience();
+            let (clock, lag) = (self.sheet.our_clock(now), self.lag.typical());
+            send_at = now + Patience { clock, lag }.wait(Wait::RoundTrip, 1);
         }
         if let Some(turn) = &mut self.turn {
             let offer_draw = draw == DrawDecision::Offer;
