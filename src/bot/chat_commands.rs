@@ -18,6 +18,7 @@ pub enum Command {
     Unknown,
 }
 
+pub const FOR_SPECTATORS: &str = "Spectators: type !eval for my evaluation, or !help for the rest.";
 const NAMES: [(&str, Command); 7] = [
     ("help", Command::Help),
     ("commands", Command::Help),
@@ -34,6 +35,10 @@ const NUMBERS: [&str; 8] = [
 const MARKS: [char; 2] = ['!', '！'];
 
 impl Command {
+    pub fn is_on(self, settings: &Settings) -> bool {
+        settings.chat.commands && (!matches!(self, Self::Level(_)) || settings.levels.enabled)
+    }
+
     /// None for ordinary talk.
     pub fn from_person(line: &str) -> Option<Self> {
         let line = line.trim().to_lowercase();

@@ -97,7 +97,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
     require(
         lichess.calls_per_minute >= 30,
         "lichess.calls_per_minute",
-        "is too low to keep games going; the least is 30",
+        "is too low for chat and declines to get through; the least is 30",
     )?;
     let with_password = arena
         .passwords

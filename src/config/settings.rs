@@ -160,6 +160,7 @@ pub struct Chat {
 pub struct Levels {
     pub enabled: bool,
     pub default: LevelChoice,
+    pub takebacks: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -125,11 +125,6 @@ impl Standin {
         report
     }
 
-    #[cfg(test)]
-    pub fn report_without_calls(&self) -> Value {
-        json!(self.summary())
-    }
-
     pub fn summary(&self) -> Report {
         let site = &self.site;
         let games = site.running.values().chain(site.finished.values());

@@ -13,28 +13,24 @@ use crate::store::GameInfo;
 use crate::text::printable;
 use crate::time::Moment;
 
-const LINE_LIFETIME: Duration = Duration::from_secs(20);
+const LINE_LIFETIME: Duration = Duration::from_secs(60);
 /// Each room gets this many answers at once, then one in each `ANSWER_GAP`.
 const BURST: u32 = 4;
 const ANSWER_GAP: Duration = Duration::from_secs(10);
 const MAX_ANSWERS: u32 = 30;
-
-fn is_on(command: Command, settings: &Settings) -> bool {
-    settings.chat.commands && (!matches!(command, Command::Level(_)) || settings.levels.enabled)
-}
 
 #[derive(Default)]
 pub struct Chat {
     /// For each room, when its allowance of answers is whole again.
     allowance_full_at: [Moment; 2],
     answers: u32,
+    pub owes_spectators_a_greeting: bool,
 }
 
 pub fn greet(game: &Id, info: &GameInfo, level_access: &LevelAccess, cx: &mut Context) {
     let template = &cx.settings.chat.greeting;
-    let mention_levels = is_on(Command::Level(None), &cx.settings) && !template.is_empty();
     let greeting = fill_in(&without_commands_that_are_off(template, &cx.settings), info);
-    let lines = match level_access.greeting(cx).filter(|_| mention_levels) {
+    let lines = match level_access.greeting(cx).filter(|_| !template.is_empty()) {
         Some(about_levels) if greeting.len() + about_levels.len() < MAX_CHAT => {
             vec![format!("{greeting} {about_levels}")]
         }
@@ -49,6 +45,11 @@ pub fn greet(game: &Id, info: &GameInfo, level_access: &LevelAccess, cx: &mut Co
 pub fn say_goodbye(game: &Id, info: &GameInfo, cx: &mut Context) {
     let goodbye = fill_in(&cx.settings.chat.goodbye, info);
     say(game, Room::Player, &goodbye, cx);
+    if !goodbye.is_empty()
+        && let Some(line) = cx.state.levels().congratulation(info, &cx.settings)
+    {
+        say(game, Room::Player, &line, cx);
+    }
 }
 
 fn fill_in(template: &str, info: &GameInfo) -> String {
@@ -59,7 +60,7 @@ fn fill_in(template: &str, info: &GameInfo) -> String {
 
 /// `text` without the sentences that name a chat command that is turned off.
 fn without_commands_that_are_off(text: &str, settings: &Settings) -> String {
-    let is_off = |word: &&str| Command::from_bot(word).is_some_and(|it| !is_on(it, settings));
+    let is_off = |word: &&str| Command::from_bot(word).is_some_and(|it| !it.is_on(settings));
     let words: Vec<&str> = text.split_whitespace().collect();
     if !words.iter().any(is_off) {
         return text.to_owned();
@@ -85,6 +86,14 @@ pub fn say(game: &Id, room: Room, text: &str, cx: &mut Context) {
 }
 
 impl Chat {
+    /// It waits until both sides have moved, so that it holds up no answer to the opponent.
+    pub fn greet_spectators(&mut self, game: &Id, ply: usize, cx: &mut Context) {
+        let is_due = ply >= 2 && std::mem::take(&mut self.owes_spectators_a_greeting);
+        if is_due && cx.settings.chat.commands && !cx.settings.chat.greeting.is_empty() {
+            say(game, Room::Spectator, chat_commands::FOR_SPECTATORS, cx);
+        }
+    }
+
     pub fn on_line(&mut self, game: &Id, line: &ChatLine, play: &mut Play, cx: &mut Context) {
         let now = cx.now();
         let room = if line.room == "spectator" {

@@ -150,22 +150,22 @@ impl GameSession {
             play.level_access.on_game_over(&play.sheet.record.info, cx);
         }
         if let Some(record) = self.record() {
-            result::announce(&self.id, record, self.we_moved(), cx);
+            result::announce(&self.id, record, self.may_say_goodbye(), cx);
         }
     }
 
-    /// In this process.
-    fn we_moved(&self) -> bool {
-        self.stage
-            .play()
-            .is_some_and(|play| play.last_report.is_some())
+    /// We have moved in this process, and not in an arena, where the opponent sees no player chat.
+    fn may_say_goodbye(&self) -> bool {
+        let play = self.stage.play();
+        !self.kind.in_arena && play.is_some_and(|play| play.last_report.is_some())
     }
 
-    /// Whether a person has just lost this game to us.
+    /// Whether a person has just lost this game to us, and can be told where.
     pub fn beat_a_person(&self) -> bool {
         let is_won = |play: &Play| play.sheet.record.info.outcome == Outcome::Win;
         let play = self.stage.play();
-        self.we_moved() && play.is_some_and(|play| is_won(play) && play.level_access.is_person())
+        self.may_say_goodbye()
+            && play.is_some_and(|play| is_won(play) && play.level_access.is_person())
     }
 
     pub fn ended(&self) -> EndedGame {

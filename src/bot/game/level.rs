@@ -1,5 +1,6 @@
 //! Whether a game may be played below full strength, and the chat command `!level`.
 
+use crate::bot::chat_commands::Command;
 use crate::bot::context::Context;
 use crate::config::settings::LevelChoice;
 use crate::engine::Level;
@@ -18,14 +19,18 @@ const CHOSEN: &str = "That holds for your casual games. To change it again at on
 pub enum LevelAccess {
     NotAPerson,
     Rated,
+    /// The opponent cannot see the players' chat, so could neither learn nor change a level.
+    Arena,
     /// An anonymous player has no id, and gets the default.
     Open(Option<Id>),
 }
 
 impl LevelAccess {
-    pub fn of(opponent: &Player, rated: bool) -> Self {
+    pub fn of(opponent: &Player, rated: bool, in_arena: bool) -> Self {
         if opponent.is_bot() || opponent.ai_level.is_some() {
             Self::NotAPerson
+        } else if in_arena {
+            Self::Arena
         } else if rated {
             Self::Rated
         } else {
@@ -58,10 +63,14 @@ impl LevelAccess {
         choice == LevelChoice::Auto
     }
 
-    /// A sentence for the greeting, if the player can use the command.
+    /// Whether the opponent can use the command.
+    pub fn can_choose(&self, cx: &Context) -> bool {
+        matches!(self, Self::Open(Some(_))) && Command::Level(None).is_on(&cx.settings)
+    }
+
+    /// A sentence for the greeting.
     pub fn greeting(&self, cx: &Context) -> Option<String> {
-        let can_choose = matches!(self, Self::Open(Some(_))) && cx.settings.levels.enabled;
-        can_choose.then(|| match self.level(cx) {
+        self.can_choose(cx).then(|| match self.level(cx) {
             Some(_) => format!("{} Type !level to change that.", self.describe(cx)),
             None => "For an easier game, type !level 1 to !level 8.".to_owned(),
         })
@@ -86,8 +95,9 @@ impl LevelAccess {
                 return "I play rated games at full strength. Play casual to choose a level."
                     .to_owned();
             }
-            Self::NotAPerson | Self::Open(None) => {
-                return "I play at full strength: levels are for people.".to_owned();
+            Self::NotAPerson | Self::Arena | Self::Open(None) => {
+                return "I play at full strength: levels are for people who challenge me."
+                    .to_owned();
             }
             Self::Open(Some(player)) => player,
         };

@@ -121,7 +121,8 @@ impl GameSession {
         let sheet = Scoresheet::new(&self.id, us, full, earlier, cx)
             .ok_or("its start position is not one of three-check")?;
         let info = &sheet.record.info;
-        let level_access = LevelAccess::of(player(!us), full.rated);
+        self.kind.in_arena |= full.tournament_id.is_some();
+        let level_access = LevelAccess::of(player(!us), full.rated, self.kind.in_arena);
         let is_new = sheet.read(&full.state).ok_or(BAD_MOVES)?.ply() < 2 && earlier.is_none();
         if full.state.ending().is_none() {
             tracing::info!(
@@ -132,13 +133,13 @@ impl GameSession {
                 "game {}",
                 if is_new { "started" } else { "resumed" }
             );
-            if is_new {
+            self.chat.owes_spectators_a_greeting = is_new;
+            if is_new && !self.kind.in_arena {
                 chat::greet(&self.id, info, &level_access, cx);
             }
         }
         self.opponent = Opponent::of(player(!us));
         self.count_towards_daily_limits(cx);
-        self.kind.in_arena |= full.tournament_id.is_some();
         self.kind.against_ai = player(!us).ai_level.is_some();
         self.kind.correspondence = match full.speed.as_str() {
             "" => full.clock.is_none(),
@@ -202,6 +203,7 @@ impl GameSession {
         }
         (self.watch.last_state_at, self.watch.confirmed_at) = (cx.now(), cx.now());
         if let Some(play) = self.stage.play_mut() {
+            self.chat.greet_spectators(&self.id, game.ply(), cx);
             play.on_state(state, game, source, cx);
         }
         Ok(())

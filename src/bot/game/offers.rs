@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use shakmaty::Position;
 
+use super::chat;
+use super::level::LevelAccess;
 use super::scoresheet::Scoresheet;
 use crate::bot::context::Context;
 use crate::bot::draws;
 use crate::config::settings;
 use crate::lichess::wire::GameState;
-use crate::lichess::{Call, GameAction, Id};
+use crate::lichess::{Call, GameAction, Id, Room};
 use crate::store::{GameInfo, GameRecord, MoveStats};
 
 const ANSWER_LIFETIME: Duration = Duration::from_secs(10);
@@ -22,7 +24,7 @@ pub struct Offers {
     /// The opponent's standing offers.
     draw_offered: bool,
     takeback_offered: bool,
-    takebacks_granted: u32,
+    takebacks_asked: u32,
     our_last_draw_offer: Option<usize>,
 }
 
@@ -42,6 +44,7 @@ impl Offers {
         id: &Id,
         state: &GameState,
         sheet: &Scoresheet,
+        level_access: &LevelAccess,
         is_thinking: bool,
         cx: &mut Context,
     ) {
@@ -52,19 +55,31 @@ impl Offers {
             request(id, GameAction::Draw(accept), cx);
         }
         if takeback && !self.takeback_offered {
-            let grant = self.grants_takeback(&sheet.record.info, &cx.settings.game);
-            self.takebacks_granted += u32::from(grant);
-            request(id, GameAction::Takeback(grant), cx);
+            self.answer_takeback(id, &sheet.record.info, level_access, cx);
         }
         self.draw_offered = draw;
         self.takeback_offered = takeback;
     }
 
-    fn grants_takeback(&self, info: &GameInfo, settings: &settings::Game) -> bool {
-        settings.accept_takebacks
+    fn answer_takeback(
+        &mut self,
+        id: &Id,
+        info: &GameInfo,
+        access: &LevelAccess,
+        cx: &mut Context,
+    ) {
+        let (settings, at_levels) = (&cx.settings.game, cx.settings.levels.takebacks);
+        let at_full_strength = settings.accept_takebacks
             && (settings.takebacks_for_bots || !info.opponent_is_bot)
             && (settings.takebacks_when_rated || !info.rated)
-            && self.takebacks_granted < settings.takebacks_per_game
+            && self.takebacks_asked < settings.takebacks_per_game;
+        let grant = at_full_strength || at_levels && access.level(cx).is_some();
+        request(id, GameAction::Takeback(grant), cx);
+        if !grant && self.takebacks_asked == 0 && at_levels && access.can_choose(cx) {
+            let line = "I grant takebacks at a level. Type !level 1 to !level 8, and ask again.";
+            chat::say(id, Room::Player, line, cx);
+        }
+        self.takebacks_asked += 1;
     }
 
     /// For the move that we have just chosen. Playing it declines any standing offer.

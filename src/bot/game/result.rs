@@ -72,8 +72,8 @@ impl GameResult {
     }
 }
 
-/// Logs and counts a game that has been saved with its result. `we_moved` in this process.
-pub fn announce(id: &Id, record: &GameRecord, we_moved: bool, cx: &mut Context) {
+/// Logs and counts a game that has been saved with its result.
+pub fn announce(id: &Id, record: &GameRecord, says_goodbye: bool, cx: &mut Context) {
     let info = &record.info;
     let ending = info.ending.clone().unwrap_or(Ending::UnknownFinish);
     tracing::info!(
@@ -94,7 +94,7 @@ pub fn announce(id: &Id, record: &GameRecord, we_moved: bool, cx: &mut Context) 
         let (opponent, url) = (&info.opponent, &info.url);
         cx.notify(Problem::Forfeit.notice(format!("forfeited to {opponent} {cause}: {url}")));
     }
-    if we_moved && info.outcome != Outcome::Void {
+    if says_goodbye && info.outcome != Outcome::Void {
         chat::say_goodbye(id, info, cx);
     }
     cx.outbox.measure(Measurement::GameOver {

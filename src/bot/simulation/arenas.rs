@@ -15,7 +15,7 @@ fn with_arena(settings: &str, mut setup: Value) -> Sim {
 }
 
 fn arena(sim: &Sim) -> Value {
-    sim.server.report_without_calls()["arenas"]["a"].take()
+    sim.server.summary().arenas["a"].clone()
 }
 
 fn assert_all_games_won(sim: &Sim) {

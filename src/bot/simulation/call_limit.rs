@@ -39,8 +39,8 @@ fn of_eight_bullet_challenges_it_takes_those_that_the_limit_can_carry() {
     sim.run(600.0);
     let won = |record: &GameRecord| record.info.outcome == Outcome::Win;
     assert!(sim.records.len() >= 6 && sim.records.values().all(won));
-    let most_calls = sim.server.report_without_calls()["most_calls"].as_u64();
-    assert!(most_calls.unwrap() <= 180, "{most_calls:?}");
+    let most_calls = sim.server.summary().most_calls;
+    assert!(most_calls <= 180, "{most_calls}");
 }
 
 #[test]
@@ -52,8 +52,8 @@ fn a_run_of_short_games_keeps_within_the_limit() {
         sim.run(4.0);
     }
     assert!(sim.records.len() >= 25, "{}", sim.records.len());
-    let most_calls = sim.server.report_without_calls()["most_calls"].as_u64();
-    assert!(most_calls.unwrap() <= 180, "{most_calls:?}");
+    let most_calls = sim.server.summary().most_calls;
+    assert!(most_calls <= 180, "{most_calls}");
 }
 
 #[test]

@@ -9,7 +9,19 @@ impl Sim {
     fn say(&mut self, game: &str, room: &str, text: &str) -> String {
         self.in_game(game, json!({"say": {"room": room, "text": text}}));
         self.run(11.0);
-        self.fields("chat", "text").pop().unwrap()
+        self.said(room).pop().unwrap()
+    }
+
+    /// The bot's lines in a room.
+    fn said(&self, room: &str) -> Vec<String> {
+        let lines = self
+            .fields("chat", "room")
+            .into_iter()
+            .zip(self.fields("chat", "text"));
+        lines
+            .filter(|line| line.0 == room)
+            .map(|line| line.1)
+            .collect()
     }
 
     /// The level that a new game's first move is searched at.
@@ -161,4 +173,71 @@ fn an_unknown_command_gets_the_whole_list_unless_a_bot_typed_it() {
         let is_the_list = last_line.contains("!level") && last_line.ends_with("(for spectators)");
         assert_eq!(is_the_list, is_answered, "{last_line}");
     }
+}
+
+#[test]
+fn a_takeback_is_refused_with_a_word_and_always_granted_at_a_level() {
+    let mut sim = Sim::new("");
+    let moves = "g1f3 g8f6 b1c3 b8c6 a2a3 a7a6 h2h3 h7h6 b2b3 b7b6 g2g3 g7g6 a3a4 a6a5";
+    let game = sim.start_manual(json!({"moves": moves, "initial_ms": 600_000}));
+    let ask = |sim: &mut Sim| {
+        sim.run(3.0);
+        sim.in_game(&game, json!("ask_takeback"));
+        sim.run(3.0);
+    };
+    ask(&mut sim);
+    ask(&mut sim);
+    assert_eq!(sim.said("player").len(), 1);
+    assert!(sim.said("player")[0].starts_with("I grant takebacks at a level"));
+    sim.say(&game, "player", "!level 2");
+    for _ in 0..4 {
+        ask(&mut sim);
+    }
+    let answers = sim.targets("takeback");
+    assert_eq!(answers, ["no", "no", "yes", "yes", "yes", "yes"]);
+}
+
+#[test]
+fn a_winner_is_congratulated_and_told_the_next_level() {
+    for (default, kind, bot_wins, last_line) in [
+        ("3", "human", false, "In your next game, try !level 4."),
+        ("8", "human", false, "try !level max."),
+        ("auto", "human", false, "Next time I play at level 4."),
+        ("max", "human", false, "You beat me at full strength."),
+        ("3", "human", true, "Thanks for the game!"),
+        ("3", "bot", false, "Thanks for the game!"),
+    ] {
+        let mut sim = Sim::new(&format!("levels.default = \"{default}\""));
+        sim.play_one_move(json!({"opponent": {"is": kind}}), bot_wins);
+        let said = sim.said("player");
+        assert!(said.last().unwrap().ends_with(last_line), "{said:?}");
+    }
+}
+
+#[test]
+fn spectators_are_told_once_what_they_can_ask() {
+    for (settings, lines) in [("", 1), ("chat.commands = false", 0)] {
+        let mut sim = Sim::new(settings);
+        let opponent = json!({"style": "random", "think_ms": 2000, "resigns_at": 12});
+        sim.order(json!({"start": {"opponent": opponent}}));
+        sim.run(7.0);
+        sim.restart();
+        sim.run(30.0);
+        let said = sim.said("spectator");
+        assert_eq!(said.len(), lines);
+        assert!(said.iter().all(|line| line.contains("!eval")));
+    }
+}
+
+#[test]
+fn a_casual_arena_game_is_at_full_strength_with_no_player_chat() {
+    let mut sim = Sim::new("levels.default = 1");
+    let opponent = json!({"style": "random", "resigns_at": 6});
+    let game = sim.order(json!({"start": {"opponent": opponent, "arena": "a"}}));
+    sim.run(20.0);
+    let info = &sim.records[&game].info;
+    assert_eq!((info.outcome, info.level), (Outcome::Win, None));
+    assert_eq!(sim.said("player"), [""; 0]);
+    let review = sim.review.as_ref().map(|job| job.priority);
+    assert_ne!(review, Some(SearchPriority::ChatReview));
 }

@@ -133,8 +133,9 @@ impl Play {
             });
         }
         let is_thinking = self.sheet.is_our_move() && (is_new_position || self.is_thinking());
+        let (sheet, access) = (&self.sheet, &self.level_access);
         self.offers
-            .on_state(&self.id, state, &self.sheet, is_thinking, cx);
+            .on_state(&self.id, state, sheet, access, is_thinking, cx);
         if is_new_position {
             self.on_new_position(cx);
         } else {
