@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::Stream;
+use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Response, header};
 use rustls_platform_verifier::ConfigVerifierExt;
 
 use super::ndjson::{Framer, Line};
+use super::resetting_pool::ResettingPool;
 use super::{Call, CallKind, Failure, Reply, ServerUrl, Token};
 
 /// The largest reply read, in bytes. The list of online bots is about 500 KiB.
@@ -15,6 +17,7 @@ const MAX_BODY: usize = 8 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Connections kept open for later calls, in each pool.
 const MAX_IDLE_CONNECTIONS: usize = 16;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum StreamEvent {
@@ -27,12 +30,19 @@ pub enum StreamEvent {
 #[derive(Clone)]
 pub struct Client {
     /// Its connections carry only moves, so none is ever taken by a slow call.
-    for_moves: reqwest::Client,
+    for_moves: MovePool,
     for_calls: reqwest::Client,
     /// It keeps no connection, so a stream is never asked for on a dead one.
     for_streams: reqwest::Client,
     connector: Connector,
     token: Token,
+}
+
+#[derive(Clone)]
+enum MovePool {
+    Direct(Box<ResettingPool>),
+    /// A reset would reach only the proxy, which sends on what it has.
+    Proxied(reqwest::Client),
 }
 
 /// What it takes to connect, loaded once so that a new pool costs no file access.
@@ -73,11 +83,25 @@ impl Connector {
         })
     }
 
+    fn move_pool(&self) -> anyhow::Result<MovePool> {
+        let is_proxied = Matcher::from_system()
+            .intercept(&self.url.to_string().parse()?)
+            .is_some();
+        let tls = match &self.tls {
+            Some(tls) if !is_proxied => tls.clone(),
+            None if !is_proxied || self.url.is_loopback() => rustls::ClientConfig::builder()
+                .with_root_certificates(rustls::RootCertStore::empty())
+                .with_no_client_auth(),
+            _ => return Ok(MovePool::Proxied(self.pool(MAX_IDLE_CONNECTIONS)?)),
+        };
+        let pool = ResettingPool::new(tls, MAX_IDLE_CONNECTIONS, IDLE_TIMEOUT);
+        Ok(MovePool::Direct(Box::new(pool)))
+    }
+
     fn pool(&self, max_idle: usize) -> anyhow::Result<reqwest::Client> {
         let builder = reqwest::Client::builder()
-            .user_agent(&self.user_agent)
             .redirect(reqwest::redirect::Policy::none())
-            .pool_idle_timeout(Duration::from_secs(50))
+            .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(max_idle);
         let builder = match &self.tls {
             Some(tls) => builder.tls_backend_preconfigured(tls.clone()),
@@ -93,7 +117,7 @@ impl Client {
     pub fn new(url: ServerUrl, token: Token) -> anyhow::Result<Self> {
         let connector = Connector::new(url)?;
         Ok(Self {
-            for_moves: connector.pool(MAX_IDLE_CONNECTIONS)?,
+            for_moves: connector.move_pool()?,
             for_calls: connector.pool(MAX_IDLE_CONNECTIONS)?,
             for_streams: connector.pool(0)?,
             connector,
@@ -107,7 +131,7 @@ impl Client {
 
     /// Later calls open new connections. Those under way keep theirs.
     pub fn drop_idle_connections(&mut self) -> anyhow::Result<()> {
-        self.for_moves = self.connector.pool(MAX_IDLE_CONNECTIONS)?;
+        self.for_moves = self.connector.move_pool()?;
         self.for_calls = self.connector.pool(MAX_IDLE_CONNECTIONS)?;
         Ok(())
     }
@@ -149,12 +173,8 @@ impl Client {
         }
     }
 
-    async fn send(&self, call: &Call) -> Result<Response, Failure> {
-        let http = match call.kind() {
-            CallKind::Move | CallKind::UserStatus => &self.for_moves,
-            CallKind::EventStream | CallKind::GameStream => &self.for_streams,
-            _ => &self.for_calls,
-        };
+    fn request(&self, call: &Call) -> reqwest::Result<reqwest::Request> {
+        let http = &self.for_calls;
         let url = format!("{}{}", self.url(), call.path());
         let request = match call.form() {
             _ if *call == Call::TestToken => http
@@ -171,10 +191,29 @@ impl Client {
                 .bearer_auth(self.token.expose())
                 .header(header::ACCEPT, call.accept()),
         };
-        let response = request
-            .send()
+        let request = request.header(header::USER_AGENT, &self.connector.user_agent);
+        request.build()
+    }
+
+    async fn send_on_its_pool(&self, call: &Call) -> anyhow::Result<Response> {
+        let request = self.request(call).map_err(reqwest::Error::without_url)?;
+        let pool = match call.kind() {
+            CallKind::Move | CallKind::UserStatus => match &self.for_moves {
+                MovePool::Direct(pool) => return pool.send(request).await,
+                MovePool::Proxied(pool) => pool,
+            },
+            CallKind::EventStream | CallKind::GameStream => &self.for_streams,
+            _ => &self.for_calls,
+        };
+        Ok(pool
+            .execute(request)
             .await
-            .map_err(|error| self.indeterminate(error))?;
+            .map_err(reqwest::Error::without_url)?)
+    }
+
+    async fn send(&self, call: &Call) -> Result<Response, Failure> {
+        let response = self.send_on_its_pool(call).await;
+        let response = response.map_err(|error| self.indeterminate(error))?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -208,8 +247,8 @@ impl Client {
         Ok(self.token.scrub(&String::from_utf8_lossy(&body)))
     }
 
-    fn indeterminate(&self, error: reqwest::Error) -> Failure {
-        let causes = format!("{:#}", anyhow::Error::from(error.without_url()));
+    fn indeterminate(&self, error: impl Into<anyhow::Error>) -> Failure {
+        let causes = format!("{:#}", error.into());
         Failure::Indeterminate(crate::text::printable(&self.token.scrub(&causes), 300))
     }
 }

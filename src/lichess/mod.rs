@@ -9,6 +9,7 @@ mod id;
 mod lenient;
 pub mod limits;
 pub mod ndjson;
+mod resetting_pool;
 mod server_url;
 mod time_control;
 mod token;

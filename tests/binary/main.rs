@@ -11,6 +11,7 @@ mod first_day;
 mod history;
 #[cfg(feature = "lab")]
 mod lab;
+mod layout;
 mod network;
 mod people;
 mod play;

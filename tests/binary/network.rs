@@ -157,3 +157,49 @@ fn moves_travel_on_a_connection_opened_beforehand() {
             .all(|call| call["port"] == *warmed)
     );
 }
+
+#[test]
+fn a_move_that_lost_the_race_to_its_retry_has_its_connection_reset() {
+    let server = Standin::new();
+    let backend = server.url.replace("http://", "");
+    let (lost, reset) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let counters = (lost, Arc::clone(&reset));
+    // A relay that loses the first move, and watches how its connection ends.
+    let (port, _) = listen(move |mut client| {
+        let (backend, (lost, reset)) = (backend.clone(), counters.clone());
+        async move {
+            let (mut from_server, mut to_server) = TcpStream::connect(backend).await?.into_split();
+            let (mut request, mut reply) = ([0; 4096], [0; 4096]);
+            loop {
+                tokio::select! {
+                    size = from_server.read(&mut reply) => match size? {
+                        0 => return Ok(()),
+                        size => client.write_all(&reply[..size]).await?,
+                    },
+                    size = client.read(&mut request) => {
+                        let request = &request[..size?];
+                        let is_move = String::from_utf8_lossy(request).contains("/move/");
+                        if request.is_empty() {
+                            return Ok(());
+                        } else if is_move && lost.fetch_add(1, SeqCst) == 0 {
+                            break;
+                        }
+                        to_server.write_all(request).await?;
+                    }
+                }
+            }
+            // An orderly close leaves no error on the socket.
+            while client.take_error()?.is_none() {
+                tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+            }
+            reset.fetch_add(1, SeqCst);
+            Ok(())
+        }
+    });
+    let home = server
+        .home()
+        .with("LICHESS_URL", &format!("http://127.0.0.1:{port}"));
+    let _bot = home.start().online();
+    server.waiting_game("Guest");
+    wait_for("the reset", || (reset.load(SeqCst) == 1).then_some(()));
+}

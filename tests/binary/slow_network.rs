@@ -172,3 +172,20 @@ fn limits_remembered_from_the_future_block_nothing() {
         database.query_row(query, [], |_| Ok(())).ok()
     });
 }
+
+#[test]
+fn with_no_setting_but_the_address_a_game_survives_posts_that_hang_and_empty_streams() {
+    let server = Standin::at_real_pace();
+    let home = Home::with_defaults(&server);
+    let _bot = home.start().online();
+    server.order(json!({"fault": {"on": "move", "effect": "hang", "first_tries": true}}));
+    server.fault("game_line", json!("silence"), 2);
+    let terms = json!({"initial_ms": 30_000, "lasts_plies": 6});
+    let game = server.played_out(&server.order(json!({"challenge": terms})));
+    assert_eq!(game["status"], "resign");
+    let report = server.report();
+    assert_eq!(
+        (&report["over_budget"], &report["violations"]),
+        (&json!(0), &json!([]))
+    );
+}

@@ -91,6 +91,14 @@ impl Home {
         .with("THRICE_STATUS__LISTEN", "127.0.0.1:0")
     }
 
+    /// It sets nothing but the server's address and the token.
+    pub fn with_defaults(server: &Standin) -> Self {
+        let mut home = Self::empty();
+        home.variables.clear();
+        home.with("LICHESS_URL", &server.url)
+            .with("LICHESS_BOT_TOKEN", TOKEN)
+    }
+
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self
@@ -278,10 +286,19 @@ impl Standin {
     }
 
     pub fn with(flags: &[&str]) -> Self {
+        // The tests play far faster than Lichess would allow.
+        let fast = ["--keep-alive-ms", "300", "--calls-per-minute", "0"];
+        Self::start(&[&fast, flags].concat())
+    }
+
+    /// With Lichess's own keep-alives and limit on calls.
+    pub fn at_real_pace() -> Self {
+        Self::start(&[])
+    }
+
+    fn start(flags: &[&str]) -> Self {
         let mut child = Command::new(BINARY)
-            .args(["standin", "--token", TOKEN, "--keep-alive-ms", "300"])
-            // The tests play far faster than Lichess would allow.
-            .args(["--calls-per-minute", "0"])
+            .args(["standin", "--token", TOKEN])
             .args(flags)
             .stdout(Stdio::piped())
             .spawn()

@@ -56,8 +56,10 @@ fn thrice_forfeits_less_than_a_plain_client_and_thinks_as_long() {
     let mut scores = vec![[Score::default(); 2]; troubles.len()];
     for seed in random::seeds(0..209) {
         let kind = seed as usize % troubles.len();
-        scores[kind][0].add(run(troubles[kind], seed, None));
-        scores[kind][1].add(run(troubles[kind], seed, Some(Reference::default())));
+        let trouble = troubles[kind];
+        let theirs = std::thread::spawn(move || run(trouble, seed, Some(Reference::default())));
+        scores[kind][0].add(run(trouble, seed, None));
+        scores[kind][1].add(theirs.join().unwrap());
     }
 
     let [mut all_ours, mut all_theirs] = [Score::default(); 2];
