@@ -240,7 +240,6 @@ impl Site {
         let now = self.now();
         let game = self.game_mut(id).ok_or_else(not_found)?;
         game.absent_since = None;
-        game.first_opened_at.get_or_insert(now);
         let topic = Topic::Game(id.to_owned());
         self.subscribe(connection, topic.clone(), &request.agent, Vec::new());
 

@@ -1,6 +1,5 @@
 //! One game on the stand-in: its moves, clocks and ending.
 
-use std::ops::Range;
 use std::time::Duration;
 
 use shakmaty::variant::ThreeCheck;
@@ -45,8 +44,6 @@ pub struct ServerGame {
     /// The built-in line of a game with `lasts_plies`.
     line: Option<&'static [Move]>,
     pub created_at: Millis,
-    /// When a request for the game's stream first reached the site.
-    pub first_opened_at: Option<Millis>,
     /// At the start of the game.
     pub bot_rating: i32,
     /// As they stood when the turn began.
@@ -69,8 +66,6 @@ pub struct ServerGame {
     pub position_seen_by_bot: ThreeCheck,
     /// The latest move that the bot sent in its turn.
     last_bot_move: String,
-    /// From the start of each of the bot's past turns to its move.
-    pub bot_turns: Vec<Range<Millis>>,
     /// If the bot ran out of time or stayed away: its clock at the start of that turn.
     pub forfeited_with_clock: Option<Millis>,
     /// How long the bot took over each move that was the only legal one.
@@ -102,7 +97,6 @@ impl ServerGame {
             chess,
             terms,
             created_at: now,
-            first_opened_at: None,
             bot_rating,
             turn_began: now,
             turn_began_exactly: Duration::from_millis(now),
@@ -114,7 +108,6 @@ impl ServerGame {
             claimable_at: None,
             absent_since: Some(now),
             last_bot_move: String::new(),
-            bot_turns: Vec::new(),
             forfeited_with_clock: None,
             forced_reply_micros: Vec::new(),
             illegal_moves: 0,
@@ -281,9 +274,7 @@ impl ServerGame {
                 self.clocks[mover] = left + self.terms.increment_ms;
             }
         }
-        if self.is_bots_turn() {
-            self.bot_turns.push(self.turn_began..now);
-        } else {
+        if !self.is_bots_turn() {
             // An opponent who moves is back, though no line says so.
             self.claimable_at = None;
         }

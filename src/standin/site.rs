@@ -100,8 +100,6 @@ pub struct Site {
     streams: BTreeMap<Connection, Stream>,
     /// For the network to carry.
     pub output: Vec<(Connection, Output)>,
-    /// Games that the bot has just forfeited, each with how many were running, itself included.
-    pub new_forfeits: Vec<(String, usize)>,
     pub most_at_once: usize,
     last_id: u64,
 }
@@ -136,7 +134,6 @@ impl Site {
             recent_lines: BTreeMap::new(),
             streams: BTreeMap::new(),
             output: Vec::new(),
-            new_forfeits: Vec::new(),
             most_at_once: 0,
             last_id: 0,
         }
@@ -271,10 +268,6 @@ impl Site {
         let event = payloads::game_event("gameFinish", &game, self.now());
         self.publish(&Topic::Events, &event);
         self.account.rating += game.rating_diff().unwrap_or(0);
-        if game.forfeited_with_clock.is_some() {
-            self.new_forfeits
-                .push((game.id.clone(), self.running.len() + 1));
-        }
         let now = self.now();
         if let Some(id) = &game.terms.arena
             && let Some(arena) = self.arenas.get_mut(id)

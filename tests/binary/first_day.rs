@@ -328,3 +328,30 @@ fn a_running_bot_plays_on_beside_a_trial_and_leaves_its_game_alone() {
         "{log}"
     );
 }
+
+#[test]
+fn a_line_that_makes_no_sense_is_in_the_status_with_its_text_and_the_reason() {
+    let server = Standin::new();
+    let home = server.home();
+    let _bot = home.start().online();
+    let game = server.waiting_game("Ann");
+    let state = json!({"type": "gameState", "moves": ["e2e4"], "wtime": 1, "btime": 1});
+    server.orders(&[
+        json!({"emit": {"line": {"type": "somethingNew"}}}),
+        json!({"emit": {"line": format!("<html>{TOKEN}</html>")}}),
+        json!({"emit": {"game": game, "line": state}}),
+    ]);
+    let status = wait_for("both problems", || {
+        let status = home.thrice(&["status"]).out;
+        (status.matches("cannot understand").count() >= 2).then_some(status)
+    });
+    for part in [
+        "it is not JSON",
+        "<html>[token]</html>",
+        r#"`moves` is ["e2e4"], not a string; `status` is missing"#,
+        &state.to_string(),
+    ] {
+        assert!(status.contains(part), "{part} in\n{status}");
+    }
+    assert!(!status.contains("somethingNew"), "{status}");
+}
