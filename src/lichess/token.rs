@@ -50,6 +50,14 @@ impl Password {
     pub(super) fn expose(&self) -> &str {
         self.0.expose_secret()
     }
+
+    /// `text` without this password.
+    pub fn scrub(&self, text: &str) -> String {
+        match self.expose() {
+            "" => text.to_owned(),
+            password => text.replace(password, "[password]"),
+        }
+    }
 }
 
 impl PartialEq for Password {
