@@ -233,10 +233,19 @@ async fn lichess(
             headers,
             body,
         }) => {
-            let headers: HeaderMap = headers
+            let mut headers: HeaderMap = headers
                 .iter()
                 .filter_map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?)))
                 .collect();
+            // Some clients, such as BotLi, read no JSON that is not labelled so.
+            let kind = if body.starts_with(['{', '[']) {
+                "application/json"
+            } else {
+                "text/html"
+            };
+            headers
+                .entry(header::CONTENT_TYPE)
+                .or_insert(header::HeaderValue::from_static(kind));
             return (
                 StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY),
                 headers,
