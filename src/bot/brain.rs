@@ -11,6 +11,7 @@ use super::games::Games;
 use super::guard::{self, Guarded};
 use super::lobby::Lobby;
 use super::message::{Action, Input, Serial};
+use super::missed_games::MissedGames;
 use super::outbox::Answer;
 use super::persistent_state::Remembered;
 use super::ratings::Ratings;
@@ -32,6 +33,7 @@ pub struct Brain {
     connection: Guarded<Connection>,
     lobby: Guarded<Lobby>,
     games: Games,
+    missed_games: Guarded<MissedGames>,
     ratings: Guarded<Ratings>,
     reviews: Guarded<Reviews>,
     study: Guarded<Study>,
@@ -57,6 +59,9 @@ impl Brain {
             connection: Guarded::new("the connection", Connection::restarted),
             lobby: Guarded::new("the lobby", Lobby::restarted),
             games,
+            missed_games: Guarded::new("the search for missed games", |_, _| {
+                MissedGames::default()
+            }),
             ratings: Guarded::new("the ratings", |_, _| Ratings::default()),
             reviews: Guarded::new("the reviews", |_, cx| {
                 cx.outbox.push(Action::StopReview);
@@ -268,6 +273,9 @@ impl Brain {
     /// Joins a game whatever the limit on games. Returns whether it was new.
     fn join_if_new(&mut self, game: &GameSummary) -> bool {
         let Some(id) = game.id() else { return false };
+        if self.cx.state.counted_games().contains(id.as_str()) {
+            return false;
+        }
         if self.single_game || game.is_trial() || self.games.knows(id) || self.games.is_full() {
             return false;
         }
@@ -291,6 +299,12 @@ impl Brain {
             CallKind::Account | CallKind::ExportGame => {
                 self.ratings
                     .update(cx, |ratings, cx| ratings.on_answer(answer, cx));
+                let missed = self.missed_games.update(cx, |missed_games, cx| {
+                    missed_games.on_answer(answer, &self.games, cx)
+                });
+                for record in missed.into_iter().flatten() {
+                    self.on_game_over(&record, false);
+                }
             }
             _ => {
                 self.lobby
@@ -344,19 +358,11 @@ impl Brain {
                 .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
         }
         for game in self.games.remove_finished() {
-            if let Some(rated) = game.rated_result() {
-                self.ratings.update(cx, |ratings, cx| {
-                    ratings.on_rated_game_over(rated, cx.now())
-                });
-            }
             if let Some(record) = game.record() {
-                self.study
-                    .update(cx, |study, cx| study.on_game_over(record, cx.now()));
-                self.reviews.update(cx, |reviews, cx| {
-                    reviews.on_game_over(record.clone(), game.beat_a_person(), cx);
-                });
+                self.on_game_over(record, game.beat_a_person());
             }
         }
+        let cx = &mut self.cx;
         self.reviews.update(cx, Reviews::poll);
 
         self.lobby.update(cx, |lobby, cx| {
@@ -367,6 +373,9 @@ impl Brain {
         self.connection
             .update(cx, |connection, cx| connection.warm_up(is_playing, cx));
         self.ratings.update(cx, Ratings::poll);
+        let is_connected = self.connection.is_event_stream_open();
+        self.missed_games
+            .update(cx, |missed_games, cx| missed_games.poll(is_connected, cx));
         self.steering
             .update(cx, |steering, cx| steering.poll(&self.games, cx));
         let is_open = !self.lobby.is_paused() && !self.lobby.is_stopping();
@@ -380,6 +389,22 @@ impl Brain {
         let lobby = &self.lobby;
         let may_exit = lobby.is_stopping() && lobby.slots(&self.games, cx).used() == 0;
         self.shutdown.poll(may_exit, self.games.to_finish(), cx);
+    }
+
+    /// `beat_a_person` in a game that this process played.
+    fn on_game_over(&mut self, record: &GameRecord, beat_a_person: bool) {
+        let cx = &mut self.cx;
+        self.missed_games.update(cx, |missed_games, cx| {
+            missed_games.on_game_over(&record.info, cx)
+        });
+        self.ratings.update(cx, |ratings, cx| {
+            ratings.on_game_over(&record.info, cx.now())
+        });
+        self.study
+            .update(cx, |study, cx| study.on_game_over(record, cx.now()));
+        self.reviews.update(cx, |reviews, cx| {
+            reviews.on_game_over(record.clone(), beat_a_person, cx);
+        });
     }
 
     fn save_state_if_changed(&mut self) {
@@ -406,6 +431,7 @@ impl Brain {
         let bugs = [
             &mut self.connection.has_planted_bug,
             &mut self.lobby.has_planted_bug,
+            &mut self.missed_games.has_planted_bug,
             &mut self.ratings.has_planted_bug,
             &mut self.reviews.has_planted_bug,
             &mut self.study.has_planted_bug,

@@ -16,6 +16,7 @@ mod levels;
 mod lobby;
 mod losing_moves;
 pub mod message;
+mod missed_games;
 mod opponent_notes;
 pub mod order;
 mod outbox;

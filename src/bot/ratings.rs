@@ -8,9 +8,9 @@ use shakmaty::Color;
 use super::context::Context;
 use super::message::Action;
 use super::outbox::Answer;
-use crate::lichess::wire::{self, ExportedGame, GameSummary, User};
+use crate::lichess::wire::{FinishedGame, GameSummary, User};
 use crate::lichess::{Call, CallKind, Id};
-use crate::store::Change;
+use crate::store::{Change, GameInfo, Outcome};
 use crate::time::Moment;
 
 /// How long after a game's last state its change of rating may still come as an event.
@@ -23,15 +23,10 @@ const MAX_MISSING: usize = 64;
 const SETTLE: Duration = Duration::from_secs(1);
 const MIN_INTERVAL: Duration = Duration::from_secs(20);
 
-/// A rated game that has been won, drawn or lost.
-pub struct RatedGame {
-    pub id: Id,
-    pub color: Color,
-    pub change: Option<i32>,
-}
-
+/// A rated game whose change of rating has not come.
 struct MissingChange {
-    game: RatedGame,
+    id: Id,
+    color: Color,
     ask_at: Moment,
     attempts: u32,
 }
@@ -45,11 +40,19 @@ pub struct Ratings {
 }
 
 impl Ratings {
-    pub fn on_rated_game_over(&mut self, game: RatedGame, now: Moment) {
+    pub fn on_game_over(&mut self, info: &GameInfo, now: Moment) {
+        let has_result = matches!(info.outcome, Outcome::Win | Outcome::Draw | Outcome::Loss);
+        if !info.rated || !has_result {
+            return;
+        }
         self.outdated_since = Some(now);
-        if game.change.is_none() && self.missing.len() < MAX_MISSING {
+        if info.rating_change.is_none()
+            && self.missing.len() < MAX_MISSING
+            && let Ok(id) = Id::try_from(info.id.clone())
+        {
             self.missing.push_back(MissingChange {
-                game,
+                id,
+                color: info.color(),
                 ask_at: now + EVENT_DELAY,
                 attempts: 0,
             });
@@ -66,7 +69,7 @@ impl Ratings {
         let Ok(body) = &answer.reply else { return };
         match &answer.call {
             Call::Account => {
-                let user: User = wire::parse(body).unwrap_or_default();
+                let user: User = cx.read("the account", body).unwrap_or_default();
                 if let Some(account) = &mut cx.account {
                     account.rating = user.three_check_rating().or(account.rating);
                 }
@@ -74,15 +77,17 @@ impl Ratings {
                     .take_if(|since| answer.sent_at >= *since + SETTLE);
             }
             Call::ExportGame(id) => {
-                let Some(missing) = self.missing.iter().find(|other| other.game.id == *id) else {
+                let Some(missing) = self.missing.iter().find(|other| other.id == *id) else {
                     return;
                 };
-                let ExportedGame { players } = wire::parse(body).unwrap_or_default();
-                let us = missing.game.color.fold_wb(players.white, players.black);
+                let Some(FinishedGame { players, .. }) = cx.read("a finished game", body) else {
+                    return;
+                };
+                let us = missing.color.fold_wb(players.white, players.black);
                 match us.rating_diff {
                     Some(change) => self.save_change(id, change, cx),
                     // Lichess leaves some rated games unrated.
-                    None => self.missing.retain(|other| other.game.id != *id),
+                    None => self.missing.retain(|other| other.id != *id),
                 }
             }
             _ => {}
@@ -90,7 +95,7 @@ impl Ratings {
     }
 
     fn save_change(&mut self, id: &Id, change: i32, cx: &mut Context) {
-        self.missing.retain(|missing| missing.game.id != *id);
+        self.missing.retain(|missing| missing.id != *id);
         let game = id.to_string();
         cx.outbox
             .push(Action::Save(Change::Rating { game, change }));
@@ -113,8 +118,7 @@ impl Ratings {
             if cx.timers.due_or_schedule(missing.ask_at)
                 && cx.outbox.may_send(CallKind::ExportGame, now)
             {
-                cx.outbox
-                    .send(Call::ExportGame(missing.game.id.clone()), now);
+                cx.outbox.send(Call::ExportGame(missing.id.clone()), now);
                 missing.ask_at = now + RETRY * (1 << missing.attempts);
                 missing.attempts += 1;
             }

@@ -8,7 +8,6 @@ use super::result::{self, GameResult};
 use super::stage::Finishing;
 use super::{GameSession, Stage};
 use crate::bot::context::Context;
-use crate::bot::ratings::RatedGame;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Call, Id};
 use crate::problem::Problem;
@@ -173,16 +172,5 @@ impl GameSession {
             id: self.id.clone(),
             info: self.record().map(|record| record.info.clone()),
         }
-    }
-
-    /// None unless the game was rated and has a result.
-    pub fn rated_result(&self) -> Option<RatedGame> {
-        let info = &self.record()?.info;
-        let has_result = matches!(info.outcome, Outcome::Win | Outcome::Draw | Outcome::Loss);
-        (info.rated && has_result).then(|| RatedGame {
-            id: self.id.clone(),
-            color: info.color(),
-            change: info.rating_change,
-        })
     }
 }

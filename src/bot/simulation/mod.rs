@@ -9,6 +9,7 @@ mod endings;
 mod games;
 mod levels;
 mod matchmaking;
+mod missed_games;
 mod offers;
 mod openings;
 mod process;
