@@ -14,7 +14,6 @@ pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Creates the file, or takes the place of the one that is there.
-#[cfg_attr(not(feature = "lab"), allow(dead_code))]
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // A device or a pipe, such as `/dev/stdout`, must stay what it is.
     if path.metadata().is_ok_and(|there| !there.is_file()) {

@@ -25,7 +25,7 @@ pub use memory::set_memory_aside;
 pub use read::{Filter, ListPosition, Reader, Scores, Tally};
 pub use record::{GameInfo, GameRecord, MoveStats, Outcome};
 pub use refusal::Refusal;
-pub use review::{BetterMove, GameReview};
+pub use review::GameReview;
 pub use write::{Change, Writer};
 
 /// By the system's clock, as these times are shown as dates.

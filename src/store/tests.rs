@@ -291,8 +291,10 @@ fn a_retry_does_not_read_the_whole_file_again() {
 
     let holder = Connection::open(&path).unwrap();
     holder.execute_batch("BEGIN IMMEDIATE").unwrap();
-    let error = location.check().unwrap_err().to_string();
-    assert!(error.contains("locked"), "{error}");
+    let error = location
+        .open_to_write(&mut Integrity::Unchecked)
+        .unwrap_err();
+    assert!(error.to_string().contains("locked"), "{error}");
     holder.execute_batch("ROLLBACK").unwrap();
     let error = location.check().unwrap_err().to_string();
     assert!(error.contains("damaged"), "{error}");
@@ -338,7 +340,7 @@ fn version_1_is_read_as_it_is_and_migrates_whole() {
         (games, reader.memory("thrice").unwrap().unwrap(), durations)
     };
     let (games, memory, _) = contents();
-    location.check().unwrap();
+    location.open_to_write(&mut Integrity::Unchecked).unwrap();
     // The first game's clocks began at 60 s, gained 19 s, and ended at 69.923 s and 66.275 s.
     let durations = vec![Some(2802), Some(1194), Some(39), Some(0), None];
     assert_eq!(contents(), (games, memory, durations));
@@ -375,7 +377,7 @@ fn migrations_keep_the_data_and_fail_whole() {
 }
 
 #[test]
-fn a_foreign_or_damaged_file_is_left_alone() {
+fn checking_leaves_a_foreign_or_damaged_file_alone() {
     let (folder, location) =
         stored((0..300).map(|at| Change::Game(won_game(&at.to_string(), at).into())));
     let path = folder.path().join("thrice.db");
@@ -387,8 +389,8 @@ fn a_foreign_or_damaged_file_is_left_alone() {
         .unwrap();
     let foreign = std::fs::read(folder.path().join("other")).unwrap();
     for (bytes, advice) in [
-        (damaged, "move it aside"),
-        (b"not a database".repeat(99), "move it aside"),
+        (damaged, "sets it aside"),
+        (b"not a database".repeat(99), "sets it aside"),
         (foreign, "another program"),
     ] {
         std::fs::write(&path, &bytes).unwrap();
@@ -396,6 +398,52 @@ fn a_foreign_or_damaged_file_is_left_alone() {
         assert!(error.contains(advice), "{error}");
         assert!(std::fs::read(&path).unwrap() == bytes);
     }
+}
+
+#[test]
+fn a_damaged_page_costs_only_its_own_rows() {
+    let state = Change::Memory {
+        account: "us".into(),
+        json: "{}".into(),
+    };
+    let games = (0..300).map(|at| save(&won_game(&at.to_string(), at)));
+    let (folder, location) = stored(games.chain([state]));
+    let path = folder.path().join("thrice.db");
+    let query = "SELECT pageno, ncell FROM dbstat
+        WHERE name = 'games' AND pagetype = 'leaf' ORDER BY path LIMIT 1 OFFSET 1";
+    let (page, rows): (u32, u32) = Connection::open(&path)
+        .unwrap()
+        .query_row(query, [], |row| row.try_into())
+        .unwrap();
+    let mut damaged = std::fs::read(&path).unwrap();
+    damaged[(page as usize - 1) * 4096..][..4096].fill(0xff);
+    std::fs::write(&path, &damaged).unwrap();
+
+    let mut database = WatchedDatabase::new(location.clone());
+    assert!(database.write(|_| Ok(())).is_err());
+    database.write(|_| Ok(())).unwrap();
+    location.check().unwrap();
+    let reader = Reader::open(&location).unwrap().unwrap();
+    assert_eq!(reader.count(&Filter::default()).unwrap(), 300 - rows);
+    assert_eq!(reader.game("299").unwrap(), Some(won_game("299", 299)));
+    assert_eq!(reader.memory("us").unwrap().unwrap(), "{}");
+    let mut files = std::fs::read_dir(&folder).unwrap();
+    assert!(files.any(|file| std::fs::read(file.unwrap().path()).unwrap() == damaged));
+}
+
+/// `thrice book import` writes through such a connection.
+#[test]
+fn another_commands_large_write_is_not_taken_for_a_replacement() {
+    let (_folder, location) = stored([]);
+    let mut database = WatchedDatabase::new(location.clone());
+    database.write(|_| Ok(())).unwrap();
+    let other = location.open_to_write(&mut Integrity::Unchecked).unwrap();
+    memory::write(&other, "us", &"x".repeat(6_000_000)).unwrap();
+    drop(other);
+    database.notice_replacement();
+    assert!(database.is_open() && database.has_changes_in_log());
+    database.write(|_| Ok(())).unwrap();
+    assert!(!database.has_changes_in_log());
 }
 
 #[test]

@@ -101,28 +101,11 @@ fn tools_python_chess_reads_the_export() {
 }
 
 #[test]
-fn a_damaged_database_is_reported_and_left_alone_until_moved() {
-    let server = Standin::new();
-    let home = server.home();
-    let junk = "not a database\n".repeat(500);
-    home.write("data/thrice.db", &junk);
-    let bot = home.start().online();
-    server.played_out(&server.order(json!({"challenge": {}})));
-    assert!(bot.logs("Play goes on").contains("move it aside"));
-    home.thrice(&["history"]).fails_with("move it aside");
-    assert_eq!(
-        std::fs::read_to_string(home.path("data/thrice.db")).unwrap(),
-        junk
-    );
-    std::fs::remove_file(home.path("data/thrice.db")).unwrap();
-    home.stored_pgn(1);
-}
-
-#[test]
 fn a_locked_database_delays_saving_but_not_play() {
     let server = Standin::new();
     let home = server.home();
-    home.thrice(&["check"]).stdout();
+    home.piped(&["book", "import", "-"], b"thrice book 2\n")
+        .stdout();
     let lock = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
     lock.execute_batch("BEGIN EXCLUSIVE").unwrap();
     let bot = home.start().online();
@@ -149,21 +132,6 @@ const VERSION_1: &[u8] = include_bytes!("../fixtures/history-1.db");
 fn history_json(home: &Home, flags: &[&str]) -> Value {
     let arguments = [&["history", "--json"], flags].concat();
     serde_json::from_str(&home.thrice(&arguments).stdout()).unwrap()
-}
-
-#[test]
-fn the_first_releases_database_exports_the_same_before_and_after_migration() {
-    let server = Standin::new();
-    let home = server.home();
-    home.write("data/thrice.db", VERSION_1);
-    let exported = include_str!("../fixtures/history-1.pgn");
-    assert_eq!(home.stored_pgn(4), exported);
-    assert!(std::fs::read(home.path("data/thrice.db")).unwrap() == VERSION_1);
-    home.thrice(&["check"]).stdout();
-    let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
-    let version = database.pragma_query_value(None, "user_version", |row| row.get(0));
-    assert_eq!(version, Ok(3));
-    assert_eq!(home.stored_pgn(4), exported);
 }
 
 #[test]
@@ -198,6 +166,28 @@ fn win_a_game(server: &Standin) -> String {
     let game = server.waiting_game("Guest");
     server.resign(&game);
     game
+}
+
+#[test]
+fn games_that_end_while_the_bot_is_down_are_stored_with_their_rating_changes() {
+    let server = Standin::new();
+    let home = server.home();
+    let mut bot = home.start().online();
+    server.await_calls("user_games", 1);
+    win_a_game(&server);
+    home.stored_pgn(1);
+    bot.signal("TERM");
+    bot.exit_code();
+    let terms = json!({"opponent": {"style": "manual"}, "rated": true, "moves": "e2e4 e7e5"});
+    let game = server.order(json!({"start": terms}));
+    server.order(json!({"in": [game, {"end": {"status": "outoftime", "bot_wins": false}}]}));
+    let bot = home.start().online();
+    assert!(bot.logs("forfeited").contains(&game));
+    home.stored_pgn(2);
+    let lost = &history_json(&home, &["--result", "loss"])["games"][0];
+    assert_eq!((&lost["id"], &lost["plies"]), (&json!(game), &json!(2)));
+    assert!(lost["rating_change"].as_i64().unwrap() < 0);
+    assert_eq!(bot.log().matches("game over").count(), 1);
 }
 
 #[test]

@@ -21,6 +21,8 @@ mod signals;
 mod slow_network;
 mod status;
 mod steering;
+#[cfg(unix)]
+mod storage;
 mod study;
 mod support;
 mod uci;
