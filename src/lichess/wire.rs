@@ -39,6 +39,8 @@ wire! {
         Always time_control: ChallengeClock,
         /// The challenger's wish: `white`, `black` or `random`.
         Always color: String,
+        /// The challenger's colour, drawn already if the wish is `random`.
+        Maybe final_color: String,
         Maybe rematch_of: Option<Id>,
         Maybe decline_reason_key: String,
     }
@@ -114,7 +116,6 @@ wire! {
     }
     TeamBattle { Maybe teams: Keys, }
     ArenaPlayer { Maybe withdraw: bool, }
-    ExportedGame { Always players: ExportedPlayers, }
     /// One game's export, or a line of a user's games.
     FinishedGame {
         Always id: Option<Id>,
@@ -294,11 +295,6 @@ impl Wire for GameEvent {
             _ => Self::Unknown,
         })
     }
-}
-
-/// Like [`read`], but silent about what is wrong.
-pub fn parse<T: Wire>(text: &str) -> Option<T> {
-    read(text).value
 }
 
 #[cfg(test)]

@@ -355,3 +355,23 @@ fn a_line_that_makes_no_sense_is_in_the_status_with_its_text_and_the_reason() {
     }
     assert!(!status.contains("somethingNew"), "{status}");
 }
+
+#[test]
+fn a_bot_that_fetches_the_games_it_missed_leaves_out_the_trials() {
+    let server = server_with_short_game();
+    let home = server.home();
+    let mut bot = home.start().online();
+    server.await_calls("user_games", 1);
+    server.resign(&server.waiting_game("Ann"));
+    home.stored_pgn(1);
+    bot.signal("TERM");
+    bot.exit_code();
+    home.thrice(&["trial"]).stdout();
+    let terms = json!({"opponent": {"name": "Bob"}, "moves": "e2e4 e7e5"});
+    server.resign(&server.order(json!({"start": terms})));
+    let _bot = home.start();
+    let pgn = wait_for("the missed game", || {
+        Some(home.thrice(&["history", "--pgn"]).out).filter(|pgn| pgn.contains("Bob"))
+    });
+    assert_eq!(pgn.matches("[Event ").count(), 2, "{pgn}");
+}
