@@ -17,6 +17,9 @@ use crate::time::Moment;
 
 /// A bot that has had this many more Whites than Blacks gets no further White.
 const MOST_EXTRA_WHITES: i32 = 2;
+/// The same for a White that it drew by chance. A challenger sees the draw at once, and could
+/// cancel every Black.
+const MOST_EXTRA_WHITES_BY_CHANCE: i32 = 4;
 /// How long an offer with the colours reversed may wait for a slot.
 const OFFER_LIFETIME: Duration = Duration::from_secs(600);
 const MAX_OFFERS: usize = 8;
@@ -35,12 +38,18 @@ pub fn extra_whites(bot: &Id, slots: &Slots, cx: &Context) -> i32 {
 }
 
 pub fn check(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
+    let most = if game.is_color_drawn {
+        MOST_EXTRA_WHITES_BY_CHANCE
+    } else {
+        MOST_EXTRA_WHITES
+    };
     if let Some(bot) = &game.opponent.id
         && game.opponent.bot
         && game.rated_color == Some(Color::White)
-        && let extra @ MOST_EXTRA_WHITES.. = extra_whites(bot, slots, cx)
+        && let extra = extra_whites(bot, slots, cx)
+        && extra >= most
     {
-        let values = format!("it asks for White, and has had {extra} more Whites than Blacks");
+        let values = format!("it would have White, and has had {extra} more Whites than Blacks");
         return Err(Decline::later(Rule::Colors, values));
     }
     Ok(())

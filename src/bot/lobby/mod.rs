@@ -189,6 +189,7 @@ impl Lobby {
                     Pace::Live(call_rate::UNKNOWN_CLOCK)
                 },
                 rated_color: None,
+                is_color_drawn: false,
             },
         }
     }

@@ -37,17 +37,22 @@ impl Pace {
 pub struct Pairing {
     pub opponent: Opponent,
     pub pace: Pace,
-    /// The opponent's. None in a casual game, and while it is left to chance.
+    /// The opponent's. None in a casual game, and while it is not known.
     pub rated_color: Option<Color>,
+    /// The challenger left the colour to chance.
+    pub is_color_drawn: bool,
 }
 
 impl Pairing {
     pub fn of_challenge(challenge: &Challenge) -> Self {
         let clock = &challenge.time_control;
+        let wish = challenge.color.parse().ok();
+        let color = wish.or(challenge.final_color.parse().ok());
         Self {
             opponent: Opponent::of(&challenge.challenger),
             pace: Pace::of(clock.limit, clock.increment),
-            rated_color: challenge.color.parse().ok().filter(|_| challenge.rated),
+            rated_color: color.filter(|_| challenge.rated),
+            is_color_drawn: wish.is_none(),
         }
     }
 
@@ -60,6 +65,7 @@ impl Pairing {
             },
             pace: Pace::Live(offer.clock),
             rated_color: theirs.filter(|_| offer.rated),
+            is_color_drawn: false,
         }
     }
 
@@ -68,6 +74,7 @@ impl Pairing {
             opponent,
             pace: Pace::of(info.initial_seconds, info.increment_seconds),
             rated_color: info.rated.then(|| !info.color()),
+            is_color_drawn: false,
         }
     }
 

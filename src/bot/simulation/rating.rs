@@ -54,13 +54,12 @@ fn a_bot_that_will_not_take_black_is_asked_once_and_gets_no_more_whites() {
     assert!(decline.values.contains("2 more Whites"));
 
     assert!(sim.is_granted(json!({"rated": false})));
-    assert!(sim.is_granted(json!({"random_color": true})));
+    let by_chance = [(); 3].map(|()| sim.is_granted(json!({"random_color": true})));
+    assert_eq!(by_chance, [true, true, false]);
     // A game as Black that it never plays earns it nothing.
-    for _ in 0..2 {
-        let absent = json!({"name": "Farmer", "is": "bot", "style": "manual"});
-        assert!(sim.is_granted(json!({"white": true, "opponent": absent})));
-    }
-    assert!(!sim.is_granted(json!({})));
+    let absent = json!({"name": "Farmer", "is": "bot", "style": "manual"});
+    assert!(sim.is_granted(json!({"white": true, "opponent": absent})));
+    assert!(!sim.is_granted(json!({"random_color": true})));
 }
 
 #[test]
