@@ -69,42 +69,36 @@ impl Location {
         Ok(connection)
     }
 
-    /// Whether a write-ahead log lies beside the file, as it does while a bot has it open.
-    fn has_log(&self) -> bool {
-        matches!(self, Self::File(path) if companion(path, "-wal").exists())
-    }
-
     /// None if nothing has been stored yet. The folder is left as it was found.
     pub(super) fn open_to_read(&self) -> anyhow::Result<Option<Connection>> {
-        if let Self::File(path) = self
-            && !path.try_exists()?
-        {
+        let Self::File(path) = self else {
+            return unless_empty(self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY));
+        };
+        if !path.try_exists()? {
             return Ok(None);
         }
-        // To read, SQLite needs a log, and makes an empty one if there is none. Only a connection
-        // that may write removes the log on closing, after copying any changes into the database.
-        let connection = self.connect(if self.has_log() {
+        // To read, SQLite needs a write-ahead log, and makes an empty one if there is none. Only
+        // a connection that may write removes the log again, after copying it into the database.
+        let flags = if companion(path, "-wal").exists() {
             OpenFlags::SQLITE_OPEN_READ_ONLY
+        } else if Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?
+            .is_readonly("main")?
+        {
+            return open_without_log(path);
         } else {
             OpenFlags::SQLITE_OPEN_READ_WRITE
-        });
-        match (unless_empty(connection), self) {
-            // A write-ahead log needs files beside the database. Where none can be made, nothing
-            // is writing either.
-            (Err(error), Self::File(path))
+        };
+        match unless_empty(self.connect(flags)) {
+            // Where no log can be made, nothing is writing either.
+            Err(error)
                 if matches!(
                     code(&error),
                     Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly)
                 ) =>
             {
-                let url =
-                    url::Url::from_file_path(std::path::absolute(path)?).map_err(|()| error)?;
-                unless_empty(Connection::open_with_flags(
-                    format!("{url}?immutable=1"),
-                    OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-                ))
+                open_without_log(path).map_err(|_| error)
             }
-            (result, _) => result,
+            result => result,
         }
     }
 
@@ -200,6 +194,16 @@ fn check_integrity(connection: &Connection) -> rusqlite::Result<Integrity> {
     } else {
         Integrity::Damaged
     })
+}
+
+/// Takes no lock, so it is only for a file that nothing is writing.
+fn open_without_log(path: &Path) -> anyhow::Result<Option<Connection>> {
+    let url = url::Url::from_file_path(std::path::absolute(path)?)
+        .map_err(|()| anyhow::anyhow!("its path cannot be written as a URL"))?;
+    unless_empty(Connection::open_with_flags(
+        format!("{url}?immutable=1"),
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+    ))
 }
 
 fn unless_empty(connection: rusqlite::Result<Connection>) -> anyhow::Result<Option<Connection>> {

@@ -71,6 +71,29 @@ fn commands_that_only_look_change_nothing() {
 }
 
 #[test]
+fn reading_a_database_that_cannot_be_written_leaves_nothing_beside_it() {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::os::unix::process::CommandExt;
+
+    let home = Home::empty();
+    home.write(DATABASE, VERSION_2);
+    for (name, mode) in [("", 0o755), ("data", 0o777), (DATABASE, 0o444)] {
+        std::fs::set_permissions(home.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    }
+    // Root can write any file, so it asks as another user, who needs a binary within reach.
+    let mut command = home.command(&["history"]);
+    if home.path(DATABASE).metadata().unwrap().uid() == 0 {
+        std::fs::copy(BINARY, home.path("thrice")).unwrap();
+        command = std::process::Command::new(home.path("thrice"));
+        command.arg("history").env_clear();
+        command.current_dir(home.path("")).uid(65534);
+    }
+    let output = command.output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("Learner"));
+    assert_eq!(std::fs::read_dir(home.path("data")).unwrap().count(), 1);
+}
+
+#[test]
 fn the_first_releases_database_opens_whole() {
     let server = Standin::new();
     let home = server.home();
