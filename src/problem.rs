@@ -46,6 +46,8 @@ pub enum Problem {
     StorageReplaced,
     /// Something stored cannot be read, or a change to it was dropped.
     History,
+    /// What `thrice report` needs cannot be written.
+    Recording,
     /// The last reload failed.
     Settings,
     Webhook,

@@ -29,10 +29,10 @@ use crate::store::{Change, GameRecord, Outcome};
 use crate::time::{Moment, Now};
 
 pub struct Brain {
-    cx: Context,
+    pub(super) cx: Context,
     connection: Guarded<Connection>,
     lobby: Guarded<Lobby>,
-    games: Games,
+    pub(super) games: Games,
     missed_games: Guarded<MissedGames>,
     ratings: Guarded<Ratings>,
     reviews: Guarded<Reviews>,
@@ -238,7 +238,7 @@ impl Brain {
         }
     }
 
-    fn on_event(&mut self, event: Event) {
+    pub(super) fn on_event(&mut self, event: Event) {
         match event {
             Event::GameStart { game } => {
                 self.join_if_new(&game);
@@ -316,7 +316,8 @@ impl Brain {
         }
     }
 
-    fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
+    pub(super) fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
+        self.cx.notes.game_list = Some((ongoing.requested_at, ongoing.after_failure));
         let mut discovered = false;
         for game in &ongoing.games {
             discovered |= self.join_if_new(game);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::account::Account;
 use super::call_problems::CallProblems;
 use super::losing_moves::LosingMoves;
-use super::message::Action;
+use super::message::{Action, SearchReport};
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
 use super::timers::Timers;
@@ -16,6 +16,14 @@ use crate::lichess::wire::{self, Wire};
 use crate::lichess::{Call, CallKind, Failure, Id};
 use crate::problem::Notice;
 use crate::time::{Moment, Now};
+
+/// What a step's input and actions do not show, and its recording needs.
+#[derive(Default)]
+pub struct Notes {
+    pub book_move: Option<SearchReport>,
+    /// When the list that the games were given was requested, and whether after a failure.
+    pub game_list: Option<(Moment, bool)>,
+}
 
 pub struct Context {
     pub settings: Arc<Settings>,
@@ -30,6 +38,7 @@ pub struct Context {
     /// The nodes a second of the latest search that was long enough to tell.
     pub search_speed: Option<u64>,
     pub call_problems: CallProblems,
+    pub notes: Notes,
 }
 
 impl Context {
@@ -50,6 +59,7 @@ impl Context {
             losing_moves,
             search_speed: None,
             call_problems: CallProblems::default(),
+            notes: Notes::default(),
         }
     }
 

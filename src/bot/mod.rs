@@ -22,6 +22,7 @@ pub mod order;
 mod outbox;
 mod persistent_state;
 mod ratings;
+pub mod recording;
 mod response_times;
 mod reviews;
 pub mod runtime;

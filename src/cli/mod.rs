@@ -11,6 +11,7 @@ mod health;
 mod history;
 pub mod logging;
 mod operator;
+mod report;
 pub mod run;
 pub mod signals;
 mod steer;
@@ -96,6 +97,8 @@ enum Command {
     Book(book::Command),
     /// Copy the history to a new file; safe while the bot runs
     Backup { file: PathBuf },
+    /// Write a file to send with a bug report, or print it if FILE is -; it holds no secret
+    Report { file: PathBuf },
     /// Exit with 0 if the running bot is healthy, and 1 if not
     Health,
     /// Print the effective settings as TOML
@@ -195,6 +198,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Analyse(args) => analyse::run(&args, settings),
         Command::Book(command) => block_on(book::run(command, settings()?)),
         Command::Backup { file } => history::back_up(&file, &settings()?),
+        Command::Report { file } => block_on(report::run(&file, cli.config.as_deref())),
         Command::Health => health::run(&settings()?),
         Command::Config => {
             say!("{}", without_tokens(config()?.to_toml().trim_end()));

@@ -4,10 +4,14 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::logging::{self, Logger};
 use super::operator::Operator;
 use super::signals::{on_each_hang_up, stop_signal};
 use crate::alerts::Alerts;
+use crate::bot::recording::Recorder;
+use crate::bot::recording::entry::Entry;
 use crate::bot::runtime::{Bot, Remote};
 use crate::config::{Config, Settings, Sources};
 use crate::control::{self, DataFolderLock, LockError};
@@ -28,21 +32,26 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
     };
 
     let status = Arc::new(Status::default());
-    let alerts = Alerts::start(config.settings.alerts.clone(), Arc::clone(&status))?;
-    let logger = logging::start(&config.settings.log, {
-        let (status, alerts) = (Arc::clone(&status), alerts.clone());
+    let settings = config.settings.clone();
+    let config = Arc::new(Mutex::new(config));
+    let recorder = Recorder::start(Arc::clone(&config), token.clone())?;
+    let alerts = Alerts::start(settings.alerts.clone(), Arc::clone(&status))?;
+    let logger = logging::start(&settings.log, {
+        let (status, alerts, sink) = (Arc::clone(&status), alerts.clone(), recorder.sink.clone());
         move |notice| {
+            sink.add(Entry::of_notice(&notice));
             status.on_notice(&notice);
             alerts.on_notice(notice);
         }
     })?;
     let played = async {
-        let bot = Bot::new(config.settings.clone(), token.clone(), Arc::clone(&status))?;
+        let mut bot = Bot::new(settings, token.clone(), Arc::clone(&status))?;
+        bot.recorder = Some(recorder.sink.clone());
         let stop = stop_signal()?;
-        log_start(&bot, &config);
+        log_start(&bot, &config.lock());
         let (remote, commands) = Remote::new();
         let operator = Operator {
-            config: Arc::new(config.into()),
+            config,
             config_flag,
             token,
             remote,
@@ -62,6 +71,7 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
     }
     let fatal_error = result.as_ref().err();
     let last_words = fatal_error.map(|error| super::without_tokens(&format!("{error:#}")));
+    recorder.sink.add(Entry::Stopped(last_words.clone()));
     alerts.finish(last_words, &data_dir);
     result
 }

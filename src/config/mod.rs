@@ -19,7 +19,7 @@ pub use settings::Settings;
 use crate::lichess::{TOKEN_PAGE, Token};
 use environment::Variables;
 use layers::Layers;
-use machine::Machine;
+pub use machine::Machine;
 use values::with_home;
 
 /// The largest settings, `.env` or token file read, in bytes.

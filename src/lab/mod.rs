@@ -9,6 +9,7 @@ mod opening;
 mod player;
 mod playout;
 mod prior;
+mod replay;
 mod selfplay;
 mod shard;
 mod soak;
@@ -44,6 +45,8 @@ pub enum Command {
     Spar(spar::Args),
     /// Play many games through the real client on a faulty stand-in server, watching its resources
     Soak(soak::Args),
+    /// Show a recorded game, and where today's brain first acts otherwise
+    Replay(replay::Args),
 }
 
 pub fn run(command: Command) -> anyhow::Result<()> {
@@ -58,6 +61,7 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Prior(args) => prior::run(&args),
         Command::Spar(args) => spar::run(&args),
         Command::Soak(args) => soak::run(&args),
+        Command::Replay(args) => replay::run(&args),
     }
 }
 

@@ -16,6 +16,7 @@ mod network;
 mod people;
 mod play;
 mod playing;
+mod report;
 mod settings;
 mod signals;
 mod slow_network;

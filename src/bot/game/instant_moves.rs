@@ -31,15 +31,15 @@ pub fn book_move(game: &Game, budget: Budget, cx: &mut Context) -> Option<(Move,
     let choice = cx.book.choose(&board, &marked_down, &mut cx.rng)?;
     let after = board.after(choice.mv);
     let reply = cx.book.choose(&after, &MarkedDown::new(), &mut cx.rng);
-    let report = SearchReport {
+    let report = cx.notes.book_move.insert(SearchReport {
         best: choice.mv.to_string(),
         reply: reply.map(|reply| reply.mv.to_string()),
         score: Score(choice.score),
         depth: 0,
         nodes: 0,
         nodes_per_second: 0,
-    };
-    Some((parse_move(game.position(), &report.best).ok()?, report))
+    });
+    (parse_move(game.position(), &report.best).ok()).zip(Some(report.clone()))
 }
 
 /// For when the search gives nothing: the biggest capture that does not lose on the spot.

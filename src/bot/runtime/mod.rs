@@ -26,6 +26,8 @@ use super::context::Context;
 use super::guard;
 use super::losing_moves::LosingMoves;
 use super::message::{Action, Exit, Input};
+use super::recording::Sink;
+use super::recording::tap::Tap;
 use crate::config::Settings;
 use crate::lichess::{Client, Id, Token};
 use crate::problem::Problem;
@@ -83,6 +85,7 @@ pub struct Bot {
     pub status: Arc<Status>,
     pub history: Location,
     pub observer: Option<Arc<dyn Observer + Send + Sync>>,
+    pub recorder: Option<Sink>,
 }
 
 impl Bot {
@@ -93,6 +96,7 @@ impl Bot {
             settings: Arc::new(settings),
             status,
             observer: None,
+            recorder: None,
         })
     }
 
@@ -160,6 +164,7 @@ impl Bot {
         let mut snapshots = tokio::time::interval(SNAPSHOT_INTERVAL);
         snapshots.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut moment = Moment::EARLIEST;
+        let mut tap = Tap::default();
         let result = loop {
             let idle_time = brain.next_wake_up() - Moment::now();
             let (input, arrived) = tokio::select! {
@@ -196,7 +201,10 @@ impl Bot {
             if let Some(observer) = &self.observer {
                 observer.on_input(&input, now);
             }
-            let actions = brain.handle(input, now);
+            let actions = match &self.recorder {
+                Some(recorder) => tap.handle(brain, input, now, |entry| recorder.add(entry)),
+                None => brain.handle(input, now),
+            };
             if let Some(observer) = &self.observer {
                 observer.on_actions(&actions, now);
             }

@@ -90,6 +90,7 @@ fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
             Err(_) => {
                 Problem::Bug
                     .notice("a bug struck a search; its game gets the best move found so far")
+                    .in_game(&setup.game)
                     .publish();
                 prepared = prepare_engine(setup);
             }

@@ -15,6 +15,7 @@ mod openings;
 mod process;
 mod random;
 mod rating;
+mod recording;
 mod reference;
 mod reviews;
 mod slow_network;
@@ -81,6 +82,7 @@ struct Sim {
     brain: Option<Brain>,
     /// Plays in place of the brain.
     reference: Option<Reference>,
+    recording: Option<recording::Recording>,
     engine: Engine,
     engine_takes_to_prepare: Duration,
     score: i32,
@@ -126,6 +128,7 @@ impl Sim {
             server,
             brain: None,
             reference: None,
+            recording: None,
             engine: Engine::Quick,
             engine_takes_to_prepare: Duration::ZERO,
             score: 0,

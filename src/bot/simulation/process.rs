@@ -141,7 +141,10 @@ impl Sim {
         let now = self.clocks();
         trace(self.now, &input);
         let actions = match (&mut self.brain, &mut self.reference) {
-            (Some(brain), _) => brain.handle(input, now),
+            (Some(brain), _) => match &mut self.recording {
+                Some(recording) => recording.handle(brain, input, now),
+                None => brain.handle(input, now),
+            },
             (None, Some(reference)) => reference.handle(input, now.moment),
             (None, None) => return,
         };

@@ -1,0 +1,149 @@
+//! `thrice lab replay`: what happened in a recorded game, and what today's brain makes of it.
+
+mod clock;
+mod timeline;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+
+use crate::bot::recording::entry::{Entry, HEADER, Record};
+use crate::bot::recording::part::Part;
+use crate::bot::recording::replay::{Verdict, replay};
+use crate::lichess::Id;
+use crate::text::printable;
+
+const MAX_FILE_BYTES: u64 = 128 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file from `thrice report`, or one of those in the data folder's `recordings`
+    file: PathBuf,
+    /// The game's id [default: the last that was saved, or else the last in the ring]
+    #[arg(long, value_parser = |id: &str| Id::try_from(id.to_owned()))]
+    game: Option<Id>,
+}
+
+#[derive(Default)]
+struct Contents {
+    /// Each game's part, with the reason that it was saved.
+    saved: Vec<(Id, String, Vec<Record>)>,
+    ring: Vec<Record>,
+}
+
+impl Contents {
+    fn parse(text: &str) -> anyhow::Result<Self> {
+        let mut recordings: Vec<Vec<Record>> = Vec::new();
+        for line in text.lines().map(str::trim) {
+            if line == HEADER {
+                recordings.push(Vec::new());
+            } else if let Some(version) = line.strip_prefix("thrice recording ") {
+                let version = printable(version, 20);
+                bail!("it has a recording of version {version}; upgrade thrice");
+            } else if let Some(recording) = recordings.last_mut() {
+                recording.extend(Record::from_line(line));
+            }
+        }
+        let mut contents = Self::default();
+        for records in recordings {
+            match records.first().map(|record| record.entry.clone()) {
+                Some(Entry::Saved { game, why }) => contents.saved.push((game, why, records)),
+                _ => contents.ring.extend(records),
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Those that were not saved too, oldest first.
+    fn games_in_ring(&self) -> Vec<&Id> {
+        let mut games = Vec::new();
+        for record in &self.ring {
+            let game = match &record.entry {
+                Entry::Joined(joined) => Some(&joined.game),
+                Entry::Step(step) => step.game.as_ref(),
+                _ => None,
+            };
+            let is_saved = |game| self.saved.iter().any(|(saved, ..)| saved == game);
+            games.extend(game.filter(|&game| !games.contains(&game) && !is_saved(game)));
+        }
+        games
+    }
+
+    fn part_of(&self, game: &Id) -> Vec<Record> {
+        if let Some((.., records)) = self.saved.iter().find(|(saved, ..)| saved == game) {
+            return records.clone();
+        }
+        let mut part = Part::new(game.clone());
+        for record in &self.ring {
+            part.add(record.clone());
+        }
+        part.records
+    }
+}
+
+pub fn run(args: &Args) -> anyhow::Result<()> {
+    let name = args.file.display();
+    let read = || Contents::parse(&crate::text::read_file(&args.file, MAX_FILE_BYTES)?);
+    let contents = read().with_context(|| format!("cannot read {name}"))?;
+    let in_ring = contents.games_in_ring();
+    let last_saved = contents.saved.last().map(|(game, ..)| game);
+    let Some(game) = args
+        .game
+        .as_ref()
+        .or(last_saved)
+        .or(in_ring.last().copied())
+    else {
+        bail!("{name} has no recorded game; give a file from `thrice report`");
+    };
+
+    let mut lines = Vec::new();
+    for (game, why, _) in &contents.saved {
+        lines.push(format!("Saved: {game}, after {why}"));
+    }
+    if !in_ring.is_empty() {
+        let ids: Vec<&str> = in_ring.iter().map(|game| game.as_str()).collect();
+        lines.push(format!("In the ring: {}", ids.join(" ")));
+    }
+    let part = contents.part_of(game);
+    if part.is_empty() {
+        bail!("{name} does not have the game {game}; leave out --game to see which it has");
+    }
+    lines.push(String::new());
+    lines.extend(timeline::lines(game, &part));
+    lines.push(String::new());
+    lines.extend(clock::lines(&part));
+    lines.push(String::new());
+    lines.extend(describe(&replay(&part), &part));
+    for line in lines {
+        say!("{}", printable(&line, 4000));
+    }
+    Ok(())
+}
+
+fn describe(verdict: &Verdict, part: &[Record]) -> Vec<String> {
+    match verdict {
+        Verdict::Same { actions } => {
+            vec![format!(
+                "Today's brain acts the same: {actions} actions compared."
+            )]
+        }
+        Verdict::CannotGoOn { actions: 0, why } => {
+            vec![format!("The game cannot be replayed: {why}.")]
+        }
+        Verdict::CannotGoOn { actions, why } => vec![format!(
+            "Today's brain acts the same for {actions} actions. The rest cannot be replayed: {why}."
+        )],
+        Verdict::Differs {
+            index,
+            recorded,
+            today,
+        } => vec![
+            format!(
+                "Today's brain first acts otherwise at {}",
+                timeline::moment(part, *index)
+            ),
+            format!("  recorded: {}", timeline::acts(recorded)),
+            format!("  today:    {}", timeline::acts(today)),
+        ],
+    }
+}

@@ -1,0 +1,173 @@
+use serde_json::json;
+
+use crate::support::*;
+
+fn report(home: &Home) -> String {
+    home.thrice(&["report", "-"]).stdout()
+}
+
+#[track_caller]
+fn report_with(home: &Home, text: &str) -> String {
+    wait_for(text, || Some(report(home)).filter(|it| it.contains(text)))
+}
+
+fn section<'a>(report: &'a str, title: &str) -> &'a str {
+    let (_, rest) = report.split_once(&format!("\n== {title}\n")).expect(report);
+    rest.split("\n== ").next().unwrap()
+}
+
+#[test]
+fn a_report_has_the_forfeit_and_no_secret_whether_the_bot_runs_or_was_killed() {
+    const PASSWORD: &str = "open-sesame";
+    const HOOK: &str = "hook-s3cret";
+    const CHAT: &str = "my-phone-number";
+    let server = Standin::new();
+    let webhook = format!("{}/{HOOK}", server.url);
+    let home = server
+        .home()
+        .with("THRICE_ALERTS__WEBHOOK", &webhook)
+        .with("THRICE_CHAT__GOODBYE", &format!("pasted {TOKEN}"))
+        .with("THRICE_ARENA__JOIN", "a")
+        .with("THRICE_ARENA__PASSWORDS", &format!("a:{PASSWORD}"));
+    server.order(json!({"arena": {"id": "a", "password": PASSWORD}}));
+    let refusal = json!({"status": 400, "body": {"error": format!("not {PASSWORD}!")}});
+    server.order(
+        json!({"fault": {"on": "any", "containing": "/join", "effect": {"reply": refusal}}}),
+    );
+    let bot = home.start().online();
+    bot.logs("not open");
+
+    let game = server.waiting_game("Ann");
+    let say = |text: String| json!({"in": [game, {"say": {"room": "player", "text": text}}]});
+    let emit = |line: String| json!({"emit": {"game": game, "line": line}});
+    server.orders(&[
+        say(CHAT.to_owned()),
+        say(format!("!name {CHAT}")),
+        emit(format!(r#"{{"type":"chatLine","text":"{CHAT}"#)),
+        emit(json!({"type": "echo", "token": TOKEN, "url": webhook}).to_string()),
+    ]);
+    report_with(&home, r#""type":"echo""#);
+    server.order(json!({"in": [game, {"end": {"status": "timeout", "bot_wins": false}}]}));
+    let running = report_with(&home, r#""why":"a forfeit"#);
+    assert!(section(&running, "The running bot").contains(r#""connected": true"#));
+    home.write("data/trial.txt", "FAILED: keep-alives");
+    drop(bot);
+
+    home.thrice(&["report", "bug.txt"]).stdout();
+    home.thrice(&["report", "bug.txt"])
+        .fails_with("already exists");
+    let stopped = std::fs::read_to_string(home.path("bug.txt")).unwrap();
+    assert_eq!(section(&stopped, "The running bot").trim(), "None.");
+    assert!(stopped.contains("FAILED: keep-alives"));
+    for text in [&running, &stopped] {
+        for (title, expected) in [
+            ("Version", env!("CARGO_PKG_VERSION")),
+            ("Machine", " cores, "),
+            ("Settings", "max_move_time = \"20ms\""),
+            ("Problems", "[forfeit] forfeited to Ann"),
+            ("Problems", "not [password]!"),
+            ("Saved games", r#""text":"!name""#),
+            ("Saved games", r#""status":"timeout""#),
+            ("The ring", "/api/stream/event"),
+        ] {
+            assert!(
+                section(text, title).contains(expected),
+                "{expected}: {text}"
+            );
+        }
+    }
+
+    let recordings = std::fs::read_dir(home.path("data/recordings")).unwrap();
+    let paths = recordings.map(|entry| entry.unwrap().path());
+    for path in paths
+        .filter(|path| path.is_file())
+        .chain([home.path("bug.txt")])
+    {
+        let text = std::fs::read_to_string(&path).unwrap() + &running;
+        for secret in [TOKEN, PASSWORD, HOOK, CHAT] {
+            assert!(!text.contains(secret), "{secret} in {path:?}: {text}");
+        }
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::PermissionsExt;
+            assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        }
+    }
+}
+
+#[test]
+fn a_report_is_written_with_broken_settings_and_no_bot() {
+    let home = Home::empty();
+    home.write("thrice.toml", "[engine]\nthreds = 2");
+    let output = home.thrice(&["report", "bug.txt"]).stdout();
+    assert!(output.contains("It has no recording"), "{output}");
+    let text = std::fs::read_to_string(home.path("bug.txt")).unwrap();
+    assert!(section(&text, "Settings").contains("engine.threds is no setting"));
+}
+
+#[test]
+fn play_goes_on_when_nothing_can_be_recorded() {
+    let server = Standin::new();
+    let home = server.home();
+    home.write("data/recordings", "a file");
+    let bot = home.start().online();
+    bot.logs("`thrice report` will lack");
+    server.waiting_game("Ann");
+    assert!(section(&report(&home), "The running bot").contains("cannot write to"));
+}
+
+#[test]
+#[cfg(feature = "lab")]
+fn a_forfeit_replays_the_same_and_shows_where_the_clock_went() {
+    let server = Standin::new();
+    let home = server.home();
+    let bot = home.start().online();
+    let game = server.waiting_game("Ann");
+    bot.logs("game resumed");
+    server.order(json!({"fault": {"on": "move", "effect": "hang"}}));
+    server.order(json!({"in": [game, {"move": "h7h6"}]}));
+    server.await_calls("move", 3);
+    server.order(json!({"in": [game, {"set_clocks": {"bot_ms": 1, "opponent_ms": 9000}}]}));
+    let text = report_with(&home, r#""why":"a forfeit on time"#);
+    // As Windows PowerShell saves it.
+    let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    home.write(
+        "bug.txt",
+        Vec::from_iter(saved.encode_utf16().flat_map(u16::to_le_bytes)),
+    );
+
+    let shown = home.thrice(&["lab", "replay", "bug.txt"]).stdout();
+    for expected in [
+        "ply 4 h7h6",
+        "outoftime, black wins",
+        "Today's brain acts the same:",
+    ] {
+        assert!(shown.contains(expected), "{expected}: {shown}");
+    }
+    let row = shown.lines().find(|line| line.contains("unplayed"));
+    let cells: Vec<&str> = row.expect(&shown).split_whitespace().collect();
+    let number = |column: usize| cells[column].parse::<f64>().unwrap();
+    assert!(
+        number(3) > 1.0 && number(6) > 0.0 && number(7) >= 2.0,
+        "{shown}"
+    );
+    assert_eq!((cells[0], number(8)), ("3", 0.0));
+
+    // As if another build had thought for longer.
+    home.write(
+        "other.txt",
+        text.replace(r#""limit_ms":"#, r#""limit_ms":9"#),
+    );
+    let shown = home.thrice(&["lab", "replay", "other.txt"]).stdout();
+    let (_, difference) = shown.split_once("first acts otherwise").expect(&shown);
+    assert!(difference.contains("at most 920 ms") && difference.contains("at most 20 ms"));
+
+    home.write(
+        "newer.txt",
+        text.replace("thrice recording 1", "thrice recording 2"),
+    );
+    home.thrice(&["lab", "replay", "newer.txt"])
+        .fails_with("upgrade thrice");
+    home.thrice(&["lab", "replay", "bug.txt", "--game", "other"])
+        .fails_with("does not have");
+}
