@@ -248,7 +248,7 @@ impl Brain {
                 self.join_if_new(&game);
                 self.games.on_game_finish(&game, &mut self.cx);
                 self.ratings.update(&mut self.cx, |ratings, cx| {
-                    ratings.on_game_finish(&game, cx)
+                    ratings.on_game_finish(&game, cx);
                 });
             }
             Event::Challenge { challenge } => {
@@ -324,12 +324,12 @@ impl Brain {
         }
         if discovered {
             self.connection.update(&mut self.cx, |connection, cx| {
-                connection.expect_game_start_event(cx.now())
+                connection.expect_game_start_event(cx.now());
             });
         }
         self.games.on_ongoing_games(ongoing, &mut self.cx);
         self.lobby.update(&mut self.cx, |lobby, cx| {
-            lobby.on_ongoing_games(ongoing, cx)
+            lobby.on_ongoing_games(ongoing, cx);
         });
     }
 
@@ -396,10 +396,10 @@ impl Brain {
     fn on_game_over(&mut self, record: &GameRecord, beat_a_person: bool) {
         let cx = &mut self.cx;
         self.missed_games.update(cx, |missed_games, cx| {
-            missed_games.on_game_over(&record.info, cx)
+            missed_games.on_game_over(&record.info, cx);
         });
         self.ratings.update(cx, |ratings, cx| {
-            ratings.on_game_over(&record.info, cx.now())
+            ratings.on_game_over(&record.info, cx.now());
         });
         self.study
             .update(cx, |study, cx| study.on_game_over(record, cx.now()));
