@@ -21,8 +21,8 @@ pub struct Arrival {
     pub at: Moment,
     /// Certain: the state answers a request, or holds a move, that we sent then.
     pub not_before: Moment,
-    /// Likely: when its stream was last heard before it.
-    pub stream_heard_at: Moment,
+    /// At worst: when the position before it was last known to be the current one.
+    pub confirmed_at: Moment,
 }
 
 pub struct Clocks {
@@ -87,7 +87,7 @@ impl Clocks {
         let has_both = told.white.is_some() && told.black.is_some();
         let made_at = match self.time_used_until(remaining, ply).filter(|_| has_both) {
             Some(used) => self.as_of + used,
-            None => arrival.stream_heard_at,
+            None => arrival.confirmed_at,
         };
         self.as_of = made_at.max(arrival.not_before).min(arrival.at);
         self.remaining = remaining;
@@ -108,19 +108,6 @@ impl Clocks {
         };
         Some(used_by(Color::White)? + used_by(Color::Black)?)
     }
-
-    /// The list of running games, requested at `requested_at`, gives the running clock rounded to
-    /// the nearest second. As the list can trail the game, it may only lower the clock.
-    pub fn lower_running_clock(&mut self, seconds: u64, requested_at: Moment, now: Moment) {
-        let Some(color) = self.running else { return };
-        let listed = Duration::from_secs(seconds);
-        let half_a_second = Duration::from_millis(500);
-        let at_most = listed.saturating_add(half_a_second);
-        if self.at(color, now).is_some_and(|ours| ours > at_most) {
-            self.remaining[color] = Some(listed.saturating_sub(half_a_second));
-            self.as_of = requested_at;
-        }
-    }
 }
 
 #[cfg(test)]
@@ -132,17 +119,17 @@ mod tests {
     }
 
     /// White's clock in seconds when Black's reply comes at 130 s. Black has been thinking since
-    /// 100 s, with 60 s + 2 each, and the stream was last heard at 114 s.
+    /// 100 s, with 60 s + 2 each, and the position was last confirmed at 114 s.
     fn white_clock_on_arrival(black_seconds: f64) -> u64 {
         let state = |btime: f64| GameState {
             wtime: Some(60_000.0),
             btime: Some(btime * 1000.0),
             ..GameState::default()
         };
-        let arrival = |seconds, heard| Arrival {
+        let arrival = |seconds, confirmed| Arrival {
             at: at(seconds),
             not_before: at(100),
-            stream_heard_at: at(heard),
+            confirmed_at: at(confirmed),
         };
         let mut clocks = Clocks::new(None, Duration::from_secs(2));
         clocks.update(&state(60.0), 3, Color::Black, arrival(100, 100));
@@ -157,7 +144,7 @@ mod tests {
     }
 
     #[test]
-    fn after_added_time_the_last_keep_alive_dates_it() {
+    fn after_added_time_the_last_confirmation_dates_it() {
         assert_eq!(white_clock_on_arrival(75.0), 44);
     }
 }

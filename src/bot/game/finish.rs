@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::play::Play;
 use super::result::{self, GameResult};
-use super::stage::Finishing;
+use super::stage::{Finishing, Listing};
 use super::{GameSession, Stage};
 use crate::bot::context::Context;
 use crate::lichess::wire::GameSummary;
@@ -72,13 +72,11 @@ impl GameSession {
             .dequeue(|call| matches!(call, Call::Game(game, _) if *game == self.id));
     }
 
-    /// A game that seemed to be over is running. The next state is taken as a new position.
+    /// A game that seemed to be over is running. It is joined afresh.
     pub(super) fn play_on(&mut self) {
         tracing::info!(game = %self.id, "the game is not over after all");
-        self.stage = *self.stage.take_inner();
-        if let Some(play) = self.stage.play_mut() {
-            play.reopen();
-        }
+        let listing = self.record().cloned().map(Listing::of);
+        self.stage = Stage::Joining(Box::new(listing.unwrap_or_default()));
         self.unlisted_since = None;
     }
 

@@ -101,6 +101,12 @@ impl GameSession {
             self.leave_other_variant(full, cx);
             return Ok(());
         }
+        if let Stage::Finishing(finishing) = &self.stage
+            && full.state.ending().is_none()
+            && self.watch.requested_at(serial) >= Some(finishing.since)
+        {
+            self.play_on();
+        }
         if self.stage.play().is_none() {
             self.begin_play(full, cx)?;
         }
@@ -162,7 +168,7 @@ impl GameSession {
     ) -> Result<(), BadLine> {
         let source = StateSource {
             requested_at: self.watch.requested_at(serial),
-            stream_heard_at: self.watch.heard_before_burst,
+            confirmed_at: self.watch.confirmed_at,
         };
         let Some(play) = self.stage.play_mut() else {
             return Ok(());
@@ -191,11 +197,8 @@ impl GameSession {
             return Ok(());
         }
         if let Stage::Finishing(finishing) = &self.stage {
-            if source.requested_at < Some(finishing.since) {
-                self.watch.doubt(finishing.since + ASK_AFTER);
-                return Ok(());
-            }
-            self.play_on();
+            self.watch.doubt(finishing.since + ASK_AFTER);
+            return Ok(());
         }
         // A shorter list is a takeback, or an old message out of its turn. The whole game tells.
         if is_shorter && source.requested_at.is_none() {

@@ -59,12 +59,10 @@ impl GameSession {
 
     /// When the list of running games, last requested at `listed_at`, is next needed.
     pub fn wants_game_list_at(&self, listed_at: Moment, cx: &Context) -> Moment {
-        match self.stage.play().and_then(|play| play.turn.as_ref()) {
-            _ if !self.is_running() || self.watch.is_asleep() => Moment::NEVER,
-            Some(turn) if turn.may_be_stale && listed_at < turn.began => cx.now(),
-            Some(_) => Moment::NEVER,
-            None => self.watch.confirmed_at.max(listed_at) + self.patience(cx).wait(Wait::Check, 0),
+        if !self.is_running() || self.watch.is_asleep() || self.is_our_turn() {
+            return Moment::NEVER;
         }
+        self.watch.confirmed_at.max(listed_at) + self.patience(cx).wait(Wait::Check, 0)
     }
 
     pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
@@ -76,7 +74,7 @@ impl GameSession {
         }
         let now = cx.now();
         match (ongoing.find(&self.id), self.unlisted_since) {
-            (Some(game), _) => self.on_listed(game, ongoing.requested_at, cx),
+            (Some(game), _) => self.on_listed(game, ongoing.requested_at, now),
             (None, None) => {
                 self.unlisted_since = Some(now);
                 self.watch.doubt(now + END_GRACE);
@@ -91,8 +89,7 @@ impl GameSession {
     }
 
     /// The event stream or the list, requested at `requested_at`, shows the game running.
-    pub(super) fn on_listed(&mut self, game: &GameSummary, requested_at: Moment, cx: &mut Context) {
-        let now = cx.now();
+    pub(super) fn on_listed(&mut self, game: &GameSummary, requested_at: Moment, now: Moment) {
         self.unlisted_since = None;
         self.kind.in_arena |= game.tournament_id.is_some();
         if matches!(&self.stage, Stage::Finishing(finishing) if finishing.result.is_none()) {
@@ -111,16 +108,7 @@ impl GameSession {
                 self.watch.confirmed_at = requested_at;
                 self.kind.correspondence |= game.speed == CORRESPONDENCE;
             }
-            Stage::Playing(play) if play.turn.is_some() => {
-                if let (Some(true), Some(seconds)) = (game.is_my_turn, game.seconds_left) {
-                    play.sheet
-                        .clocks
-                        .lower_running_clock(seconds, requested_at, now);
-                    play.shorten_search(cx);
-                }
-                return;
-            }
-            Stage::Playing(play) => {
+            Stage::Playing(play) if play.turn.is_none() => {
                 // The list can trail the stream, and still show the position before our move.
                 let their_last_move = play.sheet.game.moves().iter().nth_back(1);
                 let text = their_last_move.map(|mv| mv.to_uci(CastlingMode::Chess960).to_string());

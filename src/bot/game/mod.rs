@@ -85,7 +85,7 @@ impl GameSession {
     /// A game from the event stream or the list of running games.
     pub fn announced(id: Id, game: &GameSummary, cx: &mut Context) -> Self {
         let mut session = Self::new(id, cx.now());
-        session.on_listed(game, cx.now(), cx);
+        session.on_listed(game, cx.now(), cx.now());
         if session.kind.correspondence {
             session.watch.sleep(cx);
             if game.is_my_turn != Some(false) || !game.has_moved {

@@ -13,14 +13,11 @@ use crate::time::Moment;
 const GRACE: Duration = Duration::from_millis(40);
 /// The longest wait after that for a search that has no move at all.
 const LATEST: Duration = Duration::from_secs(2);
-/// A state that may be older than this has its clock checked against the list of running games.
-const STALE: Duration = Duration::from_secs(1);
 
 pub struct Turn {
     pub began: Moment,
-    /// Our clock then, if it was running and its reading fresh.
+    /// Our clock then, if it was running.
     clock: Option<Duration>,
-    pub may_be_stale: bool,
     /// None at full strength.
     pub level: Option<Level>,
     /// When to play the search's best move so far, and when to move even if it has none.
@@ -33,14 +30,9 @@ pub struct Turn {
 impl Turn {
     pub fn begin(sheet: &Scoresheet, level: Option<Level>, now: Moment) -> Self {
         let is_timed = sheet.clocks.running().is_some() && sheet.has_real_time_clock();
-        let may_be_stale = is_timed && now - sheet.clocks.as_of() > STALE;
         Self {
             began: now,
-            clock: sheet
-                .clocks
-                .told(sheet.us)
-                .filter(|_| is_timed && !may_be_stale),
-            may_be_stale,
+            clock: sheet.clocks.told(sheet.us).filter(|_| is_timed),
             level,
             deadline: Moment::NEVER,
             last_resort: Moment::NEVER,

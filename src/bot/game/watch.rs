@@ -15,8 +15,6 @@ use crate::time::Moment;
 
 /// Lichess sends a keep-alive every 7 s.
 const KEEP_ALIVE_OVERDUE: Duration = Duration::from_secs(9);
-/// Lines that come closer together than this may have been held up together.
-const BURST: Duration = Duration::from_millis(100);
 const MAX_REQUESTS: usize = 4;
 /// A state that has been unknown for this long is reported as a problem.
 const FAILING_AFTER: Duration = Duration::from_secs(10);
@@ -49,8 +47,6 @@ pub struct Watch {
     /// How long the last stream took to give the game.
     took: Duration,
     last_heard: Moment,
-    /// When the live stream was last heard, before the line being read and any that came with it.
-    pub heard_before_burst: Moment,
     /// A list of running games that was requested before this says nothing new.
     pub last_state_at: Moment,
     /// When our position was last known to be the current one.
@@ -70,7 +66,6 @@ impl Watch {
             not_before: now,
             took: Duration::ZERO,
             last_heard: now,
-            heard_before_burst: now,
             last_state_at: now,
             confirmed_at: now,
             unknown_since: None,
@@ -207,9 +202,6 @@ impl Watch {
         if self.live != Some(serial) {
             return;
         }
-        if now > self.last_heard + BURST {
-            self.heard_before_burst = self.last_heard;
-        }
         self.last_heard = now;
         if self.requests.is_empty() {
             self.skip_back_off();
@@ -223,8 +215,6 @@ impl Watch {
             self.requests.remove(0);
             self.live = Some(serial);
             self.took = cx.now() - requested_at;
-            // What follows at once may have been held up as long as the game itself.
-            self.heard_before_burst = requested_at;
             self.last_heard = cx.now();
         }
         if self.requests.is_empty() {

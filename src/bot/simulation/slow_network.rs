@@ -127,20 +127,31 @@ fn a_state_that_was_held_up_is_not_taken_for_fresh() {
 
 #[test]
 fn a_fresher_clock_shortens_a_running_search() {
-    for told_by in ["stream", "list"] {
-        let mut sim = Sim::new("lichess.poll_interval = 1");
-        sim.engine = Engine::Slow;
-        let game = sim.game_in_progress(600_000);
-        sim.opponent_moves(&game, "f1c4");
-        sim.run(1.0);
-        sim.swallow("game_line", "gameState", u32::from(told_by == "list"));
-        sim.in_game(
-            &game,
-            json!({"set_clocks": {"bot_ms": 4000, "opponent_ms": 600_000}}),
-        );
-        sim.run(3.0);
-        assert_eq!(sim.game(&game)["plies"], 6, "{told_by}");
-    }
+    let mut sim = Sim::new("");
+    sim.engine = Engine::Slow;
+    let game = sim.game_in_progress(600_000);
+    sim.opponent_moves(&game, "f1c4");
+    sim.run(1.0);
+    sim.in_game(
+        &game,
+        json!({"set_clocks": {"bot_ms": 4000, "opponent_ms": 600_000}}),
+    );
+    sim.run(3.0);
+    assert_eq!(sim.game(&game)["plies"], 6);
+}
+
+#[test]
+fn a_held_state_that_its_clocks_cannot_date_is_taken_at_its_worst() {
+    let mut sim = Sim::new("");
+    sim.engine = Engine::Slow;
+    let terms = json!({"initial_ms": 20_000, "increment_ms": 10_000});
+    let game = sim.start_manual(terms);
+    sim.run(4.0);
+    sim.order(json!({"hold": 16_000}));
+    // Black's first move is free, so its clock does not show when it was made.
+    sim.opponent_moves(&game, "a7a6");
+    sim.run(19.0);
+    assert_eq!(sim.game_report(&game).plies, 3);
 }
 
 #[test]

@@ -23,7 +23,7 @@ use crate::lichess::{Call, GameAction, Id};
 use crate::problem::Problem;
 use crate::rules::Game;
 use crate::status::Measurement;
-use crate::store::{Change, Outcome};
+use crate::store::Change;
 use crate::time::Moment;
 
 /// How long our first move, which is free, may wait for the hash table.
@@ -42,7 +42,8 @@ pub struct GameKind {
 pub struct StateSource {
     /// When its stream was requested, if this is that stream's first state.
     pub requested_at: Option<Moment>,
-    pub stream_heard_at: Moment,
+    /// When the position before it was last known to be the current one.
+    pub confirmed_at: Moment,
 }
 
 pub struct Play {
@@ -91,15 +92,6 @@ impl Play {
             turn: None,
             has_state: false,
         }
-    }
-
-    /// Takes back an ending, and starts afresh from the next state.
-    pub fn reopen(&mut self) {
-        self.sheet.record.info.outcome = Outcome::Playing;
-        self.sheet.record.info.ending = None;
-        self.sheet.record.info.may_lack_moves = false;
-        self.turn = None;
-        self.has_state = false;
     }
 
     fn is_thinking(&self) -> bool {
@@ -160,7 +152,7 @@ impl Play {
         let arrival = Arrival {
             at: cx.now(),
             not_before: caused_at + self.lag.typical(),
-            stream_heard_at: source.requested_at.unwrap_or(source.stream_heard_at),
+            confirmed_at: source.confirmed_at,
         };
         self.sheet.update(state, game, arrival);
         let Some(mut turn) = ended_turn else { return };

@@ -99,7 +99,7 @@ impl Play {
     }
 
     /// Keeps the deadline of a search on move within what the latest clock allows.
-    pub fn shorten_search(&mut self, cx: &Context) {
+    pub(super) fn shorten_search(&mut self, cx: &Context) {
         let is_on_move = |search: &Search| search.priority == SearchPriority::OnMove;
         if !self.search.as_ref().is_some_and(is_on_move) {
             return;
@@ -189,10 +189,8 @@ impl Play {
         let mut send_at = now;
         if let Some(level) = turn.level {
             self.sheet.record.info.note_level(level.number());
-            if !turn.may_be_stale {
-                let pace = move_time::pace_of_level(&self.sheet.game, self.budget(cx), &mut cx.rng);
-                send_at = now.max(began + pace);
-            }
+            let pace = move_time::pace_of_level(&self.sheet.game, self.budget(cx), &mut cx.rng);
+            send_at = now.max(began + pace);
         }
         self.record_stats(mv, report.as_ref(), now - began, cx);
         if report.is_some() {
