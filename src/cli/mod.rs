@@ -9,11 +9,12 @@ mod check;
 mod demo;
 mod health;
 mod history;
-pub mod logging;
+mod logging;
 mod operator;
+mod play;
 mod report;
-pub mod run;
-pub mod signals;
+mod run;
+mod signals;
 mod steer;
 mod trial;
 
@@ -49,7 +50,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Play against thrice in your browser; needs no token or network
-    Play(crate::play::Args),
+    Play(play::Args),
     /// Play on Lichess until stopped
     Run,
     /// Watch a game against a built-in stand-in for Lichess; needs no token or network
@@ -191,7 +192,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Demo => block_on(demo::run(settings()?)),
         Command::Check => block_on(check::run(&settings()?, token()?)),
         Command::Trial => block_on(trial::run(settings()?, token()?)),
-        Command::Play(args) => block_on(crate::play::run(args, settings()?)),
+        Command::Play(args) => block_on(play::run(args, settings()?)),
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),

@@ -9,7 +9,7 @@ use crate::bot::order::Report;
 use crate::config::Sources;
 use crate::control::{self, Request, Response};
 use crate::status::reasons::{ArenaView, IdleView};
-use crate::status::{GameLine, ListedProblem, StatusReport, StudyView};
+use crate::status::{GameLine, JoiningGame, ListedProblem, StatusReport, StudyView};
 use crate::text::printable;
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
@@ -63,6 +63,9 @@ pub async fn status(json: bool, config_flag: Option<&Path>) -> anyhow::Result<()
 
 fn describe(report: &StatusReport) -> Vec<String> {
     let mut lines = vec![headline(report)];
+    if let Some(reason) = &report.exit_reason {
+        lines.push(format!("Exiting: {reason}"));
+    }
     lines.push(format!(
         "Slots: {} of {} in use. Challenges waiting: {}. Games with bots left today: {}.",
         report.slots_used, report.slots, report.queued, report.bot_games_left
@@ -70,9 +73,10 @@ fn describe(report: &StatusReport) -> Vec<String> {
     if let Some(idle) = &report.idle {
         lines.extend(describe_idle(idle));
     }
-    if !report.games.is_empty() {
+    if !report.games.is_empty() || !report.joining.is_empty() {
         lines.push("Games:".to_owned());
         lines.extend(report.games.iter().map(describe_game));
+        lines.extend(report.joining.iter().map(describe_joining));
     }
     let arenas = report.arenas.iter().map(describe_arena);
     lines.extend(section("Arenas", arenas.collect()));
@@ -172,6 +176,16 @@ fn describe_game(game: &GameLine) -> String {
         parts.push("its stream is failing".to_owned());
     }
     format!("  {}  {}", game.url, parts.join(", "))
+}
+
+fn describe_joining(game: &JoiningGame) -> String {
+    let opponent = game.opponent.as_deref().unwrap_or("an unknown opponent");
+    let state = if game.stream_failing {
+        "its stream is failing, and our clock may be running"
+    } else {
+        "its stream is being opened"
+    };
+    format!("  {}  against {opponent}, {state}", game.url)
 }
 
 fn describe_problem(problem: &ListedProblem) -> String {

@@ -24,8 +24,8 @@ pub struct LocalLichess {
 }
 
 impl LocalLichess {
-    /// Only the engine's settings are taken from `own`. The others are meant for Lichess, and
-    /// could spoil the game.
+    /// Only the engine's settings and the review's effort are taken from `own`. The others are
+    /// meant for Lichess, and could spoil the game.
     pub fn start(own: &Settings) -> anyhow::Result<Self> {
         let setup = Setup {
             token: random_word(32),
@@ -43,6 +43,7 @@ impl LocalLichess {
         settings.engine = own.engine.clone();
         settings.engine.threads = own.engine.threads.min(MAX_THREADS);
         settings.engine.hash_mb = 16;
+        settings.review.kilonodes = own.review.kilonodes;
         settings.challenge.concurrency = 1;
         settings.log.level = LogLevel::Warn;
         settings.shutdown.drain_limit = Duration::from_secs(1);

@@ -39,7 +39,7 @@ const LONGEST_POLL: Duration = Duration::from_secs(7);
 type Shared = State<Arc<Table>>;
 type Answer = Result<Json<TableView>, (StatusCode, String)>;
 
-pub fn all(table: Arc<Table>, history: Location) -> Router {
+pub fn routes(table: Arc<Table>, history: Location) -> Router {
     let own = Router::new()
         .route("/play/table", get(view))
         .route("/play/start", post(start))

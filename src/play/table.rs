@@ -16,6 +16,7 @@ use crate::config::settings::LevelChoice;
 use crate::lichess::Id;
 use crate::standin::http::{Server, now};
 use crate::standin::{Seat, SeatAction, SeatView};
+use crate::store::GameRecord;
 
 /// The page asks for the scores of this name.
 const PERSON: &str = "Guest";
@@ -105,7 +106,7 @@ impl Table {
         let seconds = |count: u8| Duration::from_secs(count.into());
         let times = |clock: Clock| (seconds(clock.minutes.get()) * 60, seconds(clock.increment));
         let seat = Seat {
-            name: PERSON,
+            name: PERSON.to_owned(),
             color,
             clock: wanted.clock.map(times),
             moves: String::new(),
@@ -128,7 +129,7 @@ impl Table {
         let earlier = last.chess.up_to(ply);
         ensure!(earlier.outcome().is_none(), "the game is over there");
         let seat = Seat {
-            name: PERSON_TRYING_AGAIN,
+            name: PERSON_TRYING_AGAIN.to_owned(),
             color: last.color,
             clock: None,
             moves: earlier.move_list(CastlingMode::Standard),
@@ -146,7 +147,7 @@ impl Table {
     async fn set_level(&self, seat: &Seat, choice: LevelChoice) -> anyhow::Result<LevelChoice> {
         let is_free = self.game().is_none_or(|(_, last)| last.ending.is_some());
         ensure!(is_free, "a game is still running");
-        let person = Id::from_typed_name(seat.name).map_err(anyhow::Error::msg)?;
+        let person = Id::from_typed_name(&seat.name).map_err(anyhow::Error::msg)?;
         match self.remote.order(Order::Level(person, choice)).await {
             Report::Done(level) => level.parse().map_err(anyhow::Error::msg),
             _ => bail!("thrice is stopping"),
@@ -165,6 +166,25 @@ impl Table {
     pub fn act(&self, id: &str, action: SeatAction) -> anyhow::Result<()> {
         self.server
             .with(|standin, now| standin.act(id, action, now))
+    }
+
+    /// The stand-in forgets its games when it stops. This lets the bot find that one of them, which
+    /// it has stored as running, was aborted.
+    pub fn abort_earlier(&self, record: GameRecord) -> anyhow::Result<()> {
+        let GameRecord { info, moves, .. } = record;
+        let seconds = |count: u32| Duration::from_secs(count.into());
+        let increment = seconds(info.increment_seconds);
+        let seat = Seat {
+            color: !info.color(),
+            name: info.opponent,
+            clock: info
+                .initial_seconds
+                .map(|initial| (seconds(initial), increment)),
+            moves,
+        };
+        self.server
+            .with(|standin, now| standin.sit_down(&info.id, seat, now))?;
+        self.act(&info.id, SeatAction::Leave)
     }
 
     /// Aborts the game, if one is running.

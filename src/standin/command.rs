@@ -36,8 +36,8 @@ pub enum Command {
     ///
     /// [`Request::port`]: super::Request::port
     Forget,
-    /// The test is pausing the client's process for this many milliseconds, from now. That counts
-    /// as a disturbance, and a 429 that arrives meanwhile binds the client only once it runs again.
+    /// The test is pausing the client's process for this many milliseconds, from now. A 429
+    /// that arrives meanwhile binds the client only once it runs again.
     Paused(Millis),
     /// A [`SiteCommand`]. It is read in a second step, so that its errors name the wrong field.
     #[serde(untagged)]

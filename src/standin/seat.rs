@@ -17,7 +17,7 @@ const MAX_CHAT: usize = 140;
 
 /// A casual game that a person sits down to.
 pub struct Seat {
-    pub name: &'static str,
+    pub name: String,
     pub color: Color,
     /// The initial time and the increment.
     pub clock: Option<(Duration, Duration)>,
@@ -40,7 +40,7 @@ pub enum SeatAction {
     /// Ends the game if the running clock has run out.
     CallFlag,
     Say(String),
-    /// The server is stopping, so the game counts for nobody.
+    /// Aborts at any stage, because the server stops.
     #[serde(skip)]
     Leave,
 }
@@ -67,7 +67,7 @@ impl Standin {
         let millis = |span: Duration| span.as_millis() as Millis;
         let terms = Terms {
             opponent: Player {
-                name: seat.name.to_owned(),
+                name: seat.name,
                 style: Style::Manual,
                 ..Player::default()
             },
@@ -141,5 +141,36 @@ impl Standin {
                 .map(|line| (line.author.clone(), line.text.clone()))
                 .collect(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::standin::Setup;
+
+    #[test]
+    fn a_flag_can_be_called_as_soon_as_it_falls_and_no_sooner() {
+        let at = Duration::from_millis;
+        let mut standin = Standin::new(Setup::default());
+        let seat = Seat {
+            name: "Guest".to_owned(),
+            color: Color::White,
+            clock: Some((at(60_000), at(1000))),
+            moves: "e2e4 e7e5".to_owned(),
+        };
+        standin.sit_down("game", seat, at(0)).unwrap();
+        assert!(
+            standin
+                .act("game", SeatAction::CallFlag, at(59_999))
+                .is_err()
+        );
+        standin
+            .act("game", SeatAction::CallFlag, at(60_000))
+            .unwrap();
+        let view = standin.seat_view("game", at(70_000)).unwrap();
+        assert_eq!(view.ending.as_deref(), Some("outoftime"));
+        assert_eq!(view.winner, Some(Color::Black));
+        assert_eq!(view.clocks.unwrap().white, at(0));
     }
 }

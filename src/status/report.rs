@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::reasons::{ArenaView, IdleView, RecentDecline};
-use super::{Connection, ListedProblem, LiveGame, Status};
+use super::{Connection, JoiningGame, ListedProblem, LiveGame, Status};
 use crate::lichess::Id;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub struct StatusReport {
     pub queued: usize,
     pub bot_games_left: usize,
     pub games: Vec<GameLine>,
+    /// Running games whose streams have yet to give them.
+    pub joining: Vec<JoiningGame>,
+    /// Why the bot is about to exit, if that is not the operator's wish.
+    pub exit_reason: Option<String>,
     /// None while a live game is running.
     pub idle: Option<IdleView>,
     pub arenas: Vec<ArenaView>,
@@ -83,6 +87,8 @@ impl StatusReport {
             queued: bot.queued,
             bot_games_left: bot.bot_games_left,
             games: bot.games.iter().map(GameLine::of).collect(),
+            joining: bot.joining.clone(),
+            exit_reason: bot.exit_reason.clone(),
             idle: bot.idle.clone(),
             arenas: bot.arenas.clone(),
             blocked: bot.blocked.clone(),

@@ -17,7 +17,9 @@ struct Play {
 }
 
 fn quick_home() -> Home {
-    Home::empty().with("THRICE_ENGINE__MAX_MOVE_TIME", "50ms")
+    Home::empty()
+        .with("THRICE_ENGINE__MAX_MOVE_TIME", "50ms")
+        .with("THRICE_REVIEW__KILONODES", "150")
 }
 
 impl Play {
@@ -95,9 +97,15 @@ impl Play {
         self.post(&game, json!({"move": {"ply": 1, "uci": "g8f6"}}));
         self.await_plies(3);
         self.post(&game, json!("resign"));
+        self.await_stored(&game, "win")
+    }
+
+    /// `game` is the route for its actions, and `outcome` is the bot's.
+    #[track_caller]
+    fn await_stored(&self, game: &str, outcome: &str) -> Value {
         wait_for("the stored game", || {
             let info = self.read(&game.replace("play/", "page/"))["game"]["info"].take();
-            Some(info).filter(|info| info["outcome"] == "win")
+            Some(info).filter(|info| info["outcome"] == outcome)
         })
     }
 
@@ -187,14 +195,15 @@ fn levels_and_scores_outlast_a_restart_apart_from_the_bots_history() {
     let play = Play::start(&home);
     assert_eq!(play.lose_a_game("4")["level"], 4);
     assert_eq!(play.lose_a_game("auto")["level"], 4);
-    play.start_game("auto", "black");
+    let left = play.start_game("auto", "black");
     assert_eq!(play.await_plies(1)["level"], "3");
+    play.await_stored(&left, "playing");
     play.interrupt();
 
     let play = Play::start(&home);
     let scores = play.read("page/history?opponent=Guest");
     assert_eq!(scores["by_level"]["4"]["wins"], 2);
-    assert_eq!(play.read("page/games")["games"][0]["ending"], "aborted");
+    assert_eq!(play.await_stored(&left, "void")["ending"], "aborted");
     assert_eq!(play.lose_a_game("auto")["level"], 3);
     assert!(!home.path("data/thrice.db").exists());
 }

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use crate::people::{stored_review, win_a_queen};
 use crate::support::*;
 
+const THREE_DAYS_MS: u64 = 3 * 24 * 3_600_000;
+
 #[test]
 fn health_follows_the_event_stream() {
     let server = Standin::new();
@@ -137,6 +139,31 @@ fn the_page_is_served_only_under_the_names_that_it_was_meant_for() {
 }
 
 #[test]
+fn the_status_names_a_coming_arena_the_challenge_link_and_a_game_without_a_stream() {
+    let server = Standin::new();
+    server.order(json!({"arena": {"id": "spring", "starts_in_ms": THREE_DAYS_MS}}));
+    let home = server.home().with("THRICE_ARENA__JOIN", "spring");
+    let _bot = home.start().online();
+    let text = wait_for("the arena", || {
+        Some(home.thrice(&["status"]).stdout()).filter(|text| text.contains("; starts 20"))
+    });
+    assert!(text.contains("Arenas:\n  spring  "), "{text}");
+    let link = format!("{}/?user=Thrice&variant=threeCheck", server.url);
+    assert!(text.contains(&link), "{text}");
+
+    server.order(json!({"fault": {"on": "game_stream", "effect": {"status": 503}}}));
+    let game = server.order(json!({"start": {"opponent": {"name": "Unseen"}}}));
+    let line = format!(
+        "{}/{game}  against Unseen, its stream is failing",
+        server.url
+    );
+    wait_for("the game", || {
+        let text = home.thrice(&["status"]).stdout();
+        text.contains(&line).then_some(())
+    });
+}
+
+#[test]
 fn overlapping_wins_add_up_in_the_rating_graph() {
     let server = Standin::new();
     let home = server.home();
@@ -235,14 +262,17 @@ fn idle_clients_cannot_starve_play_or_the_health_check() {
 fn tools_the_page_works_in_a_browser() {
     let server = Standin::new();
     server.order(json!({"person": {"name": "Busy", "is": "bot", "answer": "later"}}));
+    server.order(json!({"arena": {"id": "spring", "starts_in_ms": THREE_DAYS_MS}}));
     let home = server
         .home()
+        .with("THRICE_ARENA__JOIN", "spring")
         .with("THRICE_MATCHMAKING__ENABLED", "true")
         .with("THRICE_MATCHMAKING__IDLE_TIME", "0s")
         .with("THRICE_CHALLENGE__HUMANS__MIN_RATING", "1000")
         .with("THRICE_LEVELS__DEFAULT", "8")
         .with("THRICE_STUDY__ENABLED", "true")
         .with("THRICE_STUDY__KILONODES", "1000000")
+        .with("THRICE_REVIEW__KILONODES", "200")
         .with("THRICE_REVIEW__CHAT", "true");
     let bot = home.start().online();
     let name = "<img src=x onerror=alert(1)>";
@@ -284,6 +314,9 @@ fn tools_the_page_works_in_a_browser() {
         &[home.path("data/thrice.db").to_str().unwrap(), "200"],
     );
 
+    let second_server = Standin::new();
+    let second_home = second_server.home();
+    let second_bot = second_home.start().online();
     let stop_file = home.path("stop");
     let scene = json!({
         "page": bot.page(),
@@ -293,6 +326,7 @@ fn tools_the_page_works_in_a_browser() {
         "flagged": flagged,
         "reviewed": reviewed,
         "stop_file": stop_file,
+        "second": {"page": second_bot.page(), "server": second_server.url},
     });
     let browser = std::thread::spawn(move || python("check_page.py", &[&scene.to_string()]));
     while !browser.is_finished() && !stop_file.exists() {

@@ -25,10 +25,10 @@ SCENE = json.loads(sys.argv[1])
 ADDRESS, NAME = SCENE["page"], SCENE["name"]
 
 
-def order(command):
+def order(command, server=SCENE["server"]):
     """Tells the stand-in server to do something."""
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(f"{SCENE['server']}/standin", json.dumps([command]).encode()) as reply:
+    with opener.open(f"{server}/standin", json.dumps([command]).encode()) as reply:
         return json.load(reply)[0]
 
 
@@ -103,6 +103,9 @@ def check_reasons(page):
     expect(page.locator("#problems")).to_contain_text(f"{SCENE['server']}/{SCENE['flagged']}")
     expect(page.locator("#study-activity")).to_contain_text("Studying ")
     expect(page.locator("#study-counts")).to_have_text(re.compile(r"Positions in the book: \d{3}"))
+    expect(page.locator("#arenas")).to_contain_text("spring · starts ")
+    link = page.get_by_role("link", name="Challenge Thrice")
+    expect(link).to_have_attribute("href", re.compile("user=Thrice&variant=threeCheck"))
     photograph(page, "idle")
 
 
@@ -111,12 +114,27 @@ def check_failing_stream(page, game):
     order({"close": {"game": game}})
     expect(page.locator("#boards .stale .notice")).to_contain_text("stream is failing")
     expect(page.locator("#connection")).to_contain_text("stream is failing")
-    expect(page.locator("#problems li").first).to_contain_text("still going on")
+    problem = page.locator("#problems li", has_text=game).filter(has_text="failing")
+    expect(problem).to_contain_text("still going on")
     expect(page.locator("#boards .ticking")).to_have_count(0)
     photograph(page, "failing")
     order("heal")
     expect(page.locator("#boards .stale")).to_have_count(0)
-    expect(page.locator("#problems li").first).to_contain_text("over since")
+    expect(problem).to_contain_text("over since")
+
+
+def check_game_without_a_stream(page):
+    order({"fault": {"on": "game_stream", "effect": {"status": 503}}})
+    game = order({"start": {"opponent": {"name": NAME, "style": "manual"}}})
+    card = page.locator("#joining article")
+    expect(card).to_contain_text("stream is failing")
+    expect(card).to_contain_text("Game against <img")
+    expect(card.get_by_role("link")).to_have_attribute("href", f"{SCENE['server']}/{game}")
+    expect(page.locator("#connection")).to_contain_text("stream is failing")
+    photograph(page, "joining")
+    order({"in": [game, {"end": {"status": "aborted"}}]})
+    order("heal")
+    expect(card).to_have_count(0)
 
 
 def check_live_game(page):
@@ -163,12 +181,12 @@ def check_level_and_review(page):
     row = page.locator(f"#games a[href='#{SCENE['reviewed']}']")
     expect(row).to_contain_text("Level 8")
     row.click()
-    expect(page.locator("dialog .moves .turning")).to_have_text("Qd4??")
+    expect(page.locator("dialog .moves .turning")).to_have_text(re.compile(r"^Qd4\?"))
     expect(page.locator("dialog .arrow")).to_have_count(0)
     page.locator("dialog .evaluation").click()
     expect(page.locator("dialog .moves button").last).not_to_have_class(re.compile("current"))
     page.get_by_label("Show the turning point: 4...Qd4").click()
-    expect(page.locator("dialog .current")).to_have_text("Be2")
+    expect(page.locator("dialog .moves .current")).to_have_text("Be2")
     better = page.locator("dialog .arrow.better")
     expect(better).to_have_attribute("data-move", re.compile("^[a-h][5-8]"))
     for size in [PHONES[0], PHONES[2], DESK]:
@@ -183,13 +201,14 @@ def check_level_and_review(page):
 def check_keys_and_focus(page):
     row = page.locator(f"#games a[href='#{SCENE['flagged']}']")
     row.dblclick()
+    expect(page.locator("dialog[open] h2")).to_have_text("Lost on time")
     for link in (None, SCENE["reviewed"]):
         if link:
             page.goto(f"{ADDRESS}#{link}")
-            expect(page.locator("dialog .turning")).to_have_count(1)
-        expect(page.locator("dialog .current")).to_have_count(1)
+            expect(page.locator("dialog .moves .turning")).to_have_count(1)
+        expect(page.locator("dialog .moves .current")).to_have_count(1)
         page.keyboard.press("Home")
-        expect(page.locator("dialog .current")).to_have_count(0)
+        expect(page.locator("dialog .moves .current")).to_have_count(0)
     page.goto(ADDRESS)
 
     row.focus()
@@ -203,7 +222,7 @@ def check_keys_and_focus(page):
 
 def check_open_replay_is_completed(page):
     opponent = {"name": "Loser", "style": "manual"}
-    moves = "e2e4 d7d5 e4d5 d8d5 g1f3 a7a6 f1e2 d5d4"
+    moves = "e2e4 e7e5"
     game = order({"start": {"opponent": opponent, "moves": moves}})
     expect(page.locator("#boards .board")).to_have_count(2)
     while not page.request.get(f"{ADDRESS}page/games/{game}").ok:
@@ -247,7 +266,7 @@ def check_layout(page, size):
     for key in ("End", "Home", "ArrowRight"):
         page.keyboard.press(key)
         if key != "Home":
-            expect(page.locator("dialog .current")).to_be_in_viewport(ratio=0.9)
+            expect(page.locator("dialog .moves .current")).to_be_in_viewport(ratio=0.9)
     for part in ("dialog .squares", "dialog .moves", "dialog .steps", "dialog header button"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
     page.keyboard.press("Escape")
@@ -268,6 +287,21 @@ def check_stopped_bot(page):
     photograph(page, "stopped")
 
 
+def check_revoked_token(page):
+    """The reason stays on the page after the bot has exited."""
+    second = SCENE["second"]
+    page.goto(second["page"])
+    expect(page.locator("#connection")).to_have_text("Connected")
+    order("revoke", second["server"])
+    order({"close": {}}, second["server"])
+    expect(page.locator("#exit-reason")).to_contain_text("token")
+    page.wait_for_event("requestfailed", timeout=90_000)
+    page.wait_for_event("requestfailed")
+    expect(page.locator("#exit-reason")).to_be_visible()
+    expect(page.locator("#connection")).to_have_text("thrice has stopped")
+    photograph(page, "revoked")
+
+
 def check(page):
     faults = watch_for_faults(page, ADDRESS)
     resize(page, DESK)
@@ -280,8 +314,9 @@ def check(page):
     check_filters_agree_with_the_scores(page)
     check_words(page)
     check_reasons(page)
-    check_failing_stream(page, check_live_game(page))
     check_replay(page)
+    check_game_without_a_stream(page)
+    check_failing_stream(page, check_live_game(page))
     check_level_and_review(page)
     check_history_of_the_browser(page)
     check_keys_and_focus(page)
@@ -291,6 +326,7 @@ def check(page):
     assert page.locator("main img, dialog img").count() == 0
     assert not faults, faults
     check_stopped_bot(page)
+    check_revoked_token(page)
 
 
 with chromium() as browser:

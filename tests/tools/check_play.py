@@ -316,6 +316,10 @@ def check_game_by_keyboard(page: Page, mind: Mind) -> None:
     tab_to(page, "#rematch")
     page.keyboard.press("Enter")
     expect(page.locator("#announcer")).to_contain_text("You play White against level 1.")
+    tab_to(page, "#chat-line")
+    type_in(page, "!level 3")
+    expect(page.locator("#chat-lines")).to_contain_text("level 3 of 8")
+    expect(page.locator(".player").first).not_to_contain_text("level 1")
 
 
 def position_of(board: ThreeCheckBoard) -> dict[str, Any]:
@@ -363,6 +367,7 @@ def check_rare_moves(page: Page) -> None:
     page.reload()
     for hand, text in [(drag, "e1c1"), (drag, "e1a1"), (type_in, "0-0-0")]:
         sends("e1c1", hand, text)
+    page.unroute_all(behavior="ignoreErrors")
 
 
 def visit(browser: Browser, **options: Any) -> tuple[Page, list[str]]:

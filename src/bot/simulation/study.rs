@@ -1,27 +1,31 @@
 //! What an idle bot studies, and when.
 
-use std::collections::HashSet;
-
 use shakmaty::Color;
 
 use super::*;
 use crate::bot::message::StoredOpenings;
+use crate::engine::board::Board;
 use crate::engine::book::{Book, MAX_POSITIONS, Purpose};
 use crate::engine::net::Net;
+use crate::rules::Game;
 use crate::rules::testing::random_game;
 
 const OPENING: &str = "a2a3 h7h6 a1a2 h8h7 b2b3";
 
+/// `entries` are lines of a book, up to the semicolon.
+fn book_of(entries: &str) -> Book {
+    let mut book = "thrice book 2\n".to_owned();
+    for entry in entries.lines() {
+        book += &format!("{entry}; 10000000 {:08x}\n", Net::embedded_checksum());
+    }
+    Book::parse(&book).unwrap()
+}
+
 impl Sim {
-    /// `entries` are lines of a book, up to the semicolon.
     fn studying(entries: &str) -> Self {
-        let mut book = "thrice book 2\n".to_owned();
-        for entry in entries.lines() {
-            book += &format!("{entry}; 10000000 {:08x}\n", Net::embedded_checksum());
-        }
         let mut sim = Self::new("study.enabled = true");
         let stored = StoredOpenings {
-            book: Some(Book::parse(&book).unwrap()),
+            book: Some(book_of(entries)),
             ..StoredOpenings::default()
         };
         sim.tell(Input::OpeningsRead(Box::new(stored)));
@@ -104,16 +108,17 @@ fn a_lost_game_comes_first_and_what_went_wrong_is_told() {
 #[test]
 fn moves_that_keep_changing_places_are_listed_once() {
     let mut sim = Sim::studying(": e2e4 50, d2d4 45");
-    let mut changes_of_the_first_move = HashSet::new();
-    for score in [300, -300].into_iter().cycle().take(40) {
-        sim.finish_study(score);
-        let changes = sim.snapshot().study.unwrap().changes;
-        let texts = changes.into_iter().map(|change| change.text);
-        let listed = Vec::from_iter(texts.filter(|text| text.starts_with("At the start")));
-        assert!(listed.len() <= 1, "{listed:?}");
-        changes_of_the_first_move.extend(listed);
+    for choices in ["d2d4 50, e2e4 -45", "e2e4 50, d2d4 -45"].repeat(3) {
+        let book = book_of(&format!(": {choices}"));
+        let entry = book.entry(&Board::from(Game::default().position()));
+        let serial = sim.study.take().unwrap().serial;
+        sim.tell(Input::Studied(serial, entry.cloned()));
     }
-    assert!(changes_of_the_first_move.len() > 1);
+    let changes = sim.snapshot().study.unwrap().changes;
+    assert_eq!(
+        Vec::from_iter(changes.iter().map(|change| &change.text)),
+        ["At the start: 1.e4 (White +0.50) replaces 1.d4 (Black +0.45)."]
+    );
 }
 
 #[test]
@@ -152,7 +157,7 @@ fn a_full_book_makes_room_for_a_lost_game() {
             continue;
         };
         let line = game.move_list(shakmaty::CastlingMode::Standard);
-        let key = crate::engine::board::Board::from(game.position()).key();
+        let key = Board::from(game.position()).key();
         lines.insert(key, format!("{line}: {} 0", uci(mv)));
         if lines.len() == MAX_POSITIONS {
             break;

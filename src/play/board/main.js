@@ -10,7 +10,7 @@ import { MoveInput } from "./move-input.js";
 import { nextLevel, prepareResign, showPanel } from "./panel.js";
 import { followStoredGame, retryPly, showReview } from "./review.js";
 import { closeSetup, isSetupOpen, openSetup, prepareSetup, rememberChoices } from "./setup.js";
-import { levelName, moveWords, news, offerNews } from "./words.js";
+import { moveWords, news, offerNews, strengthWords } from "./words.js";
 
 const CLOCK_INTERVAL = 100;
 const SENTENCES_KEPT = 6;
@@ -100,13 +100,15 @@ function showMoves() {
 }
 
 /** @param {Game | null} next */
-function sitDown(next) {
+function showPlayers(next) {
   const person = { name: "You", note: next?.is_retry ? "trying again" : "", isBot: false };
-  const strength = next ? levelName(next.level) + (next.level_choice === "auto" ? " (auto)" : "") : "";
-  const thrice = { name: "thrice", note: strength, isBot: false };
-  const isWhite = next?.person_is_white ?? true;
-  board.showPlayers(isWhite ? [person, thrice] : [thrice, person]);
-  board.turn(isWhite);
+  const thrice = { name: "thrice", note: next ? strengthWords(next) : "", isBot: false };
+  board.showPlayers(next?.person_is_white === false ? [thrice, person] : [person, thrice]);
+}
+
+/** @param {Game | null} next */
+function sitDown(next) {
+  board.turn(next?.person_is_white ?? true);
   stored = null;
   moveBox.value = "";
   if (next) closeSetup();
@@ -142,6 +144,7 @@ function showGame(next) {
   const isNewStage = isNew || before?.ending !== next?.ending;
   if (isNew) sitDown(next);
   if (isNewStage) notify("");
+  showPlayers(next);
   showPanel(next);
   showMoves();
   if (next) {

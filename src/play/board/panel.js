@@ -3,7 +3,7 @@
 import { byId, html } from "../page/dom.js";
 import { showText } from "../page/widgets.js";
 import { levelAbove } from "./setup.js";
-import { levelName, stateWords } from "./words.js";
+import { isLevelSetInChat, isPerson, levelName, stateWords } from "./words.js";
 
 /** How long a first press of Resign waits for the second. */
 const CONFIRMATION_TIME = 4000;
@@ -15,7 +15,8 @@ let chatOf;
 
 /** What a win has earned, if anything. `auto` moves up by itself. @param {Game | null} game */
 export function nextLevel(game) {
-  return game?.person_won && !game.is_retry && game.level_choice !== "auto" ? levelAbove(game.level) : null;
+  if (!game?.person_won || game.is_retry || game.level_choice === "auto" || isLevelSetInChat(game)) return null;
+  return levelAbove(game.level);
 }
 
 function disarmResign() {
@@ -58,7 +59,7 @@ function showChat(game) {
   if (chatOf !== game?.id) list.replaceChildren();
   chatOf = game?.id;
   for (const [author, text] of game?.chat.slice(list.children.length) ?? []) {
-    list.append(html("li", {}, html("b", {}, author.startsWith("Guest") ? "You " : "thrice "), text));
+    list.append(html("li", {}, html("b", {}, isPerson(author) ? "You " : "thrice "), text));
     list.scrollTop = list.scrollHeight;
   }
 }

@@ -6,6 +6,18 @@ import { ROLE_NAMES } from "../page/pieces.js";
 /** @param {string} level "1" to "8", "auto" or "max" */
 export const levelName = (level) => ({ auto: "auto", max: "full strength" })[level] ?? `level ${level}`;
 
+/** @param {string} author of a line in the chat */
+export const isPerson = (author) => author.startsWith("Guest");
+
+/** Then only the bot knows the level, and says it there. @param {Game} game */
+export const isLevelSetInChat = (game) => game.chat.some(([author, text]) => isPerson(author) && /!\s*level\W*\w/i.test(text));
+
+/** @param {Game} game */
+export function strengthWords(game) {
+  if (isLevelSetInChat(game)) return "level set in the chat";
+  return levelName(game.level) + (game.level_choice === "auto" ? " (auto)" : "");
+}
+
 /** Whether the person makes the move after `ply` others. @param {Game} game @param {number} ply */
 export const isPersonsPly = (game, ply) => game.person_is_white === (ply % 2 === 0);
 

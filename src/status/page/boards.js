@@ -1,8 +1,8 @@
 // The boards of the running games.
-/** @import { LiveGame } from "./types.js" */
+/** @import { JoiningGame, LiveGame } from "./types.js" */
 import { Board } from "./board.js";
 import { byId, html } from "./dom.js";
-import { outsideLink, showNotice } from "./widgets.js";
+import { outsideLink, render, showNotice } from "./widgets.js";
 
 class LiveBoard {
   /** @param {LiveGame} game */
@@ -63,6 +63,20 @@ export function showBoards(games, age) {
     }
     board.show(game, age);
   }
+}
+
+/** @param {JoiningGame} game */
+function joiningCard({ url, opponent, stream_failing }) {
+  const state = stream_failing
+    ? "This game's stream is failing, so thrice cannot see the board. Its clock may be running."
+    : "Opening this game's stream…";
+  const heading = html("strong", {}, opponent ? `Game against ${opponent}` : "A game");
+  return html("article", {}, heading, html("p", { class: "notice" }, state), outsideLink(url, "Watch on Lichess"));
+}
+
+/** @param {JoiningGame[]} games */
+export function showJoining(games) {
+  render(byId("joining"), games, () => games.map(joiningCard));
 }
 
 /** Dims the boards and stops their clocks, until they are next shown. */

@@ -1,6 +1,6 @@
 // Keeps the page up to date.
 /** @import { Live, Snapshot, Summary, Tally } from "./types.js" */
-import { freezeBoards, showBoards, tickClocks } from "./boards.js";
+import { freezeBoards, showBoards, showJoining, tickClocks } from "./boards.js";
 import { ratingChart } from "./charts.js";
 import { byId, html, load, when } from "./dom.js";
 import { refreshGames } from "./games.js";
@@ -26,6 +26,8 @@ let historyDue = 0;
 let runningIds = "";
 /** The time of the state that is shown. @type {number | null} */
 let knownAt = null;
+/** The bot's last words, which stay after it has gone. @type {string | null} */
+let exitReason = null;
 
 /** @param {"up" | "wary" | "down"} state @param {string} text */
 function showPill(state, text) {
@@ -38,7 +40,7 @@ function showConnection({ bot, connection, problems }) {
   const suffix = bot.draining ? ", stopping" : bot.paused ? ", paused" : "";
   if (connection.state === "down") showPill("down", `Disconnected for ${connection.seconds} s${suffix}`);
   else if (connection.state === "starting") showPill("wary", `Connecting${suffix}`);
-  else if (bot.games.some((game) => game.stream_failing)) showPill("wary", `A game's stream is failing${suffix}`);
+  else if ([...bot.games, ...bot.joining].some((game) => game.stream_failing)) showPill("wary", `A game's stream is failing${suffix}`);
   else if (problems.some((problem) => problem.ongoing)) showPill("wary", `Connected, with a problem${suffix}`);
   else showPill(suffix ? "wary" : "up", `Connected${suffix}`);
 }
@@ -72,8 +74,9 @@ function showFigures(bot) {
 
 /** Marks what is left on the page as old. @param {string} reason */
 function showStale(reason) {
-  showPill("down", reason);
-  document.title = reason;
+  const text = exitReason ? "thrice has stopped" : reason;
+  showPill("down", text);
+  document.title = text;
   showNotice(byId("stale-notice"), knownAt === null ? "" : `This is how things stood at ${when(knownAt)}.`);
   showIdle(null);
   showStudy(null);
@@ -87,17 +90,21 @@ function showLive(live) {
   const name = bot.account || "thrice";
   showText(byId("account"), name);
   showText(byId("version"), `thrice ${version}`);
-  document.title = bot.games.length ? `(${bot.games.length}) ${name}` : name;
+  const running = bot.games.length + bot.joining.length;
+  document.title = running ? `(${running}) ${name}` : name;
   showProblems(problems);
   showDeclines(bot.declines);
   showArenas(bot.arenas);
   render(byId("invitation"), bot.challenge_url, (url) => (url ? [outsideLink(url, `Challenge ${name} on Lichess`)] : []));
   showBoards(bot.games, age_ms);
+  showJoining(bot.joining);
   rating = bot.rating;
+  exitReason = bot.exit_reason;
+  showNotice(byId("exit-reason"), exitReason ? `thrice has stopped: ${exitReason.replaceAll("`", "")}` : "");
 
   const isSignedIn = bot.slots > 0;
   if (isSignedIn) knownAt = Date.now() - age_ms;
-  if (isSignedIn && age_ms > STALE_AGE) {
+  if (exitReason || (isSignedIn && age_ms > STALE_AGE)) {
     showStale("thrice has stopped responding");
     return;
   }

@@ -114,6 +114,8 @@ export function openReplay(id) {
 document.addEventListener("keydown", (event) => shown?.viewer.onKey(event));
 
 dialog.addEventListener("close", () => {
+  // The event comes a moment late, when another game may have been opened.
+  if (dialog.open) return;
   if (shown) focusLink(byId("games"), `#${shown.id}`);
   shown = null;
   if (!location.hash) return;

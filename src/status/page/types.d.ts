@@ -110,6 +110,14 @@ export interface LiveGame {
   stream_failing: boolean;
 }
 
+/** A running game whose stream has yet to give it. */
+export interface JoiningGame {
+  id: string;
+  url: string;
+  opponent: string | null;
+  stream_failing: boolean;
+}
+
 export interface Arena {
   id: string;
   text: string;
@@ -120,7 +128,10 @@ export interface Arena {
 export interface Snapshot {
   account: string;
   challenge_url: string | null;
+  /** Why the bot is about to exit, if that is not the operator's wish. */
+  exit_reason: string | null;
   arenas: Arena[];
+  joining: JoiningGame[];
   rating: number | null;
   draining: boolean;
   paused: boolean;

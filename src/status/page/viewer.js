@@ -120,6 +120,7 @@ export class Viewer {
   /** Shows the position before it, with the move and the better one. @param {Mistake} mistake */
   showMistake(mistake) {
     this.#show(mistake.ply, mistake, true);
+    this.board.field.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {number} ply @param {Mistake | null} mistake @param {boolean} slides */
