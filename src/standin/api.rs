@@ -284,7 +284,7 @@ impl Site {
             Route::Draw if request.last_segment() == "no" => game.draw_offers[!bot] = false,
             Route::Draw => game.offer_draw(now),
             Route::Takeback if request.last_segment() == "yes" && game.takeback_offered => {
-                game.take_back(now)
+                game.take_back(now);
             }
             Route::Takeback => game.takeback_offered = false,
             _ => return Err(error(400, "This is not possible now")),

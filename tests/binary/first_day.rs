@@ -259,7 +259,15 @@ fn trial_that_stalls(server: &Standin, home: &Home) -> Process {
     trial
 }
 
+/// Both wait for the same 15 s, so they run side by side.
 #[test]
+fn a_trial_gives_up_on_a_game_that_has_stalled() {
+    std::thread::scope(|scope| {
+        scope.spawn(a_trial_resigns_a_game_that_does_not_end_and_saves_nobodys_chat);
+        scope.spawn(a_trial_that_cannot_resign_says_so_with_its_verdicts);
+    });
+}
+
 fn a_trial_resigns_a_game_that_does_not_end_and_saves_nobodys_chat() {
     let server = Standin::new();
     server.fault("export", json!({"status": 500}), 1);
@@ -279,7 +287,6 @@ fn a_trial_resigns_a_game_that_does_not_end_and_saves_nobodys_chat() {
     assert!(!saved.contains(TOKEN));
 }
 
-#[test]
 fn a_trial_that_cannot_resign_says_so_with_its_verdicts() {
     let server = Standin::new();
     server.fault("resign", json!({"status": 404}), 100);

@@ -132,7 +132,7 @@ impl TrialGame<'_> {
             sleep(WATCH_INTERVAL).await;
         }
         self.running_games().await;
-        pending().await
+        pending::<()>().await;
     }
 
     async fn await_stall(&self) {

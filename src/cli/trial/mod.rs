@@ -36,7 +36,7 @@ const SIGN_IN_LIMIT: Duration = Duration::from_secs(30);
 const LONGEST_KEEP_ALIVE_GAP: Duration = Duration::from_secs(10);
 const GREETING: &str = "This is a trial of thrice";
 /// In the data folder. It has the last trial in which something did not hold.
-const TRANSCRIPT_FILE: &str = "trial.txt";
+pub const TRANSCRIPT_FILE: &str = "trial.txt";
 
 pub async fn run(settings: Settings, token: Token) -> anyhow::Result<()> {
     let began = Instant::now();
