@@ -52,7 +52,7 @@ fn a_level_is_remembered_over_a_restart_refused_when_rated_and_scored_apart() {
     play_one_move_and_win(&server, &game);
     let game = start_as_black(&server, true);
     assert!(!says(&server, &game, "Good luck").contains("level"));
-    tell(&server, &game, "!level 1");
+    tell(&server, &game, "!level 1 please");
     says(&server, &game, "Play casual");
     play_one_move_and_win(&server, &game);
 
@@ -92,7 +92,10 @@ pub fn stored_review(bot: &Bot, game: &str) -> Value {
 #[test]
 fn a_person_who_lost_is_told_where() {
     let server = Standin::new();
-    let home = server.home().with("THRICE_REVIEW__CHAT", "true");
+    let home = server
+        .home()
+        .with("THRICE_REVIEW__CHAT", "true")
+        .with("THRICE_REVIEW__KILONODES", "300");
     let bot = home.start().online();
     let game = win_a_queen(&server);
     let line = says(&server, &game, "4...Qd4 ");
@@ -110,7 +113,8 @@ fn games_of_the_history_are_reviewed_later_and_in_silence() {
     drop(bot);
     let home = home
         .with("THRICE_REVIEW__CHAT", "true")
-        .with("THRICE_REVIEW__GAMES", "true");
+        .with("THRICE_REVIEW__GAMES", "true")
+        .with("THRICE_REVIEW__KILONODES", "300");
     let bot = home.start();
     assert_eq!(stored_review(&bot, &game)["turning_point"]["ply"], 7);
     assert!(!json!(server.calls("chat")).to_string().contains("Qd4"));
