@@ -94,7 +94,7 @@ impl OpponentNotes {
             self.colors
                 .entry(bot)
                 .and_modify(|since| {
-                    since.extra_whites = since.extra_whites.saturating_add(colors.extra_whites)
+                    since.extra_whites = since.extra_whites.saturating_add(colors.extra_whites);
                 })
                 .or_insert(colors);
         }
