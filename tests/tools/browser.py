@@ -34,8 +34,8 @@ def watch_for_faults(page: Page, address: str) -> list[str]:
     faults: list[str] = []
 
     def on_console(message: ConsoleMessage) -> None:
-        is_refusal = "status of 409" in message.text
-        if message.type == "error" and not is_refusal:
+        is_not_saved_yet = "404" in message.text and "/page/games/" in message.location["url"]
+        if message.type == "error" and not is_not_saved_yet:
             faults.append(f"{message.text} {message.location['url']}")
 
     def on_request(request: Request) -> None:

@@ -356,6 +356,7 @@ def check_rare_moves(page: Page) -> None:
     sends("b7b8b", lambda page, key: page.keyboard.press(key), "b")
     for letter, name in zip("qrbn", ["queen", "rook", "bishop", "knight"], strict=True):
         expect(state(page)).to_have_text("Your move")
+        page.evaluate("scrollTo(0, 0)")
         tap(page, "b7a8")
         if letter == "q":
             check_state(page, "promotion")

@@ -9,8 +9,10 @@ const TIME_LIMIT = 12_000;
 export class Connection {
   /** The server's latest word. @type {Table | null} */
   #table = null;
-  /** A move is shown that the server has yet to answer, so its older news is held back. */
+  /** Something is shown that the server has yet to answer, so its older news is held back. */
   #isAhead = false;
+  /** Ends the request that is waiting for news. */
+  #poll = new AbortController();
   /** When the game's clocks were read, by `performance.now`. */
   readAt = 0;
 
@@ -23,17 +25,17 @@ export class Connection {
   async follow() {
     let isUp = true;
     for (;;) {
-      try {
-        const seen = isUp ? (this.#table?.revision ?? "") : "";
-        const response = await fetch(`play/table?seen=${seen}`, { signal: AbortSignal.timeout(TIME_LIMIT) });
-        this.#take(await readJson(response));
-        if (!isUp) this.onState(true);
-        isUp = true;
-      } catch {
-        if (isUp) this.onState(false);
-        isUp = false;
-        await new Promise((resolve) => setTimeout(resolve, RETRY_INTERVAL));
-      }
+      this.#poll = new AbortController();
+      /** @type {string} */
+      const seen = isUp ? (this.#table?.revision ?? "") : "";
+      const signal = AbortSignal.any([this.#poll.signal, AbortSignal.timeout(TIME_LIMIT)]);
+      /** @type {Table | null} */
+      const table = await fetch(`play/table?seen=${seen}`, { signal }).then(readJson).catch(() => null);
+      if (!table && this.#poll.signal.aborted) continue;
+      if (table) this.#take(table);
+      if (isUp !== Boolean(table)) this.onState(Boolean(table));
+      isUp = Boolean(table);
+      if (!isUp) await new Promise((resolve) => setTimeout(resolve, RETRY_INTERVAL));
     }
   }
 
@@ -54,6 +56,8 @@ export class Connection {
       signal: AbortSignal.timeout(TIME_LIMIT),
     });
     this.#take(await readJson(response));
+    // It waits for a change from an older revision, which a declined offer brings back.
+    this.#poll.abort();
   }
 
   /** @param {NewGame} wanted */
@@ -71,12 +75,23 @@ export class Connection {
     return this.#post(`games/${game.id}`, action);
   }
 
-  /** Shows the move at once, and takes it back if the server refuses. @param {Game} game @param {LegalMove} move */
-  async move(game, { uci, san, position }) {
+  /** @param {Game} game @param {LegalMove} move */
+  move(game, { uci, san, position }) {
+    const after = { ...game, moves: [...game.moves, san], positions: [...game.positions, position], legal_moves: [] };
+    return this.#actAtOnce(after, { move: { ply: game.moves.length, uci } });
+  }
+
+  /** @param {Game} game */
+  offerDraw(game) {
+    return this.#actAtOnce({ ...game, draw_offered: true }, "offer_draw");
+  }
+
+  /** Shows the game as it will be, until the server has answered. @param {Game} after @param {Action} action */
+  async #actAtOnce(after, action) {
     this.#isAhead = true;
-    this.onGame({ ...game, moves: [...game.moves, san], positions: [...game.positions, position], legal_moves: [] });
+    this.onGame(after);
     try {
-      await this.#post(`games/${game.id}`, { move: { ply: game.moves.length, uci } });
+      await this.act(after, action);
     } finally {
       this.#isAhead = false;
       this.onGame(this.#table?.game ?? null);

@@ -211,7 +211,9 @@ byId("review").after(viewer.moveList, viewer.stepButtons, viewer.mistakeList);
 prepareSetup((wanted) => attempt(connection.start(wanted)));
 prepareResign(() => act("resign"));
 byId("takeback").addEventListener("click", () => act("ask_takeback"));
-byId("draw").addEventListener("click", () => act("offer_draw"));
+byId("draw").addEventListener("click", () => {
+  if (game) attempt(connection.offerDraw(game));
+});
 byId("rematch").addEventListener("click", () => rematch(game?.level_choice));
 byId("next-level").addEventListener("click", () => rematch(nextLevel(game ?? null)));
 byId("new-game").addEventListener("click", openSetup);

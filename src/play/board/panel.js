@@ -5,11 +5,7 @@ import { showText } from "../page/widgets.js";
 import { levelAbove } from "./setup.js";
 import { isLevelSetInChat, isPerson, levelName, stateWords } from "./words.js";
 
-/** How long a first press of Resign waits for the second. */
-const CONFIRMATION_TIME = 4000;
-
 let resignLabel = "";
-let disarmTimer = 0;
 /** The game whose chat is listed. @type {string | undefined} */
 let chatOf;
 
@@ -20,12 +16,11 @@ export function nextLevel(game) {
 }
 
 function disarmResign() {
-  clearTimeout(disarmTimer);
   byId("resign").classList.remove("armed");
   showText(byId("resign"), resignLabel);
 }
 
-/** It takes two presses, but one to abort. @param {() => void} onResign */
+/** It takes two presses in a row, but one to abort. @param {() => void} onResign */
 export function prepareResign(onResign) {
   const resign = byId("resign");
   resign.addEventListener("click", () => {
@@ -36,8 +31,12 @@ export function prepareResign(onResign) {
     }
     resign.classList.add("armed");
     showText(resign, "Resign?");
-    disarmTimer = setTimeout(disarmResign, CONFIRMATION_TIME);
   });
+  for (const kind of ["pointerdown", "focusin"]) {
+    document.addEventListener(kind, (event) => {
+      if (event.target !== resign) disarmResign();
+    });
+  }
 }
 
 /** @param {Game} game */

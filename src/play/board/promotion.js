@@ -36,7 +36,7 @@ export class PromotionPicker {
     this.#isPressed = false;
     this.element.replaceChildren(...buttons);
     this.element.hidden = false;
-    buttons[0].focus({ preventScroll: true });
+    buttons[0].focus();
   }
 
   close() {

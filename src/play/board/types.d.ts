@@ -52,4 +52,10 @@ export interface Table {
   game: Game | null;
 }
 
-export type Action = "ask_takeback" | "offer_draw" | "resign" | "call_flag" | { say: string };
+export type Action =
+  | { move: { ply: number; uci: string } }
+  | "ask_takeback"
+  | "offer_draw"
+  | "resign"
+  | "call_flag"
+  | { say: string };
