@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 use shakmaty::variant::ThreeCheck;
-use shakmaty::{Color, Move, Position};
+use shakmaty::{Color, Move, Position, Role};
 
 use super::reason::{self, Reason, SHORT_WIN};
 use super::{Line, expectation};
 use crate::engine::Score;
 use crate::rules::pgn::numbered_san;
 use crate::rules::uci;
+
+/// A piece that is given up for a smaller loss of score is a sacrifice.
+const SOUND_SACRIFICE: i32 = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -121,18 +124,23 @@ impl MoveReview {
         (self.expected_before() - self.expected_after_for(self.mover())).max(0.0)
     }
 
-    /// Hanging a piece is at least a mistake, unless the engine finds it nearly as good.
+    /// A hung piece is judged by its size too, however the game stood, unless the engine finds the
+    /// move nearly as good.
     pub fn judgement(&self) -> Option<Judgement> {
         let loss = self.loss();
         let by_loss = Judgement::ALL
             .into_iter()
             .rfind(|judgement| loss >= judgement.least_loss());
-        if loss >= Judgement::Inaccuracy.least_loss() / 2.0
-            && Reason::of(self).is_some_and(|reason| reason.is_hung_piece())
-        {
-            return by_loss.max(Some(Judgement::Mistake));
+        let score_lost = self.best.score.0 - self.score_after_for(self.mover()).0;
+        if loss == 0.0 || score_lost < SOUND_SACRIFICE {
+            return by_loss;
         }
-        by_loss
+        let by_piece = match Reason::of(self).and_then(|reason| reason.hung_piece()) {
+            Some(Role::Queen | Role::Rook) => Some(Judgement::Blunder),
+            Some(_) => Some(Judgement::Mistake),
+            None => None,
+        };
+        by_loss.max(by_piece)
     }
 
     pub(super) fn loses_a_piece(&self) -> bool {

@@ -26,6 +26,7 @@ enum Kind {
     ForcedWin { moves: i32 },
     Piece { role: Role, at_once: bool },
     Checks(usize),
+    Material,
     Other,
 }
 
@@ -37,7 +38,6 @@ impl Reason {
         let best = mv.best.first_moves(PLIES_SEEN + 1);
         let forced_win = mv.reply.score.mate().filter(|&moves| moves > 0);
         let piece = lost_piece(&mv.position, &played, best, mv.mover());
-        let checks = |line: &[Move]| checks_by(&mv.position, line, !mv.mover());
         let kind = match (forced_win, piece) {
             (Some(moves), _) if moves <= SHORT_WIN => Kind::ForcedWin { moves },
             (_, Some(role)) => Kind::Piece {
@@ -45,8 +45,10 @@ impl Reason {
                 at_once: reply.capture() == Some(role),
             },
             (Some(moves), None) => Kind::ForcedWin { moves },
-            (None, None) if checks(&played) > checks(best) => Kind::Checks(checks(&played)),
-            (None, None) => Kind::Other,
+            (None, None) => [PLIES_SEEN, mv.reply.moves.len()]
+                .into_iter()
+                .find_map(|plies| checks_or_material(mv, plies))
+                .unwrap_or(Kind::Other),
         };
         let reply = numbered_san(&mv.position_after(), reply);
         Some(Self { reply, kind })
@@ -56,9 +58,12 @@ impl Reason {
         matches!(self.kind, Kind::Piece { .. })
     }
 
-    /// The very next move takes it.
-    pub fn is_hung_piece(&self) -> bool {
-        matches!(self.kind, Kind::Piece { at_once: true, .. })
+    /// The piece that the very next move takes.
+    pub fn hung_piece(&self) -> Option<Role> {
+        match self.kind {
+            Kind::Piece { role, at_once } if at_once => Some(role),
+            _ => None,
+        }
     }
 }
 
@@ -74,8 +79,22 @@ impl Display for Reason {
             }
             Kind::Checks(1) if reply.ends_with('+') => write!(f, "it allows the check {reply}"),
             Kind::Checks(1) => write!(f, "{reply} leads to a check"),
+            Kind::Material => write!(f, "{reply} wins material"),
             Kind::Checks(checks) => write!(f, "{reply} leads to {checks} checks"),
         }
+    }
+}
+
+/// What the first `plies` of the answer gain, beyond what the best line allows.
+fn checks_or_material(mv: &MoveReview, plies: usize) -> Option<Kind> {
+    let played = [&[mv.played], mv.reply.first_moves(plies)].concat();
+    let best = mv.best.first_moves(plies + 1);
+    let checks = |line: &[Move]| checks_by(&mv.position, line, !mv.mover());
+    let lost = |line: &[Move]| material_lost(&mv.position, line, mv.mover()).max(0);
+    if checks(&played) > checks(best) {
+        Some(Kind::Checks(checks(&played)))
+    } else {
+        (lost(&played) > lost(best)).then_some(Kind::Material)
     }
 }
 

@@ -230,6 +230,39 @@ fn a_draw_turns_on_the_costliest_move() {
     }
 }
 
+/// `played` goes on with its answer. All three are lists of moves.
+fn move_review(before: &str, played: &str, best: &str, scores: (i32, i32)) -> MoveReview {
+    let start = game(before);
+    let moves = |line| start.clone().continued(line).unwrap().moves()[start.ply()..].to_vec();
+    MoveReview {
+        ply: start.ply(),
+        position: start.position().clone(),
+        played: moves(played)[0],
+        best: Line {
+            score: Score(scores.0),
+            moves: moves(best),
+        },
+        reply: Line {
+            score: Score(-scores.1),
+            moves: moves(played)[1..].to_vec(),
+        },
+    }
+}
+
+#[test]
+fn a_hung_piece_is_marked_however_the_game_stood_but_a_sacrifice_is_not() {
+    let (queen, bishop) = ("d1g4 f6g4 a2a3", "f1a6 b7a6 a2a3");
+    for (played, scores, expected) in [
+        (queen, (-400, -1200), Some(Judgement::Blunder)),
+        (queen, (-2000, -3000), Some(Judgement::Blunder)),
+        (bishop, (2500, 2000), Some(Judgement::Mistake)),
+        (bishop, (100, 0), None),
+    ] {
+        let mv = move_review("e2e4 e7e6 b1c3 g8f6", played, "g1f3", scores);
+        assert_eq!(mv.judgement(), expected, "{played} {scores:?}");
+    }
+}
+
 #[test]
 fn a_reason_says_only_what_the_lines_show() {
     // The moves so far, the move played with its answer, the best line, and the sentence's end.
@@ -245,7 +278,7 @@ fn a_reason_says_only_what_the_lines_show() {
             "e2e4 e7e5 f1c4 g8f6",
             "a2a3 b8c6 c4f7 e8f7 h2h3",
             "d2d3",
-            "it allows 3...Nc6; 3.d3 was better.",
+            "3...Nc6 wins material; 3.d3 was better.",
         ),
         // An exchange is no loss.
         (
@@ -267,19 +300,7 @@ fn a_reason_says_only_what_the_lines_show() {
             "3...d5 wins the bishop; 3.d3 was better.",
         ),
     ] {
-        let start = game(before);
-        let moves = |line| start.clone().continued(line).unwrap().moves()[start.ply()..].to_vec();
-        let line = |moves| Line {
-            score: Score(0),
-            moves,
-        };
-        let mv = MoveReview {
-            ply: start.ply(),
-            position: start.position().clone(),
-            played: moves(played)[0],
-            best: line(moves(best)),
-            reply: line(moves(played)[1..].to_vec()),
-        };
+        let mv = move_review(before, played, best, (0, 0));
         let sentence = mv.sentence("erred").unwrap();
         assert!(sentence.ends_with(expected), "{sentence}");
     }

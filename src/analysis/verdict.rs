@@ -10,6 +10,8 @@ const PLAYABLE: Score = Score(-300);
 const WINNING: Score = Score(550);
 /// From here on, only the loss of a piece stands out.
 const LOST: Score = Score(-1000);
+/// A piece that is hung in a game already decided hardly shows on the graph.
+const LEAST_LOSS: f32 = 0.02;
 
 pub const NO_TURNING_POINT: &str = "No one move stands out.";
 
@@ -36,7 +38,7 @@ pub(super) fn find(
 ) -> Verdict {
     let errors = moves
         .iter()
-        .filter(|mv| mv.judgement().is_some() && is_eligible(mv.ply));
+        .filter(|mv| mv.judgement().is_some() && mv.loss() >= LEAST_LOSS && is_eligible(mv.ply));
     let Some(loser) = loser else {
         let mistakes = errors.filter(|mv| mv.judgement() >= Some(Judgement::Mistake));
         let costliest = mistakes.max_by(|a, b| a.loss().total_cmp(&b.loss()));
