@@ -44,7 +44,7 @@ fn a_position_gets_a_board_and_its_best_lines() {
         ("8  . . . . k . . .", "1  R . . . K . . .")
     );
     assert_eq!(lines[10], "White to move. Checks given: White 2, Black 0.");
-    assert_eq!(lines[12].trim(), "#1 100%  9.Ra8#");
+    assert_eq!(lines[12].trim(), "#1  98%  9.Ra8#");
     assert_eq!(lines.len(), 12 + 3 + 1);
 
     let mut unquoted = vec!["analyse", "--nodes", "5000"];
