@@ -39,7 +39,7 @@ pub async fn run(file: &Path, config_flag: Option<&Path>) -> anyhow::Result<()> 
     };
     let ring = texts(&recordings.ring);
     let has_ring = ring.as_ref().is_ok_and(|ring| !ring.is_empty());
-    let trial = text_if_there(&data_dir.join("trial.txt"));
+    let trial = text_if_there(&data_dir.join(super::trial::TRANSCRIPT_FILE));
     let sections = [
         ("Version", version()),
         ("Machine", machine()),

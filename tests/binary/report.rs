@@ -171,3 +171,24 @@ fn a_forfeit_replays_the_same_and_shows_where_the_clock_went() {
     home.thrice(&["lab", "replay", "bug.txt", "--game", "other"])
         .fails_with("does not have");
 }
+
+#[test]
+#[cfg(feature = "lab")]
+fn a_flag_behind_a_dead_stream_is_shown_as_time_unheard() {
+    let server = Standin::new();
+    let home = server.home();
+    let _bot = home.start().online();
+    let game = server.waiting_game("Ann");
+    report_with(&home, r#""moves":"e2e4 e7e5 "#);
+    server.orders(&[
+        json!({"fault": {"on": "game_line", "effect": "swallow"}}),
+        json!({"in": [game, {"move": "h7h6"}]}),
+        json!({"in": [game, {"set_clocks": {"bot_ms": 1, "opponent_ms": 9000}}]}),
+    ]);
+    home.write("bug.txt", report_with(&home, r#""why":"a forfeit on time"#));
+    let shown = home.thrice(&["lab", "replay", "bug.txt"]).stdout();
+    assert!(shown.contains("Today's brain acts the same:"), "{shown}");
+    let row = shown.lines().find(|line| line.starts_with("3 none sent"));
+    let cells: Vec<&str> = row.expect(&shown).split_whitespace().collect();
+    assert!(cells[3] != "0.00" && cells[3] == cells[4], "{shown}");
+}

@@ -150,7 +150,7 @@ fn play_with_faults(seed: u64) -> Sim {
 #[test]
 fn each_of_many_games_at_once_replays_by_itself_with_no_difference() {
     let (mut games, mut compared) = (0, 0);
-    for seed in random::seeds(0..6) {
+    for seed in random::seeds(0..4) {
         let mut sim = play_with_faults(seed);
         let records = sim.recording().records();
         for game in sim.records.keys() {

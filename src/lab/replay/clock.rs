@@ -3,8 +3,9 @@
 use super::timeline;
 use crate::bot::recording::act::Deed;
 use crate::bot::recording::entry::{Entry, Heard, Record, Step};
-use crate::lichess::Id;
 use crate::lichess::wire::{self, GameEvent, GameFull, GameState};
+use crate::lichess::{Ending, Id};
+use crate::store::Outcome;
 
 /// Times are in seconds.
 #[derive(Default)]
@@ -36,6 +37,7 @@ struct Accounts {
     next_ply: usize,
     clock: Option<f64>,
     turn: Turn,
+    stopped_playing_at: Option<f64>,
     is_over: bool,
     rows: Vec<Row>,
 }
@@ -56,11 +58,29 @@ impl Accounts {
             }
         }
         for act in &step.acts {
-            if let Deed::Move { uci, .. } = &act.does {
-                self.turn.first_sent_at.get_or_insert(time);
-                self.turn.uci.clone_from(uci);
-                self.turn.tries += 1;
+            match &act.does {
+                Deed::Move { uci, .. } => {
+                    self.turn.first_sent_at.get_or_insert(time);
+                    self.turn.uci.clone_from(uci);
+                    self.turn.tries += 1;
+                }
+                Deed::ReleaseEngine => self.stopped_playing_at = Some(time),
+                Deed::SaveResult {
+                    outcome: Outcome::Loss,
+                    ending,
+                } if Ending::from_status(ending) == Ending::OutOfTime => self.on_flag(time),
+                _ => {}
             }
+        }
+    }
+
+    /// A failing stream never gives the last state, but the clock is known to have run out.
+    fn on_flag(&mut self, time: f64) {
+        if let Some(before) = self.clock
+            && !self.is_over
+        {
+            self.is_over = true;
+            self.end_turn(before, 0.0, false, self.stopped_playing_at.unwrap_or(time));
         }
     }
 
