@@ -61,6 +61,18 @@ pub fn install_cryptography() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
+/// For a pool that speaks only plain HTTP, but must be given something.
+fn tls_that_trusts_nobody() -> Result<rustls::ClientConfig, rustls::Error> {
+    let provider = rustls::crypto::CryptoProvider::get_default().cloned();
+    let provider = provider.ok_or(rustls::Error::General(
+        "no cryptography is installed".into(),
+    ))?;
+    Ok(rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(rustls::RootCertStore::empty())
+        .with_no_client_auth())
+}
+
 impl Connector {
     fn new(url: ServerUrl) -> anyhow::Result<Self> {
         install_cryptography();
@@ -89,9 +101,7 @@ impl Connector {
             .is_some();
         let tls = match &self.tls {
             Some(tls) if !is_proxied => tls.clone(),
-            None if !is_proxied || self.url.is_loopback() => rustls::ClientConfig::builder()
-                .with_root_certificates(rustls::RootCertStore::empty())
-                .with_no_client_auth(),
+            None if !is_proxied || self.url.is_loopback() => tls_that_trusts_nobody()?,
             _ => return Ok(MovePool::Proxied(self.pool(MAX_IDLE_CONNECTIONS)?)),
         };
         let pool = ResettingPool::new(tls, MAX_IDLE_CONNECTIONS, IDLE_TIMEOUT);

@@ -89,6 +89,7 @@ impl Home {
         }
         .with("LICHESS_URL", "http://127.0.0.1:9")
         .with("THRICE_STATUS__LISTEN", "127.0.0.1:0")
+        .with("THRICE_REVIEW__KILONODES", "200")
     }
 
     /// It sets nothing but the server's address and the token.
