@@ -43,7 +43,7 @@ fn the_turning_point_is_where_the_piece_was_hung() {
     let game = game("e2e4 c7c6 f1c4 d7d5 e4d5 b7b5 g1f3 b5c4 b1c3 g8f6 d1e2");
     let resigned_at_once = game.up_to(8);
     for (game, effort) in [
-        (&game, Effort::for_review(&game, REVIEW_KILONODES)),
+        (&game, Effort::nodes(20_000)),
         (&game, Effort::nodes(5000)),
         (&resigned_at_once, Effort::nodes(5000)),
     ] {

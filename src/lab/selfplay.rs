@@ -85,7 +85,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A game, then others that each leave it at another ply. If it has too few level positions for
+/// A game, then others that each leave it at another ply. If it has too few even positions for
 /// that, another game is begun.
 fn play_related_games(
     engine: &mut Engine,

@@ -18,7 +18,7 @@ static LINES: LazyLock<Vec<Vec<Move>>> =
     LazyLock::new(|| (0..).filter_map(try_line).take(8).collect());
 
 /// A line from the start position with no capture, no check and no position twice. Each side
-/// keeps to its own three ranks, so that an engine finds it about level.
+/// keeps to its own three ranks, so that an engine finds it about even.
 pub fn quiet_line(rng: &mut fastrand::Rng) -> &'static [Move] {
     &LINES[rng.usize(..LINES.len())]
 }

@@ -130,7 +130,12 @@ fn upgrade_needs_a_yes_and_check_does_not_play() {
 #[test]
 fn the_demo_plays_a_game_and_leaves_nothing_behind() {
     let home = Home::empty().with("THRICE_CHALLENGE__HUMANS__ACCEPT", "false");
+    let started = std::time::Instant::now();
     let text = home.thrice(&["demo"]).stdout();
+    assert!(
+        started.elapsed().as_secs() >= 30,
+        "too short to open the page"
+    );
     for part in [
         "Watch in a browser",
         "checks 0/3",

@@ -93,12 +93,10 @@ impl Absence {
         }
     }
 
-    pub fn poll(&mut self, id: &Id, sheet: &Scoresheet, cx: &mut Context) {
+    pub fn poll(&mut self, id: &Id, cx: &mut Context) {
         if let Some(abort) = &mut self.abort {
             abort.poll(id, GameAction::Abort, cx);
-        }
-        let may_claim = sheet.game.ply() >= 2 && !sheet.is_our_move();
-        if may_claim && let Some(claim) = &mut self.claim {
+        } else if let Some(claim) = &mut self.claim {
             claim.poll(id, GameAction::ClaimVictory, cx);
         }
     }

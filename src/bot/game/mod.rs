@@ -264,11 +264,14 @@ impl GameSession {
         let patience = self.patience(cx);
         if let Stage::Playing(play) = &mut self.stage {
             play.poll(self.engine == EngineState::Ready, patience, cx);
-            let is_waiting = self.watch.is_current() && play.turn.is_none();
-            let left_at = play.opponent_seen_at + cx.settings.game.at_board_for;
-            if self.kind.correspondence && is_waiting && cx.timers.due_or_schedule(left_at) {
-                self.watch.sleep(cx);
-                self.release_engine(cx);
+            // The opponent can be called absent only in a position that is known to be current.
+            if self.watch.is_current() && play.turn.is_none() {
+                play.absence.poll(&self.id, cx);
+                let left_at = play.opponent_seen_at + cx.settings.game.at_board_for;
+                if self.kind.correspondence && cx.timers.due_or_schedule(left_at) {
+                    self.watch.sleep(cx);
+                    self.release_engine(cx);
+                }
             }
         }
         self.watch.poll(!self.is_our_turn(), patience, cx);

@@ -46,7 +46,7 @@ impl Patience {
     pub fn wait(self, wait: Wait, earlier_tries: u32) -> Duration {
         let clock = self.clock.unwrap_or(Duration::MAX);
         let (first, growth, one_part_in): (_, u32, _) = match wait {
-            Wait::RoundTrip => (SECOND * 2 / 5 + self.lag * 2, 2, 10),
+            Wait::RoundTrip => (SECOND * 2 / 5 + self.lag * 2, 2, 20),
             Wait::Answer(last) => {
                 // A new connection takes several round trips.
                 let usual = (clock / 30).clamp(SECOND * 3 / 2, SECOND * 5) + self.lag * 4;

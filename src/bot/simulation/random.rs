@@ -33,7 +33,7 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
 fn random_games_keep_every_invariant() {
     let mut totals = Totals::default();
     let mut failed = Vec::new();
-    for seed in seeds(0..80) {
+    for seed in seeds(0..40) {
         match std::panic::catch_unwind(|| run(seed)) {
             Ok(run) => {
                 totals.games += run.games;

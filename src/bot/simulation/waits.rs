@@ -266,3 +266,15 @@ fn a_list_that_trails_the_opponents_castling_reopens_no_stream() {
         [2, 1]
     );
 }
+
+#[test]
+fn a_game_is_not_aborted_while_its_stream_may_hide_the_first_move() {
+    let mut sim = Sim::new("");
+    let game = sim.start_manual(json!({"white": false, "opponent": {"is": "bot"}}));
+    sim.run(1.0);
+    sim.fault_for("game_line", json!("silence"), 45);
+    sim.opponent_moves(&game, "e2e4");
+    sim.run(50.0);
+    assert_eq!(sim.game_report(&game).plies, 2);
+    assert!(sim.calls("abort").is_empty());
+}

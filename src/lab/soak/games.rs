@@ -70,7 +70,7 @@ fn length_in_moves(index: usize, games: usize, rng: &mut fastrand::Rng) -> Optio
     }
 }
 
-/// Knights go out and back between small pawn moves, so the position stays level and full.
+/// Knights go out and back between small pawn moves, so the position stays even and full.
 fn long_line() -> String {
     let rounds = [
         "a2a3 a7a6",

@@ -31,7 +31,7 @@ const MAX_DEFAULT_BOTS: u32 = 48;
 enum Play {
     /// Full-length games; with --no-faults, quick games against a weak opponent
     Normal,
-    /// A level 65-move line, whatever the bot plays, to test its clock
+    /// An even 65-move line, whatever the bot plays, to test its clock
     Long,
     /// A short line with a forced reply, to time that
     Forced,

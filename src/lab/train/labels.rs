@@ -49,7 +49,7 @@ mod tests {
     use crate::engine::moves::Move;
 
     fn labels(later_weight: f32, result_weight: f32) -> Vec<f32> {
-        // An opening move, a level score for Black, then White sees a sure win.
+        // An opening move, an even score for Black, then White sees a sure win.
         let scores = [None, Some(0), Some(9000)];
         let record = Record {
             remaining_checks: [3, 3],

@@ -212,7 +212,6 @@ impl Play {
         {
             delivery.poll(patience, cx);
         }
-        self.absence.poll(&self.id, &self.sheet, cx);
     }
 
     /// Our first move starts the clocks, so it waits a little for the hash table.
