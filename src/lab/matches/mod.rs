@@ -55,7 +55,7 @@ pub struct Args {
     /// Games at once
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     concurrency: u16,
-    /// A file with a FEN or EPD on each line [default: random, roughly level openings]
+    /// A file with a FEN or EPD on each line [default: random, roughly even openings]
     #[arg(long)]
     openings: Option<PathBuf>,
     /// Begin every game from the start position, for engines that vary their own play
