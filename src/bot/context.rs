@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use super::account::Account;
 use super::call_problems::CallProblems;
-use super::losing_moves::LosingMoves;
 use super::message::{Action, SearchReport};
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::engine::book::Book;
+use crate::engine::experience::Experience;
 use crate::lichess::wire::{self, Wire};
 use crate::lichess::{Call, CallKind, Failure, Id};
 use crate::problem::Notice;
@@ -34,7 +34,7 @@ pub struct Context {
     pub outbox: Outbox,
     pub state: PersistentState,
     pub book: Cow<'static, Book>,
-    pub losing_moves: LosingMoves,
+    pub experience: Experience,
     /// The nodes a second of the latest search that was long enough to tell.
     pub search_speed: Option<u64>,
     pub call_problems: CallProblems,
@@ -44,7 +44,7 @@ pub struct Context {
 impl Context {
     pub fn new(
         settings: Arc<Settings>,
-        losing_moves: LosingMoves,
+        experience: Experience,
         rng: fastrand::Rng,
         now: Now,
     ) -> Self {
@@ -56,7 +56,7 @@ impl Context {
             timers: Timers::at(now),
             state: PersistentState::default(),
             book: Cow::Borrowed(Book::embedded()),
-            losing_moves,
+            experience,
             search_speed: None,
             call_problems: CallProblems::default(),
             notes: Notes::default(),

@@ -9,7 +9,7 @@ use super::order::{Order, Report, Ticket};
 use super::persistent_state::Remembered;
 use crate::config::Settings;
 use crate::engine::book::{Book, Entry, PlayedGames, Task};
-use crate::engine::moves::Move;
+use crate::engine::experience::KnownMoves;
 use crate::engine::time::Budget;
 use crate::engine::{Analysis, Level, Score};
 use crate::lichess::{Call, Id, Reply, StreamEvent};
@@ -83,8 +83,8 @@ impl SearchReport {
 pub struct SearchJob {
     pub serial: Serial,
     pub game: Game,
-    /// The moves to choose from. Empty means all.
-    pub only: Vec<Move>,
+    /// What the search's move is weighed against.
+    pub known: KnownMoves,
     /// It counts from the input that led to the job, or from the ponder hit.
     pub budget: Budget,
     pub priority: SearchPriority,

@@ -1,5 +1,5 @@
-//! Grows the book while the bot is idle: first from the games that it lost, then from the lines
-//! that opponents play, and then in the likeliest gaps.
+//! Grows the book while the bot is idle: first where recent games keep going, then from the games
+//! that it lost and the other lines that opponents play, and then in the likeliest gaps.
 
 use std::borrow::Cow;
 use std::collections::{HashSet, VecDeque};
@@ -158,7 +158,8 @@ impl Study {
             net: Net::embedded_checksum(),
         };
         let from_games = played
-            .next_lost_position(&cx.book, effort)
+            .next_recurring_position(&cx.book, effort)
+            .or_else(|| played.next_lost_position(&cx.book, effort))
             .or_else(|| played.next_played_position(&cx.book, effort));
         from_games.or_else(|| {
             let search = GapSearch {

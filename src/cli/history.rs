@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use shakmaty::Color;
 
 use crate::config::Settings;
-use crate::store::{self, Filter, GameInfo, Location, Outcome, Reader, Scores, Tally};
+use crate::store::{
+    self, Filter, GameInfo, Location, OpeningScore, Outcome, Preference, Reader, Scores, Tally,
+};
 use crate::text::printable;
 
 const DEFAULT_ROWS: u32 = 20;
@@ -32,7 +34,8 @@ pub struct Args {
     /// such as 12h or 7d
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
-    /// The latest games and the most played opponents to show [default: 20, or every game as PGN]
+    /// The latest games and the most played opponents and openings to show [default: 20, or every
+    /// game as PGN]
     #[arg(long, value_name = "N")]
     limit: Option<u32>,
 }
@@ -126,14 +129,19 @@ struct Summary {
     games: Vec<GameInfo>,
     scores: Scores,
     by_opponent: Vec<(String, Tally)>,
+    by_opening: Vec<OpeningScore>,
+    preferred: Vec<Preference>,
 }
 
 impl Summary {
     fn read(reader: &Reader, filter: &Filter, rows: u32) -> anyhow::Result<Self> {
+        let by_opponent = reader.scores_by_opponent(filter, rows)?;
         Ok(Self {
             games: reader.latest(filter, rows)?,
             scores: reader.scores(filter)?,
-            by_opponent: reader.scores_by_opponent(filter, rows)?,
+            by_opening: reader.scores_by_opening(filter, rows)?,
+            preferred: reader.preferences(&by_opponent)?,
+            by_opponent,
         })
     }
 
@@ -164,6 +172,8 @@ impl Summary {
             "by_color": list("color", &self.by_color()),
             "by_clock": list("clock", &self.scores.by_clock),
             "by_level": by_level,
+            "by_opening": self.by_opening,
+            "preferred": self.preferred,
         })
     }
 
@@ -188,10 +198,14 @@ impl Summary {
         let by_level: Vec<(String, Tally)> = levels
             .map(|(level, tally)| (level.to_string(), *tally))
             .collect();
+        let opening_row =
+            |row: &OpeningScore| (format!("{}: {}", row.color, row.opening), row.tally);
+        let by_opening = Vec::from_iter(self.by_opening.iter().map(opening_row));
         let mut tables = vec![
             ("Opponent", &self.by_opponent),
             ("Colour", &by_color),
             ("Clock", &self.scores.by_clock),
+            ("Recent opening", &by_opening),
         ];
         if !by_level.is_empty() {
             tables.push(("Level (scored apart)", &by_level));
@@ -201,6 +215,18 @@ impl Summary {
             let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
             writeln!(out)?;
             table(out, header, played.map(score_row))?;
+        }
+        if !self.preferred.is_empty() {
+            writeln!(out)?;
+        }
+        for Preference {
+            opponent,
+            color,
+            line,
+        } in &self.preferred
+        {
+            let opponent = printable(opponent, 64);
+            writeln!(out, "As {color} against {opponent}, thrice prefers {line}")?;
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ pub mod bench;
 pub mod board;
 pub mod book;
 mod control;
+pub mod experience;
 mod kogge_stone;
 pub mod lanes;
 pub mod level;

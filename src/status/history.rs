@@ -16,6 +16,7 @@ use super::Replay;
 use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Reader};
 
 const PAGE_SIZE: u32 = 30;
+const SCORE_ROWS: u32 = 10;
 const RATING_STEPS: usize = 200;
 const QUERIES_AT_ONCE: usize = 2;
 
@@ -31,6 +32,7 @@ struct History {
 pub fn routes(location: Location) -> Router {
     Router::new()
         .route("/page/history", get(summary))
+        .route("/page/scores", get(scores))
         .route("/page/games", get(list))
         .route("/page/games/{id}", get(replay))
         .route("/page/games/{id}/pgn", get(download))
@@ -95,6 +97,28 @@ async fn summary(
         "ratings": ratings,
         "total": scores.total,
         "by_level": scores.by_level,
+    })))
+}
+
+async fn scores(State(history): State<History>) -> Answer<Json<Value>> {
+    let read = |reader: &Reader| {
+        let all = Filter::default();
+        let by_opponent = reader.scores_by_opponent(&all, SCORE_ROWS)?;
+        Ok((
+            reader.scores(&all)?,
+            reader.scores_by_opening(&all, SCORE_ROWS)?,
+            reader.preferences(&by_opponent)?,
+            by_opponent,
+        ))
+    };
+    let (scores, by_opening, preferred, by_opponent) =
+        history.query(read).await?.unwrap_or_default();
+    let by_color = Color::ALL.map(|color| (color.to_string(), scores.by_color[color]));
+    Ok(Json(json!({
+        "by_color": by_color,
+        "by_opponent": by_opponent,
+        "by_opening": by_opening,
+        "preferred": preferred,
     })))
 }
 

@@ -26,6 +26,7 @@ const FILES: Files = page_files![
     "main.js",
     "reasons.js",
     "replay.js",
+    "scores.js",
     "status.css",
     "study.js",
 ];

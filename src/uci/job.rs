@@ -9,7 +9,7 @@ use super::command::Go;
 use super::info_string;
 use super::options::Options;
 use crate::engine::board::Board;
-use crate::engine::book::{Book, Choice, MarkedDown, USUAL_NODES_PER_SECOND};
+use crate::engine::book::{Book, Choice, USUAL_NODES_PER_SECOND};
 use crate::engine::time::{Budget, Clock};
 use crate::engine::{Analysis, Control, Engine, Level, Limits, Score, movegen};
 use crate::rules::{Game, parse_move};
@@ -210,5 +210,5 @@ fn choose_book_move(game: &Game, budget: Option<Budget>, options: &Options) -> O
     if !book.has_searched(&board, budget.map_or(0, |budget| budget.nodes_at(speed))) {
         return None;
     }
-    book.choose(&board, &MarkedDown::new(), &mut fastrand::Rng::new())
+    book.choose(&board, &mut fastrand::Rng::new())
 }

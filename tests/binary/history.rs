@@ -70,21 +70,35 @@ fn lists_and_scores_games_while_the_bot_runs_without_a_token() {
 }
 
 #[test]
-fn the_move_that_lost_a_stored_game_is_not_played_after_a_restart() {
+fn the_answer_that_won_is_played_again_after_a_restart_and_is_shown() {
     let server = Standin::new();
     let home = server.home();
-    for games in 1..=2 {
+    for games in 1..=4 {
         let _bot = home.start().online();
         let game = server.order(json!({"start": {
-            "opponent": {"style": "manual"},
+            "opponent": {"style": "manual", "name": "Rival", "rating": 2500},
             "white": false,
-            "moves": "e2e4 g8f6 d1h5",
+            "moves": "b1c3",
         }}));
-        server.await_game(&game, |game| game["plies"] == 4);
-        server.order(json!({"in": [game, {"end": {"status": "variantEnd", "bot_wins": false}}]}));
-        let pgn = home.stored_pgn(games);
-        assert_eq!(pgn.matches("Nxh5").count(), 1, "{pgn}");
+        server.await_game(&game, |game| game["plies"] == 2);
+        server.order(json!({"in": [game, {"end": {"status": "resign", "bot_wins": true}}]}));
+        home.stored_pgn(games);
     }
+    let history = history_json(&home, &[]);
+    let line = history["by_opening"][0]["opening"].as_str().unwrap();
+    assert!(line.starts_with("1.Nc3 "), "{line}");
+    assert_eq!(
+        history["by_opening"],
+        json!([{"color": "black", "opening": line, "wins": 4, "draws": 0, "losses": 0}])
+    );
+    assert_eq!(
+        history["preferred"],
+        json!([{"opponent": "Rival", "color": "black", "line": line}])
+    );
+    let text = home.thrice(&["history"]).stdout();
+    assert!(text.contains(&format!("black: {line} ")), "{text}");
+    let preference = format!("As black against Rival, thrice prefers {line}\n");
+    assert!(text.ends_with(&preference), "{text}");
 }
 
 #[test]

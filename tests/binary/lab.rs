@@ -289,6 +289,26 @@ fn the_whole_bot_spars_with_an_engine() {
 }
 
 #[test]
+fn a_series_is_played_by_the_whole_bot_or_repeatably_by_nodes() {
+    let series = |flags: &str| {
+        let opponent = format!("'{BINARY}' uci");
+        let mut arguments = vec!["lab", "spar", &opponent, "--series", "--games", "2"];
+        arguments.extend(flags.split(' '));
+        Home::empty().thrice(&arguments)
+    };
+    let whole_bot = series("--opponent-nodes 1 --clock 60+1 --move-time 5ms").stdout();
+    assert!(whole_bot.contains("Games 1 to 2: ") && whole_bot.contains("Flags: 0 "));
+    let by_nodes = || series("--opponent-nodes 1-9 --nodes 300").stdout();
+    let text = by_nodes();
+    assert!(
+        text.contains("2 of 2\nDifferent first 20 plies: 2"),
+        "{text}"
+    );
+    assert_eq!(text, by_nodes());
+    series("--opponent-nodes 9-1").fails_with("a range such as");
+}
+
+#[test]
 #[cfg(unix)]
 fn each_side_of_a_match_can_have_its_own_limit() {
     let home = Home::empty();

@@ -84,6 +84,17 @@ def check_filters_agree_with_the_scores(page):
     expect(page.locator("#range")).to_have_text("1–30 of 200")
 
 
+def check_scores(page):
+    page.get_by_text("Scores and preferred lines").click()
+    tables = page.locator("#scores table")
+    expect(tables).to_have_count(3)
+    wins = tables.first.locator("td:nth-of-type(1)").all_inner_texts()
+    assert sum(map(int, wins)) == int(re.findall(r"(\d+) · ", figure(page, "Won").inner_text())[0])
+    expect(tables.nth(1)).to_contain_text(SCENE["name"])
+    expect(tables.last).to_contain_text("As Black: 1.")
+    expect(page.locator("#scores li").first).to_contain_text(re.compile(r"thrice prefers\s*1\."))
+
+
 def check_words(page):
     expect(page.locator("#games .ended").first).to_contain_text(re.compile(r"20\d\d"))
     clocks = page.evaluate("""async () => {
@@ -312,6 +323,7 @@ def check(page):
     check_every_game_can_be_reached(page)
     check_filters(page)
     check_filters_agree_with_the_scores(page)
+    check_scores(page)
     check_words(page)
     check_reasons(page)
     check_replay(page)

@@ -101,5 +101,5 @@ pub fn announce(id: &Id, record: &GameRecord, says_goodbye: bool, cx: &mut Conte
         outcome: info.outcome,
         ending,
     });
-    cx.losing_moves.learn(record);
+    record.add_to(&mut cx.experience);
 }

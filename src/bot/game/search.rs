@@ -3,11 +3,14 @@
 use shakmaty::Move;
 
 use crate::bot::context::Context;
+use crate::bot::known_moves::known_moves;
 use crate::bot::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
 use crate::engine::Level;
+use crate::engine::experience::KnownMoves;
 use crate::engine::time::Budget;
 use crate::lichess::Id;
 use crate::rules::{Game, parse_move};
+use crate::store::GameInfo;
 
 pub struct Search {
     pub serial: Serial,
@@ -21,6 +24,7 @@ pub struct Search {
 impl Search {
     pub fn start(
         id: &Id,
+        info: &GameInfo,
         game: Game,
         budget: Budget,
         priority: SearchPriority,
@@ -36,9 +40,9 @@ impl Search {
         };
         let job = SearchJob {
             serial: search.serial,
-            only: match level {
-                Some(_) => Vec::new(),
-                None => cx.losing_moves.moves_to_search(game.position()),
+            known: match level {
+                Some(_) => KnownMoves::default(),
+                None => known_moves(info, &game, budget, cx),
             },
             level: level.map(|level| (level, cx.rng.u64(..))),
             game,

@@ -16,7 +16,6 @@ use crate::bot::brain::Brain;
 use crate::bot::connection::OngoingGames;
 use crate::bot::context::Context;
 use crate::bot::game::{GameSession, Opponent};
-use crate::bot::losing_moves::LosingMoves;
 use crate::bot::message::{Action, Input, SearchReport, Serial};
 use crate::bot::persistent_state::PersistentState;
 use crate::bot::timers::Timers;
@@ -24,6 +23,7 @@ use crate::config::Settings;
 use crate::config::layers::Layers;
 use crate::config::settings::LevelChoice;
 use crate::engine::book::{self, Book, Effort};
+use crate::engine::experience::Experience;
 use crate::engine::{Level, Score};
 use crate::lichess::ndjson::TooLong;
 use crate::lichess::wire::{self, Event, GameEvent, Playing};
@@ -125,12 +125,7 @@ struct Session {
 impl Session {
     fn new(joined: &Joined, settings: Arc<Settings>) -> Self {
         let rng = fastrand::Rng::with_seed(0);
-        let cx = Context::new(
-            settings,
-            LosingMoves::default(),
-            rng,
-            at(joined.at.moment()),
-        );
+        let cx = Context::new(settings, Experience::default(), rng, at(joined.at.moment()));
         let stored = joined.earlier.iter();
         let unfinished = stored.map(|earlier| stored_game(&joined.game, earlier));
         Self {

@@ -24,11 +24,11 @@ use super::account::{Account, AccountError};
 use super::brain::Brain;
 use super::context::Context;
 use super::guard;
-use super::losing_moves::LosingMoves;
 use super::message::{Action, Exit, Input};
 use super::recording::Sink;
 use super::recording::tap::Tap;
 use crate::config::Settings;
+use crate::engine::experience::Experience;
 use crate::lichess::{Client, Id, Token};
 use crate::problem::Problem;
 use crate::status::{Snapshot, Status};
@@ -111,7 +111,7 @@ impl Bot {
         let early = tokio::time::timeout(SIGN_IN_HEAD_START, &mut signing_in).await;
         let account = early.ok().transpose()?;
         let startup = StartupState::read(&self.history, account.as_ref());
-        let mut brain = Brain::new(self.context(startup.losing_moves), startup.unfinished);
+        let mut brain = Brain::new(self.context(startup.experience), startup.unfinished);
         let signed_in = async {
             match account {
                 Some(account) => Ok(account),
@@ -129,15 +129,15 @@ impl Bot {
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<Outcome> {
         let startup = StartupState::read(&self.history, Some(&account));
-        let mut brain = Brain::for_one_game(self.context(startup.losing_moves), game.clone());
+        let mut brain = Brain::for_one_game(self.context(startup.experience), game.clone());
         self.drive(&mut brain, async { Ok(account) }, stop, Commands::none())
             .await?;
         Ok(brain.outcome_of(&game).unwrap_or(Outcome::Void))
     }
 
-    fn context(&self, losing_moves: LosingMoves) -> Context {
+    fn context(&self, experience: Experience) -> Context {
         let settings = Arc::clone(&self.settings);
-        Context::new(settings, losing_moves, fastrand::Rng::new(), Now::read())
+        Context::new(settings, experience, fastrand::Rng::new(), Now::read())
     }
 
     fn publish_snapshot(&self, brain: &Brain) {

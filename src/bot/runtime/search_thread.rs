@@ -26,13 +26,10 @@ pub fn search(
     control: &Control,
     report: &mut dyn FnMut(&Analysis),
 ) -> Analysis {
-    let limits = Limits {
-        only: job.only.clone(),
-        ..Limits::default()
-    };
+    let limits = Limits::default();
     match job.level {
         Some((level, seed)) => engine.search_at_level(&job.game, level, seed, &limits, control),
-        None => engine.search(&job.game, &limits, control, report),
+        None => job.known.search(engine, &job.game, limits, control, report),
     }
 }
 
@@ -193,7 +190,7 @@ mod tests {
             let job = SearchJob {
                 serial: Serial(serial),
                 game: Game::default(),
-                only: Vec::new(),
+                known: Default::default(),
                 budget: Budget::exactly(Duration::from_secs(600)),
                 priority: SearchPriority::OnMove,
                 level: None,

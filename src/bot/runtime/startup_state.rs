@@ -5,11 +5,11 @@ use std::time::Duration;
 use anyhow::bail;
 
 use crate::bot::account::Account;
-use crate::bot::losing_moves::{LosingMoves, MAX_LOSSES};
 use crate::bot::message::StoredOpenings;
 use crate::bot::persistent_state::{Remembered, UnreadableState};
 use crate::bot::study::played_game;
 use crate::engine::book::PlayedGames;
+use crate::engine::experience::Experience;
 use crate::problem::Problem;
 use crate::store::{self, Filter, GameRecord, Location, Outcome, Reader, Refusal};
 use crate::time::Now;
@@ -18,7 +18,7 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct StartupState {
-    pub losing_moves: LosingMoves,
+    pub experience: Experience,
     pub unfinished: Vec<GameRecord>,
 }
 
@@ -31,7 +31,7 @@ impl StartupState {
         };
         let name = account.map(|account| account.name.as_str());
         Self {
-            losing_moves: or_without("the moves that lost games", losing_moves(&reader)),
+            experience: or_without("what past games taught", reader.experience()),
             unfinished: or_without("the unfinished games", reader.unfinished(name)),
         }
     }
@@ -152,18 +152,4 @@ fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
             T::default()
         }
     }
-}
-
-fn losing_moves(reader: &Reader) -> anyhow::Result<LosingMoves> {
-    let mut losing_moves = LosingMoves::default();
-    let losses = Filter {
-        outcome: Some(Outcome::Loss),
-        full_strength_only: true,
-        ..Filter::default()
-    };
-    reader.each_game(&losses, Some(MAX_LOSSES), |record| {
-        losing_moves.learn(&record);
-        Ok(())
-    })?;
-    Ok(losing_moves)
 }

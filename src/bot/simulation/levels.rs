@@ -136,7 +136,10 @@ fn a_loss_at_a_level_teaches_nothing() {
         sim.start_manual(json!({"moves": OPENING, "rated": true}));
         sim.run(0.2);
         let job = sim.jobs.values().next().unwrap();
-        assert_eq!(!job.only.is_empty(), avoids_a_move);
+        assert_eq!(
+            !job.known.moves_to_search(&job.game).is_empty(),
+            avoids_a_move
+        );
     }
 }
 

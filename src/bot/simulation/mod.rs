@@ -34,7 +34,6 @@ use shakmaty::Position;
 use super::account::Account;
 use super::brain::Brain;
 use super::context::Context;
-use super::losing_moves::LosingMoves;
 use super::message::{
     Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial, StudyJob,
 };
@@ -43,6 +42,7 @@ use super::persistent_state::Remembered;
 use crate::config::Settings;
 use crate::engine::Score;
 use crate::engine::book::Entry;
+use crate::engine::experience::Experience;
 use crate::lichess::{Call, Ending, Id};
 use crate::problem::{Notice, Problem};
 use crate::rules::uci;
@@ -195,16 +195,16 @@ impl Sim {
         self.kill();
         self.starts += 1;
         self.exit = None;
-        let mut losing_moves = LosingMoves::default();
+        let mut experience = Experience::default();
         let mut unfinished = Vec::new();
         for record in self.records.values() {
-            losing_moves.learn(record);
+            record.add_to(&mut experience);
             if !record.info.has_known_ending() || record.info.may_lack_moves {
                 unfinished.push(record.clone());
             }
         }
         let settings = self.settings.clone();
-        let context = Context::new(settings, losing_moves, self.rng.fork(), self.clocks());
+        let context = Context::new(settings, experience, self.rng.fork(), self.clocks());
         self.brain = Some(Brain::new(context, unfinished));
     }
 

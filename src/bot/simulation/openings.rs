@@ -1,10 +1,10 @@
-//! The book, and what losses teach.
+//! The book, and what past games teach.
 
 use std::collections::BTreeSet;
 
 use super::*;
 use crate::engine::board::Board;
-use crate::engine::book::{Book, MarkedDown};
+use crate::engine::book::Book;
 use crate::rules::Game;
 
 const FIRST_MOVES: [&str; 10] = [
@@ -63,12 +63,7 @@ fn a_book_move_that_lost_gives_way_to_its_equal() {
     let mut replies = |moves: &str| {
         let board = Board::from(Game::default().continued(moves).unwrap().position());
         (0..40)
-            .map(|_| {
-                book.choose(&board, &MarkedDown::new(), &mut rng)
-                    .unwrap()
-                    .mv
-                    .0
-            })
+            .map(|_| book.choose(&board, &mut rng).unwrap().mv.0)
             .collect::<BTreeSet<_>>()
             .len()
     };
@@ -86,46 +81,44 @@ fn a_book_move_that_lost_gives_way_to_its_equal() {
     }
 }
 
+/// Whether the search that answers `terms` leaves out `mv`. The game is then aborted.
+fn leaves_out(sim: &mut Sim, terms: &Value, mv: &str) -> bool {
+    sim.engine = Engine::Stuck;
+    let game = sim.start_manual(terms.clone());
+    sim.run(0.2);
+    let job = sim.jobs.values().next().unwrap();
+    let searched = job.known.moves_to_search(&job.game);
+    finish(sim, &game, "aborted", false);
+    !searched.is_empty() && searched.iter().all(|searched| searched.to_string() != mv)
+}
+
 #[test]
-fn the_move_that_lost_a_game_is_not_searched_again_even_after_a_restart() {
-    const LINE: &str = "a2a3 h7h6 a1a2 h8h7 a2a1";
+fn a_search_looks_for_a_better_move_than_one_that_lost_even_after_a_restart() {
+    let terms = json!({"white": false, "moves": "a2a3 h7h6 a1a2 h8h7 a2a1"});
     for (status, avoided) in [("variantEnd", true), ("outoftime", false)] {
         let mut sim = Sim::new("");
-        sim.score = 50;
-        let lost = answer(&mut sim, LINE);
-        sim.score = -900;
-        sim.opponent_moves(&lost, "b2b3");
+        let lost = sim.start_manual(terms.clone());
         sim.run(1.0);
         finish(&mut sim, &lost, status, false);
-        assert_eq!(sim.sent[&lost].len(), 2);
-        let (worst_move, legal) = (
-            sim.sent[&lost][0].clone(),
-            Game::default()
-                .continued(LINE)
-                .unwrap()
-                .position()
-                .legal_moves()
-                .len(),
-        );
-        sim.engine = Engine::Stuck;
-        for _ in 0..2 {
-            let game = answer(&mut sim, LINE);
-            let only: Vec<String> = sim
-                .jobs
-                .values()
-                .next()
-                .unwrap()
-                .only
-                .iter()
-                .map(ToString::to_string)
-                .collect();
-            assert_eq!(
-                (only.len(), only.contains(&worst_move)),
-                (if avoided { legal - 1 } else { 0 }, false)
-            );
-            finish(&mut sim, &game, "resign", true);
-            sim.restart();
-            sim.run(70.0);
-        }
+        let mv = sim.sent[&lost][0].clone();
+        assert_eq!(leaves_out(&mut sim, &terms, &mv), avoided);
+        sim.restart();
+        sim.run(70.0);
+        assert_eq!(leaves_out(&mut sim, &terms, &mv), avoided);
     }
+}
+
+#[test]
+fn only_a_rated_game_against_the_same_opponent_leaves_a_win_at_the_twentieth_ply() {
+    let moves = "a2a3 a7a6 b2b3 b7b6 c2c3 c7c6 g2g3 g7g6 h2h3 h7h6 a3a4 a6a5 b3b4 b6b5 c3c4 c6c5 \
+                 g3g4 g6g5 h3h4";
+    let terms = |name, rated| json!({"white": false, "moves": moves, "rated": rated, "opponent": {"name": name}});
+    let mut sim = Sim::new("");
+    let won = sim.start_manual(terms("Rival", true));
+    sim.run(1.0);
+    finish(&mut sim, &won, "resign", true);
+    let mv = sim.sent[&won][0].clone();
+    assert!(leaves_out(&mut sim, &terms("Rival", true), &mv));
+    assert!(!leaves_out(&mut sim, &terms("Rival", false), &mv));
+    assert!(!leaves_out(&mut sim, &terms("Other", true), &mv));
 }

@@ -197,7 +197,7 @@ impl PlainGame {
             let job = SearchJob {
                 serial,
                 game,
-                only: Vec::new(),
+                known: Default::default(),
                 budget,
                 priority,
                 level: None,

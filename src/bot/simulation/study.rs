@@ -149,6 +149,15 @@ fn a_loss_on_time_is_only_a_line_that_was_played() {
 }
 
 #[test]
+fn a_position_that_recurs_comes_before_the_lost_games() {
+    let mut sim = Sim::studying(": e2e4 50");
+    sim.lose("resign");
+    sim.lose("resign");
+    sim.finish_study(0);
+    assert_eq!(sim.finish_study(0), (Purpose::PlayedLine, 1));
+}
+
+#[test]
 fn a_full_book_makes_room_for_a_lost_game() {
     let mut lines = HashMap::new();
     for seed in 0.. {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
 
-use super::{Book, Choice, Effort, Entry, MarkedDown, Minimax};
+use super::{Book, Choice, Effort, Entry, Minimax};
 use crate::engine::moves::Move;
 use crate::engine::score::WIN;
 use crate::rules::{Game, parse_move};
@@ -47,8 +47,7 @@ impl Book {
 
     /// With the scores backed up. Each position comes after those on its line.
     pub fn text(&self) -> String {
-        let marked_down = MarkedDown::new();
-        let mut minimax = Minimax::new(self, &marked_down);
+        let mut minimax = Minimax::new(self);
         let mut lines = Vec::new();
         for entry in self.0.values() {
             let backed_up = Entry {

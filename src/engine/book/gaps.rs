@@ -9,8 +9,7 @@ use std::collections::{BinaryHeap, HashSet};
 use shakmaty::Color;
 
 use super::{
-    Book, Choice, DECIDED, Effort, Entry, MarkedDown, Minimax, Purpose, Task, board_after,
-    likelihood,
+    Book, Choice, DECIDED, Effort, Entry, Minimax, Purpose, Task, board_after, likelihood,
 };
 use crate::engine::board::Board;
 use crate::engine::movegen::legal_moves;
@@ -68,8 +67,7 @@ impl Queue {
 }
 
 pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
-    let marked_down = MarkedDown::new();
-    let mut minimax = Minimax::new(book, &marked_down);
+    let mut minimax = Minimax::new(book);
     let mut seen = HashSet::new();
     let mut queue = Queue::default();
     for (cost, us) in [(0, Color::Black), (WHITE_COST, Color::White)] {

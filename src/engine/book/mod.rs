@@ -24,8 +24,6 @@ pub use task::{Effort, Purpose, Task};
 
 /// A move further than this from the best is never played.
 const MARGIN: i32 = 70;
-/// What a move is marked down by once a game has been lost after it.
-const LOSS_PENALTY: i32 = 175;
 /// Beyond this score a game needs no book.
 pub const DECIDED: i32 = 600;
 /// What a search is taken to manage on one thread until it has been measured.
@@ -66,9 +64,6 @@ fn board_after(line: &[Move]) -> Board {
     let start = Board::from(Game::default().position());
     line.iter().fold(start, |board, &mv| board.after(mv))
 }
-
-/// Moves that have lost games, each with its position's hash.
-pub type MarkedDown = HashSet<(u64, Move)>;
 
 /// Entries by their position's hash.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -145,27 +140,25 @@ impl Book {
         self.0.remove(&board_after(line).key());
     }
 
-    /// One of the nearly best moves, the better ones more often. A move that is marked down counts
-    /// against the moves leading to it too, unless there is a good way round it later.
-    pub fn choose(
-        &self,
-        board: &Board,
-        marked_down: &MarkedDown,
-        rng: &mut fastrand::Rng,
-    ) -> Option<Choice> {
-        let mut choices = Minimax::new(self, marked_down).choices(board);
-        let best = choices.first()?.score;
-        choices.retain(|choice| choice.score >= best - MARGIN);
-        let probabilities = likelihood::own(&choices, self.entry(board)?.line.len());
-        let mut draw = rng.f64();
-        for (choice, probability) in choices.iter().zip(probabilities) {
-            if draw < probability {
-                return Some(*choice);
-            }
-            draw -= probability;
-        }
-        // Rounding can leave the probabilities just short of 1.
-        choices.first().copied()
+    /// Best first, with their scores backed up. Empty if the position has no entry.
+    pub fn choices(&self, board: &Board) -> Vec<Choice> {
+        Minimax::new(self).choices(board)
+    }
+
+    /// The choice that stands for all the moves which are not followed.
+    pub fn leaf(&self, board: &Board) -> Option<Choice> {
+        let entry = self.entry(board)?;
+        let is_leaf = |choice: &&Choice| {
+            let child = board.after(choice.mv);
+            self.child_entry(entry.line.len(), &child).is_none()
+        };
+        let leaves = entry.choices.iter().filter(is_leaf);
+        leaves.min_by_key(|choice| choice.score).copied()
+    }
+
+    /// One of the nearly best moves, with no regard to past games.
+    pub fn choose(&self, board: &Board, rng: &mut fastrand::Rng) -> Option<Choice> {
+        draw(self.choices(board), self.entry(board)?.line.len(), rng)
     }
 
     /// Whether at least `nodes` went into this position and all that follow it.
@@ -192,8 +185,7 @@ impl Book {
 
     /// The choices, best first, in each position from the start to the end of `line`.
     pub fn choices_along(&self, line: &[Move]) -> Vec<Vec<Choice>> {
-        let marked_down = MarkedDown::new();
-        let mut minimax = Minimax::new(self, &marked_down);
+        let mut minimax = Minimax::new(self);
         let mut choices = Vec::new();
         for ply in 0..=line.len() {
             choices.push(minimax.choices(&board_after(&line[..ply])));
@@ -202,18 +194,33 @@ impl Book {
     }
 }
 
+/// One of the nearly best choices after `ply` moves, the better ones more often.
+pub fn draw(mut choices: Vec<Choice>, ply: usize, rng: &mut fastrand::Rng) -> Option<Choice> {
+    choices.sort_by_key(|choice| Reverse(choice.score));
+    let best = choices.first()?.score;
+    choices.retain(|choice| choice.score >= best - MARGIN);
+    let probabilities = likelihood::own(&choices, ply);
+    let mut draw = rng.f64();
+    for (choice, probability) in choices.iter().zip(probabilities) {
+        if draw < probability {
+            return Some(*choice);
+        }
+        draw -= probability;
+    }
+    // Rounding can leave the probabilities just short of 1.
+    choices.first().copied()
+}
+
 /// Backs scores up from the leaves, and remembers the positions that it has done.
 struct Minimax<'a> {
     book: &'a Book,
-    marked_down: &'a MarkedDown,
     known: HashMap<u64, i32>,
 }
 
 impl<'a> Minimax<'a> {
-    fn new(book: &'a Book, marked_down: &'a MarkedDown) -> Self {
+    fn new(book: &'a Book) -> Self {
         Self {
             book,
-            marked_down,
             known: HashMap::new(),
         }
     }
@@ -228,9 +235,6 @@ impl<'a> Minimax<'a> {
             let child = board.after(choice.mv);
             if self.book.child_entry(entry.line.len(), &child).is_some() {
                 choice.score = -self.score(&child);
-            }
-            if self.marked_down.contains(&(board.key(), choice.mv)) {
-                choice.score -= LOSS_PENALTY;
             }
         }
         choices.sort_by_key(|choice| Reverse(choice.score));

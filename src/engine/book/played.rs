@@ -4,13 +4,17 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use shakmaty::Color;
 
-use super::{Book, DECIDED, Effort, Entry, MarkedDown, Minimax, Purpose, Task, board_after};
+use super::{Book, Effort, Entry, Purpose, Task, board_after};
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
 
 /// How far a lost game is studied, and how far any other.
 const LOST_PLIES: usize = 40;
 const OPENING_PLIES: usize = 20;
+/// What a game says about the next one, beside the game that followed it.
+const FADE: f64 = 0.98;
+/// The weight of a position that is likely to come up again: more than any one game has.
+const RECURRING: f64 = 1.0 + f64::EPSILON;
 
 /// A game from the start position.
 #[derive(Clone, Debug)]
@@ -74,30 +78,42 @@ impl PlayedGames {
         None
     }
 
-    /// Where the most games have left the book. It goes one ply beyond the positions that two
-    /// games have reached.
+    /// As [`Self::next_played_position`], but only where several recent games have left the book.
+    pub fn next_recurring_position(&self, book: &Book, effort: Effort) -> Option<Task> {
+        self.likeliest_exit(book, effort, RECURRING)
+    }
+
+    /// Where the next game is likeliest to leave the book, whoever stands better there. It goes one
+    /// ply beyond the positions that two games have reached.
     pub fn next_played_position(&self, book: &Book, effort: Effort) -> Option<Task> {
+        self.likeliest_exit(book, effort, 0.0)
+    }
+
+    fn likeliest_exit(&self, book: &Book, effort: Effort, least_weight: f64) -> Option<Task> {
         let all_boards: Vec<Vec<Board>> = self.openings.iter().map(|line| boards(line)).collect();
-        let mut games_at: HashMap<u64, u32> = HashMap::new();
-        for board in all_boards.iter().flatten() {
-            *games_at.entry(board.key()).or_default() += 1;
+        let mut games_and_weight_at: HashMap<u64, (u32, f64)> = HashMap::new();
+        for (age, boards) in (0..).zip(&all_boards) {
+            for board in &boards[..positions_in_step(book, boards)] {
+                let (games, weight) = games_and_weight_at.entry(board.key()).or_default();
+                *games += 1;
+                *weight += FADE.powi(age);
+            }
         }
-        let marked_down = MarkedDown::new();
-        let mut minimax = Minimax::new(book, &marked_down);
         let mut exits = Vec::new();
         for (line, boards) in self.openings.iter().zip(&all_boards) {
             for ply in 0..positions_in_step(book, boards) {
-                let games = games_at[&boards[ply].key()];
+                let (games, weight) = games_and_weight_at[&boards[ply].key()];
                 if needs_search(book, line, boards, ply) {
-                    exits.push((games, &line[..ply]));
+                    exits.push((weight, &line[..ply]));
                     break;
                 }
-                if games < 2 || minimax.score(&boards[ply]).abs() >= DECIDED {
+                if games < 2 {
                     break;
                 }
             }
         }
-        exits.sort_by_key(|&(games, _)| std::cmp::Reverse(games));
+        exits.retain(|&(weight, _)| weight >= least_weight);
+        exits.sort_by(|a, b| b.0.total_cmp(&a.0));
         exits
             .iter()
             .find_map(|(_, line)| Task::new(book, line, Purpose::PlayedLine, effort))

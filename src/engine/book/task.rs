@@ -4,7 +4,7 @@
 use shakmaty::Color;
 
 use super::format::line_text;
-use super::{Book, Choice, Entry, MarkedDown, Minimax, board_after};
+use super::{Book, Choice, Entry, Minimax, board_after};
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
 use crate::engine::{Control, Engine, Limits};
@@ -65,8 +65,7 @@ impl Task {
         if game.outcome().is_some() {
             return None;
         }
-        let marked_down = MarkedDown::new();
-        let mut minimax = Minimax::new(book, &marked_down);
+        let mut minimax = Minimax::new(book);
         let mut followed = Vec::new();
         let mut to_search = Vec::new();
         for mv in legal_moves(&board) {

@@ -37,11 +37,11 @@ fn board(moves: &str) -> Board {
     board_after(&line(moves))
 }
 
-fn first_moves(book: &Book, marked_down: &MarkedDown) -> Vec<String> {
+fn first_moves(book: &Book) -> Vec<String> {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut moves = BTreeSet::new();
     for _ in 0..50 {
-        let choice = book.choose(&board(""), marked_down, &mut rng).unwrap();
+        let choice = book.choose(&board(""), &mut rng).unwrap();
         moves.insert(choice.mv.to_string());
     }
     moves.into_iter().collect()
@@ -97,7 +97,7 @@ fn the_embedded_book_varies_its_lines() {
     for _ in 0..100 {
         let mut board = board("");
         for _ in 0..10 {
-            let Some(choice) = Book::embedded().choose(&board, &MarkedDown::new(), &mut rng) else {
+            let Some(choice) = Book::embedded().choose(&board, &mut rng) else {
                 break;
             };
             board = board.after(choice.mv);
@@ -125,11 +125,10 @@ fn a_wrong_file_is_named_for_what_it_is() {
 
 #[test]
 fn only_nearly_best_moves_are_played_and_a_refuted_one_is_not() {
-    let none = MarkedDown::new();
     let sound = Book::parse(VERSION_1).unwrap();
-    assert_eq!(first_moves(&sound, &none), ["b1c3", "e2e4"]);
+    assert_eq!(first_moves(&sound), ["b1c3", "e2e4"]);
     let refuted = book(&[": e2e4 50, b1c3 40", "e2e4: e7e6 200"]);
-    assert_eq!(first_moves(&refuted, &none), ["b1c3"]);
+    assert_eq!(first_moves(&refuted), ["b1c3"]);
     assert!(refuted.text().contains("\n: b1c3 40, e2e4 -200;"));
 }
 
@@ -140,19 +139,10 @@ fn a_worse_move_is_played_less_often_and_hardly_at_all_after_ten_plies() {
     for (moves, expected) in [("", 240..300), (long_line, 30..65)] {
         let book = book(&[&format!("{moves}: e2e4 0, d2d4 -30")]);
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut choose = || book.choose(&board(moves), &MarkedDown::new(), &mut rng);
+        let mut choose = || book.choose(&board(moves), &mut rng);
         let worse = (0..1000).filter(|_| choose().unwrap().score == -30).count();
         assert!(expected.contains(&worse), "{worse}");
     }
-}
-
-#[test]
-fn a_marked_down_line_is_left_where_that_costs_least() {
-    let lost = MarkedDown::from([(board("e2e4 e7e6").key(), line("e2e4 e7e6 g1f3")[2])]);
-    let moves = |text: &str| first_moves(&Book::parse(text).unwrap(), &lost);
-    assert_eq!(moves(VERSION_1), ["b1c3"]);
-    let with_a_way_round = VERSION_1.replace("d2d4 -100", "d2d4 45");
-    assert_eq!(moves(&with_a_way_round), ["b1c3", "e2e4"]);
 }
 
 #[test]
@@ -165,7 +155,7 @@ fn a_line_that_goes_round_in_circles_ends() {
     }
     assert_eq!(lost.next_lost_position(&book, EFFORT), None);
     book.insert(Entry::parse("g1f3 g8f6 f3g1", "f6g8 0", EFFORT).unwrap());
-    assert!(first_moves(&book, &MarkedDown::new()).contains(&"g1f3".to_owned()));
+    assert!(first_moves(&book).contains(&"g1f3".to_owned()));
 }
 
 #[test]
@@ -267,6 +257,16 @@ fn the_most_played_line_comes_first_and_a_single_game_is_followed_for_one_ply() 
     assert!(has("d2d4 d7d5") && has("d2d4 g8f6") && has("c2c4"));
     assert!(!has("d2d4 d7d5 c2c4") && !has("c2c4 c7c5"));
     assert!(book.entry(&board("")).unwrap().lists(line("c2c4")[0]));
+}
+
+#[test]
+fn a_line_of_the_latest_games_comes_before_one_played_more_often_long_ago() {
+    // That the book thinks the first won for White does not keep it from being studied.
+    let book = book(&[": e2e4 900, d2d4 0, c2c4 0", "c2c4: c7c5 0"]);
+    let lines = [["d2d4"; 5].as_slice(), &["c2c4"; 100], &["e2e4"; 2]].concat();
+    let recurring = |lines| games(lines, None).next_recurring_position(&book, EFFORT);
+    assert_eq!(describe(&recurring(&lines).unwrap()).1, "e2e4");
+    assert_eq!(recurring(&lines[..106]), None);
 }
 
 #[test]

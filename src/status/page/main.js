@@ -6,6 +6,7 @@ import { byId, html, load, when } from "./dom.js";
 import { refreshGames } from "./games.js";
 import { showArenas, showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
+import { refreshScores } from "./scores.js";
 import { showStudy } from "./study.js";
 import { outsideLink, render, showNotice, showText } from "./widgets.js";
 
@@ -134,7 +135,7 @@ async function refreshHistoryIfDue({ bot }) {
   runningIds = ids;
   if (!gamesChanged && performance.now() < historyDue) return;
   historyDue = performance.now() + (gamesChanged ? HISTORY_INTERVAL_AFTER_GAME : HISTORY_INTERVAL);
-  await Promise.all([refreshSummary(), refreshGames()]);
+  await Promise.all([refreshSummary(), refreshGames(), refreshScores()]);
 }
 
 async function refresh() {

@@ -7,12 +7,13 @@ use shakmaty::Move;
 use super::Play;
 use crate::bot::context::Context;
 use crate::bot::game::delivery::Delivery;
-use crate::bot::game::instant_moves::{book_move, fallback_move, obvious_move};
+use crate::bot::game::instant_moves::{fallback_move, obvious_move};
 use crate::bot::game::move_time;
 use crate::bot::game::offers::{self, DrawDecision};
 use crate::bot::game::patience::{Patience, Wait};
 use crate::bot::game::search::Search;
 use crate::bot::game::turn::Turn;
+use crate::bot::known_moves::book_move;
 use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
 use crate::engine::score::win_in;
 use crate::engine::time::Budget;
@@ -53,8 +54,8 @@ impl Play {
         } else if level.is_some() {
             self.start_search(game.clone(), self.budget(cx), SearchPriority::OnMove, cx);
             self.shorten_search(cx);
-        } else if cx.settings.engine.book
-            && let Some((mv, report)) = book_move(game, self.budget(cx), cx)
+        } else if let Some((mv, report)) =
+            book_move(&self.sheet.record.info, game, self.budget(cx), cx)
         {
             self.choose(mv, Some(report), cx);
         } else if self.kind.correspondence && !self.has_person_waiting(cx) {
@@ -95,7 +96,8 @@ impl Play {
         cx: &mut Context,
     ) {
         let level = self.turn.as_ref().and_then(|turn| turn.level);
-        self.search = Some(Search::start(&self.id, game, budget, priority, level, cx));
+        let (id, info) = (&self.id, &self.sheet.record.info);
+        self.search = Some(Search::start(id, info, game, budget, priority, level, cx));
     }
 
     /// Keeps the deadline of a search on move within what the latest clock allows.

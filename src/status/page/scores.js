@@ -1,0 +1,56 @@
+// The score by colour, opponent and opening, and the lines that thrice prefers against its rivals.
+/** @import { Tally } from "./types.js" */
+import { byId, html, load } from "./dom.js";
+import { failureText, render, showNotice } from "./widgets.js";
+
+/**
+ * @typedef {object} Scores
+ * @property {[string, Tally][]} by_color
+ * @property {[string, Tally][]} by_opponent
+ * @property {(Tally & {color: string, opening: string})[]} by_opening
+ * @property {{opponent: string, color: string, line: string}[]} preferred
+ */
+
+const panel = /** @type {HTMLDetailsElement} */ (byId("scores"));
+
+/** @param {string} color */
+const asColor = (color) => (color === "white" ? "As White" : "As Black");
+
+/** @param {string} title @param {[string, Tally][]} rows */
+function table(title, rows) {
+  const heads = [title, "Won", "Drawn", "Lost", "Score"].map((text) => html("th", { scope: "col" }, text));
+  const body = rows.flatMap(([name, { wins, draws, losses }]) => {
+    const games = wins + draws + losses;
+    if (games === 0) return [];
+    const figures = [wins, draws, losses, `${Math.round((100 * (wins + draws / 2)) / games)}%`];
+    return [html("tr", {}, html("th", { scope: "row" }, name), ...figures.map((figure) => html("td", {}, String(figure))))];
+  });
+  return html("table", {}, html("thead", {}, html("tr", {}, ...heads)), html("tbody", {}, ...body));
+}
+
+/** @param {Scores} scores */
+function draw({ by_color, by_opponent, by_opening, preferred }) {
+  if (by_opponent.length === 0) return [html("p", { class: "empty" }, "No finished game at full strength yet.")];
+  const lines = preferred.map(({ opponent, color, line }) =>
+    html("li", { class: "note" }, html("small", {}, `${asColor(color)} against ${opponent}, thrice prefers`), line),
+  );
+  return [
+    table("Colour", by_color.map(([color, tally]) => [asColor(color), tally])),
+    table("Opponent", by_opponent),
+    table("Recent opening", by_opening.map((row) => [`${asColor(row.color)}: ${row.opening}`, row])),
+    html("ol", { class: "list" }, ...lines),
+  ];
+}
+
+/** The server replays many games for these, so they are asked for only while they are shown. */
+export async function refreshScores() {
+  if (!panel.open) return;
+  try {
+    render(byId("score-tables"), await load("scores"), draw);
+    showNotice(byId("scores-notice"), "");
+  } catch (error) {
+    showNotice(byId("scores-notice"), `Cannot update these scores: ${failureText(error)}.`);
+  }
+}
+
+panel.addEventListener("toggle", refreshScores);
