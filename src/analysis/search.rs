@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Move, Position};
 
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::engine::{Analysis, Control, Engine, Limits, Score};
 use crate::rules::Game;
 
@@ -48,7 +48,7 @@ impl Effort {
 
     /// A control for one search that starts now.
     pub fn control(self) -> Control {
-        Control::new(Instant::now(), self.time.map(Budget::exactly))
+        Control::new(Instant::now(), self.time.map(TimeLimit::exactly))
     }
 
     fn is_spent_by(self, analysis: &Analysis) -> bool {

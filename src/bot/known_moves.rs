@@ -8,12 +8,12 @@ use crate::engine::Score;
 use crate::engine::board::Board;
 use crate::engine::book::USUAL_NODES_PER_SECOND;
 use crate::engine::experience::{KnownMoves, Pairing};
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::rules::{Game, parse_move};
 use crate::store::GameInfo;
 
 /// The book is left out if the time buys a deeper search than it has had.
-pub fn known_moves(info: &GameInfo, game: &Game, time: Budget, cx: &Context) -> KnownMoves {
+pub fn known_moves(info: &GameInfo, game: &Game, time: TimeLimit, cx: &Context) -> KnownMoves {
     let usual_speed = USUAL_NODES_PER_SECOND * cx.settings.engine.threads as u64;
     let nodes = time.nodes_at(cx.search_speed.unwrap_or(usual_speed));
     let uses_book =
@@ -31,7 +31,7 @@ pub fn known_moves(info: &GameInfo, game: &Game, time: Budget, cx: &Context) -> 
 pub fn book_move(
     info: &GameInfo,
     game: &Game,
-    time: Budget,
+    time: TimeLimit,
     cx: &mut Context,
 ) -> Option<(Move, SearchReport)> {
     let choice = known_moves(info, game, time, cx).without_search(&mut cx.rng)?;

@@ -10,7 +10,7 @@ use super::persistent_state::Remembered;
 use crate::config::Settings;
 use crate::engine::book::{Book, Entry, PlayedGames, Task};
 use crate::engine::experience::KnownMoves;
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::engine::{Analysis, Level, Score};
 use crate::lichess::{Call, Id, Reply, StreamEvent};
 use crate::problem::Notice;
@@ -86,7 +86,7 @@ pub struct SearchJob {
     /// What the search's move is weighed against.
     pub known: KnownMoves,
     /// It counts from the input that led to the job, or from the ponder hit.
-    pub budget: Budget,
+    pub time_limit: TimeLimit,
     pub priority: SearchPriority,
     /// With a seed for its choices. None is full strength.
     pub level: Option<(Level, u64)>,

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::time::Budget;
+use super::time::TimeLimit;
 
 const PONDERING: u64 = u64::MAX;
 
 #[derive(Debug)]
 pub struct Control {
     started: Instant,
-    budget: Option<Budget>,
+    time_limit: Option<TimeLimit>,
     /// Microseconds from the start until our clock began to run.
     clock_started: AtomicU64,
     /// Microseconds that the main thread has spent waiting for a core.
@@ -27,11 +27,11 @@ pub struct Control {
 }
 
 impl Control {
-    /// The budget counts from `started`, which may be before the search begins.
-    pub fn new(started: Instant, budget: Option<Budget>) -> Self {
+    /// The time limit counts from `started`, which may be before the search begins.
+    pub fn new(started: Instant, time_limit: Option<TimeLimit>) -> Self {
         Self {
             started,
-            budget,
+            time_limit,
             clock_started: AtomicU64::new(0),
             waited: AtomicU64::new(0),
             stopped: AtomicBool::new(false),
@@ -46,7 +46,7 @@ impl Control {
         Self::new(Instant::now(), None)
     }
 
-    /// The budget does not apply until [`Self::ponder_hit`].
+    /// The time limit does not apply until [`Self::ponder_hit`].
     pub fn pondering(self) -> Self {
         self.clock_started.store(PONDERING, Relaxed);
         self
@@ -118,22 +118,24 @@ impl Control {
         self.nodes.load(Relaxed)
     }
 
-    /// The budget in force, and when it came into force.
-    fn running_budget(&self) -> Option<(Budget, Duration)> {
+    /// The time limit in force, and when it came into force.
+    fn running_time_limit(&self) -> Option<(TimeLimit, Duration)> {
         let since = self.clock_started.load(Relaxed);
-        self.budget
+        self.time_limit
             .filter(|_| since != PONDERING)
-            .map(|budget| (budget, Duration::from_micros(since)))
+            .map(|time_limit| (time_limit, Duration::from_micros(since)))
     }
 
     pub(super) fn has_soft_limit(&self) -> bool {
-        self.running_budget()
-            .is_some_and(|(budget, _)| budget.soft.is_some())
+        self.running_time_limit()
+            .is_some_and(|(time_limit, _)| time_limit.soft.is_some())
     }
 
     pub(super) fn past_hard_limit(&self) -> bool {
-        self.running_budget()
-            .is_some_and(|(budget, since)| self.elapsed().saturating_sub(since) >= budget.hard)
+        self.running_time_limit()
+            .is_some_and(|(time_limit, since)| {
+                self.elapsed().saturating_sub(since) >= time_limit.hard
+            })
     }
 
     /// The search began as pondering, and has had twice the time that the move deserves.
@@ -142,7 +144,9 @@ impl Control {
     }
 
     pub(super) fn past_soft_limit(&self, stretch: f64) -> bool {
-        let soft = self.running_budget().and_then(|(budget, _)| budget.soft);
+        let soft = self
+            .running_time_limit()
+            .and_then(|(time_limit, _)| time_limit.soft);
         let worked = || {
             self.elapsed()
                 .saturating_sub(Duration::from_micros(self.waited.load(Relaxed)))

@@ -1,4 +1,4 @@
-//! The three-check engine: board, search, net and time budget. It knows nothing of Lichess or
+//! The three-check engine: board, search, net and time limits. It knows nothing of Lichess or
 //! tokio.
 
 pub mod attacks;

@@ -25,7 +25,7 @@ pub struct Clock {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Budget {
+pub struct TimeLimit {
     /// The aim. The search stretches or shortens it by how settled its choice is.
     /// Without one it uses all the time up to the hard limit.
     pub soft: Option<Duration>,
@@ -33,7 +33,7 @@ pub struct Budget {
     pub hard: Duration,
 }
 
-impl Budget {
+impl TimeLimit {
     pub fn exactly(time: Duration) -> Self {
         Self {
             soft: None,
@@ -87,7 +87,7 @@ impl Budget {
         (self.soft.unwrap_or(self.hard).as_secs_f64() * nodes_per_second as f64) as u64
     }
 
-    /// The same budget, with neither limit beyond `most`.
+    /// The same time limit, with neither limit beyond `most`.
     pub fn capped(self, most: Duration) -> Self {
         Self {
             soft: self.soft.map(|soft| soft.min(most)),
@@ -110,7 +110,7 @@ mod tests {
         };
         for moves_played in 0..70 {
             clock.moves_played = moves_played;
-            let spent = Budget::for_clock(clock).hard + clock.overhead;
+            let spent = TimeLimit::for_clock(clock).hard + clock.overhead;
             assert!(spent < clock.remaining, "flagged on move {moves_played}");
             clock.remaining -= spent;
         }
@@ -128,7 +128,7 @@ mod tests {
                 clock.moves_played = moves_played;
                 // The bot's overhead is its lag plus a margin, 20 ms by default.
                 let lag = clock.overhead - Duration::from_millis(20);
-                let spent = Budget::for_game_of_at_most(301, clock).hard + lag;
+                let spent = TimeLimit::for_game_of_at_most(301, clock).hard + lag;
                 assert!(spent < clock.remaining, "{seconds} s, move {moves_played}");
                 clock.remaining -= spent;
             }
@@ -137,7 +137,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn a_budget_never_exceeds_the_clock(
+        fn a_time_limit_never_exceeds_the_clock(
             remaining: u32,
             increment: u32,
             overhead in 0..5000u64,
@@ -150,9 +150,9 @@ mod tests {
                 moves_to_go: moves_to_go.map(u32::from),
                 moves_played: 10,
             };
-            let budget = Budget::for_clock(clock);
-            prop_assert!(budget.soft.unwrap() <= budget.hard);
-            prop_assert!(budget.hard <= clock.remaining.saturating_sub(clock.overhead));
+            let time_limit = TimeLimit::for_clock(clock);
+            prop_assert!(time_limit.soft.unwrap() <= time_limit.hard);
+            prop_assert!(time_limit.hard <= clock.remaining.saturating_sub(clock.overhead));
         }
     }
 }

@@ -10,7 +10,7 @@ use super::info_string;
 use super::options::Options;
 use crate::engine::board::Board;
 use crate::engine::book::{Book, Choice, USUAL_NODES_PER_SECOND};
-use crate::engine::time::{Budget, Clock};
+use crate::engine::time::{Clock, TimeLimit};
 use crate::engine::{Analysis, Control, Engine, Level, Limits, Score, movegen};
 use crate::rules::{Game, parse_move};
 
@@ -42,10 +42,10 @@ impl Job {
             overhead: options.overhead,
             moves_played: game.position().fullmoves().get() - 1,
         });
-        let budget = match (clock.map(Budget::for_clock), go.move_time) {
+        let time_limit = match (clock.map(TimeLimit::for_clock), go.move_time) {
             _ if go.infinite => None,
-            (Some(budget), Some(most)) => Some(budget.capped(most)),
-            (budget, move_time) => budget.or(move_time.map(Budget::exactly)),
+            (Some(time_limit), Some(most)) => Some(time_limit.capped(most)),
+            (time_limit, move_time) => time_limit.or(move_time.map(TimeLimit::exactly)),
         };
         let mut only = Vec::new();
         for text in &go.search_moves {
@@ -63,7 +63,7 @@ impl Job {
             only,
             extra_lines: options.multi_pv - 1,
         };
-        let mut control = Control::new(Instant::now(), budget);
+        let mut control = Control::new(Instant::now(), time_limit);
         if go.ponder && go.perft.is_none() {
             control = control.pondering();
         }
@@ -75,14 +75,14 @@ impl Job {
             && go.search_moves.is_empty();
         let mut book_move = None;
         if may_use_book {
-            book_move = choose_book_move(&game, budget, options);
+            book_move = choose_book_move(&game, time_limit, options);
         }
         Self {
             game,
             limits,
             level: options.level,
             perft: go.perft,
-            timed: budget.is_some(),
+            timed: time_limit.is_some(),
             book_move,
             show_wdl: options.show_wdl,
             control: Arc::new(control),
@@ -203,11 +203,18 @@ impl Job {
 }
 
 /// None if the time buys a deeper search than the book has had.
-fn choose_book_move(game: &Game, budget: Option<Budget>, options: &Options) -> Option<Choice> {
+fn choose_book_move(
+    game: &Game,
+    time_limit: Option<TimeLimit>,
+    options: &Options,
+) -> Option<Choice> {
     let book = options.book.as_deref().unwrap_or(Book::embedded());
     let board = Board::from(game.position());
     let speed = USUAL_NODES_PER_SECOND * options.threads as u64;
-    if !book.has_searched(&board, budget.map_or(0, |budget| budget.nodes_at(speed))) {
+    if !book.has_searched(
+        &board,
+        time_limit.map_or(0, |time_limit| time_limit.nodes_at(speed)),
+    ) {
         return None;
     }
     book.choose(&board, &mut fastrand::Rng::new())

@@ -8,7 +8,7 @@ use super::lag::Lag;
 use super::scoresheet::Scoresheet;
 use crate::bot::message::SearchReport;
 use crate::config::settings;
-use crate::engine::time::{Budget, Clock};
+use crate::engine::time::{Clock, TimeLimit};
 use crate::rules::Game;
 use crate::time::Moment;
 
@@ -40,17 +40,22 @@ pub fn is_won(report: &SearchReport) -> bool {
 }
 
 /// How long a move at a level is to take. It is at most half of what a search would aim for.
-pub fn pace_of_level(game: &Game, budget: Budget, rng: &mut fastrand::Rng) -> Duration {
+pub fn pace_of_level(game: &Game, time_limit: TimeLimit, rng: &mut fastrand::Rng) -> Duration {
     let mut pause = Duration::from_millis(rng.u64(LEVEL_PAUSE_MS));
     if game.ply() < OPENING_PLIES || game.position().is_check() {
         pause /= 3;
     }
-    pause.min(budget.soft.unwrap_or_default().min(budget.hard) / 2)
+    pause.min(time_limit.soft.unwrap_or_default().min(time_limit.hard) / 2)
 }
 
 /// The time for our move in the scoresheet's position, from `now`.
-pub fn budget(sheet: &Scoresheet, lag: &Lag, engine: &settings::Engine, now: Moment) -> Budget {
-    let mut budget = Budget {
+pub fn time_limit(
+    sheet: &Scoresheet,
+    lag: &Lag,
+    engine: &settings::Engine,
+    now: Moment,
+) -> TimeLimit {
+    let mut time_limit = TimeLimit {
         soft: Some(UNTIMED_MOVE / 2),
         hard: UNTIMED_MOVE,
     };
@@ -66,21 +71,23 @@ pub fn budget(sheet: &Scoresheet, lag: &Lag, engine: &settings::Engine, now: Mom
         let initial = f64::from(sheet.record.info.initial_seconds.unwrap_or_default());
         let paid_for = (initial / 2.0 / clock.overhead.as_secs_f64()) as u32;
         let planned = paid_for.clamp(MOVES_PLANNED.0, MOVES_PLANNED.1);
-        let by_clock =
-            Budget::for_game_of_at_most(planned.max(clock.moves_played + MOVES_IN_RESERVE), clock);
-        budget = if sheet.has_real_time_clock() {
+        let by_clock = TimeLimit::for_game_of_at_most(
+            planned.max(clock.moves_played + MOVES_IN_RESERVE),
+            clock,
+        );
+        time_limit = if sheet.has_real_time_clock() {
             by_clock
         } else {
-            budget.capped(by_clock.hard)
+            time_limit.capped(by_clock.hard)
         };
     }
     if sheet.game.ply() < 2 {
-        budget = budget.capped(PROMPT_MOVE);
+        time_limit = time_limit.capped(PROMPT_MOVE);
     }
     if let Some(deadline) = sheet.first_move_deadline {
-        budget = budget.capped((deadline - lag.typical() - now) / 4);
+        time_limit = time_limit.capped((deadline - lag.typical() - now) / 4);
     }
-    budget.capped(engine.max_move_time)
+    time_limit.capped(engine.max_move_time)
 }
 
 /// How long a correspondence search may be kept waiting by live games.

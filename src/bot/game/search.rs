@@ -7,7 +7,7 @@ use crate::bot::known_moves::known_moves;
 use crate::bot::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
 use crate::engine::Level;
 use crate::engine::experience::KnownMoves;
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::lichess::Id;
 use crate::rules::{Game, parse_move};
 use crate::store::GameInfo;
@@ -26,7 +26,7 @@ impl Search {
         id: &Id,
         info: &GameInfo,
         game: Game,
-        budget: Budget,
+        time_limit: TimeLimit,
         priority: SearchPriority,
         level: Option<Level>,
         cx: &mut Context,
@@ -42,11 +42,11 @@ impl Search {
             serial: search.serial,
             known: match level {
                 Some(_) => KnownMoves::default(),
-                None => known_moves(info, &game, budget, cx),
+                None => known_moves(info, &game, time_limit, cx),
             },
             level: level.map(|level| (level, cx.rng.u64(..))),
             game,
-            budget,
+            time_limit,
             priority,
         };
         cx.outbox.push(Action::Search(id.clone(), Box::new(job)));

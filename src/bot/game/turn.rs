@@ -6,7 +6,7 @@ use super::delivery::Delivery;
 use super::lag::MoveCost;
 use super::scoresheet::Scoresheet;
 use crate::engine::Level;
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::time::Moment;
 
 /// How late a search may be before its best move so far is played.
@@ -40,9 +40,9 @@ impl Turn {
         }
     }
 
-    /// Brings the deadlines forward to suit a budget that starts now. They never move back.
-    pub fn limit_to(&mut self, budget: Budget, clock: Option<Duration>, now: Moment) {
-        let deadline = now + budget.hard + GRACE;
+    /// Brings the deadlines forward to suit a time limit that starts now. They never move back.
+    pub fn limit_to(&mut self, time_limit: TimeLimit, clock: Option<Duration>, now: Moment) {
+        let deadline = now + time_limit.hard + GRACE;
         // A fallback move is likely to lose the game, so it is worth some clock to avoid one.
         let last_resort = deadline + LATEST.min(clock.unwrap_or(Duration::MAX) / 30);
         self.deadline = self.deadline.min(deadline);

@@ -185,8 +185,8 @@ fn describe_search(job: &SearchJob) -> Deed {
     Deed::Search {
         plies: job.game.ply(),
         ponders: job.priority == SearchPriority::Ponder,
-        aim_ms: job.budget.soft.map(millis),
-        limit_ms: millis(job.budget.hard),
+        aim_ms: job.time_limit.soft.map(millis),
+        limit_ms: millis(job.time_limit.hard),
         level: job.level.map(|(level, _)| level.number()),
     }
 }

@@ -116,7 +116,7 @@ impl SearchPool {
         let Some(engine) = self.by_game.get_mut(game) else {
             return;
         };
-        let mut control = Control::new(since, Some(job.budget));
+        let mut control = Control::new(since, Some(job.time_limit));
         if priority == SearchPriority::Ponder {
             control = control.pondering();
         }

@@ -158,7 +158,7 @@ mod tests {
 
     use super::*;
     use crate::bot::message::Serial;
-    use crate::engine::time::Budget;
+    use crate::engine::time::TimeLimit;
     use crate::rules::Game;
 
     #[test]
@@ -191,7 +191,7 @@ mod tests {
                 serial: Serial(serial),
                 game: Game::default(),
                 known: Default::default(),
-                budget: Budget::exactly(Duration::from_secs(600)),
+                time_limit: TimeLimit::exactly(Duration::from_secs(600)),
                 priority: SearchPriority::OnMove,
                 level: None,
             };

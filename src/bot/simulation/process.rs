@@ -278,17 +278,19 @@ impl Sim {
     }
 
     fn start_clock(&mut self, game: Id) {
-        let SearchJob { serial, budget, .. } = self.jobs[&game];
+        let SearchJob {
+            serial, time_limit, ..
+        } = self.jobs[&game];
         self.thinking_since.insert(game.clone(), self.now);
         let time = match self.engine {
-            Engine::Quick => budget.hard.min(Duration::from_millis(10)),
+            Engine::Quick => time_limit.hard.min(Duration::from_millis(10)),
             Engine::Slow => {
                 // As a real search does, it has a move to offer long before it ends.
                 self.set_timer(
                     Duration::from_millis(5),
                     Timer::Report(game.clone(), serial),
                 );
-                budget.hard
+                time_limit.hard
             }
             Engine::Stuck => return,
             Engine::Erratic if self.rng.u8(..50) == 0 => return,
@@ -297,11 +299,11 @@ impl Sim {
                     Duration::from_millis(5),
                     Timer::Report(game.clone(), serial),
                 );
-                budget
+                time_limit
                     .soft
                     .unwrap()
                     .mul_f64(self.rng.f64() * 2.0)
-                    .min(budget.hard)
+                    .min(time_limit.hard)
             }
         };
         self.set_timer(time, Timer::Search(game, serial));

@@ -8,7 +8,7 @@ use serde_json::Value;
 use shakmaty::Color;
 
 use crate::bot::message::{Action, Input, SearchJob, SearchPriority, Serial};
-use crate::engine::time::{Budget, Clock};
+use crate::engine::time::{Clock, TimeLimit};
 use crate::lichess::{Call, Failure, Id, StreamEvent};
 use crate::rules::Game;
 use crate::time::Moment;
@@ -186,7 +186,7 @@ impl PlainGame {
                 Color::from_white(self.is_white).fold_wb(["wtime", "winc"], ["btime", "binc"]);
             let [clock, increment] =
                 keys.map(|key| Duration::from_millis(state[key].as_u64().unwrap_or(0)));
-            let budget = Budget::for_clock(Clock {
+            let time_limit = TimeLimit::for_clock(Clock {
                 remaining: clock.saturating_sub(RESERVE),
                 increment,
                 moves_to_go: None,
@@ -198,7 +198,7 @@ impl PlainGame {
                 serial,
                 game,
                 known: Default::default(),
-                budget,
+                time_limit,
                 priority,
                 level: None,
             };

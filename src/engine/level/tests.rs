@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use shakmaty::Position;
 
 use super::*;
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::rules::parse_move;
 use crate::rules::testing::{game_at, random_game};
 
@@ -125,7 +125,7 @@ fn a_stopped_or_late_search_gives_a_legal_move_from_few_nodes() {
         for level in levels(1..=8) {
             let stopped = Control::untimed();
             stopped.stop();
-            let late = Control::new(Instant::now(), Some(Budget::exactly(Duration::ZERO)));
+            let late = Control::new(Instant::now(), Some(TimeLimit::exactly(Duration::ZERO)));
             for control in [stopped, late] {
                 let limits = Limits::default();
                 let analysis = engine.search_at_level(&game, level, seed, &limits, &control);

@@ -143,7 +143,7 @@ fn a_search_stopped_before_it_starts_still_has_a_move() {
 fn a_search_that_starts_late_still_looks_at_the_position() {
     let control = Control::new(
         std::time::Instant::now(),
-        Some(crate::engine::time::Budget::exactly(
+        Some(crate::engine::time::TimeLimit::exactly(
             std::time::Duration::ZERO,
         )),
     );

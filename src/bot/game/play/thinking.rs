@@ -16,7 +16,7 @@ use crate::bot::game::turn::Turn;
 use crate::bot::known_moves::book_move;
 use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
 use crate::engine::score::win_in;
-use crate::engine::time::Budget;
+use crate::engine::time::TimeLimit;
 use crate::lichess::GameAction;
 use crate::problem::Problem;
 use crate::rules::Game;
@@ -27,12 +27,13 @@ use crate::store::MoveStats;
 const NODES_TO_TELL_SPEED: u64 = 300_000;
 
 impl Play {
-    fn budget(&self, cx: &Context) -> Budget {
-        let budget = move_time::budget(&self.sheet, &self.lag, &cx.settings.engine, cx.now());
+    fn time_limit(&self, cx: &Context) -> TimeLimit {
+        let time_limit =
+            move_time::time_limit(&self.sheet, &self.lag, &cx.settings.engine, cx.now());
         if self.kind.correspondence && self.has_person_waiting(cx) {
-            return budget.capped(move_time::PROMPT_MOVE);
+            return time_limit.capped(move_time::PROMPT_MOVE);
         }
-        budget
+        time_limit
     }
 
     fn has_person_waiting(&self, cx: &Context) -> bool {
@@ -52,10 +53,15 @@ impl Play {
             self.without_search = false;
             self.choose(mv, None, cx);
         } else if level.is_some() {
-            self.start_search(game.clone(), self.budget(cx), SearchPriority::OnMove, cx);
+            self.start_search(
+                game.clone(),
+                self.time_limit(cx),
+                SearchPriority::OnMove,
+                cx,
+            );
             self.shorten_search(cx);
         } else if let Some((mv, report)) =
-            book_move(&self.sheet.record.info, game, self.budget(cx), cx)
+            book_move(&self.sheet.record.info, game, self.time_limit(cx), cx)
         {
             self.choose(mv, Some(report), cx);
         } else if self.kind.correspondence && !self.has_person_waiting(cx) {
@@ -72,7 +78,12 @@ impl Play {
                 search.priority = SearchPriority::OnMove;
                 cx.outbox.push(Action::PonderHit(self.id.clone()));
             }
-            _ => self.start_search(game.clone(), self.budget(cx), SearchPriority::OnMove, cx),
+            _ => self.start_search(
+                game.clone(),
+                self.time_limit(cx),
+                SearchPriority::OnMove,
+                cx,
+            ),
         }
         self.shorten_search(cx);
     }
@@ -80,24 +91,26 @@ impl Play {
     /// Time spent waiting for cores does not count towards a search's aim. If the wait grows too
     /// long, [`Self::poll_search`] starts it again as a search on move.
     fn search_when_cores_are_free(&mut self, cx: &mut Context) {
-        let budget = Budget {
+        let time_limit = TimeLimit {
             hard: Duration::MAX,
-            ..self.budget(cx)
+            ..self.time_limit(cx)
         };
         let game = self.sheet.game.clone();
-        self.start_search(game, budget, SearchPriority::Correspondence, cx);
+        self.start_search(game, time_limit, SearchPriority::Correspondence, cx);
     }
 
     fn start_search(
         &mut self,
         game: Game,
-        budget: Budget,
+        time_limit: TimeLimit,
         priority: SearchPriority,
         cx: &mut Context,
     ) {
         let level = self.turn.as_ref().and_then(|turn| turn.level);
         let (id, info) = (&self.id, &self.sheet.record.info);
-        self.search = Some(Search::start(id, info, game, budget, priority, level, cx));
+        self.search = Some(Search::start(
+            id, info, game, time_limit, priority, level, cx,
+        ));
     }
 
     /// Keeps the deadline of a search on move within what the latest clock allows.
@@ -106,10 +119,10 @@ impl Play {
         if !self.search.as_ref().is_some_and(is_on_move) {
             return;
         }
-        let budget = self.budget(cx);
+        let time_limit = self.time_limit(cx);
         let clock = self.sheet.our_clock(cx.now());
         if let Some(turn) = &mut self.turn {
-            turn.limit_to(budget, clock, cx.now());
+            turn.limit_to(time_limit, clock, cx.now());
         }
     }
 
@@ -120,7 +133,7 @@ impl Play {
             && self.level_access.level(cx).is_none()
             && let Some(next) = self.expected_game()
         {
-            self.start_search(next, self.budget(cx), SearchPriority::Ponder, cx);
+            self.start_search(next, self.time_limit(cx), SearchPriority::Ponder, cx);
         } else {
             self.stop_search(cx);
         }
@@ -191,7 +204,7 @@ impl Play {
         let mut send_at = now;
         if let Some(level) = turn.level {
             self.sheet.record.info.note_level(level.number());
-            let pace = move_time::pace_of_level(&self.sheet.game, self.budget(cx), &mut cx.rng);
+            let pace = move_time::pace_of_level(&self.sheet.game, self.time_limit(cx), &mut cx.rng);
             send_at = now.max(began + pace);
         }
         self.record_stats(mv, report.as_ref(), now - began, cx);
