@@ -35,10 +35,10 @@ mod tests;
 pub use network::{Connection, Packet, Standin};
 #[cfg(any(test, feature = "lab"))]
 pub use random_faults::{Disturbance, random_rules};
-#[cfg(feature = "lab")]
-pub use report::Stage;
 #[cfg(any(test, feature = "lab"))]
-pub use report::{GameReport, Report};
+pub use report::GameReport;
+#[cfg(feature = "lab")]
+pub use report::{Report, Stage};
 pub use request::Request;
 pub use seat::{Seat, SeatAction, SeatView};
 pub use site::Setup;
