@@ -58,6 +58,22 @@ fn forfeit(server: &Standin, opponent: &str) -> String {
 }
 
 #[test]
+fn a_line_that_cannot_be_understood_is_posted_and_stays_text() {
+    let (server, webhook) = (Standin::new(), Webhook::new(204));
+    let home = server.home().with("THRICE_ALERTS__WEBHOOK", &webhook.url);
+    let _bot = home.start().online();
+    server.order(json!({"emit": {"line": "<!here>"}}));
+    let body = webhook.next_body();
+    for (field, line) in [("content", "<!here>"), ("text", "&lt;!here&gt;")] {
+        let text = body[field].as_str().unwrap();
+        assert!(
+            text.contains("cannot understand") && text.ends_with(line),
+            "{text}"
+        );
+    }
+}
+
+#[test]
 fn a_forfeit_and_a_long_outage_are_posted() {
     let (server, webhook) = (Standin::new(), Webhook::new(204));
     let home = server
@@ -65,14 +81,12 @@ fn a_forfeit_and_a_long_outage_are_posted() {
         .with("THRICE_ALERTS__WEBHOOK", &webhook.url)
         .with("THRICE_ALERTS__OUTAGE_AFTER", "1s");
     let bot = home.start().online();
-    let game = forfeit(&server, "<!here>");
-    let body = webhook.next_body();
-    let text = |name| {
-        let url = &server.url;
-        format!("thrice (Thrice): forfeited to {name} by being away from the game: {url}/{game}")
-    };
-    assert_eq!(body["content"], text("<!here>"));
-    assert_eq!(body["text"], text("&lt;!here&gt;"));
+    let game = forfeit(&server, "Guest");
+    let url = &server.url;
+    assert_eq!(
+        webhook.next_body()["content"],
+        format!("thrice (Thrice): forfeited to Guest by being away from the game: {url}/{game}")
+    );
     assert!(bot.logs("forfeited").contains("WARN"));
 
     server.orders(&[

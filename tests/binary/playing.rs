@@ -41,6 +41,7 @@ fn declines_with_the_right_reason() {
     let home = server
         .home()
         .with("THRICE_CHALLENGE__BOTS__RATED", "false")
+        .with("THRICE_CHALLENGE__HUMANS__CORRESPONDENCE", "false")
         .with("THRICE_CHALLENGE__BLOCK_LIST", "PEST, other");
     let _bot = home.start().online();
     let cases = [

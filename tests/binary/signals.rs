@@ -107,9 +107,7 @@ fn a_correspondence_game_does_not_delay_the_exit() {
     let mut bot = home.start().online();
     let terms = json!({"days_per_turn": 3, "moves": "a2a3 h7h6", "opponent": {"style": "manual"}});
     let game = server.order(json!({"start": terms}));
-    server.await_game(&game, |game| {
-        game["plies"] == 3 && game["attended"] == false
-    });
+    server.await_game(&game, |game| game["plies"] == 3);
     bot.signal("TERM");
     assert_eq!(bot.exit_code(), Some(0));
     assert!(!bot.log().contains("fallback"));

@@ -77,6 +77,7 @@ def check_filters_agree_with_the_scores(page):
     """Games at a level are apart in both."""
     scores = [("win", figure(page, "Won")), ("level-win", page.locator("#level-scores li"))]
     for choice, score in scores:
+        expect(score).to_contain_text(" · ")
         wins = re.findall(r"(\d+) · ", score.inner_text())[0]
         page.get_by_label("Result").select_option(choice)
         expect(page.locator("#range")).to_have_text(re.compile(f" of {wins}$"))
