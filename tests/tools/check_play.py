@@ -256,7 +256,12 @@ def check_review_and_retry(page: Page) -> None:
     ply = moves.evaluate_all("(all) => all.findIndex((move) => move.matches('.turning'))")
     assert ply >= 0
     assert page.locator(".mistakes button").count() == moves.filter(has_text="?").count() > 0
-    page.locator(".verdict button").tap()
+    # Chromium can take a tap that closely follows a swipe as the end of that gesture.
+    for _ in range(3):
+        page.locator(".verdict button").tap()
+        page.wait_for_timeout(200)
+        if page.locator(".arrow.played").count():
+            break
     played = lost.move_stack[ply].uci()
     expect(page.locator(".arrow.played")).to_have_attribute("data-move", played)
     while lost.ply() > ply:
