@@ -354,6 +354,7 @@ def check_rare_moves(page: Page) -> None:
     typed = {"bc4": "b3c4", "Bxc4": "f1c4", "bd3": "f1d3", "ed6": "e5d6", "b8=N": "b7b8n"}
     for text, uci in (typed | {"bxa8r": "b7a8r", "nbd2": "b1d2"}).items():
         sends(uci, type_in, text)
+    expect(state(page)).to_have_text("Your move")
     type_in(page, "Nd2")
     expect(page.locator("#notice")).to_have_text(re.compile("Which one: N.d2 or N.d2"))
     page.keyboard.press("Escape")
