@@ -403,6 +403,8 @@ def check(browser: Browser, mind: Mind) -> None:
     phone.goto(ADDRESS)
     check_rare_moves(phone)
     faults = [fault for fault in desk_faults + phone_faults if fault != "about:blank"]
+    # An act that crosses the bot's move, such as a premove, is rightly refused with a 409.
+    faults = [fault for fault in faults if "status of 409" not in fault]
     assert not faults, faults
 
 
