@@ -15,6 +15,7 @@ pub mod moves;
 pub mod net;
 #[cfg(test)]
 mod oracle_tests;
+pub mod policy;
 pub mod score;
 mod search;
 mod see;
@@ -33,6 +34,7 @@ pub use search::{Analysis, Limits, Params};
 
 use crate::rules::Game;
 use net::SharedNet;
+use policy::Policy;
 use search::{SearchContext, Worker};
 use simd::Kernel;
 use table::Table;
@@ -117,6 +119,7 @@ impl Engine {
             control,
             table: &self.table,
             net: &self.net,
+            policy: Policy::embedded(),
             params: &self.params,
             kernel: self.kernel,
         };
@@ -141,6 +144,21 @@ impl Engine {
         analysis.nodes = control.nodes();
         analysis.time = control.elapsed();
         analysis
+    }
+
+    /// What each legal move gains at first sight.
+    #[cfg(any(test, feature = "lab"))]
+    pub fn gains(&mut self, game: &Game) -> search::Gains {
+        self.workers[0].gains(SearchContext {
+            game,
+            limits: &Limits::default(),
+            control: &Control::untimed(),
+            table: &self.table,
+            net: &self.net,
+            policy: Policy::embedded(),
+            params: &self.params,
+            kernel: self.kernel,
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use anyhow::Context;
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{ByColor, CastlingMode, Position, RemainingChecks, Setup};
 
@@ -25,6 +26,17 @@ pub fn start_with_remaining_checks(white: u8, black: u8) -> Option<ThreeCheck> {
     }
     .position(CastlingMode::Standard)
     .ok()
+}
+
+/// The start position. One in eight has random check counts, so that quiet positions are met
+/// with every count.
+pub fn varied_start(rng: &mut fastrand::Rng) -> anyhow::Result<ThreeCheck> {
+    let [white, black] = if rng.u8(..8) == 0 {
+        [rng.u8(1..=3), rng.u8(1..=3)]
+    } else {
+        [3, 3]
+    };
+    start_with_remaining_checks(white, black).context("the check counts are out of range")
 }
 
 /// Plays random moves from `start` until they give a position that a short search scores

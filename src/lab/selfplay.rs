@@ -145,14 +145,7 @@ fn branch_at(
 }
 
 fn random_opening(engine: &mut Engine, rng: &mut fastrand::Rng) -> anyhow::Result<Game> {
-    // Some games start from uneven counts, which gives the later heads quiet positions too.
-    let remaining_checks = if rng.u8(..8) == 0 {
-        [rng.u8(1..=3), rng.u8(1..=3)]
-    } else {
-        [3, 3]
-    };
-    let start = opening::start_with_remaining_checks(remaining_checks[0], remaining_checks[1])
-        .context("the check counts are out of range")?;
+    let start = opening::varied_start(rng)?;
     // Random openings give breadth, and plausible ones the positions that real games reach.
     Ok(if rng.bool() {
         opening::random(&start, 3..=9, MAX_OPENING_SCORE, engine, rng)

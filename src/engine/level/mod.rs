@@ -18,6 +18,7 @@ use super::board::Board;
 use super::movegen::legal_moves;
 use super::moves::Move;
 use super::net::Accumulators;
+use super::policy::Policy;
 use super::score::{Score, WIN, is_decisive, win_in};
 use super::search::{Line, SearchContext, Worker};
 use super::table::Table;
@@ -144,6 +145,7 @@ impl Engine {
             control,
             table: &Table::new(2).ok()?,
             net: &self.net,
+            policy: Policy::embedded(),
             params: &self.params,
             kernel: self.kernel,
         };

@@ -20,6 +20,12 @@ const LOGS: [u8; 64] = [
     132, 133,
 ];
 
+/// A quiet move with this gain, where the evaluation is this far above alpha, is reduced as usual.
+const USUAL_GAIN: i32 = -220;
+const USUAL_LEAD: i32 = -60;
+const MIN_COUNTED_GAIN: i32 = -600;
+const MAX_COUNTED_LEAD: i32 = 300;
+
 /// What comes of asking whether to extend a move.
 pub enum Extension {
     /// Add this to its depth. It may be zero or negative.
@@ -111,7 +117,12 @@ impl<S: Output> Searcher<'_, S> {
     /// How much less deeply to search a move at first, in 1024ths of a ply. Below zero it is an
     /// extension.
     #[inline(always)]
-    pub(super) fn reduction<const PV: bool>(&self, node: &Node, candidate: Candidate) -> i32 {
+    pub(super) fn reduction<const PV: bool>(
+        &self,
+        node: &Node,
+        candidate: Candidate,
+        alpha: i32,
+    ) -> i32 {
         if node.depth < self.params().reduction_depth || candidate.number == 1 {
             return 0;
         }
@@ -123,7 +134,14 @@ impl<S: Output> Searcher<'_, S> {
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
         let many_cutoffs = self.stack[node.ply + 1].cutoffs > params.reduction_cutoff_count;
         let deep_entry = node.entry.is_some_and(|entry| entry.depth >= node.depth);
-        self.base_reduction(node.depth, candidate.number)
+        let prospects = picked.gain.zip(node.eval).map_or(0, |(gain, eval)| {
+            let gain = i32::from(gain).max(MIN_COUNTED_GAIN) - USUAL_GAIN;
+            let lead = (eval - alpha - USUAL_LEAD).clamp(-MAX_COUNTED_LEAD, MAX_COUNTED_LEAD);
+            (params.reduction_gain * gain + params.reduction_lead * lead) / 16
+        });
+        self.base_reduction(node.depth, candidate.number) - prospects
+            + params.reduction_uncertainty * node.raw.uncertainty
+            + params.reduction_evasion * i32::from(node.board.in_check())
             - self.history_reduction(candidate.history)
             + params.reduction_cut_node * i32::from(node.cut_node)
             + params.reduction_not_improving * i32::from(!node.improving)

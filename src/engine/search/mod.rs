@@ -2,8 +2,9 @@
 //! deepening, `node` the principal variation search, `prune` its pruning, `extend` its extensions
 //! and reductions, `update` its writes to the tables, and `quiescence` the search of the leaves.
 
-mod check_threats;
 mod extend;
+#[cfg(any(test, feature = "lab"))]
+mod gains;
 mod history;
 mod node;
 mod params;
@@ -21,6 +22,8 @@ use arrayvec::ArrayVec;
 use memmap2::MmapMut;
 use shakmaty::Role;
 
+#[cfg(any(test, feature = "lab"))]
+pub use gains::Gains;
 pub use params::Params;
 
 use super::attacks::AttackMap;
@@ -29,6 +32,7 @@ use super::control::Control;
 use super::movegen::{MoveGenerator, legal_moves};
 use super::moves::Move;
 use super::net::{Accumulators, Evaluator, Net, Output};
+use super::policy::Policy;
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
 use super::simd::{Kernel, compiled_for, out_of_line};
 use super::table::{HUGE_PAGE, Table, huge_pages};
@@ -138,6 +142,7 @@ pub struct SearchContext<'a> {
     pub control: &'a Control,
     pub table: &'a Table,
     pub net: &'a Net,
+    pub policy: &'a Policy,
     pub params: &'a Params,
     pub kernel: Kernel,
 }

@@ -33,8 +33,8 @@ pub struct Node<'a> {
     pub improving: bool,
     /// The size of the correction, which says how far the net can be trusted here.
     pub correction_size: i32,
-    /// As in [`Evaluation`].
-    pub uncertainty: i32,
+    /// What the net says, before the correction.
+    pub raw: Evaluation,
 }
 
 impl Node<'_> {
@@ -136,11 +136,8 @@ impl<S: Output> Searcher<'_, S> {
             return entry.score;
         }
 
-        let Evaluation {
-            score: raw_eval,
-            uncertainty,
-        } = self.raw_eval(board, &map, ply);
-        let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw_eval));
+        let raw = self.raw_eval(board, &map, ply);
+        let eval = (!board.in_check()).then(|| self.corrected(board, ply, raw.score));
         let earlier = [2, 4]
             .into_iter()
             .find_map(|back| self.stack[ply.checked_sub(back)?].eval);
@@ -168,8 +165,8 @@ impl<S: Output> Searcher<'_, S> {
             entry,
             previous_moves: self.previous_moves(ply),
             eval,
-            correction_size: eval.map_or(0, |eval| (eval - raw_eval).abs()),
-            uncertainty,
+            correction_size: eval.map_or(0, |eval| (eval - raw.score).abs()),
+            raw,
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
         };
         if !PV
@@ -224,6 +221,7 @@ impl<S: Output> Searcher<'_, S> {
             self.params(),
         );
         picker.killer = self.stack[ply].killer;
+        picker.policy = (!board.in_check()).then_some((self.context.policy, node.raw));
         let mut best = -INFINITE;
         let mut best_move = Move::NONE;
         let mut number = 0;
@@ -253,7 +251,7 @@ impl<S: Output> Searcher<'_, S> {
             }
             let search = ChildSearch {
                 depth: depth - 1 + extension,
-                reduction: self.reduction::<PV>(node, candidate),
+                reduction: self.reduction::<PV>(node, candidate, alpha),
                 alpha,
                 beta,
                 best,
@@ -283,6 +281,10 @@ impl<S: Output> Searcher<'_, S> {
                 }
             } else {
                 let _ = tried.try_push(mv);
+            }
+            // This spares generating the quiet moves only to prune the first.
+            if !is_loss(best) && self.is_futile(node, depth, alpha) {
+                picker.filter = MoveFilter::Forcing;
             }
         }
 
@@ -318,11 +320,10 @@ impl<S: Output> Searcher<'_, S> {
             (false, true) => self.history.quiet_check(board, previous_moves, mv),
             (false, false) => self.history.quiet(board, map, previous_moves, mv),
         };
-        let threat_bonus = self.params().check_threat_history * i32::from(picked.threatens_check);
         Candidate {
             picked,
             number,
-            history: history + threat_bonus,
+            history,
         }
     }
 

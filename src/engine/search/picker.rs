@@ -1,15 +1,16 @@
 //! Hands out a node's moves, most promising first, generating each kind only when it is reached.
 
 use arrayvec::ArrayVec;
-use shakmaty::{Bitboard, Role};
+use shakmaty::Role;
 
+use super::Params;
 use super::history::{History, PreviousMoves};
-use super::{Params, check_threats};
 use crate::engine::attacks::AttackMap;
-use crate::engine::board::{Board, role_index};
-use crate::engine::lanes::Simd;
+use crate::engine::board::Board;
 use crate::engine::movegen::MoveGenerator;
 use crate::engine::moves::{MAX_MOVES, Move};
+use crate::engine::net::{Evaluation, Output};
+use crate::engine::policy::{Policy, Predictor};
 use crate::engine::see;
 use crate::engine::simd::out_of_line;
 
@@ -40,10 +41,17 @@ pub struct PickedMove {
     pub mv: Move,
     pub noisy: bool,
     pub checks: bool,
-    /// Known to be a quiet move that threatens a check.
-    pub threatens_check: bool,
+    /// What the policy expects a quiet move to gain, if it was asked.
+    pub gain: Option<i16>,
     /// Known not to lose material, beyond the value of a check that it gives.
     pub passes_see: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Quiet {
+    mv: Move,
+    role: Role,
+    gain: i16,
 }
 
 /// Keeps a capture's score within what [`scored`] holds.
@@ -54,7 +62,7 @@ const CHUNK: usize = 8;
 
 /// Moves to be taken in order of score. Most are never reached, so they are not sorted.
 struct ScoredMoves {
-    /// A score above a move.
+    /// A score above a move or its index.
     entries: ArrayVec<u32, { MAX_MOVES + CHUNK }>,
     last: u32,
     left: usize,
@@ -67,14 +75,9 @@ impl ScoredMoves {
     }
 
     #[inline(always)]
-    fn add_scored(&mut self, mv: Move, score: i32) {
-        self.entries.push(scored(mv, score));
-    }
-
-    #[inline(always)]
     fn score_all(&mut self, score: impl Fn(Move) -> i32) {
         for entry in &mut self.entries {
-            *entry = scored(Move(*entry as u16), score(Move(*entry as u16)));
+            *entry = scored(*entry as u16, score(Move(*entry as u16)));
         }
         self.finish_scoring();
     }
@@ -89,7 +92,7 @@ impl ScoredMoves {
     }
 
     #[inline(always)]
-    fn next(&mut self) -> Option<Move> {
+    fn next(&mut self) -> Option<u16> {
         self.left = self.left.checked_sub(1)?;
         // Entries below the last one wrap around, and the nearest comes out largest.
         let mut steps = [0; CHUNK];
@@ -98,14 +101,14 @@ impl ScoredMoves {
                 std::array::from_fn(|lane| chunk[lane].wrapping_sub(self.last).max(steps[lane]));
         }
         self.last = self.last.wrapping_add(steps.into_iter().fold(0, u32::max));
-        Some(Move(self.last as u16))
+        Some(self.last as u16)
     }
 }
 
-/// A score beyond 131,000 either way wraps around, and the move is tried out of order.
+/// Never zero. Scores beyond 262,000 either way count as equal.
 #[inline(always)]
-fn scored(mv: Move, score: i32) -> u32 {
-    (((score >> 2) + 0x8000) as u32) << 16 | u32::from(mv.0)
+fn scored(payload: u16, score: i32) -> u32 {
+    (((score >> 3) + 0x8000).clamp(1, 0xffff) as u32) << 16 | u32::from(payload)
 }
 
 pub struct MovePicker<'a, S> {
@@ -123,13 +126,15 @@ pub struct MovePicker<'a, S> {
     moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
-    /// By role. Known once the quiet moves are reached.
-    check_threats: [Bitboard; 6],
+    /// In their stage, `moves` holds indices of these.
+    quiets: ArrayVec<Quiet, MAX_MOVES>,
+    /// With the position's evaluation. Without it, quiet moves are ordered by history alone.
+    pub policy: Option<(&'a Policy, Evaluation)>,
     /// A quiet move to try early.
     pub killer: Move,
 }
 
-impl<'a, S: Simd> MovePicker<'a, S> {
+impl<'a, S: Output> MovePicker<'a, S> {
     #[inline(always)]
     pub fn new(
         simd: S,
@@ -158,7 +163,8 @@ impl<'a, S: Simd> MovePicker<'a, S> {
             },
             losing: ArrayVec::new(),
             next_losing: 0,
-            check_threats: [Bitboard::EMPTY; 6],
+            quiets: ArrayVec::new(),
+            policy: None,
             killer: Move::NONE,
         }
     }
@@ -196,14 +202,14 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                 }
                 Stage::Quiets => {
                     if self.filter == MoveFilter::All
-                        && let Some(mv) = self.next_best()
+                        && let Some(index) = self.moves.next()
                     {
-                        let role = role_index(self.board.occupant(mv.from()));
+                        let Quiet { mv, gain, .. } = self.quiets[usize::from(index)];
                         return Some(PickedMove {
                             mv,
                             noisy: false,
                             checks: false,
-                            threatens_check: self.check_threats[role].contains(mv.to()),
+                            gain: self.policy.map(|_| gain),
                             passes_see: false,
                         });
                     }
@@ -223,7 +229,7 @@ impl<'a, S: Simd> MovePicker<'a, S> {
             mv,
             noisy: self.board.is_noisy(mv),
             checks: self.map.gives_check(self.board, mv),
-            threatens_check: false,
+            gain: None,
             passes_see: false,
         }
     }
@@ -272,39 +278,46 @@ impl<'a, S: Simd> MovePicker<'a, S> {
         });
     }
 
+    /// In three passes, as the last two then have no branch that is hard to predict.
     #[inline(always)]
     fn score_quiets(&mut self, history: &History) {
-        let board = self.board;
-        let map = self.map;
-        let previous_moves = self.previous_moves;
-        let unsafe_for = Role::ALL.map(|role| map.of(!board.turn()).by_cheaper_than(role));
-        self.check_threats = check_threats::squares(self.simd, board, map);
-        let killer = self.killer;
-        let us = board.turn();
-        let attacked = map.of(!board.turn()).all;
-        let generator = self.generator;
-        let params = self.params.in_force();
-        generator.quiet_others(
+        let (board, map) = (self.board, self.map);
+        let (hash_move, killer) = (self.hash_move, self.killer);
+        let quiets = &mut self.quiets;
+        self.generator.quiet_others(
             #[inline(always)]
             |role, mv| {
-                let unsafe_squares = unsafe_for[role_index(role)];
-                let threatens_check = self.check_threats[role_index(role)];
-                let escapes = i32::from(unsafe_squares.contains(mv.from()))
-                    - i32::from(unsafe_squares.contains(mv.to()));
-                let score = history.quiet_by(us, attacked, previous_moves, role, mv)
-                    + params.order_escape * escapes
-                    + params.order_check_threat * i32::from(threatens_check.contains(mv.to()))
-                    + params.order_killer * i32::from(mv == killer);
-                self.moves.add_scored(mv, score);
+                if mv != hash_move {
+                    quiets.push(Quiet { mv, role, gain: 0 });
+                }
             },
         );
+        if let Some((policy, evaluation)) = self.policy {
+            let predictor = Predictor::new(self.simd, policy, board, map, evaluation);
+            for quiet in quiets.iter_mut() {
+                quiet.gain = predictor.gain(quiet.role, quiet.mv) as i16;
+            }
+        }
+        let (us, previous_moves) = (board.turn(), self.previous_moves);
+        let attacked = map.of(!us).all;
+        let params = self.params.in_force();
+        let entries = quiets.iter().zip(0..).map(
+            #[inline(always)]
+            |(&Quiet { mv, role, gain }, index)| {
+                let score = history.quiet_by(us, attacked, previous_moves, role, mv)
+                    + params.order_gain * i32::from(gain)
+                    + params.order_killer * i32::from(mv == killer);
+                scored(index, score)
+            },
+        );
+        self.moves.entries.extend(entries);
         self.moves.finish_scoring();
     }
 
     #[inline(always)]
     fn next_best(&mut self) -> Option<Move> {
         loop {
-            let mv = self.moves.next()?;
+            let mv = Move(self.moves.next()?);
             if mv != self.hash_move {
                 return Some(mv);
             }
@@ -328,7 +341,7 @@ impl<'a, S: Simd> MovePicker<'a, S> {
                     mv,
                     noisy,
                     checks,
-                    threatens_check: false,
+                    gain: None,
                     passes_see: true,
                 });
             }

@@ -40,7 +40,7 @@ impl<S: Output> Searcher<'_, S> {
             2 => params.futile_above_2,
             _ => params.futile_above_1,
         };
-        let margin = margin + node.uncertainty * params.futile_above_uncertainty;
+        let margin = margin + node.raw.uncertainty * params.futile_above_uncertainty;
         if depth <= params.futile_above_depth
             && !is_win(estimate)
             && estimate
@@ -64,7 +64,8 @@ impl<S: Output> Searcher<'_, S> {
 
         // Null move pruning.
         let has_pieces = (board.side(board.turn()) & !board.role(Role::Pawn)).more_than_one();
-        if depth >= params.null_depth
+        if node.cut_node
+            && depth >= params.null_depth
             && estimate >= beta + params.null_margin
             && has_pieces
             && self.stack[ply - 1].played.is_some()
@@ -204,22 +205,35 @@ impl<S: Output> Searcher<'_, S> {
             .max(0);
         let late =
             number as i32 > (params.late_move_base + depth * depth) >> i32::from(!node.improving);
-        let margin = params.futility_base
-            + params.futility_per_ply * reduced
-            + params.futility_check_threat * i32::from(picked.threatens_check);
-        let futile = reduced <= params.futility_depth
-            && node.eval.is_some_and(|eval| eval + margin <= alpha);
-        if late || futile {
+        if late || self.is_futile(node, reduced, alpha) {
             *filter = MoveFilter::Forcing;
             return true;
         }
-        history < -params.history_prune_per_ply * depth
-            || !see::at_least(
-                self.simd,
-                board,
-                map,
-                mv,
-                -params.see_quiet_per_ply * reduced,
-            )
+        let Some((gain, eval)) = picked.gain.zip(node.eval) else {
+            return history < -params.history_prune_per_ply * depth
+                || !see::at_least(
+                    self.simd,
+                    board,
+                    map,
+                    mv,
+                    -params.see_quiet_per_ply * reduced,
+                );
+        };
+        let margin = params.gain_margin_base
+            + params.gain_margin_per_ply * reduced
+            + params.gain_margin_per_depth * depth
+            + params.gain_margin_uncertainty * node.raw.uncertainty
+            + params.gain_margin_history * history / 1024;
+        eval + i32::from(gain) + margin <= alpha
+    }
+
+    /// Whether the node is too far below alpha for any quiet move, searched to `depth`.
+    #[inline(always)]
+    pub(super) fn is_futile(&self, node: &Node, depth: i32, alpha: i32) -> bool {
+        let params = self.params();
+        let margin = params.futility_base
+            + params.futility_per_ply * depth
+            + params.futility_uncertainty * node.raw.uncertainty;
+        depth <= params.futility_depth && node.eval.is_some_and(|eval| eval + margin <= alpha)
     }
 }

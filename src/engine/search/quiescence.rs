@@ -77,7 +77,12 @@ impl<S: Output> Searcher<'_, S> {
                 .filter(|entry| entry.is_conclusive_for(eval) && !is_decisive(entry.score))
                 .map_or(eval, |entry| entry.score);
             if best >= beta {
-                return best;
+                // As with reverse futility, only half of an unsearched lead is believed.
+                return if is_decisive(beta) {
+                    best
+                } else {
+                    (best + beta) / 2
+                };
             }
             alpha = alpha.max(best);
         }
