@@ -5,9 +5,12 @@ use std::process::{Child, Command};
 
 use crate::standin::Setup;
 
-/// The setting for runs that measure something other than the budget of calls.
-pub fn unlimited_calls() -> (&'static str, String) {
-    ("THRICE_LICHESS__CALLS_PER_MINUTE", "6000".into())
+/// The settings for runs that measure something other than the limits on calls.
+pub fn unlimited_calls() -> [(&'static str, String); 2] {
+    [
+        ("THRICE_LICHESS__CALLS_PER_MINUTE", "6000".into()),
+        ("THRICE_LICHESS__SERVER_LIMIT", "60000".into()),
+    ]
 }
 
 /// It outlives neither this handle nor, on Unix, this process, however that ends.

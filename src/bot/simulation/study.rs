@@ -102,7 +102,7 @@ fn a_lost_game_comes_first_and_what_went_wrong_is_told() {
         text.starts_with("After 1.a3 h6 2.Ra2 Rh7 3.b3: 3..."),
         "{text}"
     );
-    assert!(text.ends_with("(White +9.00), from a lost game."), "{text}");
+    assert!(text.ends_with("(White +8.73), from a lost game."), "{text}");
 }
 
 #[test]

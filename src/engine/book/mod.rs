@@ -15,6 +15,7 @@ use std::sync::LazyLock;
 
 use super::board::Board;
 use super::moves::Move;
+use super::score::is_decisive;
 use crate::rules::Game;
 
 pub use format::MAX_FILE_BYTES;
@@ -22,10 +23,16 @@ pub use gaps::{GapSearch, next_gap};
 pub use played::{PlayedGame, PlayedGames};
 pub use task::{Effort, Purpose, Task};
 
-/// A move further than this from the best is never played.
+/// A move further than this from the best is never played...
 const MARGIN: i32 = 70;
+/// ...or than this by the side that is behind, which cannot afford variety.
+const MARGIN_WHEN_BEHIND: i32 = 30;
+/// The hundredths of a score that are taken off for each ply that it is backed up. A lead grows
+/// along a well-played line, so without this the side that is behind would prefer whichever line
+/// has been searched least.
+const DISCOUNT: i32 = 3;
 /// Beyond this score a game needs no book.
-pub const DECIDED: i32 = 600;
+pub const DECIDED: i32 = 800;
 /// What a search is taken to manage on one thread until it has been measured.
 pub const USUAL_NODES_PER_SECOND: u64 = 1_500_000;
 /// No book is grown or imported beyond this, which bounds its memory and the time to read it.
@@ -86,6 +93,11 @@ impl Book {
         self.0.get(&board.key())
     }
 
+    #[cfg(feature = "lab")]
+    pub fn has_position(&self, key: u64) -> bool {
+        self.0.contains_key(&key)
+    }
+
     pub fn entries_that_differ_from(&self, other: &Self) -> Vec<Entry> {
         let differs = |(key, entry): &(&u64, &Entry)| other.0.get(key) != Some(entry);
         let changed = self.0.iter().filter(differs);
@@ -118,6 +130,20 @@ impl Book {
             }
         }
         self.0.insert(board.key(), entry);
+    }
+
+    /// Lists the move, if the positions before and after it have entries.
+    #[cfg(feature = "lab")]
+    pub fn follow(&mut self, board: &Board, mv: Move) {
+        let child = board.after(mv);
+        let is_missing = self.entry(board).is_some_and(|entry| {
+            !entry.lists(mv) && self.child_entry(entry.line.len(), &child).is_some()
+        });
+        if is_missing {
+            let score = Minimax::new(self).score_of_move_to(&child);
+            let entry = self.0.entry(board.key());
+            entry.and_modify(|entry| entry.choices.push(Choice { mv, score }));
+        }
     }
 
     /// Adds entries from elsewhere. Of two for one position, the leaves are those with the greater
@@ -161,6 +187,14 @@ impl Book {
         draw(self.choices(board), self.entry(board)?.line.len(), rng)
     }
 
+    /// One of the listed moves, as often as an opponent is taken to play it.
+    #[cfg(feature = "lab")]
+    pub fn draw_opponents_move(&self, board: &Board, rng: &mut fastrand::Rng) -> Option<Move> {
+        let choices = self.choices(board);
+        let probabilities = likelihood::opponents(&choices, self.entry(board)?.line.len());
+        draw_by(&choices, probabilities, rng).map(|choice| choice.mv)
+    }
+
     /// Whether at least `nodes` went into this position and all that follow it.
     pub fn has_searched(&self, board: &Board, nodes: u64) -> bool {
         let mut total = 0_u64;
@@ -198,8 +232,12 @@ impl Book {
 pub fn draw(mut choices: Vec<Choice>, ply: usize, rng: &mut fastrand::Rng) -> Option<Choice> {
     choices.sort_by_key(|choice| Reverse(choice.score));
     let best = choices.first()?.score;
-    choices.retain(|choice| choice.score >= best - MARGIN);
-    let probabilities = likelihood::own(&choices, ply);
+    let margin = if best < 0 { MARGIN_WHEN_BEHIND } else { MARGIN };
+    choices.retain(|choice| choice.score >= best - margin);
+    draw_by(&choices, likelihood::own(&choices, ply), rng)
+}
+
+fn draw_by(choices: &[Choice], probabilities: Vec<f64>, rng: &mut fastrand::Rng) -> Option<Choice> {
     let mut draw = rng.f64();
     for (choice, probability) in choices.iter().zip(probabilities) {
         if draw < probability {
@@ -234,11 +272,21 @@ impl<'a> Minimax<'a> {
         for choice in &mut choices {
             let child = board.after(choice.mv);
             if self.book.child_entry(entry.line.len(), &child).is_some() {
-                choice.score = -self.score(&child);
+                choice.score = self.score_of_move_to(&child);
             }
         }
         choices.sort_by_key(|choice| Reverse(choice.score));
         choices
+    }
+
+    /// For the side that makes the move.
+    fn score_of_move_to(&mut self, child: &Board) -> i32 {
+        let score = -self.score(child);
+        if is_decisive(score) {
+            score
+        } else {
+            score - score * DISCOUNT / 100
+        }
     }
 
     /// For the side to move. 0 if the position has no entry.

@@ -71,7 +71,7 @@ impl Task {
         for mv in legal_moves(&board) {
             let child = board.after(mv);
             if book.child_entry(line.len(), &child).is_some() {
-                let score = -minimax.score(&child);
+                let score = minimax.score_of_move_to(&child);
                 followed.push(Choice { mv, score });
             } else {
                 to_search.push(mv);

@@ -9,9 +9,9 @@ use crate::engine::{Control, Engine};
 const EFFORT: Effort = Effort { nodes: 100, net: 7 };
 
 const VERSION_1: &str = "thrice book 1
-: e2e4 50, b1c3 40, h2h4 -60
-e2e4: e7e6 -50, e7e5 -300
-e2e4 e7e6: g1f3 50, d2d4 -100
+: e2e4 30, b1c3 20, h2h4 -60
+e2e4: e7e6 -30, e7e5 -300
+e2e4 e7e6: g1f3 30, d2d4 -100
 ";
 
 /// Every line gets [`EFFORT`] unless it has its own.
@@ -129,7 +129,45 @@ fn only_nearly_best_moves_are_played_and_a_refuted_one_is_not() {
     assert_eq!(first_moves(&sound), ["b1c3", "e2e4"]);
     let refuted = book(&[": e2e4 50, b1c3 40", "e2e4: e7e6 200"]);
     assert_eq!(first_moves(&refuted), ["b1c3"]);
-    assert!(refuted.text().contains("\n: b1c3 40, e2e4 -200;"));
+    assert!(refuted.text().contains("\n: b1c3 40, e2e4 -194;"));
+}
+
+#[test]
+fn the_side_that_is_behind_varies_less() {
+    let ahead = book(&[": e2e4 300, b1c3 280, g1f3 260"]);
+    assert_eq!(first_moves(&ahead), ["b1c3", "e2e4", "g1f3"]);
+    let behind = book(&[": e2e4 -300, b1c3 -320, g1f3 -340"]);
+    assert_eq!(first_moves(&behind), ["b1c3", "e2e4"]);
+}
+
+#[test]
+fn the_side_that_is_behind_keeps_to_a_deep_line_whose_score_has_only_drifted() {
+    let moves = [
+        "e2e4", "e7e6", "b1c3", "b8c6", "g1f3", "a7a6", "d2d4", "f8b4",
+    ];
+    let answers = |last_score: i32| {
+        let mut lines = vec!["e2e4: e7e6 0, h7h6 -450".to_owned()];
+        for ply in 2..moves.len() {
+            let before = moves[..ply].join(" ");
+            lines.push(format!("{before}: {} {last_score}", moves[ply]));
+        }
+        let book = book(&Vec::from_iter(lines.iter().map(String::as_str)));
+        let choices = book.choices(&board("e2e4"));
+        Vec::from_iter(choices.iter().map(|c| format!("{} {}", c.mv, c.score)))
+    };
+    assert_eq!(answers(-500), ["e7e6 -419", "h7h6 -450"]);
+    assert_eq!(answers(-600), ["h7h6 -450", "e7e6 -503"]);
+    assert_eq!(answers(-31_990), ["h7h6 -450", "e7e6 -31990"]);
+}
+
+#[test]
+#[cfg(feature = "lab")]
+fn a_move_between_two_entries_can_be_followed() {
+    let mut book = book(&[": e2e4 0", "d2d4: d7d5 -100"]);
+    for mv in ["d2d4", "d2d4", "c2c4"] {
+        book.follow(&board(""), line(mv)[0]);
+    }
+    assert!(book.text().contains("\n: d2d4 97, e2e4 0;"));
 }
 
 #[test]

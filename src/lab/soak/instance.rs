@@ -60,8 +60,7 @@ fn bot_settings(options: &Options) -> Vec<(&'static str, String)> {
         settings.push(("THRICE_ENGINE__HASH_MB", "4".into()));
         settings.push(("THRICE_ENGINE__PONDER", "false".into()));
     } else {
-        settings.push(unlimited_calls());
-        settings.push(("THRICE_LICHESS__SERVER_LIMIT", "60000".into()));
+        settings.extend(unlimited_calls());
     }
     settings
 }

@@ -58,6 +58,9 @@ pub struct Args {
     /// Play the series without the book
     #[arg(long, requires = "series")]
     no_book: bool,
+    /// Start each game of the series with these moves, such as b1c3
+    #[arg(long, value_name = "MOVES", requires = "series")]
+    opening: Option<String>,
     /// Let the bot study for two seconds after each game, with this study.kilonodes
     #[arg(long, value_name = "KILONODES", requires = "series")]
     study: Option<u32>,
@@ -75,6 +78,14 @@ pub struct Args {
     /// Chooses the openings, and the nodes from a range
     #[arg(long, default_value_t = 1)]
     seed: u64,
+}
+
+impl Args {
+    fn series_start(&self) -> anyhow::Result<Game> {
+        let moves = self.opening.as_deref().unwrap_or_default();
+        let start = Game::default().continued(moves);
+        start.context("cannot play --opening; give legal moves from the start, as in \"e2e4 e7e6\"")
+    }
 }
 
 struct Opponent {
@@ -137,7 +148,8 @@ fn play_series_by_nodes(args: &Args, nodes: Nodes, opponent: &mut Opponent) -> a
     let mut series = Series::default();
     for _ in 0..args.games {
         opponent.new_game()?;
-        let (game, winner) = us.play(|game| opponent.choose_move(game, "", Duration::ZERO))?;
+        let opponents_move = |game: &Game| opponent.choose_move(game, "", Duration::ZERO);
+        let (game, winner) = us.play(args.series_start()?, opponents_move)?;
         series.add(&game, winner);
         bar.inc(1);
     }
@@ -154,7 +166,6 @@ fn run_whole_bot(args: &Args, opponent: &mut Opponent) -> anyhow::Result<()> {
     let server = Server::start(setup, 0)?;
     let folder = tempfile::Builder::new().prefix("thrice-spar-").tempdir()?;
     let mut settings = vec![
-        unlimited_calls(),
         ("THRICE_ENGINE__THREADS", args.threads.to_string()),
         ("THRICE_ENGINE__PONDER", args.ponder.to_string()),
         ("THRICE_ENGINE__HASH_MB", HASH_MB.to_string()),
@@ -170,6 +181,7 @@ fn run_whole_bot(args: &Args, opponent: &mut Opponent) -> anyhow::Result<()> {
             format!("{}ms", args.clock.millis()[0] / 20),
         ),
     ];
+    settings.extend(unlimited_calls());
     if let Some(time) = args.move_time {
         let time = humantime::format_duration(time).to_string();
         settings.push(("THRICE_ENGINE__MAX_MOVE_TIME", time));
@@ -218,7 +230,8 @@ fn play_series(
     let mut series = Series::default();
     let mut flags = ByColor::<u32>::default();
     for _ in 0..args.games {
-        let played = play(args, server, bot, opponent, &Game::default(), Color::Black)?;
+        let start = args.series_start()?;
+        let played = play(args, server, bot, opponent, &start, Color::Black)?;
         series.add(&played.game, played.winner);
         if let Some(side) = played.flagged {
             flags[side] += 1;

@@ -90,13 +90,13 @@ pub struct NodeLimited {
 }
 
 impl NodeLimited {
-    /// Plays one game as Black, and returns it with its winner.
+    /// Plays `game` to its end as Black, and returns it with its winner.
     pub fn play(
         &mut self,
+        mut game: Game,
         mut opponents_move: impl FnMut(&Game) -> anyhow::Result<String>,
     ) -> anyhow::Result<(Game, Option<Color>)> {
         self.engine.clear();
-        let mut game = Game::default();
         let mut scores = BTreeMap::new();
         while game.outcome().is_none() && game.ply() < MAX_PLIES {
             let text = if game.turn() == Color::White {
