@@ -4,9 +4,9 @@ use std::time::Duration;
 
 /// The moves over which the clock is spread. Three-check is decided early, so this is short.
 const HORIZON: u32 = 18;
-/// Where no rule limits a game, the overhead is set aside for this many moves...
+/// The moves that are planned for, unless the caller knows better.
 const LONG_GAME: u32 = 75;
-/// ...and always for this many more.
+/// A game that goes on always has the overhead set aside for this many more moves.
 const MOVES_IN_RESERVE: u32 = 30;
 /// A clock that cannot cover its future overhead still has this much treated as free, which
 /// allows a move up to 20 ms.
@@ -41,19 +41,14 @@ impl TimeLimit {
         }
     }
 
-    /// For a game of any length.
     pub fn for_clock(clock: Clock) -> Self {
-        let moves_left = LONG_GAME.saturating_sub(clock.moves_played);
-        Self::keeping_overhead_for(moves_left.max(MOVES_IN_RESERVE), clock)
+        Self::for_planned_moves(LONG_GAME, clock)
     }
 
-    /// For a game that is over after `longest_game` moves of ours. The overhead of them all is
-    /// set aside.
-    pub fn for_game_of_at_most(longest_game: u32, clock: Clock) -> Self {
-        Self::keeping_overhead_for(longest_game.saturating_sub(clock.moves_played), clock)
-    }
-
-    fn keeping_overhead_for(moves_left: u32, clock: Clock) -> Self {
+    /// The overhead is set aside for a game of `planned` moves of ours, and always for some more.
+    pub fn for_planned_moves(planned: u32, clock: Clock) -> Self {
+        let moves_left = planned.saturating_sub(clock.moves_played);
+        let moves_left = moves_left.max(MOVES_IN_RESERVE);
         let Clock {
             remaining,
             increment,
@@ -128,7 +123,7 @@ mod tests {
                 clock.moves_played = moves_played;
                 // The bot's overhead is its lag plus a margin, 20 ms by default.
                 let lag = clock.overhead - Duration::from_millis(20);
-                let spent = TimeLimit::for_game_of_at_most(301, clock).hard + lag;
+                let spent = TimeLimit::for_planned_moves(301, clock).hard + lag;
                 assert!(spent < clock.remaining, "{seconds} s, move {moves_played}");
                 clock.remaining -= spent;
             }

@@ -52,6 +52,7 @@ struct Connector {
     user_agent: String,
     /// None for plain HTTP, where no system roots are needed and none may be installed.
     tls: Option<rustls::ClientConfig>,
+    is_proxied: bool,
 }
 
 /// Must be called before any HTTP client is built.
@@ -88,20 +89,19 @@ impl Connector {
                 "cannot set up HTTPS; install the system's root certificates (ca-certificates) \
                  or set SSL_CERT_FILE",
             )?;
+        let proxy = Matcher::from_system().intercept(&url.to_string().parse()?);
         Ok(Self {
             url,
             user_agent,
             tls,
+            is_proxied: proxy.is_some(),
         })
     }
 
     fn move_pool(&self) -> anyhow::Result<MovePool> {
-        let is_proxied = Matcher::from_system()
-            .intercept(&self.url.to_string().parse()?)
-            .is_some();
         let tls = match &self.tls {
-            Some(tls) if !is_proxied => tls.clone(),
-            None if !is_proxied || self.url.is_loopback() => tls_that_trusts_nobody()?,
+            Some(tls) if !self.is_proxied => tls.clone(),
+            None if !self.is_proxied || self.url.is_loopback() => tls_that_trusts_nobody()?,
             _ => return Ok(MovePool::Proxied(self.pool(MAX_IDLE_CONNECTIONS)?)),
         };
         let pool = ResettingPool::new(tls, MAX_IDLE_CONNECTIONS, IDLE_TIMEOUT);

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
+
 /// Lichess holds each move against its AI for this long.
 pub const AI_DELAY: Duration = Duration::from_millis(500);
 const MOVES_KEPT: usize = 9;
@@ -42,7 +44,7 @@ impl Lag {
     }
 
     fn median(&self, part: impl Fn(&MoveCost) -> Duration) -> Duration {
-        let mut samples: Vec<Duration> = self.0.iter().map(part).collect();
+        let mut samples: ArrayVec<Duration, MOVES_KEPT> = self.0.iter().map(part).collect();
         samples.sort();
         samples[samples.len() / 2]
     }

@@ -15,8 +15,6 @@ use crate::time::Moment;
 /// Lag is set aside for as many moves as half the initial clock pays for, within these bounds.
 /// Between engines, 99 games in 100 are over by move 70.
 const MOVES_PLANNED: (u32, u32) = (70, 150);
-/// A game that goes on always has lag set aside for this many more.
-const MOVES_IN_RESERVE: u32 = 30;
 /// For a first move, as opponents abort a game that does not start; and for a person who waits at
 /// the board with no clock running.
 pub const PROMPT_MOVE: Duration = Duration::from_secs(3);
@@ -71,10 +69,7 @@ pub fn time_limit(
         let initial = f64::from(sheet.record.info.initial_seconds.unwrap_or_default());
         let paid_for = (initial / 2.0 / clock.overhead.as_secs_f64()) as u32;
         let planned = paid_for.clamp(MOVES_PLANNED.0, MOVES_PLANNED.1);
-        let by_clock = TimeLimit::for_game_of_at_most(
-            planned.max(clock.moves_played + MOVES_IN_RESERVE),
-            clock,
-        );
+        let by_clock = TimeLimit::for_planned_moves(planned, clock);
         time_limit = if sheet.has_real_time_clock() {
             by_clock
         } else {
