@@ -93,11 +93,6 @@ impl Book {
         self.0.get(&board.key())
     }
 
-    #[cfg(feature = "lab")]
-    pub fn has_position(&self, key: u64) -> bool {
-        self.0.contains_key(&key)
-    }
-
     pub fn entries_that_differ_from(&self, other: &Self) -> Vec<Entry> {
         let differs = |(key, entry): &(&u64, &Entry)| other.0.get(key) != Some(entry);
         let changed = self.0.iter().filter(differs);

@@ -44,6 +44,7 @@ pub struct Args {
 struct Builder {
     book: Mutex<Book>,
     effort: Effort,
+    max_positions: usize,
     /// The hashes of the positions being searched. It is locked before the book.
     in_progress: Mutex<HashSet<u64>>,
     /// How many games have left the book at each position.
@@ -51,21 +52,18 @@ struct Builder {
 }
 
 impl Builder {
-    fn claim_gap(&self) -> Option<Task> {
-        let mut in_progress = self.in_progress.lock();
+    fn find_gap(&self) -> Option<Task> {
         let search = GapSearch {
             effort: self.effort,
             may_add: true,
             played: &HashSet::new(),
-            in_progress: &in_progress,
+            in_progress: &self.in_progress.lock(),
         };
-        let task = next_gap(&self.book.lock(), &search)?;
-        in_progress.insert(key(&task));
-        Some(task)
+        next_gap(&self.book.lock(), &search)
     }
 
     /// Plays games until enough of them have left the book at one position.
-    fn claim_exit(&self, rival: &mut Rival) -> Option<Task> {
+    fn play_until_exit_recurs(&self, rival: &mut Rival) -> Option<Task> {
         for _ in 0..MAX_GAMES_FOR_A_SEARCH {
             let Some(line) = rival.play_until_out_of_book(&self.book) else {
                 continue;
@@ -74,28 +72,31 @@ impl Builder {
             let mut exits = self.exits.lock();
             let games = exits.entry(key(&task)).or_default();
             *games += 1;
-            if *games >= RECURRING_GAMES && self.in_progress.lock().insert(key(&task)) {
+            if *games >= RECURRING_GAMES {
                 return Some(task);
             }
         }
         None
     }
 
+    /// Does nothing if another thread is searching the position, or the book has become full.
     fn search(&self, task: &Task, engine: &mut Engine) -> anyhow::Result<()> {
+        if !self.in_progress.lock().insert(key(task)) {
+            return Ok(());
+        }
         let entry = task.search(engine, &Control::untimed());
+        let entry = entry.context("a search found no move")?;
         let mut in_progress = self.in_progress.lock();
         in_progress.remove(&key(task));
-        let entry = entry.context("a search found no move")?;
-        self.book.lock().insert(entry);
+        let mut book = self.book.lock();
+        if book.positions() < self.max_positions {
+            book.insert(entry);
+        }
         Ok(())
     }
 
-    /// With those that are being searched.
     fn positions(&self) -> usize {
-        let in_progress = self.in_progress.lock();
-        let book = self.book.lock();
-        let new = in_progress.iter().filter(|&&key| !book.has_position(key));
-        book.positions() + new.count()
+        self.book.lock().positions()
     }
 }
 
@@ -116,6 +117,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             nodes: args.nodes.into(),
             net: net.checksum(),
         },
+        max_positions: args.positions,
         in_progress: Mutex::default(),
         exits: Mutex::default(),
     };
@@ -126,9 +128,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let mut saved_at = Instant::now();
         let mut is_turn_of_games = false;
         while builder.positions() < args.positions {
-            let exit = is_turn_of_games.then(|| builder.claim_exit(&mut rival));
+            let exit = is_turn_of_games.then(|| builder.play_until_exit_recurs(&mut rival));
             is_turn_of_games = !is_turn_of_games;
-            match exit.flatten().or_else(|| builder.claim_gap()) {
+            match exit.flatten().or_else(|| builder.find_gap()) {
                 Some(task) => builder.search(&task, &mut engine)?,
                 None if builder.in_progress.lock().is_empty() => break,
                 None => std::thread::sleep(WAIT_FOR_WORK),
