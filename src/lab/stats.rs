@@ -79,6 +79,15 @@ impl fmt::Display for Tally {
     }
 }
 
+/// The inverse of [`sigmoid`].
+pub fn logit(chance: f32) -> f32 {
+    (chance / (1.0 - chance)).ln()
+}
+
+pub fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

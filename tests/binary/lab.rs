@@ -325,7 +325,7 @@ fn a_series_is_played_by_the_whole_bot_or_repeatably_by_nodes() {
     );
     assert_eq!(text, by_nodes());
     let illegal = series("--opponent-nodes 1 --nodes 300 --opening e2e5");
-    illegal.fails_with("cannot play --opening");
+    illegal.fails_with("give legal moves from the start");
     series("--opponent-nodes 9-1").fails_with("a range such as");
 }
 

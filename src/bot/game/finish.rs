@@ -75,9 +75,12 @@ impl GameSession {
     /// A game that seemed to be over is running. It is joined afresh.
     pub(super) fn play_on(&mut self) {
         tracing::info!(game = %self.id, "the game is not over after all");
-        let listing = self.record().cloned().map(Listing::of);
-        self.stage = Stage::Joining(Box::new(listing.unwrap_or_default()));
+        self.stage = Stage::Joining(self.listing_to_rejoin());
         self.unlisted_since = None;
+    }
+
+    pub(super) fn listing_to_rejoin(&self) -> Box<Listing> {
+        Box::new(self.record().cloned().map(Listing::of).unwrap_or_default())
     }
 
     pub(super) fn poll_finishing(&mut self, cx: &mut Context) {

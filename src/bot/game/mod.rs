@@ -282,9 +282,9 @@ impl GameSession {
     pub fn recover_from_panic(&mut self, cx: &mut Context) {
         let notice = Problem::Bug.notice("a bug struck this game; rebuilding it from the server");
         cx.notify(notice.in_game(&self.id));
-        let mut listing = self.record().cloned().map(Listing::of).unwrap_or_default();
+        let mut listing = self.listing_to_rejoin();
         listing.after_panic = true;
-        *self.stage.inner_mut() = Stage::Joining(Box::new(listing));
+        *self.stage.inner_mut() = Stage::Joining(listing);
         cx.outbox.push(Action::StopSearch(self.id.clone()));
         let soon = cx.now() + Duration::from_millis(10);
         self.watch.doubt(soon);

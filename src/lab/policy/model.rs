@@ -9,6 +9,7 @@ use crate::engine::lanes::Simd;
 use crate::engine::net::{HEADS, HIDDEN_ONE};
 use crate::engine::policy::inputs::{self, End, MoveInputs};
 use crate::engine::policy::{GAIN_OFFSET, GAIN_SCALE, OUTPUT_ONE, Policy, WIDTH};
+use crate::lab::stats::sigmoid;
 
 /// Gains near this one are learned most exactly. How bad a bad move is hardly matters.
 const FOCUS: f32 = -50.0;
@@ -142,7 +143,7 @@ impl Model {
 /// A gain as a number from 0 to 1. The loss is the cross-entropy of two such numbers.
 #[inline(always)]
 fn squashed(gain: f32) -> f32 {
-    1.0 / (1.0 + ((FOCUS - gain) / GAIN_SCALE as f32).exp())
+    sigmoid((gain - FOCUS) / GAIN_SCALE as f32)
 }
 
 #[inline(always)]

@@ -59,8 +59,8 @@ pub struct Args {
     #[arg(long, requires = "series")]
     no_book: bool,
     /// Start each game of the series with these moves, such as b1c3
-    #[arg(long, value_name = "MOVES", requires = "series")]
-    opening: Option<String>,
+    #[arg(long, value_name = "MOVES", requires = "series", value_parser = opening)]
+    opening: Option<Game>,
     /// Let the bot study for two seconds after each game, with this study.kilonodes
     #[arg(long, value_name = "KILONODES", requires = "series")]
     study: Option<u32>,
@@ -80,12 +80,9 @@ pub struct Args {
     seed: u64,
 }
 
-impl Args {
-    fn series_start(&self) -> anyhow::Result<Game> {
-        let moves = self.opening.as_deref().unwrap_or_default();
-        let start = Game::default().continued(moves);
-        start.context("cannot play --opening; give legal moves from the start, as in \"e2e4 e7e6\"")
-    }
+fn opening(moves: &str) -> Result<Game, String> {
+    let advice = |error| format!("{error}; give legal moves from the start, as in \"e2e4 e7e6\"");
+    Game::default().continued(moves).map_err(advice)
 }
 
 struct Opponent {
@@ -149,7 +146,7 @@ fn play_series_by_nodes(args: &Args, nodes: Nodes, opponent: &mut Opponent) -> a
     for _ in 0..args.games {
         opponent.new_game()?;
         let opponents_move = |game: &Game| opponent.choose_move(game, "", Duration::ZERO);
-        let (game, winner) = us.play(args.series_start()?, opponents_move)?;
+        let (game, winner) = us.play(args.opening.clone().unwrap_or_default(), opponents_move)?;
         series.add(&game, winner);
         bar.inc(1);
     }
@@ -230,7 +227,7 @@ fn play_series(
     let mut series = Series::default();
     let mut flags = ByColor::<u32>::default();
     for _ in 0..args.games {
-        let start = args.series_start()?;
+        let start = args.opening.clone().unwrap_or_default();
         let played = play(args, server, bot, opponent, &start, Color::Black)?;
         series.add(&played.game, played.winner);
         if let Some(side) = played.flagged {

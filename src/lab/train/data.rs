@@ -145,15 +145,6 @@ impl Dataset {
     }
 }
 
-/// The inverse of [`sigmoid`].
-pub fn logit(chance: f32) -> f32 {
-    (chance / (1.0 - chance)).ln()
-}
-
-pub fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + (-x).exp())
-}
-
 fn find_shards(path: &Path, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
     if !path.is_dir() {
         found.push(path.to_owned());

@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::data::{Sample, logit, sigmoid};
+use super::data::Sample;
 use super::model::{Head, Model, Row, RowPair, add};
 use crate::engine::attacks::AttackMap;
 use crate::engine::lanes::Simd;
@@ -10,6 +10,7 @@ use crate::engine::net::inputs::View;
 use crate::engine::net::threats::Active;
 use crate::engine::net::{OUTPUTS, SECOND_WIDTH, WIDTH};
 use crate::engine::simd::{Kernel, compiled_for};
+use crate::lab::stats::{logit, sigmoid};
 
 /// A larger error pulls no harder. It is mostly a tactic, which the net could only learn by heart.
 const ERROR_LIMIT: f32 = 0.08;
