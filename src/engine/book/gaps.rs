@@ -95,7 +95,7 @@ pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
         } else if let Some(entry) = entry.filter(|entry| entry.line.len() == node.line.len())
             && seen.insert((node.us, node.board.key()))
         {
-            let choices = minimax.choices(&node.board);
+            let choices = minimax.choices_for(node.us, &node.board);
             if let Some((extra, again)) = search_again(book, entry, &node, &choices, search.effort)
             {
                 let same_position = Node {

@@ -4,6 +4,7 @@
 mod format;
 mod gaps;
 mod likelihood;
+mod minimax;
 mod played;
 mod task;
 #[cfg(test)]
@@ -15,11 +16,11 @@ use std::sync::LazyLock;
 
 use super::board::Board;
 use super::moves::Move;
-use super::score::is_decisive;
 use crate::rules::Game;
 
 pub use format::MAX_FILE_BYTES;
 pub use gaps::{GapSearch, next_gap};
+use minimax::Minimax;
 pub use played::{PlayedGame, PlayedGames};
 pub use task::{Effort, Purpose, Task};
 
@@ -27,10 +28,6 @@ pub use task::{Effort, Purpose, Task};
 const MARGIN: i32 = 70;
 /// ...or than this by the side that is behind, which cannot afford variety.
 const MARGIN_WHEN_BEHIND: i32 = 30;
-/// The hundredths of a score that are taken off for each ply that it is backed up. A lead grows
-/// along a well-played line, so without this the side that is behind would prefer whichever line
-/// has been searched least.
-const DISCOUNT: i32 = 3;
 /// Beyond this score a game needs no book.
 pub const DECIDED: i32 = 800;
 /// What a search is taken to manage on one thread until it has been measured.
@@ -242,55 +239,4 @@ fn draw_by(choices: &[Choice], probabilities: Vec<f64>, rng: &mut fastrand::Rng)
     }
     // Rounding can leave the probabilities just short of 1.
     choices.first().copied()
-}
-
-/// Backs scores up from the leaves, and remembers the positions that it has done.
-struct Minimax<'a> {
-    book: &'a Book,
-    known: HashMap<u64, i32>,
-}
-
-impl<'a> Minimax<'a> {
-    fn new(book: &'a Book) -> Self {
-        Self {
-            book,
-            known: HashMap::new(),
-        }
-    }
-
-    /// Best first. Empty if the position has no entry.
-    fn choices(&mut self, board: &Board) -> Vec<Choice> {
-        let Some(entry) = self.book.entry(board) else {
-            return Vec::new();
-        };
-        let mut choices = entry.choices.clone();
-        for choice in &mut choices {
-            let child = board.after(choice.mv);
-            if self.book.child_entry(entry.line.len(), &child).is_some() {
-                choice.score = self.score_of_move_to(&child);
-            }
-        }
-        choices.sort_by_key(|choice| Reverse(choice.score));
-        choices
-    }
-
-    /// For the side that makes the move.
-    fn score_of_move_to(&mut self, child: &Board) -> i32 {
-        let score = -self.score(child);
-        if is_decisive(score) {
-            score
-        } else {
-            score - score * DISCOUNT / 100
-        }
-    }
-
-    /// For the side to move. 0 if the position has no entry.
-    fn score(&mut self, board: &Board) -> i32 {
-        if let Some(&score) = self.known.get(&board.key()) {
-            return score;
-        }
-        let score = self.choices(board).first().map_or(0, |best| best.score);
-        self.known.insert(board.key(), score);
-        score
-    }
 }

@@ -161,6 +161,31 @@ fn the_side_that_is_behind_keeps_to_a_deep_line_whose_score_has_only_drifted() {
 }
 
 #[test]
+fn of_two_equal_defences_the_one_that_is_harder_to_beat_is_preferred() {
+    // After e7e5 one move keeps White's lead, and after e7e6 two do.
+    let book = |second_best: i32| {
+        book(&[
+            "e2e4: e7e6 0, e7e5 0",
+            "e2e4 e7e6: b1c3 0, g1f3 0",
+            "e2e4 e7e6 b1c3: b8c6 -309",
+            "e2e4 e7e6 g1f3: b8c6 -309",
+            "e2e4 e7e5: b1c3 0, g1f3 0, a2a3 -900",
+            "e2e4 e7e5 b1c3: b8c6 -309",
+            &format!("e2e4 e7e5 g1f3: b8c6 {}", -second_best),
+        ])
+    };
+    let scores = |book: &Book, moves| {
+        let choices = book.choices(&board(moves));
+        Vec::from_iter(choices.iter().map(|c| format!("{} {}", c.mv, c.score)))
+    };
+    assert_eq!(scores(&book(309), "e2e4"), ["e7e6 -291", "e7e5 -291"]);
+    assert_eq!(scores(&book(103), "e2e4"), ["e7e5 -268", "e7e6 -291"]);
+    assert_eq!(scores(&book(-700), "e2e4"), ["e7e5 -257", "e7e6 -291"]);
+    // As White, thrice does not expect to miss anything.
+    assert_eq!(scores(&book(103), "e2e4 e7e5")[0], "b1c3 300");
+}
+
+#[test]
 #[cfg(feature = "lab")]
 fn a_move_between_two_entries_can_be_followed() {
     let mut book = book(&[": e2e4 0", "d2d4: d7d5 -100"]);
