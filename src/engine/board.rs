@@ -146,11 +146,22 @@ impl Board {
         self.remaining_checks[color as usize]
     }
 
+    /// By both sides together.
+    #[inline(always)]
+    pub fn checks_given(&self) -> i32 {
+        6 - i32::from(self.remaining_checks[0] + self.remaining_checks[1])
+    }
+
+    /// [`Self::remaining_checks`] as a number below 3, in a game not yet over.
+    #[inline(always)]
+    pub fn check_count_index(&self, color: Color) -> usize {
+        usize::from(self.remaining_checks(color).wrapping_sub(1).min(2))
+    }
+
     /// The pair of check counts as a number below 9, seen from `color`, in a game not yet over.
     #[inline(always)]
     pub fn check_count_bucket(&self, color: Color) -> usize {
-        let index = |color: Color| usize::from(self.remaining_checks(color).wrapping_sub(1).min(2));
-        index(color) * 3 + index(!color)
+        self.check_count_index(color) * 3 + self.check_count_index(!color)
     }
 
     #[inline]

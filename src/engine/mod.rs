@@ -85,10 +85,11 @@ impl Engine {
         self.clear();
     }
 
-    /// Has the system back the transposition table and every thread's tables with memory now,
-    /// so that the first search takes no page faults for them. Nothing learned is lost.
+    /// Has the system back the policy, the transposition table and every thread's tables with
+    /// memory now, so that the first search takes no page faults for them. Nothing learned is lost.
     /// Call it after [`Self::set_threads`].
     pub fn prefault(&mut self) {
+        Policy::embedded();
         self.table.prefault();
         for worker in &mut self.workers {
             worker.prefault();
@@ -119,7 +120,6 @@ impl Engine {
             control,
             table: &self.table,
             net: &self.net,
-            policy: Policy::embedded(),
             params: &self.params,
             kernel: self.kernel,
         };
@@ -155,7 +155,6 @@ impl Engine {
             control: &Control::untimed(),
             table: &self.table,
             net: &self.net,
-            policy: Policy::embedded(),
             params: &self.params,
             kernel: self.kernel,
         })

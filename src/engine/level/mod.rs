@@ -18,7 +18,6 @@ use super::board::Board;
 use super::movegen::legal_moves;
 use super::moves::Move;
 use super::net::Accumulators;
-use super::policy::Policy;
 use super::score::{Score, WIN, is_decisive, win_in};
 use super::search::{Line, SearchContext, Worker};
 use super::table::Table;
@@ -145,7 +144,6 @@ impl Engine {
             control,
             table: &Table::new(2).ok()?,
             net: &self.net,
-            policy: Policy::embedded(),
             params: &self.params,
             kernel: self.kernel,
         };
@@ -261,14 +259,18 @@ fn draw_line(
         }
         let logit = settings.prior_weight * prior.logit(mv, sees_threats)
             + settings.score_weight * pawns(line.score);
-        // Taking the highest after adding Gumbel noise draws in proportion to `exp(logit)`.
-        let noisy_logit = logit - (-rng.f32().ln()).ln();
+        let noisy_logit = logit + gumbel_noise(rng);
         if noisy_logit > highest {
             highest = noisy_logit;
             drawn = index;
         }
     }
     Some(drawn)
+}
+
+/// Taking the highest logit after adding this to each draws in proportion to `exp(logit)`.
+pub fn gumbel_noise(rng: &mut fastrand::Rng) -> f32 {
+    -(-rng.f32().ln()).ln()
 }
 
 /// A forced result counts as more than any lead, and a quick one as more than a slow one.

@@ -86,7 +86,7 @@ impl Active {
             reach,
             color,
             view: View::new(board, !color),
-            remaining_checks: usize::from(board.remaining_checks(color).wrapping_sub(1).min(2)),
+            remaining_checks: board.check_count_index(color),
             base: usize::from(board.turn() != color) * PER_SIDE,
             inputs: &mut self.inputs,
             len: self.len,

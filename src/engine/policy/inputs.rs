@@ -26,8 +26,9 @@ const HANGING: usize = CHECK_COUNTS + HEADS;
 const CHECKS: usize = HANGING + 2 * 32;
 const SCORE: usize = CHECKS + 2 * 3 * 64;
 const UNCERTAINTY: usize = SCORE + SCORE_BANDS as usize;
-pub const COUNT: usize = UNCERTAINTY + 16;
+pub const COUNT: usize = UNCERTAINTY + UNCERTAINTY_STEPS as usize;
 
+const UNCERTAINTY_STEPS: i32 = *UNCERTAINTY_RANGE.end() - *UNCERTAINTY_RANGE.start() + 1;
 const SCORE_BANDS: i32 = 24;
 const SCORE_BAND_WIDTH: i32 = 100;
 
@@ -60,7 +61,7 @@ pub fn of_position(
             all_checks |= checks;
         }
         emit(HANGING + side * 32 + hanging_roles);
-        let needed = usize::from(board.remaining_checks(color).wrapping_sub(1).min(2));
+        let needed = board.check_count_index(color);
         let has_safe_check = usize::from(all_checks.intersects(!other.all));
         emit(CHECKS + (side * 3 + needed) * 64 + checking_roles * 2 + has_safe_check);
     }

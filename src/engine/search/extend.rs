@@ -1,7 +1,5 @@
 //! Extensions and reductions: which moves to search more deeply, and which less.
 
-use shakmaty::Color;
-
 use super::Searcher;
 use super::node::{Candidate, Node};
 use super::params::ONE_PLY;
@@ -10,7 +8,7 @@ use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::is_decisive;
 use crate::engine::see;
-use crate::engine::table::Bound;
+use crate::engine::table::{Bound, Entry};
 
 /// Natural logarithms, times 32.
 const LOGS: [u8; 64] = [
@@ -25,6 +23,15 @@ const USUAL_GAIN: i32 = -220;
 const USUAL_LEAD: i32 = -60;
 const MIN_COUNTED_GAIN: i32 = -600;
 const MAX_COUNTED_LEAD: i32 = 300;
+/// So is one that ends this many steps from the enemy king.
+const USUAL_KING_DISTANCE: i32 = 5;
+/// The same lead before a capture, promotion or check, which can make up for more.
+const USUAL_FORCING_LEAD: i32 = -150;
+const MIN_COUNTED_FORCING_LEAD: i32 = -900;
+/// The lead over alpha after a reduced move that leaves its reduction as it was.
+const USUAL_HINDSIGHT_LEAD: i32 = -150;
+const MAX_COUNTED_HINDSIGHT_LEAD: i32 = 400;
+const MAX_HINDSIGHT_REDUCTION: i32 = 3;
 
 /// What comes of asking whether to extend a move.
 pub enum Extension {
@@ -48,8 +55,22 @@ impl<S: Output> Searcher<'_, S> {
             return extension;
         }
         Extension::Plies(i32::from(
-            picked.checks && self.extends_check(node, picked.mv),
+            self.seems_singular(node, picked.mv)
+                || picked.checks && self.extends_check(node, picked.mv),
         ))
+    }
+
+    /// Too near the leaves for a singular search, a move that gave a cutoff where the evaluation
+    /// would not is taken to be the only good one.
+    #[inline(always)]
+    fn seems_singular(&self, node: &Node, mv: Move) -> bool {
+        let params = self.params();
+        let least_eval = node.beta - params.shallow_singular_margin;
+        let gave_cutoff = |entry: Entry| entry.mv == mv && entry.bound == Bound::Lower;
+        node.cut_node
+            && node.depth < params.singular_depth
+            && node.entry.is_some_and(gave_cutoff)
+            && node.eval.is_some_and(|eval| eval < least_eval)
     }
 
     /// Searches the hash move's alternatives at half the depth, to see whether it is the only good
@@ -128,18 +149,10 @@ impl<S: Output> Searcher<'_, S> {
         }
         let params = self.params();
         let picked = candidate.picked;
-        let checks_given = 6 - i32::from(
-            node.board.remaining_checks(Color::White) + node.board.remaining_checks(Color::Black),
-        );
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
         let many_cutoffs = self.stack[node.ply + 1].cutoffs > params.reduction_cutoff_count;
         let deep_entry = node.entry.is_some_and(|entry| entry.depth >= node.depth);
-        let prospects = picked.gain.zip(node.eval).map_or(0, |(gain, eval)| {
-            let gain = i32::from(gain).max(MIN_COUNTED_GAIN) - USUAL_GAIN;
-            let lead = (eval - alpha - USUAL_LEAD).clamp(-MAX_COUNTED_LEAD, MAX_COUNTED_LEAD);
-            (params.reduction_gain * gain + params.reduction_lead * lead) / 16
-        });
-        self.base_reduction(node.depth, candidate.number) - prospects
+        self.base_reduction(node.depth, candidate.number) - self.prospects(node, picked, alpha)
             + params.reduction_uncertainty * node.raw.uncertainty
             + params.reduction_evasion * i32::from(node.board.in_check())
             - self.history_reduction(candidate.history)
@@ -147,12 +160,57 @@ impl<S: Output> Searcher<'_, S> {
             + params.reduction_not_improving * i32::from(!node.improving)
             + params.reduction_noisy_hash_move * i32::from(noisy_hash_move && !picked.noisy)
             - params.reduction_doubt * node.correction_size
-            - params.reduction_danger * checks_given
+            - params.reduction_danger * node.board.checks_given()
             + params.reduction_cutoffs * i32::from(many_cutoffs)
             - params.reduction_pv * (i32::from(PV) + i32::from(node.was_pv)) / 2
             - params.reduction_deep_entry * i32::from(deep_entry)
             - params.reduction_noisy * i32::from(picked.noisy)
             - params.reduction_check * i32::from(picked.checks)
+    }
+
+    /// What to take off a move's reduction for its chance of beating alpha.
+    #[inline(always)]
+    fn prospects(&self, node: &Node, picked: PickedMove, alpha: i32) -> i32 {
+        let params = self.params();
+        let Some(lead) = node.eval.map(|eval| eval - alpha) else {
+            return 0;
+        };
+        let Some(gain) = picked.gain else {
+            let lead = lead.clamp(MIN_COUNTED_FORCING_LEAD, MAX_COUNTED_LEAD);
+            return params.reduction_forcing_lead * (lead - USUAL_FORCING_LEAD) / 16;
+        };
+        let gain = i32::from(gain).max(MIN_COUNTED_GAIN) - USUAL_GAIN;
+        let lead = (lead - USUAL_LEAD).clamp(-MAX_COUNTED_LEAD, MAX_COUNTED_LEAD);
+        let their_king = node.board.king(!node.board.turn());
+        let distance = picked.mv.to().distance(their_king) as i32 - USUAL_KING_DISTANCE;
+        (params.reduction_gain * gain + params.reduction_lead * lead) / 16
+            - params.reduction_king_distance * distance
+    }
+
+    /// The depth of a node that was `reduced` by some plies, corrected by what the move to it
+    /// turned out to `gain`, and by the `lead` over alpha that it left the mover.
+    #[inline(always)]
+    pub(super) fn depth_in_hindsight(
+        &self,
+        ply: usize,
+        depth: i32,
+        reduced: i32,
+        (gain, lead): (i32, i32),
+    ) -> i32 {
+        if reduced <= 0 {
+            return depth;
+        }
+        let params = self.params();
+        let extend = i32::from(reduced >= params.hindsight_extension_plies && gain > 0);
+        let reduce = i32::from(depth >= params.hindsight_depth && -gain > params.hindsight_margin);
+        let predicted = self.stack[ply - 1].predicted_gain;
+        let surprise = predicted.map_or(0, |predicted| gain - i32::from(predicted));
+        let lead = (lead - USUAL_HINDSIGHT_LEAD)
+            .clamp(-MAX_COUNTED_HINDSIGHT_LEAD, MAX_COUNTED_HINDSIGHT_LEAD);
+        let correction = (params.hindsight_surprise * surprise + params.hindsight_lead * lead) / 16;
+        let plies = (correction + ONE_PLY / 2).div_euclid(ONE_PLY);
+        let plies = plies.clamp(-MAX_HINDSIGHT_REDUCTION, reduced - extend);
+        (depth + extend - reduce + plies).max(1)
     }
 
     #[inline(always)]

@@ -14,6 +14,7 @@ mod quiescence;
 mod root;
 #[cfg(test)]
 mod tests;
+mod time_factor;
 mod update;
 
 use std::time::Duration;
@@ -142,7 +143,6 @@ pub struct SearchContext<'a> {
     pub control: &'a Control,
     pub table: &'a Table,
     pub net: &'a Net,
-    pub policy: &'a Policy,
     pub params: &'a Params,
     pub kernel: Kernel,
 }
@@ -155,6 +155,8 @@ struct Frame {
     /// The move being searched; none for a null move.
     played: Move,
     played_quiet: bool,
+    /// What the policy expects of the move, if it was asked. Only read after a reduction.
+    predicted_gain: Option<i16>,
     /// The two moves that led here.
     previous_moves: PreviousMoves,
     corrections: CorrectionKeys,
@@ -173,6 +175,7 @@ struct Searcher<'a, S> {
     context: SearchContext<'a>,
     history: &'a mut History,
     evaluator: Evaluator<'a>,
+    policy: &'a Policy,
     /// Thread 0 keeps the clock and gives the answer.
     thread: usize,
     board: Board,
@@ -186,6 +189,8 @@ struct Searcher<'a, S> {
     nodes_reported: u64,
     next_poll: u64,
     root_depth: i32,
+    /// The net's; 0 in check.
+    root_uncertainty: i32,
     selective_depth: usize,
     stopped: bool,
 }
@@ -204,6 +209,7 @@ impl<'a, S: Output> Searcher<'a, S> {
             context,
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
             evaluator: Evaluator::new(context.net, &mut worker.accumulators),
+            policy: Policy::embedded(),
             thread,
             board,
             stack: [Frame::default(); MAX_PLY + 2],
@@ -213,6 +219,7 @@ impl<'a, S: Output> Searcher<'a, S> {
             nodes_reported: 0,
             next_poll: 0,
             root_depth: 0,
+            root_uncertainty: 0,
             selective_depth: 0,
             stopped: false,
         }

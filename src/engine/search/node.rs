@@ -145,13 +145,8 @@ impl<S: Output> Searcher<'_, S> {
         self.stack[ply + 2].cutoffs = 0;
         self.stack[ply + 2].killer = Move::NONE;
         if !singular_search && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
-            // What the move that led here lost shows whether it was reduced too much or too little.
             let eval_loss = now + before;
-            let extend = reduced >= params.hindsight_extension_plies && eval_loss < 0;
-            let reduce = reduced > 0
-                && depth >= params.hindsight_depth
-                && eval_loss > params.hindsight_margin;
-            depth += i32::from(extend) - i32::from(reduce);
+            depth = self.depth_in_hindsight(ply, depth, reduced, (-eval_loss, beta - now));
             self.update_history_from_eval(ply, eval_loss);
         }
         let mut node = Node {
@@ -221,7 +216,7 @@ impl<S: Output> Searcher<'_, S> {
             self.params(),
         );
         picker.killer = self.stack[ply].killer;
-        picker.policy = (!board.in_check()).then_some((self.context.policy, node.raw));
+        picker.policy = (!board.in_check()).then_some((self.policy, node.raw));
         let mut best = -INFINITE;
         let mut best_move = Move::NONE;
         let mut number = 0;
@@ -258,6 +253,7 @@ impl<S: Output> Searcher<'_, S> {
                 is_first_move: number == 1,
                 parent_is_cut_node: node.cut_node,
             };
+            self.stack[ply].predicted_gain = picked.gain;
             let child = self.make_move(board, map, ply, mv);
             let score = self.search_child::<PV>(&child, ply + 1, search);
             self.unmake_move();

@@ -54,7 +54,7 @@ struct Quiet {
     gain: i16,
 }
 
-/// Keeps a capture's score within what [`scored`] holds.
+/// Keeps a tuned value from overflowing a capture's score.
 const MAX_CHECK_BONUS: i32 = 3000;
 
 /// Entries that are compared at once.

@@ -2,6 +2,7 @@
 
 use super::node::ChildSearch;
 use super::picker::{MoveFilter, MovePicker};
+use super::time_factor::{Signs, time_factor};
 use super::{Analysis, Line, Searcher};
 use crate::engine::attacks::AttackMap;
 use crate::engine::moves::Move;
@@ -77,8 +78,11 @@ impl<S: Output> Searcher<'_, S> {
             return Vec::new();
         }
         let map = AttackMap::new(&board);
-        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map).score;
-        self.stack[0].eval = (!board.in_check()).then_some(eval);
+        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map);
+        if !board.in_check() {
+            self.stack[0].eval = Some(eval.score);
+            self.root_uncertainty = eval.uncertainty;
+        }
         let hash_move = self
             .context
             .table
@@ -103,7 +107,7 @@ impl<S: Output> Searcher<'_, S> {
         }
         let root_move = |mv: Move| RootMove {
             line: Line {
-                score: Score(eval),
+                score: Score(eval.score),
                 moves: vec![mv],
             },
             sort_score: -INFINITE,
@@ -206,8 +210,7 @@ impl<S: Output> Searcher<'_, S> {
         best
     }
 
-    /// Whether to stop after a completed depth. `score_drop` is how far the score has lately
-    /// fallen.
+    /// Whether to stop after a completed depth.
     fn should_stop(&self, moves: &[RootMove], stability: i32, score_drop: i32) -> bool {
         let limits = self.context.limits;
         let control = self.context.control;
@@ -226,27 +229,14 @@ impl<S: Output> Searcher<'_, S> {
         if mates || out_of_nodes || control.has_soft_limit() && (proven || moves.len() == 1) {
             return true;
         }
-        let node_share = moves[0].nodes as f64 / self.nodes.max(1) as f64;
-        control.past_soft_limit(self.time_factor(node_share, stability, score_drop))
-    }
-
-    /// What the soft limit is multiplied by: more while the best move is in doubt.
-    fn time_factor(&self, node_share: f64, stability: i32, score_drop: i32) -> f64 {
-        let params = self.params();
-        let by_nodes =
-            f64::from(params.time_nodes_base) - f64::from(params.time_nodes_slope) * node_share;
-        let by_stability = params.time_stability_base
-            - params.time_stability_slope * stability.min(params.time_stability_depths);
-        let by_drop = (100.0 + f64::from(score_drop) * f64::from(params.time_drop_slope) / 100.0)
-            .max(params.time_drop_min.into())
-            .min(params.time_drop_max.into());
-        let hundredths = [
-            params.time_scale.into(),
-            by_nodes,
-            by_stability.into(),
-            by_drop,
-        ];
-        hundredths.iter().map(|factor| factor / 100.0).product()
+        let signs = Signs {
+            node_share: moves[0].nodes as f64 / self.nodes.max(1) as f64,
+            stability,
+            score_drop,
+            checks_given: self.board.checks_given(),
+            uncertainty: self.root_uncertainty,
+        };
+        control.past_soft_limit(time_factor(self.params(), signs))
     }
 
     fn analysis(&self, best: &[RootMove], depth: i32) -> Analysis {

@@ -5,6 +5,7 @@ use anyhow::Context;
 use crate::engine::Engine;
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
+use crate::engine::level::gumbel_noise;
 use crate::engine::moves::Move;
 use crate::engine::net::Evaluation;
 use crate::lab::opening;
@@ -62,10 +63,10 @@ pub fn of_one_game(engine: &mut Engine, rng: &mut fastrand::Rng) -> anyhow::Resu
     Ok(samples)
 }
 
-/// Taking the highest after adding Gumbel noise draws in proportion to `exp(gain / temperature)`.
+/// Draws in proportion to `exp(gain / temperature)`.
 fn draw(moves: &[(Move, i32)], temperature: f32, rng: &mut fastrand::Rng) -> Option<Move> {
     let with_noise =
-        |&(mv, gain): &(Move, i32)| (mv, gain as f32 / temperature - (-rng.f32().ln()).ln());
+        |&(mv, gain): &(Move, i32)| (mv, gain as f32 / temperature + gumbel_noise(rng));
     let noisy = moves.iter().map(with_noise);
     noisy.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(mv, _)| mv)
 }
