@@ -18,7 +18,7 @@ use crate::time::Moment;
 
 const OPPONENT: &str = "Stand-in";
 /// With these, even the longest game takes well under a minute.
-const OUR_MOVE_TIME: Duration = Duration::from_millis(500);
+const OUR_MOVE_TIME: Duration = Duration::from_millis(350);
 const THEIR_MOVE_MS: u64 = 1100;
 const RESIGNS_AT_PLY: usize = 50;
 const GAME_TIME_LIMIT: Duration = Duration::from_secs(90);

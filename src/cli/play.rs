@@ -18,7 +18,7 @@ use crate::status::{Connection, web};
 use crate::store::{Location, Reader};
 
 /// Nobody likes to wait longer, and no person could tell the difference in strength.
-const LONGEST_MOVE: Duration = Duration::from_secs(3);
+const LONGEST_MOVE: Duration = Duration::from_secs(2);
 const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(clap::Args)]

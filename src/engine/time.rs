@@ -26,7 +26,7 @@ pub struct Clock {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeLimit {
-    /// The aim. The search stretches or shortens it by how settled its choice is.
+    /// The search stretches or shortens this by how settled its choice is.
     /// Without one it uses all the time up to the hard limit.
     pub soft: Option<Duration>,
     /// The search stops here, whatever it is doing.
@@ -77,12 +77,25 @@ impl TimeLimit {
         }
     }
 
-    /// What a search that meets its aim gets through.
-    pub fn nodes_at(self, nodes_per_second: u64) -> u64 {
-        (self.soft.unwrap_or(self.hard).as_secs_f64() * nodes_per_second as f64) as u64
+    /// The soft limit, or the hard one if that comes first.
+    pub fn aim(self) -> Duration {
+        self.soft.unwrap_or(self.hard).min(self.hard)
     }
 
-    /// The same time limit, with neither limit beyond `most`.
+    /// What a search that meets its aim gets through.
+    pub fn nodes_at(self, nodes_per_second: u64) -> u64 {
+        (self.aim().as_secs_f64() * nodes_per_second as f64) as u64
+    }
+
+    /// Stops a search that gets to `most`, and shortens no other.
+    pub fn cut_off_at(self, most: Duration) -> Self {
+        Self {
+            hard: self.hard.min(most),
+            ..self
+        }
+    }
+
+    /// Neither limit is beyond `most`, so a settled search stops well before it.
     pub fn capped(self, most: Duration) -> Self {
         Self {
             soft: self.soft.map(|soft| soft.min(most)),

@@ -44,7 +44,7 @@ impl Job {
         });
         let time_limit = match (clock.map(TimeLimit::for_clock), go.move_time) {
             _ if go.infinite => None,
-            (Some(time_limit), Some(most)) => Some(time_limit.capped(most)),
+            (Some(time_limit), Some(most)) => Some(time_limit.cut_off_at(most)),
             (time_limit, move_time) => time_limit.or(move_time.map(TimeLimit::exactly)),
         };
         let mut only = Vec::new();

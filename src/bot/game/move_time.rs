@@ -43,7 +43,7 @@ pub fn pace_of_level(game: &Game, time_limit: TimeLimit, rng: &mut fastrand::Rng
     if game.ply() < OPENING_PLIES || game.position().is_check() {
         pause /= 3;
     }
-    pause.min(time_limit.soft.unwrap_or_default().min(time_limit.hard) / 2)
+    pause.min(time_limit.aim() / 2)
 }
 
 /// The time for our move in the scoresheet's position, from `now`.
@@ -82,7 +82,7 @@ pub fn time_limit(
     if let Some(deadline) = sheet.first_move_deadline {
         time_limit = time_limit.capped((deadline - lag.typical() - now) / 4);
     }
-    time_limit.capped(engine.max_move_time)
+    time_limit.cut_off_at(engine.max_move_time)
 }
 
 /// How long a correspondence search may be kept waiting by live games.

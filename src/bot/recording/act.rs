@@ -185,7 +185,7 @@ fn describe_search(job: &SearchJob) -> Deed {
     Deed::Search {
         plies: job.game.ply(),
         ponders: job.priority == SearchPriority::Ponder,
-        aim_ms: job.time_limit.soft.map(millis),
+        aim_ms: job.time_limit.soft.map(|_| millis(job.time_limit.aim())),
         limit_ms: millis(job.time_limit.hard),
         level: job.level.map(|(level, _)| level.number()),
     }

@@ -31,6 +31,22 @@ fn a_stuck_search_gets_a_fallback_move_in_time() {
 }
 
 #[test]
+fn max_move_time_stops_a_search_but_does_not_make_it_settle_sooner() {
+    let time_limit = |settings| {
+        let mut sim = Sim::new(settings);
+        sim.engine = Engine::Stuck;
+        let game = sim.game_in_progress(60_000);
+        sim.opponent_moves(&game, "f1c4");
+        sim.run(0.1);
+        sim.jobs.values().next().unwrap().time_limit
+    };
+    let limited = time_limit("engine.max_move_time = \"500ms\"");
+    assert_eq!(limited.soft, time_limit("").soft);
+    assert_eq!(limited.hard.as_millis(), 500);
+    assert_eq!(limited.nodes_at(1000), 500);
+}
+
+#[test]
 fn a_search_that_is_only_late_is_waited_for() {
     let mut sim = Sim::new("engine.max_move_time = \"20ms\"");
     sim.engine = Engine::Stuck;
