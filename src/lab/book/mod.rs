@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use crate::engine::board::Board;
 use crate::engine::book::{Book, Effort, GapSearch, Purpose, Task, next_gap};
 use crate::engine::{Control, Engine};
+use crate::rules::Game;
 use sparring::Rival;
 
 const HASH_MB: usize = 64;
@@ -65,29 +66,33 @@ impl Builder {
     /// Plays games until enough of them have left the book at one position.
     fn play_until_exit_recurs(&self, rival: &mut Rival) -> Option<Task> {
         for _ in 0..MAX_GAMES_FOR_A_SEARCH {
-            let Some(line) = rival.play_until_out_of_book(&self.book) else {
-                continue;
-            };
-            let task = Task::new(&self.book.lock(), &line, Purpose::PlayedLine, self.effort)?;
-            let mut exits = self.exits.lock();
-            let games = exits.entry(key(&task)).or_default();
-            *games += 1;
-            if *games >= RECURRING_GAMES {
-                return Some(task);
+            if let Some(game) = rival.play_until_out_of_book(&self.book)
+                && self.count_exit(&game) >= RECURRING_GAMES
+            {
+                let line = Vec::from_iter(game.moves().iter().map(|&mv| mv.into()));
+                return Task::new(&self.book.lock(), &line, Purpose::PlayedLine, self.effort);
             }
         }
         None
     }
 
+    /// Returns how many games have now left the book where this one did.
+    fn count_exit(&self, game: &Game) -> u32 {
+        let mut exits = self.exits.lock();
+        let games = exits.entry(key(game)).or_default();
+        *games += 1;
+        *games
+    }
+
     /// Does nothing if another thread is searching the position, or the book has become full.
     fn search(&self, task: &Task, engine: &mut Engine) -> anyhow::Result<()> {
-        if !self.in_progress.lock().insert(key(task)) {
+        if !self.in_progress.lock().insert(key(&task.game)) {
             return Ok(());
         }
         let entry = task.search(engine, &Control::untimed());
         let entry = entry.context("a search found no move")?;
         let mut in_progress = self.in_progress.lock();
-        in_progress.remove(&key(task));
+        in_progress.remove(&key(&task.game));
         let mut book = self.book.lock();
         if book.positions() < self.max_positions {
             book.insert(entry);
@@ -100,8 +105,8 @@ impl Builder {
     }
 }
 
-fn key(task: &Task) -> u64 {
-    Board::from(task.game.position()).key()
+fn key(game: &Game) -> u64 {
+    Board::from(game.position()).key()
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -127,7 +132,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let mut rival = Rival::new(net.clone())?;
         let mut saved_at = Instant::now();
         let mut is_turn_of_games = false;
-        while builder.positions() < args.positions {
+        while builder.positions() < builder.max_positions {
             let exit = is_turn_of_games.then(|| builder.play_until_exit_recurs(&mut rival));
             is_turn_of_games = !is_turn_of_games;
             match exit.flatten().or_else(|| builder.find_gap()) {

@@ -33,29 +33,27 @@ impl Rival {
         })
     }
 
-    /// Plays one game up to its first position without an entry, and returns the moves. None if the
-    /// game is decided first. The rival's moves to known positions are added to the book.
-    pub fn play_until_out_of_book(&mut self, book: &Mutex<Book>) -> Option<Vec<Move>> {
+    /// Plays one game up to its first position without an entry. None if it is decided first. The
+    /// rival's moves to known positions are added to the book.
+    pub fn play_until_out_of_book(&mut self, book: &Mutex<Book>) -> Option<Game> {
         self.engine.clear();
         let book_side = Color::from_black(self.rng.f32() < SHARE_AS_BLACK);
         let mut game = Game::default();
-        let mut line = Vec::new();
-        while line.len() < MAX_PLIES && game.outcome().is_none() {
+        while game.ply() < MAX_PLIES && game.outcome().is_none() {
             let board = Board::from(game.position());
             if book.lock().entry(&board).is_none() {
-                return Some(line);
+                return Some(game);
             }
             let mv = if game.turn() == book_side {
                 let choice = book.lock().choose(&board, &mut self.rng)?;
                 (choice.score.abs() < DECIDED).then_some(choice.mv)?
-            } else if line.is_empty() {
+            } else if game.ply() == 0 {
                 book.lock().draw_opponents_move(&board, &mut self.rng)?
             } else {
                 self.search(&game)?
             };
             book.lock().follow(&board, mv);
             game.play(mv.to_uci().to_move(game.position()).ok()?);
-            line.push(mv);
         }
         None
     }
@@ -87,9 +85,9 @@ mod tests {
         let book = Mutex::new(Book::parse(&format!("thrice book 1\n{book}")).unwrap());
         let mut rival = Rival::new(SharedNet::embedded().unwrap()).unwrap();
         rival.rng.seed(1);
-        let lines = (0..20).filter_map(|_| rival.play_until_out_of_book(&book));
-        let text = |line: Vec<Move>| Vec::from_iter(line.iter().map(Move::to_string)).join(" ");
-        lines.map(text).collect()
+        let games = (0..20).filter_map(|_| rival.play_until_out_of_book(&book));
+        let moves = |game: Game| game.move_list(shakmaty::CastlingMode::Standard);
+        games.map(moves).collect()
     }
 
     #[test]
