@@ -45,7 +45,7 @@ pub enum Command {
     /// Fit the levels' move prior to games between people, and print its weights
     Prior(prior::Args),
     /// Play the whole bot against a UCI engine on a stand-in server
-    Spar(spar::Args),
+    Spar(Box<spar::Args>),
     /// Play many games through the real client on a faulty stand-in server, watching its resources
     Soak(soak::Args),
     /// Show a recorded game, and where today's brain first acts otherwise
