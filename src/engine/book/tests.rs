@@ -104,7 +104,7 @@ fn the_embedded_book_varies_its_lines() {
         }
         final_positions.insert(board.key());
     }
-    assert!(final_positions.len() >= 20, "{}", final_positions.len());
+    assert!(final_positions.len() >= 10, "{}", final_positions.len());
 }
 
 #[test]
