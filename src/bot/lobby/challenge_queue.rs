@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::agreed_games::{Agreement, Asker};
 use super::colors::{self, ReversedOffers};
 use super::pairing::Pairing;
-use super::reservations::{Reservations, TIME_TO_SETTLE};
+use super::reservations::Reservations;
 use super::slots::Slots;
 use super::{no_shows, policy};
 use crate::bot::context::Context;
@@ -186,10 +186,9 @@ impl ChallengeQueue {
         };
         let in_doubt =
             queued.indeterminate_accepts > 0 || matches!(reply, Err(Failure::Indeterminate(_)));
-        if reply.is_ok() {
+        // An accept that got no answer may only be slow, and still start the game.
+        if reply.is_ok() || in_doubt {
             queued.reserve_until(cx.now() + cx.settings.challenge.start_timeout, reservations);
-        } else if in_doubt {
-            queued.reserve_until(cx.now() + TIME_TO_SETTLE, reservations);
         } else {
             reservations.release(&queued.id);
         }
