@@ -81,12 +81,8 @@ fn try_read_remembered(history: &Location, account: &str) -> anyhow::Result<Reme
         key: Some(account.to_owned()),
         ..Remembered::default()
     };
-    let json = match stored_state(history, account) {
-        Ok(Some(json)) => json,
-        Ok(None) => return Ok(nothing),
-        // The writer sets the whole file aside, and reports that.
-        Err(error) if Refusal::of(&error) == Some(Refusal::Damaged) => return Ok(nothing),
-        Err(error) => return Err(error),
+    let Some(json) = stored_state(history, account)? else {
+        return Ok(nothing);
     };
     match Remembered::from_json(account, &json, Now::read()) {
         Err(UnreadableState::Damaged(error)) => {
