@@ -1,6 +1,7 @@
 //! The whole bot as one pure state machine: `handle(input, now)` gives actions. It only routes
 //! between the connection, the lobby and the games.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::account::Account;
@@ -18,7 +19,6 @@ use super::ratings::Ratings;
 use super::reviews::Reviews;
 use super::shutdown::Shutdown;
 use super::steering::Steering;
-use super::study::Study;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::lichess::wire::{Event, GameSummary};
@@ -36,7 +36,6 @@ pub struct Brain {
     missed_games: Guarded<MissedGames>,
     ratings: Guarded<Ratings>,
     reviews: Guarded<Reviews>,
-    study: Guarded<Study>,
     steering: Guarded<Steering>,
     shutdown: Shutdown,
     /// Where the persistent state is saved. None until what is stored there has been read.
@@ -66,10 +65,6 @@ impl Brain {
             reviews: Guarded::new("the reviews", |_, cx| {
                 cx.outbox.push(Action::StopReview);
                 Reviews::default()
-            }),
-            study: Guarded::new("study", |_, cx| {
-                cx.outbox.push(Action::StopStudy);
-                Study::default()
             }),
             steering: Guarded::new("the operator's orders", |_, _| Steering::default()),
             shutdown: Shutdown::default(),
@@ -128,14 +123,7 @@ impl Brain {
                 self.reviews
                     .update(cx, |reviews, _| reviews.on_unreviewed(records, now));
             }
-            Input::OpeningsRead(stored) => {
-                self.study
-                    .update(cx, |study, cx| study.on_openings_read(*stored, cx));
-            }
-            Input::Studied(serial, entry) => {
-                self.study
-                    .update(cx, |study, cx| study.on_studied(serial, entry, cx));
-            }
+            Input::BookRead(book) => cx.book = Cow::Owned(*book),
             Input::Order(ticket, order) => {
                 self.steering.update(cx, |steering, cx| {
                     steering.on_order(ticket, order, &mut self.lobby, &self.games, cx);
@@ -184,7 +172,6 @@ impl Brain {
             bot_games_left: self.cx.state.bot_games_left(now),
             challenges_left: self.cx.outbox.limiter().challenges_left(now),
             book_positions: self.cx.book.positions(),
-            study: self.study.view(self.games.to_finish() > 0, &self.cx),
         }
     }
 
@@ -210,7 +197,7 @@ impl Brain {
         cx.account = Some(account);
         cx.state = remembered.state;
         cx.outbox.restore_limiter(remembered.limiter);
-        cx.outbox.push(Action::ReadOpenings);
+        cx.outbox.push(Action::ReadBook);
         self.games.count_towards_daily_limits(cx);
         if !self.single_game {
             self.connection.unguarded().start_event_stream(cx.now());
@@ -379,9 +366,6 @@ impl Brain {
             .update(cx, |missed_games, cx| missed_games.poll(is_connected, cx));
         self.steering
             .update(cx, |steering, cx| steering.poll(&self.games, cx));
-        let is_open = !self.lobby.is_paused() && !self.lobby.is_stopping();
-        self.study
-            .update(cx, |study, cx| study.poll(is_open, is_playing, cx));
         for notice in cx.call_problems.take_ended(&mut cx.timers) {
             cx.notify(notice);
         }
@@ -401,8 +385,6 @@ impl Brain {
         self.ratings.update(cx, |ratings, cx| {
             ratings.on_game_over(&record.info, cx.now());
         });
-        self.study
-            .update(cx, |study, cx| study.on_game_over(record, cx.now()));
         self.reviews.update(cx, |reviews, cx| {
             reviews.on_game_over(record.clone(), beat_a_person, cx);
         });
@@ -435,7 +417,6 @@ impl Brain {
             &mut self.missed_games.has_planted_bug,
             &mut self.ratings.has_planted_bug,
             &mut self.reviews.has_planted_bug,
-            &mut self.study.has_planted_bug,
             &mut self.steering.has_planted_bug,
         ];
         let count = bugs.len();

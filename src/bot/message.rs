@@ -8,7 +8,7 @@ use super::account::Account;
 use super::order::{Order, Report, Ticket};
 use super::persistent_state::Remembered;
 use crate::config::Settings;
-use crate::engine::book::{Book, Entry, PlayedGames, Task};
+use crate::engine::book::Book;
 use crate::engine::experience::KnownMoves;
 use crate::engine::time::TimeLimit;
 use crate::engine::{Analysis, Level, Score};
@@ -42,10 +42,8 @@ pub enum Input {
     Reviewed(Serial, Option<GameReview>),
     /// Answers [`Action::FindUnreviewed`].
     Unreviewed(Vec<GameRecord>),
-    /// Answers [`Action::ReadOpenings`].
-    OpeningsRead(Box<StoredOpenings>),
-    /// None if the search failed.
-    Studied(Serial, Option<Entry>),
+    /// Answers [`Action::ReadBook`], if entries are stored.
+    BookRead(Box<Book>),
     Order(Ticket, Order),
     /// Nobody waits for the order's report any more.
     OrderAbandoned(Ticket),
@@ -101,19 +99,6 @@ pub struct ReviewJob {
     pub priority: SearchPriority,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct StudyJob {
-    pub serial: Serial,
-    pub task: Task,
-}
-
-#[derive(Debug, Default)]
-pub struct StoredOpenings {
-    /// None if nothing has been added to the embedded one.
-    pub book: Option<Book>,
-    pub played: PlayedGames,
-}
-
 /// Searches of one priority get the cores only while there is none of an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SearchPriority {
@@ -148,11 +133,8 @@ pub enum Action {
     StopReview,
     /// Reads a few games that lack a review, from those that ended before this one.
     FindUnreviewed(Option<ListPosition>),
-    /// Reads the stored book and the latest games' openings.
-    ReadOpenings,
-    /// One search at a time. It gets cores only while nothing else has an engine.
-    Study(Box<StudyJob>),
-    StopStudy,
+    /// Reads the book entries that are stored in the history.
+    ReadBook,
     Save(Change),
     Measure(Measurement),
     Notify(Notice),

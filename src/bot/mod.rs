@@ -30,7 +30,6 @@ mod shutdown;
 #[cfg(test)]
 mod simulation;
 mod steering;
-mod study;
 mod timers;
 
 pub use lobby::preview;

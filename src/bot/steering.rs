@@ -35,7 +35,7 @@ impl Steering {
                 return cx.outbox.push(Action::Report(ticket, report));
             }
             Order::ReadBook => {
-                cx.outbox.push(Action::ReadOpenings);
+                cx.outbox.push(Action::ReadBook);
                 Report::Done("Reading the book again.".into())
             }
             Order::Challenge { offer, timeout } => {

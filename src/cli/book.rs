@@ -15,7 +15,7 @@ use crate::whole_file;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Write the built-in book, with all that was studied or imported here
+    /// Write the built-in book, with all that is stored here
     Export {
         /// A new file [default: standard output]
         file: Option<PathBuf>,

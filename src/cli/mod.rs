@@ -93,7 +93,7 @@ enum Command {
     /// Find the best lines in positions and the mistakes in games; needs no token
     #[command(alias = "analyze")]
     Analyse(analyse::Args),
-    /// Move the opening book, with what was studied, between machines
+    /// Move the opening book between machines
     #[command(subcommand)]
     Book(book::Command),
     /// Copy the history to a new file; safe while the bot runs

@@ -9,7 +9,7 @@ use crate::bot::order::Report;
 use crate::config::Sources;
 use crate::control::{self, Request, Response};
 use crate::status::reasons::{ArenaView, IdleView};
-use crate::status::{GameLine, JoiningGame, ListedProblem, StatusReport, StudyView};
+use crate::status::{GameLine, JoiningGame, ListedProblem, StatusReport};
 use crate::text::printable;
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
@@ -80,9 +80,6 @@ fn describe(report: &StatusReport) -> Vec<String> {
     }
     let arenas = report.arenas.iter().map(describe_arena);
     lines.extend(section("Arenas", arenas.collect()));
-    if let Some(study) = &report.study {
-        lines.extend(describe_study(study, report.book_positions));
-    }
     if !report.blocked.is_empty() {
         let names: Vec<&str> = report.blocked.iter().map(|user| user.as_str()).collect();
         lines.push(format!("Blocked: {}", names.join(", ")));
@@ -135,27 +132,6 @@ fn describe_arena(arena: &ArenaView) -> String {
         Some(start) => format!("{id}  {text}; starts {}", utc(start)),
         None => format!("{id}  {text}"),
     }
-}
-
-fn describe_study(study: &StudyView, book_positions: usize) -> Vec<String> {
-    let activity = match (&study.purpose, study.line.as_deref()) {
-        (Some(purpose), Some("")) => format!("Studying {purpose}: the start position."),
-        (Some(purpose), Some(line)) => format!("Studying {purpose}: {line}."),
-        _ => format!(
-            "Study is waiting: {}.",
-            study.waiting.as_deref().unwrap_or_default()
-        ),
-    };
-    let mut lines = vec![format!(
-        "{activity} Searches since the start: {}. Positions in the book: {book_positions}.",
-        study.searches
-    )];
-    let changes = study
-        .changes
-        .iter()
-        .map(|change| format!("{}  {}", utc(change.at_ms), change.text));
-    lines.extend(section("Changes to the book", changes.collect()));
-    lines
 }
 
 fn describe_game(game: &GameLine) -> String {

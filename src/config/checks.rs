@@ -18,7 +18,6 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         arena,
         chat,
         review,
-        study,
         status,
         ..
     } = settings;
@@ -124,16 +123,10 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         "give only the name, such as \"bot.example.org\", with no scheme, port or path",
     )?;
     require(
-        (1..=256).contains(&study.threads),
-        "study.threads",
-        "must be from 1 to 256",
-    )?;
-    require(
         review.kilonodes > 0,
         "review.kilonodes",
         "must be at least 1",
     )?;
-    require(study.kilonodes > 0, "study.kilonodes", "must be at least 1")?;
     require(
         game.even_moves > 0,
         "game.level_moves",

@@ -20,7 +20,6 @@ pub struct Settings {
     pub chat: Chat,
     pub levels: Levels,
     pub review: Review,
-    pub study: Study,
     pub shutdown: Shutdown,
     pub storage: Storage,
     pub status: Status,
@@ -167,13 +166,6 @@ pub struct Levels {
 pub struct Review {
     pub chat: bool,
     pub games: bool,
-    pub kilonodes: u64,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Study {
-    pub enabled: bool,
-    pub threads: usize,
     pub kilonodes: u64,
 }
 

@@ -20,9 +20,7 @@ pub use metrics::Measurement;
 pub use problems::ListedProblem;
 pub use replay::Replay;
 pub use report::{GameLine, StatusReport};
-pub use snapshot::{
-    BookChange, Connection, JoiningGame, LiveGame, PositionView, Snapshot, StudyView,
-};
+pub use snapshot::{Connection, JoiningGame, LiveGame, PositionView, Snapshot};
 
 use crate::problem::{Notice, Problem};
 use crate::time::Moment;

@@ -33,8 +33,6 @@ pub struct StatusReport {
     pub declines: Vec<RecentDecline>,
     pub problems: Vec<ListedProblem>,
     pub book_positions: usize,
-    /// None if study is off.
-    pub study: Option<super::StudyView>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -95,7 +93,6 @@ impl StatusReport {
             declines: bot.declines.clone(),
             problems: status.problems.latest(),
             book_positions: bot.book_positions,
-            study: bot.study.clone(),
         }
     }
 }

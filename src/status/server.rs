@@ -28,7 +28,6 @@ const FILES: Files = page_files![
     "replay.js",
     "scores.js",
     "status.css",
-    "study.js",
 ];
 
 struct Site {

@@ -54,27 +54,6 @@ pub struct Snapshot {
     pub bot_games_left: usize,
     pub challenges_left: usize,
     pub book_positions: usize,
-    /// None if study is off.
-    pub study: Option<StudyView>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StudyView {
-    /// Why a position is being searched, and its line in SAN. None while study waits.
-    pub purpose: Option<String>,
-    pub line: Option<String>,
-    /// Why study waits, if it does.
-    pub waiting: Option<String>,
-    /// Since the start.
-    pub searches: u64,
-    /// Newest first.
-    pub changes: Vec<BookChange>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct BookChange {
-    pub at_ms: u64,
-    pub text: String,
 }
 
 impl Snapshot {

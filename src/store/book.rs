@@ -1,4 +1,4 @@
-//! The book entries that were studied here, or imported.
+//! The book entries that are stored beside the embedded book.
 
 use rusqlite::{Connection, Row, named_params};
 
@@ -17,11 +17,6 @@ pub fn write(connection: &Connection, entry: &Entry) -> rusqlite::Result<()> {
         ":nodes": i64::try_from(entry.effort.nodes).unwrap_or(i64::MAX),
         ":net": entry.effort.net,
     })?;
-    Ok(())
-}
-
-pub fn remove(connection: &Connection, entry: &Entry) -> rusqlite::Result<()> {
-    connection.execute("DELETE FROM book WHERE line = ?", [entry.line_text()])?;
     Ok(())
 }
 

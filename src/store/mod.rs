@@ -1,4 +1,4 @@
-//! Game history, remembered state and the studied book, in one SQLite file. Storage trouble never
+//! Game history, remembered state and book entries, in one SQLite file. Storage trouble never
 //! stops play.
 
 mod backup;

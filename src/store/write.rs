@@ -8,8 +8,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 
 use super::merge::merge;
 use super::watched::WatchedDatabase;
-use super::{GameRecord, GameReview, Location, book, memory, review, rows, unix_now_ms};
-use crate::engine::book::Entry;
+use super::{GameRecord, GameReview, Location, memory, review, rows, unix_now_ms};
 use crate::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
@@ -30,8 +29,6 @@ pub enum Change {
         game: String,
         review: GameReview,
     },
-    BookEntry(Entry),
-    BookEntryRemoved(Entry),
     /// What the bot remembers about its limits and opponents.
     Memory {
         account: String,
@@ -147,10 +144,7 @@ impl Backlog {
             }
         }
         // What can be made again never takes a game's place.
-        let can_be_made_again = matches!(
-            change,
-            Change::Review { .. } | Change::BookEntry(_) | Change::BookEntryRemoved(_)
-        );
+        let can_be_made_again = matches!(change, Change::Review { .. });
         if self.changes.len() >= MAX_QUEUED / 2 && can_be_made_again {
             return;
         }
@@ -213,8 +207,6 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<
         Change::Game(record) => save_game(connection, GameRecord::clone(record)),
         Change::Rating { game, change } => save_rating_change(connection, game, *change),
         Change::Review { game, review } => Ok(review::write(connection, game, review)?),
-        Change::BookEntry(entry) => Ok(book::write(connection, entry)?),
-        Change::BookEntryRemoved(entry) => Ok(book::remove(connection, entry)?),
         Change::Memory { account, json } => Ok(memory::write(connection, account, json)?),
     }
 }

@@ -4,6 +4,7 @@
 mod alerts;
 mod analyse;
 #[cfg(all(feature = "lab", target_os = "linux"))]
+mod book;
 mod children;
 mod faults;
 mod finding_games;
@@ -24,6 +25,5 @@ mod status;
 mod steering;
 #[cfg(unix)]
 mod storage;
-mod study;
 mod support;
 mod uci;

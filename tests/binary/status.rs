@@ -270,8 +270,6 @@ fn tools_the_page_works_in_a_browser() {
         .with("THRICE_MATCHMAKING__IDLE_TIME", "0s")
         .with("THRICE_CHALLENGE__HUMANS__MIN_RATING", "1000")
         .with("THRICE_LEVELS__DEFAULT", "8")
-        .with("THRICE_STUDY__ENABLED", "true")
-        .with("THRICE_STUDY__KILONODES", "1000000")
         .with("THRICE_REVIEW__KILONODES", "200")
         .with("THRICE_REVIEW__CHAT", "true");
     let bot = home.start().online();

@@ -242,20 +242,6 @@ impl Bot {
             / 1024
     }
 
-    /// The state is `R` for running and `S` for sleeping. None if no thread has this name.
-    #[cfg(target_os = "linux")]
-    pub fn thread_state_and_niceness(&self, name: &str) -> Option<(char, i32)> {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", self.process.0.id())).unwrap();
-        for thread in threads.flatten() {
-            let stat = std::fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
-            if let Some((_, rest)) = stat.split_once(&format!("({name}) ")) {
-                let niceness = rest.split(' ').nth(16).unwrap().parse().unwrap();
-                return Some((rest.chars().next().unwrap(), niceness));
-            }
-        }
-        None
-    }
-
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.process.0.try_wait().unwrap()
     }

@@ -11,7 +11,7 @@ use tokio::task::AbortHandle;
 
 use super::remote::Command;
 use super::search_pool::SearchPool;
-use super::startup_state::{read_openings, read_remembered_later};
+use super::startup_state::{read_book, read_remembered_later};
 use super::{Bot, Inbox};
 use crate::bot::account::Account;
 use crate::bot::message::{Action, Exit, Input, Serial};
@@ -95,9 +95,7 @@ impl Executor {
                 Action::StartReview(job) => self.search_pool.start_review(*job),
                 Action::StopReview => self.search_pool.stop_review(),
                 Action::FindUnreviewed(before) => self.find_unreviewed(before),
-                Action::ReadOpenings => self.read_openings(),
-                Action::Study(job) => self.search_pool.study(*job),
-                Action::StopStudy => self.search_pool.stop_study(),
+                Action::ReadBook => self.read_book(),
                 Action::Save(change) => self.writer.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
                 Action::Notify(notice) => notice.publish(),
@@ -134,12 +132,13 @@ impl Executor {
     }
 
     /// A large book takes most of a second, so play goes on meanwhile with the one in use.
-    fn read_openings(&self) {
+    fn read_book(&self) {
         let history = self.history.clone();
         let inbox = self.inbox.clone();
         tokio::task::spawn_blocking(move || {
-            let stored = Box::new(read_openings(&history));
-            inbox.send_from_thread(Input::OpeningsRead(stored));
+            if let Some(book) = read_book(&history) {
+                inbox.send_from_thread(Input::BookRead(Box::new(book)));
+            }
         });
     }
 

@@ -7,7 +7,6 @@ mod search_pool;
 mod search_thread;
 mod sign_in;
 mod startup_state;
-mod study_thread;
 
 use std::ops::ControlFlow;
 use std::pin::pin;

@@ -1,4 +1,4 @@
-//! Gives each game a search thread, and shares the cores among those, the review and study.
+//! Gives each game a search thread, and shares the cores among those and the review.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,8 +7,7 @@ use std::time::Instant;
 use super::Inbox;
 use super::review_thread::ReviewThread;
 use super::search_thread::{self, SearchThread};
-use super::study_thread::StudyThread;
-use crate::bot::message::{Input, ReviewJob, SearchJob, SearchPriority, StudyJob};
+use crate::bot::message::{Input, ReviewJob, SearchJob, SearchPriority};
 use crate::config::Settings;
 use crate::engine::Control;
 use crate::lichess::Id;
@@ -17,8 +16,6 @@ use crate::problem::Problem;
 const LEAST_HASH_MB: usize = 2;
 /// A correspondence move is short, and has a table of its own so that no live game's shrinks.
 const CORRESPONDENCE_HASH_MB: usize = 16;
-/// Besides `engine.hash_mb`, and no larger than that.
-const STUDY_HASH_MB: usize = 64;
 
 struct GameEngine {
     thread: SearchThread,
@@ -44,7 +41,6 @@ pub struct SearchPool {
     inbox: Inbox,
     by_game: HashMap<Id, GameEngine>,
     review: Option<ReviewThread>,
-    study: Option<StudyThread>,
 }
 
 impl SearchPool {
@@ -54,7 +50,6 @@ impl SearchPool {
             inbox,
             by_game: HashMap::new(),
             review: None,
-            study: None,
         }
     }
 
@@ -161,29 +156,9 @@ impl SearchPool {
         self.review = None;
     }
 
-    pub fn study(&mut self, job: StudyJob) {
-        if self.study.is_none() {
-            let hash_mb = STUDY_HASH_MB.min(self.settings.engine.hash_mb);
-            self.study = StudyThread::spawn(hash_mb, self.inbox.clone()).ok();
-        }
-        match &mut self.study {
-            Some(study) => study.submit(job, self.settings.study.threads),
-            None => self.inbox.offer(Input::Studied(job.serial, None)),
-        }
-    }
-
-    pub fn stop_study(&mut self) {
-        self.study = None;
-    }
-
     /// The searches of the first priority share all the cores, and the others wait. A game on move
     /// gets a thread even if the cores run out.
     pub fn share_cores(&self) {
-        // Even on the opponent's time, study could use up a container's quota of processor time.
-        if let Some(study) = &self.study {
-            let is_idle = self.by_game.is_empty() && self.review.is_none();
-            study.allow_threads(if is_idle { usize::MAX } else { 0 });
-        }
         let running = self
             .by_game
             .values()

@@ -5,13 +5,11 @@ use std::time::Duration;
 use anyhow::bail;
 
 use crate::bot::account::Account;
-use crate::bot::message::StoredOpenings;
 use crate::bot::persistent_state::{Remembered, UnreadableState};
-use crate::bot::study::played_game;
-use crate::engine::book::PlayedGames;
+use crate::engine::book::Book;
 use crate::engine::experience::Experience;
 use crate::problem::Problem;
-use crate::store::{self, Filter, GameRecord, Location, Outcome, Reader, Refusal};
+use crate::store::{self, GameRecord, Location, Reader, Refusal};
 use crate::time::Now;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
@@ -105,37 +103,11 @@ fn stored_state(history: &Location, account: &str) -> anyhow::Result<Option<Stri
     }
 }
 
-/// The start has already reported a history that cannot be opened.
-pub fn read_openings(history: &Location) -> StoredOpenings {
-    let Ok(Some(reader)) = Reader::open(history) else {
-        return StoredOpenings::default();
-    };
-    StoredOpenings {
-        book: or_without("the studied book", reader.book()),
-        played: or_without("the games to study", played_games(&reader)),
-    }
-}
-
-fn played_games(reader: &Reader) -> anyhow::Result<PlayedGames> {
-    let mut played = PlayedGames::default();
-    let mut filter = Filter {
-        full_strength_only: true,
-        ..Filter::default()
-    };
-    reader.each_game(&filter, Some(PlayedGames::MAX_OPENINGS as u32), |record| {
-        if let Some(game) = played_game(&record) {
-            played.add(&game);
-        }
-        Ok(())
-    })?;
-    filter.outcome = Some(Outcome::Loss);
-    reader.each_game(&filter, Some(PlayedGames::MAX_LOSSES as u32), |record| {
-        if let Some(game) = played_game(&record) {
-            played.add_loss(&game);
-        }
-        Ok(())
-    })?;
-    Ok(played)
+/// The embedded book with the stored entries. None if there are none. The start has already
+/// reported a history that cannot be opened.
+pub fn read_book(history: &Location) -> Option<Book> {
+    let reader = Reader::open(history).ok()??;
+    or_without("the stored book", reader.book())
 }
 
 fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {

@@ -21,7 +21,6 @@ mod reviews;
 mod slow_network;
 mod steering;
 mod streams;
-mod study;
 mod waits;
 
 use std::collections::{BTreeMap, HashMap};
@@ -35,13 +34,12 @@ use super::account::Account;
 use super::brain::Brain;
 use super::context::Context;
 use super::message::{
-    Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial, StudyJob,
+    Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial,
 };
 use super::order::{Order, Report, Ticket};
 use super::persistent_state::Remembered;
 use crate::config::Settings;
 use crate::engine::Score;
-use crate::engine::book::Entry;
 use crate::engine::experience::Experience;
 use crate::lichess::{Call, Ending, Id};
 use crate::problem::{Notice, Problem};
@@ -97,9 +95,6 @@ struct Sim {
     /// It ends only when a test says so.
     review: Option<ReviewJob>,
     reviews: HashMap<String, GameReview>,
-    /// It too ends only when a test says so.
-    study: Option<StudyJob>,
-    book_entries: Vec<Entry>,
     memory: Option<String>,
     records: BTreeMap<String, GameRecord>,
     rating_changes: HashMap<String, i32>,
@@ -141,8 +136,6 @@ impl Sim {
             thought: HashMap::new(),
             review: None,
             reviews: HashMap::new(),
-            study: None,
-            book_entries: Vec::new(),
             memory: None,
             records: BTreeMap::new(),
             rating_changes: HashMap::new(),
@@ -181,7 +174,6 @@ impl Sim {
         self.sockets.drop_idle();
         self.jobs.clear();
         self.review = None;
-        self.study = None;
         self.timers.clear();
         self.brain = None;
     }

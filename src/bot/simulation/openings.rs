@@ -45,11 +45,7 @@ fn a_clock_that_buys_a_deeper_search_than_the_books_gets_one() {
     for (initial_ms, nodes) in [(60_000, 0), (1_800_000, 1)] {
         let mut sim = Sim::new("engine.book = true");
         let book = Book::parse("thrice book 2\ne2e4 e7e6 b1c3: b8c6 0; 20000000 0").unwrap();
-        let stored = crate::bot::message::StoredOpenings {
-            book: Some(book),
-            ..Default::default()
-        };
-        sim.tell(Input::OpeningsRead(Box::new(stored)));
+        sim.tell(Input::BookRead(Box::new(book)));
         let terms = json!({"white": false, "moves": "e2e4 e7e6 b1c3", "initial_ms": initial_ms});
         let game = sim.start_manual(terms);
         sim.run(1.0);

@@ -201,14 +201,8 @@ impl Sim {
             Action::Save(Change::Review { game, review }) => {
                 self.reviews.insert(game, review);
             }
-            Action::Study(job) => self.study = Some(*job),
-            Action::StopStudy => self.study = None,
-            Action::Save(Change::BookEntry(entry)) => self.book_entries.push(entry),
-            Action::Save(Change::BookEntryRemoved(entry)) => {
-                self.book_entries.retain(|other| other.line != entry.line);
-            }
             // `tests/binary` covers what is read from the history.
-            Action::FindUnreviewed(_) | Action::ReadOpenings | Action::Measure(_) => {}
+            Action::FindUnreviewed(_) | Action::ReadBook | Action::Measure(_) => {}
             Action::Notify(notice) => self.notices.push(notice),
             Action::Report(ticket, report) => {
                 self.reports.insert(ticket, report);

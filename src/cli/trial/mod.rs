@@ -112,7 +112,6 @@ fn for_trial(mut settings: Settings) -> Settings {
     settings.chat.goodbye = String::new();
     settings.review.chat = false;
     settings.review.games = false;
-    settings.study.enabled = false;
     if settings.log.level == LogLevel::Info {
         settings.log.level = LogLevel::Warn;
     }

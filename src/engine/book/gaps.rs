@@ -17,8 +17,6 @@ use crate::engine::moves::Move;
 
 /// Any move may be one that the book does not list.
 const PLY_COST: i32 = 15;
-/// For an opponent's move that no real game had, in a position that one did reach.
-const UNPLAYED_COST: i32 = 100;
 /// Black needs the book more, so White's lines start behind.
 const WHITE_COST: i32 = 70;
 /// For each time that a position's nodes are doubled...
@@ -26,17 +24,6 @@ const DOUBLING_COST: i32 = 120;
 /// ...and for each point that the moves to be searched again are behind the best.
 const BEHIND_COST: i32 = 2;
 const MAX_DOUBLINGS: u32 = 5;
-
-pub struct GapSearch<'a> {
-    /// For a new position.
-    pub effort: Effort,
-    /// If not, the positions that the book has are searched more deeply.
-    pub may_add: bool,
-    /// The hashes of the positions that real games have reached...
-    pub played: &'a HashSet<u64>,
-    /// ...and of those that are being searched.
-    pub in_progress: &'a HashSet<u64>,
-}
 
 /// A position on a line in which thrice plays `us`.
 struct Node {
@@ -66,7 +53,8 @@ impl Queue {
     }
 }
 
-pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
+/// `effort` is for a new position. `in_progress` has the hashes of those being searched.
+pub fn next_gap(book: &Book, effort: Effort, in_progress: &HashSet<u64>) -> Option<Task> {
     let mut minimax = Minimax::new(book);
     let mut seen = HashSet::new();
     let mut queue = Queue::default();
@@ -81,13 +69,12 @@ pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
     }
     while let Some((cost, node)) = queue.pop() {
         let entry = book.entry(&node.board);
-        let new_position = (Purpose::Gap, search.effort);
         let wanted = match entry {
             Some(_) => node.search,
-            None => search.may_add.then_some(new_position),
+            None => Some((Purpose::Gap, effort)),
         };
         if let Some((purpose, effort)) = wanted {
-            if !search.in_progress.contains(&node.board.key())
+            if !in_progress.contains(&node.board.key())
                 && let Some(task) = Task::new(book, &node.line, purpose, effort)
             {
                 return Some(task);
@@ -96,8 +83,7 @@ pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
             && seen.insert((node.us, node.board.key()))
         {
             let choices = minimax.choices_for(node.us, &node.board);
-            if let Some((extra, again)) = search_again(book, entry, &node, &choices, search.effort)
-            {
+            if let Some((extra, again)) = search_again(book, entry, &node, &choices, effort) {
                 let same_position = Node {
                     line: node.line.clone(),
                     search: Some(again),
@@ -105,19 +91,13 @@ pub fn next_gap(book: &Book, search: &GapSearch) -> Option<Task> {
                 };
                 queue.push(cost + extra, same_position);
             }
-            push_children(&mut queue, cost, &node, &choices, search.played);
+            push_children(&mut queue, cost, &node, &choices);
         }
     }
     None
 }
 
-fn push_children(
-    queue: &mut Queue,
-    cost: i32,
-    node: &Node,
-    choices: &[Choice],
-    played: &HashSet<u64>,
-) {
+fn push_children(queue: &mut Queue, cost: i32, node: &Node, choices: &[Choice]) {
     let is_our_turn = node.board.turn() == node.us;
     let probabilities = if is_our_turn {
         likelihood::own(choices, node.line.len())
@@ -129,22 +109,13 @@ fn push_children(
             continue;
         }
         let board = node.board.after(choice.mv);
-        let move_cost = if is_our_turn {
-            cost_of(probability)
-        } else if played.contains(&board.key()) {
-            0
-        } else if played.contains(&node.board.key()) {
-            cost_of(probability) + UNPLAYED_COST
-        } else {
-            cost_of(probability)
-        };
         let child = Node {
             line: [&node.line[..], &[choice.mv]].concat(),
             board,
             us: node.us,
             search: None,
         };
-        queue.push(cost + PLY_COST + move_cost, child);
+        queue.push(cost + PLY_COST + cost_of(probability), child);
     }
 }
 

@@ -5,7 +5,6 @@ mod format;
 mod gaps;
 mod likelihood;
 mod minimax;
-mod played;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -19,9 +18,8 @@ use super::moves::Move;
 use crate::rules::Game;
 
 pub use format::MAX_FILE_BYTES;
-pub use gaps::{GapSearch, next_gap};
+pub use gaps::next_gap;
 use minimax::Minimax;
-pub use played::{PlayedGame, PlayedGames};
 pub use task::{Effort, Purpose, Task};
 
 /// A move further than this from the best is never played...
@@ -154,10 +152,6 @@ impl Book {
         }
     }
 
-    pub fn remove(&mut self, line: &[Move]) {
-        self.0.remove(&board_after(line).key());
-    }
-
     /// Best first, with their scores backed up. Empty if the position has no entry.
     pub fn choices(&self, board: &Board) -> Vec<Choice> {
         Minimax::new(self).choices(board)
@@ -207,16 +201,6 @@ impl Book {
             }
         }
         false
-    }
-
-    /// The choices, best first, in each position from the start to the end of `line`.
-    pub fn choices_along(&self, line: &[Move]) -> Vec<Vec<Choice>> {
-        let mut minimax = Minimax::new(self);
-        let mut choices = Vec::new();
-        for ply in 0..=line.len() {
-            choices.push(minimax.choices(&board_after(&line[..ply])));
-        }
-        choices
     }
 }
 

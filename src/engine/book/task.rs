@@ -1,8 +1,6 @@
 //! One search that grows a book. It finds the best of the moves that the book does not follow,
 //! so no effort goes into moves that are known already, or into ranking bad ones.
 
-use shakmaty::Color;
-
 use super::format::line_text;
 use super::{Book, Choice, Entry, Minimax, board_after};
 use crate::engine::movegen::legal_moves;
@@ -27,9 +25,6 @@ impl Effort {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Purpose {
-    /// By this colour.
-    #[strum(to_string = "a lost game")]
-    LostGame(Color),
     #[strum(to_string = "a line that opponents play")]
     PlayedLine,
     #[strum(to_string = "a gap in the book")]
@@ -111,11 +106,5 @@ impl Task {
             choices: self.followed.iter().copied().chain(leaf).collect(),
             effort: self.effort,
         }
-    }
-
-    /// As if the search had given the first move this score.
-    #[cfg(test)]
-    pub fn pretend(&self, score: i32) -> Entry {
-        self.entry_with(self.to_search.first().map(|&mv| Choice { mv, score }))
     }
 }

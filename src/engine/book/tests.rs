@@ -1,10 +1,9 @@
 use std::collections::BTreeSet;
 
-use shakmaty::{CastlingMode, Color};
+use shakmaty::CastlingMode;
 
 use super::*;
 use crate::engine::movegen::legal_moves;
-use crate::engine::{Control, Engine};
 
 const EFFORT: Effort = Effort { nodes: 100, net: 7 };
 
@@ -51,23 +50,8 @@ fn describe(task: &Task) -> (Purpose, String) {
     (task.purpose, task.game.move_list(CastlingMode::Standard))
 }
 
-fn gap(book: &Book, may_add: bool, played: &[&str]) -> Option<Task> {
-    let search = GapSearch {
-        effort: EFFORT,
-        may_add,
-        played: &played.iter().map(|moves| board(moves).key()).collect(),
-        in_progress: &HashSet::new(),
-    };
-    next_gap(book, &search)
-}
-
-fn games(lines: &[&str], lost_as: Option<Color>) -> PlayedGames {
-    let mut games = PlayedGames::default();
-    for moves in lines {
-        let moves = line(moves);
-        games.add(&PlayedGame { moves, lost_as });
-    }
-    games
+fn gap(book: &Book) -> Option<Task> {
+    next_gap(book, EFFORT, &HashSet::new())
 }
 
 #[test]
@@ -210,14 +194,12 @@ fn a_worse_move_is_played_less_often_and_hardly_at_all_after_ten_plies() {
 
 #[test]
 fn a_line_that_goes_round_in_circles_ends() {
-    let circle = "g1f3 g8f6 f3g1 f6g8";
-    let mut book = Book::default();
-    let lost = games(&[&format!("{circle} e2e4")], Some(Color::White));
-    for _ in 0..4 {
-        book.insert(lost.next_lost_position(&book, EFFORT).unwrap().pretend(0));
-    }
-    assert_eq!(lost.next_lost_position(&book, EFFORT), None);
-    book.insert(Entry::parse("g1f3 g8f6 f3g1", "f6g8 0", EFFORT).unwrap());
+    let book = book(&[
+        ": g1f3 0",
+        "g1f3: g8f6 0",
+        "g1f3 g8f6: f3g1 0",
+        "g1f3 g8f6 f3g1: f6g8 0",
+    ]);
     assert!(first_moves(&book).contains(&"g1f3".to_owned()));
 }
 
@@ -241,16 +223,15 @@ fn a_merge_keeps_the_greater_effort_and_all_followed_moves() {
 
 #[test]
 fn the_likeliest_gap_is_filled_and_every_position_keeps_a_leaf() {
-    let next = |lines: &[&str], played| describe(&gap(&book(lines), true, played).unwrap());
+    let next = |lines: &[&str]| describe(&gap(&book(lines)).unwrap());
     let start = ": e2e4 50, b1c3 -50";
-    assert_eq!(next(&[start], &[]), (Purpose::Gap, "e2e4".into()));
-    assert_eq!(next(&[start], &["b1c3"]), (Purpose::Gap, "b1c3".into()));
+    assert_eq!(next(&[start]), (Purpose::Gap, "e2e4".into()));
     assert_eq!(
-        next(&[": e2e4 50", "e2e4: e7e6 -50"], &[]),
+        next(&[": e2e4 50", "e2e4: e7e6 -50"]),
         (Purpose::NextBestMove, String::new())
     );
     assert_eq!(
-        next(&[start, "e2e4: e7e6 -50; 900 8"], &[]),
+        next(&[start, "e2e4: e7e6 -50; 900 8"]),
         (Purpose::OtherNet, "e2e4".into())
     );
 }
@@ -263,78 +244,12 @@ fn a_forced_line_is_followed_before_a_shorter_one_among_equals() {
         "e2e4: e7e6 0, a7a6 -900",
         "e2e4 e7e6: g1f3 0, a2a3 -900",
     ]);
-    let next = describe(&gap(&book, true, &[]).unwrap());
+    let next = describe(&gap(&book).unwrap());
     assert_eq!(next, (Purpose::Gap, "e2e4 e7e6 g1f3".into()));
 }
 
 #[test]
 fn a_usual_first_move_comes_before_a_slightly_better_rare_one() {
-    let next = gap(&book(&[": a2a3 50, g1f3 40"]), true, &[]).unwrap();
+    let next = gap(&book(&[": a2a3 50, g1f3 40"])).unwrap();
     assert_eq!(describe(&next), (Purpose::Gap, "g1f3".into()));
-}
-
-#[test]
-fn a_full_book_is_searched_more_deeply_up_to_a_limit() {
-    let mut book = book(&[": e2e4 50"]);
-    let mut nodes = Vec::new();
-    while let Some(task) = gap(&book, false, &[]) {
-        let entry = task.pretend(50);
-        nodes.push(entry.effort.nodes);
-        book.insert(entry);
-    }
-    assert_eq!(nodes, [200, 400, 800, 1600, 3200]);
-}
-
-#[test]
-fn study_of_a_lost_game_finds_the_move_that_lost_it() {
-    let mut book = book(&[": e2e4 50, b1c3 40", "e2e4: e7e5 0"]);
-    let lost = games(&["e2e4 e7e5 f1c4 f8c5 d1h5 g8f6"], Some(Color::Black));
-    let mut engine = Engine::new(1).unwrap();
-    let effort = Effort {
-        nodes: 3000,
-        ..EFFORT
-    };
-    let mut plies = Vec::new();
-    while let Some(task) = lost.next_lost_position(&book, effort) {
-        plies.push(task.game.ply());
-        book.insert(task.search(&mut engine, &Control::untimed()).unwrap());
-    }
-    assert_eq!(plies, [6, 5, 4, 3, 2]);
-    let choices = &book.choices_along(&line("e2e4 e7e5 f1c4 f8c5 d1h5"))[5];
-    let played = choices.last().unwrap();
-    assert_eq!(played.mv.to_string(), "g8f6");
-    assert!(played.score < -DECIDED && choices[0].score > played.score);
-}
-
-#[test]
-fn the_most_played_line_comes_first_and_a_single_game_is_followed_for_one_ply() {
-    let mut book = book(&[": e2e4 50"]);
-    let played = games(&["d2d4 d7d5 c2c4", "d2d4 g8f6", "c2c4 c7c5"], None);
-    let mut lines = Vec::new();
-    while let Some(task) = played.next_played_position(&book, EFFORT) {
-        lines.push(describe(&task).1);
-        book.insert(task.pretend(0));
-    }
-    assert_eq!(lines[..2], ["d2d4", ""]);
-    let has = |moves| book.entry(&board(moves)).is_some();
-    assert!(has("d2d4 d7d5") && has("d2d4 g8f6") && has("c2c4"));
-    assert!(!has("d2d4 d7d5 c2c4") && !has("c2c4 c7c5"));
-    assert!(book.entry(&board("")).unwrap().lists(line("c2c4")[0]));
-}
-
-#[test]
-fn a_line_of_the_latest_games_comes_before_one_played_more_often_long_ago() {
-    // That the book thinks the first won for White does not keep it from being studied.
-    let book = book(&[": e2e4 900, d2d4 0, c2c4 0", "c2c4: c7c5 0"]);
-    let lines = [["d2d4"; 5].as_slice(), &["c2c4"; 100], &["e2e4"; 2]].concat();
-    let recurring = |lines| games(lines, None).next_recurring_position(&book, EFFORT);
-    assert_eq!(describe(&recurring(&lines).unwrap()).1, "e2e4");
-    assert_eq!(recurring(&lines[..106]), None);
-}
-
-#[test]
-fn a_full_book_gives_up_its_deepest_position_that_no_game_reached() {
-    let book = book(&[": e2e4 0", "d2d4: d7d5 0", "e2e4 e7e6: d2d4 0"]);
-    let entry = games(&["e2e4 e7e6"], None).least_useful(&book).unwrap();
-    assert_eq!(entry.line_text(), "d2d4");
 }

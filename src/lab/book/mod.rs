@@ -10,7 +10,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 
 use crate::engine::board::Board;
-use crate::engine::book::{Book, Effort, GapSearch, Purpose, Task, next_gap};
+use crate::engine::book::{Book, Effort, Purpose, Task, next_gap};
 use crate::engine::{Control, Engine};
 use crate::rules::Game;
 use sparring::Rival;
@@ -54,13 +54,8 @@ struct Builder {
 
 impl Builder {
     fn find_gap(&self) -> Option<Task> {
-        let search = GapSearch {
-            effort: self.effort,
-            may_add: true,
-            played: &HashSet::new(),
-            in_progress: &self.in_progress.lock(),
-        };
-        next_gap(&self.book.lock(), &search)
+        let in_progress = self.in_progress.lock();
+        next_gap(&self.book.lock(), self.effort, &in_progress)
     }
 
     /// Plays games until enough of them have left the book at one position.

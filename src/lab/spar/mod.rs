@@ -1,5 +1,5 @@
 //! `thrice lab spar`: the whole bot plays a UCI engine on the stand-in, which shows what
-//! pondering, spare cores, study and learning are worth in real games.
+//! pondering, spare cores and learning are worth in real games.
 
 mod series;
 
@@ -23,7 +23,6 @@ use series::{NodeLimited, Nodes, Series};
 
 const HASH_MB: usize = 16;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-const STUDY_TIME: Duration = Duration::from_secs(2);
 /// How long past its flag the opponent may take to answer at all.
 const OPPONENT_GRACE: Duration = Duration::from_secs(1);
 
@@ -61,15 +60,12 @@ pub struct Args {
     /// Start each game of the series with these moves, such as b1c3
     #[arg(long, value_name = "MOVES", requires = "series", value_parser = opening)]
     opening: Option<Game>,
-    /// Let the bot study for two seconds after each game, with this study.kilonodes
-    #[arg(long, value_name = "KILONODES", requires = "series")]
-    study: Option<u32>,
     /// Play the series with these nodes for each of our moves, and with no server or clock
     #[arg(
         long,
         value_name = "N[-M]",
         requires_all = ["series", "opponent_nodes"],
-        conflicts_with_all = ["clock", "threads", "ponder", "move_time", "study"],
+        conflicts_with_all = ["clock", "threads", "ponder", "move_time"],
     )]
     nodes: Option<Nodes>,
     /// Forget each game of a series by nodes
@@ -183,10 +179,6 @@ fn run_whole_bot(args: &Args, opponent: &mut Opponent) -> anyhow::Result<()> {
         let time = humantime::format_duration(time).to_string();
         settings.push(("THRICE_ENGINE__MAX_MOVE_TIME", time));
     }
-    if let Some(kilonodes) = args.study {
-        settings.push(("THRICE_STUDY__ENABLED", "true".into()));
-        settings.push(("THRICE_STUDY__KILONODES", kilonodes.to_string()));
-    }
     let mut bot = Bot::start(&server.url, folder.path(), &settings)?;
     spar(args, &server, &mut bot, opponent).with_context(|| {
         format!(
@@ -232,9 +224,6 @@ fn play_series(
         series.add(&played.game, played.winner);
         if let Some(side) = played.flagged {
             flags[side] += 1;
-        }
-        if args.study.is_some() {
-            std::thread::sleep(STUDY_TIME);
         }
         bar.inc(1);
     }

@@ -7,7 +7,6 @@ import { refreshGames } from "./games.js";
 import { showArenas, showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
 import { refreshScores } from "./scores.js";
-import { showStudy } from "./study.js";
 import { outsideLink, render, showNotice, showText } from "./widgets.js";
 
 const LIVE_INTERVAL = 500;
@@ -80,7 +79,6 @@ function showStale(reason) {
   document.title = text;
   showNotice(byId("stale-notice"), knownAt === null ? "" : `This is how things stood at ${when(knownAt)}.`);
   showIdle(null);
-  showStudy(null);
   showFigures(null);
   freezeBoards();
 }
@@ -113,7 +111,6 @@ function showLive(live) {
   showNotice(byId("stale-notice"), "");
   showFigures(isSignedIn ? bot : null);
   showIdle(bot.idle);
-  showStudy(bot);
 }
 
 async function refreshSummary() {

@@ -144,18 +144,6 @@ export interface Snapshot {
   queued: number;
   bot_games_left: number;
   book_positions: number;
-  /** Null if study is off. */
-  study: Study | null;
-}
-
-export interface Study {
-  /** Both are null while study waits. */
-  purpose: string | null;
-  line: string | null;
-  /** Why it waits, if it does. */
-  waiting: string | null;
-  searches: number;
-  changes: { at_ms: number; text: string }[];
 }
 
 export interface Problem {

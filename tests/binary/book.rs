@@ -1,4 +1,4 @@
-//! Study, and moving a book between machines.
+//! Moving a book between machines.
 
 use serde_json::{Value, json};
 
@@ -18,66 +18,6 @@ fn answer_and_lose(server: &Standin) -> String {
     let moves = server.await_game(&game, |game| game["plies"] == 6)["moves"].take();
     server.order(json!({"in": [game, {"end": {"status": "resign", "bot_wins": false}}]}));
     moves.as_str().unwrap()[ODD_LINE.len() + 1..].to_owned()
-}
-
-#[test]
-#[cfg(unix)]
-fn a_loss_in_the_history_is_studied_and_the_results_survive_a_kill() {
-    let server = Standin::new();
-    let home = server.home();
-    let bot = home.start().online();
-    let lost_with = answer_and_lose(&server);
-    home.stored_pgn(1);
-    drop(bot);
-    let before = exported(&home);
-    assert!(!before.contains(ODD_LINE));
-
-    let home = home
-        .with("THRICE_STUDY__ENABLED", "true")
-        .with("THRICE_STUDY__KILONODES", "20");
-    let mut bot = home.start().online();
-    let entry = wait_for("the lost line", || {
-        let book = exported(&home);
-        let entry = book
-            .lines()
-            .find(|line| line.starts_with(&format!("{ODD_LINE}:")));
-        entry.map(str::to_owned)
-    });
-    assert!(
-        entry.contains(&lost_with) && entry.contains(", "),
-        "{entry}"
-    );
-    assert!(home.thrice(&["status"]).stdout().contains("\nStudying "));
-    home.thrice(&["pause"]).stdout();
-    let status = home.thrice(&["status", "--json"]).stdout();
-    let status: Value = serde_json::from_str(&status).unwrap();
-    assert!(status["study"]["purpose"].is_null(), "{status}");
-    assert!(status["study"]["searches"].as_u64() >= Some(2), "{status}");
-    bot.signal("KILL");
-    bot.exit_code();
-    assert!(exported(&home).contains(&format!("\n{ODD_LINE}: ")));
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn study_has_the_lowest_priority_and_stands_still_during_a_game() {
-    let server = Standin::new();
-    let home = server
-        .home()
-        .with("THRICE_STUDY__ENABLED", "true")
-        .with("THRICE_STUDY__KILONODES", "1000000");
-    let bot = home.start().online();
-    let state = || bot.thread_state_and_niceness("study");
-    let await_state = |letter| wait_for("study", || (state()? == (letter, 19)).then_some(()));
-    await_state('R');
-    let game = server.waiting_game("Guest");
-    await_state('S');
-    std::thread::sleep(std::time::Duration::from_millis(300));
-    assert_eq!(state(), Some(('S', 19)));
-    server.resign(&game);
-    await_state('R');
-    home.thrice(&["pause"]).stdout();
-    wait_for("the thread's end", || state().is_none().then_some(()));
 }
 
 #[test]
