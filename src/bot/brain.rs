@@ -225,7 +225,7 @@ impl Brain {
         }
     }
 
-    pub(super) fn on_event(&mut self, event: Event) {
+    fn on_event(&mut self, event: Event) {
         match event {
             Event::GameStart { game } => {
                 self.join_if_new(&game);
@@ -303,8 +303,7 @@ impl Brain {
         }
     }
 
-    pub(super) fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
-        self.cx.notes.game_list = Some((ongoing.requested_at, ongoing.after_failure));
+    fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
         let mut discovered = false;
         for game in &ongoing.games {
             discovered |= self.join_if_new(game);

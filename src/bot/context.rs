@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::account::Account;
 use super::call_problems::CallProblems;
-use super::message::{Action, SearchReport};
+use super::message::Action;
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
 use super::timers::Timers;
@@ -16,14 +16,6 @@ use crate::lichess::wire::{self, Wire};
 use crate::lichess::{Call, CallKind, Failure, Id};
 use crate::problem::Notice;
 use crate::time::{Moment, Now};
-
-/// What a step's input and actions do not show, and its recording needs.
-#[derive(Default)]
-pub struct Notes {
-    pub book_move: Option<SearchReport>,
-    /// When the list that the games were given was requested, and whether after a failure.
-    pub game_list: Option<(Moment, bool)>,
-}
 
 pub struct Context {
     pub settings: Arc<Settings>,
@@ -38,7 +30,6 @@ pub struct Context {
     /// The nodes a second of the latest search that was long enough to tell.
     pub search_speed: Option<u64>,
     pub call_problems: CallProblems,
-    pub notes: Notes,
 }
 
 impl Context {
@@ -59,7 +50,6 @@ impl Context {
             experience,
             search_speed: None,
             call_problems: CallProblems::default(),
-            notes: Notes::default(),
         }
     }
 

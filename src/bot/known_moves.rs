@@ -45,6 +45,5 @@ pub fn book_move(
         nodes: 0,
         nodes_per_second: 0,
     };
-    cx.notes.book_move = Some(report.clone());
     Some((parse_move(game.position(), &report.best).ok()?, report))
 }

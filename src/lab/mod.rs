@@ -48,7 +48,7 @@ pub enum Command {
     Spar(Box<spar::Args>),
     /// Play many games through the real client on a faulty stand-in server, watching its resources
     Soak(soak::Args),
-    /// Show a recorded game, and where today's brain first acts otherwise
+    /// Show a recorded game, and where our clock went
     Replay(replay::Args),
 }
 

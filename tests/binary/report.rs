@@ -118,7 +118,7 @@ fn play_goes_on_when_nothing_can_be_recorded() {
 
 #[test]
 #[cfg(feature = "lab")]
-fn a_forfeit_replays_the_same_and_shows_where_the_clock_went() {
+fn the_replay_of_a_forfeit_shows_where_the_clock_went() {
     let server = Standin::new();
     let home = server.home();
     let bot = home.start().online();
@@ -137,11 +137,7 @@ fn a_forfeit_replays_the_same_and_shows_where_the_clock_went() {
     );
 
     let shown = home.thrice(&["lab", "replay", "bug.txt"]).stdout();
-    for expected in [
-        "ply 4 h7h6",
-        "outoftime, black wins",
-        "Today's brain acts the same:",
-    ] {
+    for expected in ["ply 4 h7h6", "outoftime, black wins"] {
         assert!(shown.contains(expected), "{expected}: {shown}");
     }
     let row = shown.lines().find(|line| line.contains("unplayed"));
@@ -152,15 +148,6 @@ fn a_forfeit_replays_the_same_and_shows_where_the_clock_went() {
         "{shown}"
     );
     assert_eq!((cells[0], number(8)), ("3", 0.0));
-
-    // As if another build had thought for longer.
-    home.write(
-        "other.txt",
-        text.replace(r#""limit_ms":"#, r#""limit_ms":9"#),
-    );
-    let shown = home.thrice(&["lab", "replay", "other.txt"]).stdout();
-    let (_, difference) = shown.split_once("first acts otherwise").expect(&shown);
-    assert!(difference.contains("at most 920 ms") && difference.contains("at most 20 ms"));
 
     home.write(
         "newer.txt",
@@ -187,7 +174,6 @@ fn a_flag_behind_a_dead_stream_is_shown_as_time_unheard() {
     ]);
     home.write("bug.txt", report_with(&home, r#""why":"a forfeit on time"#));
     let shown = home.thrice(&["lab", "replay", "bug.txt"]).stdout();
-    assert!(shown.contains("Today's brain acts the same:"), "{shown}");
     let row = shown.lines().find(|line| line.starts_with("3 none sent"));
     let cells: Vec<&str> = row.expect(&shown).split_whitespace().collect();
     assert!(cells[3] != "0.00" && cells[3] == cells[4], "{shown}");

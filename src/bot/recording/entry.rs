@@ -8,7 +8,6 @@ use serde_json::value::RawValue;
 use super::act::Act;
 use crate::lichess::{CallKind, Failure, Id};
 use crate::problem::Notice;
-use crate::store::{MoveStats, Outcome};
 use crate::time::Moment;
 
 /// It ends with the format's version.
@@ -112,22 +111,9 @@ pub struct Joined {
     pub at: Nanos,
     pub version: String,
     pub is_correspondence: bool,
-    /// For a game that was running when the bot last stopped.
-    pub earlier: Option<Earlier>,
 }
 
-/// The part of a stored game that bears on playing it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Earlier {
-    pub we_are_white: bool,
-    pub initial_seconds: Option<u32>,
-    pub outcome: Outcome,
-    pub ending: Option<String>,
-    pub clocks_ms: Vec<Option<u64>>,
-    pub stats: Vec<MoveStats>,
-}
-
-/// A moment on the monotonic clock. Deadlines replay exactly only if no digit is lost.
+/// A moment on the monotonic clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Nanos(u64);
 
@@ -136,14 +122,13 @@ impl Nanos {
         Self((moment - Moment::EARLIEST).as_nanos() as u64)
     }
 
-    #[cfg(any(feature = "lab", test))]
+    #[cfg(feature = "lab")]
     pub fn moment(self) -> Moment {
         Moment::EARLIEST + Duration::from_nanos(self.0)
     }
 }
 
-/// One call of `Brain::handle`. Besides the input it has all else that a game's decisions depend
-/// on, so that one game can be replayed without the rest of the run.
+/// One input, and the actions that it led to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Step {
@@ -164,19 +149,7 @@ pub struct Step {
     /// From the input's arrival to the actions, if that was long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub took_ms: Option<u64>,
-    /// The state of the random generator before the step, if the step used it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub seed: Option<u64>,
-    /// What the book gave. A studied book is too large to record.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub book: Option<Suggestion>,
-    /// With a line of a game's stream: the level that its opponent has.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub level: Option<u8>,
-    /// If the input was a list of running games that the games were given.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub list: Option<List>,
-    /// As the step left it, if it has changed or a game was joined.
+    /// Given when a game is joined, and on signing in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shared: Option<Shared>,
 }
@@ -206,7 +179,7 @@ pub enum Heard {
     Reload,
     /// The operator's order, signing in or the signal to stop, in words.
     Told(String),
-    /// News of reviews, study or the history.
+    /// News of reviews or the history.
     Background,
 }
 
@@ -237,7 +210,7 @@ impl Body {
     }
 }
 
-/// A move from the search or the book.
+/// A move from the search.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Suggestion {
     pub best: String,
@@ -248,21 +221,10 @@ pub struct Suggestion {
     pub nps: u64,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct List {
-    pub requested_at: Nanos,
-    pub after_failure: bool,
-}
-
-/// What the games share.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// What holds for all the games.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shared {
     pub account: Option<Id>,
-    pub usual_lag_ns: u64,
-    /// How long the last list of running games took.
-    pub list_took_ns: u64,
-    /// A request such as a resignation would have to wait.
-    pub requests_wait: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 //!
 //! `tap` describes each step as it happens, in the format of `entry` and `act`. The rest is done
 //! on the thread of `recorder`: `private` takes out secrets and chat, `journal` leaves out routine,
-//! and `files` keeps the ring. `part` picks one game out of that, and `replay` plays it again.
+//! and `files` keeps the ring. `part` picks one game out of that.
 
 pub mod act;
 pub mod entry;
@@ -11,8 +11,6 @@ pub(super) mod journal;
 pub mod part;
 pub mod private;
 mod recorder;
-#[cfg(any(feature = "lab", test))]
-pub mod replay;
 pub(super) mod tap;
 
 pub use recorder::{Recorder, Sink, WRITE_INTERVAL};

@@ -70,7 +70,6 @@ impl Part {
         };
         if !(is_ours || is_heard && self.is_live) {
             (step.game, step.serial, step.heard) = (None, None, Heard::Tick);
-            (step.book, step.level, step.list) = (None, None, None);
         }
         step.acts.retain(|act| match &act.game {
             Some(game) => *game == self.game,

@@ -4,13 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::act::{Serials, millis};
-use super::entry::{Body, Earlier, Entry, Heard, Joined, List, Nanos, Shared, Step, Suggestion};
+use super::entry::{Body, Entry, Heard, Joined, Nanos, Shared, Step, Suggestion};
 use crate::bot::brain::Brain;
-use crate::bot::context::Context;
 use crate::bot::message::{Action, Input, SearchReport, Serial};
-use crate::engine::Level;
 use crate::lichess::{CallKind, Id, StreamEvent};
-use crate::store::GameRecord;
 use crate::time::{Moment, Now};
 
 /// Longer texts are left out. The longest real line is about 4 KiB, and a list of 50 games 40.
@@ -22,7 +19,8 @@ const LONG_STEP: Duration = Duration::from_millis(20);
 pub struct Tap {
     serials: Serials,
     games: BTreeSet<Id>,
-    shared: Option<Shared>,
+    /// The account has been recorded since the last game was joined.
+    has_named_account: bool,
 }
 
 impl Tap {
@@ -39,21 +37,22 @@ impl Tap {
         step.at = Nanos::of(now.moment);
         let wake_up = brain.next_wake_up();
         step.late_ms = (wake_up <= now.moment).then(|| millis(now.moment - wake_up));
-        let seed = brain.cx.rng.get_seed();
 
         let actions = brain.handle(input, now);
 
         let took = Moment::now() - now.moment;
         step.took_ms = (took >= LONG_STEP).then(|| millis(took));
-        step.seed = (brain.cx.rng.get_seed() != seed).then_some(seed);
         for action in &actions {
             step.acts.extend(self.serials.note(action));
         }
-        if let (Heard::Line(_), Some(game)) = (&step.heard, &step.game) {
-            step.level = level_of_opponent(brain, game).map(Level::number);
-        }
         self.add_joined(brain, &mut record);
-        self.add_context(&mut brain.cx, &mut step);
+        if !self.has_named_account
+            && let Some(account) = &brain.cx.account
+        {
+            let account = Some(account.id.clone());
+            step.shared = Some(Shared { account });
+            self.has_named_account = true;
+        }
         record(Entry::Step(Box::new(step)));
         for game in self.games.extract_if(.., |id| !brain.games.has_session(id)) {
             self.serials.end_game(&game);
@@ -66,35 +65,14 @@ impl Tap {
         for session in brain.games.sessions() {
             if !self.games.contains(&session.id) {
                 self.games.insert(session.id.clone());
-                self.shared = None;
+                self.has_named_account = false;
                 record(Entry::Joined(Joined {
                     game: session.id.clone(),
                     at: Nanos::of(brain.cx.now()),
                     version: env!("CARGO_PKG_VERSION").to_owned(),
                     is_correspondence: session.is_correspondence(),
-                    earlier: session.record().map(earlier),
                 }));
             }
-        }
-    }
-
-    fn add_context(&mut self, cx: &mut Context, step: &mut Step) {
-        let notes = std::mem::take(&mut cx.notes);
-        step.book = notes.book_move.as_ref().map(suggestion);
-        step.list = notes.game_list.map(|(requested_at, after_failure)| List {
-            requested_at: Nanos::of(requested_at),
-            after_failure,
-        });
-        let times = &cx.outbox.response_times;
-        let shared = Some(Shared {
-            account: cx.account.as_ref().map(|account| account.id.clone()),
-            usual_lag_ns: times.usual_lag.as_nanos() as u64,
-            list_took_ns: times.latest(CallKind::Playing, cx.now()).as_nanos() as u64,
-            requests_wait: !cx.outbox.may_send(CallKind::GameAction, cx.now()),
-        });
-        if shared != self.shared {
-            step.shared.clone_from(&shared);
-            self.shared = shared;
         }
     }
 
@@ -174,12 +152,6 @@ fn copy(text: &str, limit: usize) -> Body {
     }
 }
 
-fn level_of_opponent(brain: &Brain, game: &Id) -> Option<Level> {
-    let session = brain.games.sessions().find(|session| session.id == *game)?;
-    let (levels, settings) = (brain.cx.state.levels(), &brain.cx.settings.levels);
-    levels.level_of(session.opponent.id.as_ref(), settings)
-}
-
 fn suggestion(report: &SearchReport) -> Suggestion {
     Suggestion {
         best: report.best.clone(),
@@ -188,16 +160,5 @@ fn suggestion(report: &SearchReport) -> Suggestion {
         depth: report.depth,
         nodes: report.nodes,
         nps: report.nodes_per_second,
-    }
-}
-
-fn earlier(record: &GameRecord) -> Earlier {
-    Earlier {
-        we_are_white: record.info.we_are_white,
-        initial_seconds: record.info.initial_seconds,
-        outcome: record.info.outcome,
-        ending: record.info.ending.as_ref().map(ToString::to_string),
-        clocks_ms: record.clocks_ms.clone(),
-        stats: record.stats.clone(),
     }
 }

@@ -1,4 +1,4 @@
-//! `thrice lab replay`: what happened in a recorded game, and what today's brain makes of it.
+//! `thrice lab replay`: what happened in a recorded game.
 
 mod clock;
 mod timeline;
@@ -9,7 +9,6 @@ use anyhow::{Context, bail};
 
 use crate::bot::recording::entry::{Entry, HEADER, Record};
 use crate::bot::recording::part::Part;
-use crate::bot::recording::replay::{Verdict, replay};
 use crate::lichess::Id;
 use crate::text::printable;
 
@@ -112,38 +111,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     lines.extend(timeline::lines(game, &part));
     lines.push(String::new());
     lines.extend(clock::lines(&part));
-    lines.push(String::new());
-    lines.extend(describe(&replay(&part), &part));
     for line in lines {
         say!("{}", printable(&line, 4000));
     }
     Ok(())
-}
-
-fn describe(verdict: &Verdict, part: &[Record]) -> Vec<String> {
-    match verdict {
-        Verdict::Same { actions } => {
-            vec![format!(
-                "Today's brain acts the same: {actions} actions compared."
-            )]
-        }
-        Verdict::CannotGoOn { actions: 0, why } => {
-            vec![format!("The game cannot be replayed: {why}.")]
-        }
-        Verdict::CannotGoOn { actions, why } => vec![format!(
-            "Today's brain acts the same for {actions} actions. The rest cannot be replayed: {why}."
-        )],
-        Verdict::Differs {
-            index,
-            recorded,
-            today,
-        } => vec![
-            format!(
-                "Today's brain first acts otherwise at {}",
-                timeline::moment(part, *index)
-            ),
-            format!("  recorded: {}", timeline::acts(recorded)),
-            format!("  today:    {}", timeline::acts(today)),
-        ],
-    }
 }

@@ -30,15 +30,6 @@ pub fn lines(game: &Id, part: &[Record]) -> Vec<String> {
     lines
 }
 
-/// The time of one record, and its input.
-pub fn moment(part: &[Record], index: usize) -> String {
-    let seconds = times(part)[index].unwrap_or_default();
-    match &part[index].entry {
-        Entry::Step(step) => format!("{seconds:.3} s, on: {}", describe_input(step)),
-        _ => format!("{seconds:.3} s"),
-    }
-}
-
 /// For each step and each taking on of the game, the seconds since the first. Each process has a
 /// monotonic clock of its own, so the dates bridge a restart.
 pub fn times(part: &[Record]) -> Vec<Option<f64>> {
@@ -63,10 +54,7 @@ pub fn times(part: &[Record]) -> Vec<Option<f64>> {
     times
 }
 
-pub fn acts(acts: &[Act]) -> String {
-    if acts.is_empty() {
-        return "nothing".to_owned();
-    }
+fn acts(acts: &[Act]) -> String {
     let words = |act: &Act| format!("{}{}", act.does, number(act.serial));
     Vec::from_iter(acts.iter().map(words)).join("; ")
 }
@@ -89,9 +77,6 @@ fn describe_step(step: &Step) -> Option<String> {
     if let Some(took_ms) = step.took_ms.filter(|&took_ms| took_ms >= LATE_MS) {
         words += &format!(" [HANDLED ONLY AFTER {took_ms} ms]");
         is_news = true;
-    }
-    if let Some(found) = &step.book {
-        words += &format!(" (the book has {})", found.best);
     }
     if !step.acts.is_empty() {
         words += &format!(" -> {}", acts(&step.acts));
