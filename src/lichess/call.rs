@@ -47,10 +47,11 @@ pub enum Call {
     Withdraw(Id),
     /// A finished game.
     ExportGame(Id),
-    /// A user's finished three-check games, newest first, one on each line, but for aborted ones.
+    /// A user's finished games of every variant, newest first, one on each line, but for aborted
+    /// ones. Asking for one variant would go to a search index that is minutes behind.
     UserGames {
         user: Id,
-        /// Only games that began in this span, in milliseconds since the Unix epoch.
+        /// Only games that began at or after `since_ms` and before `until_ms`.
         since_ms: Option<i64>,
         until_ms: Option<i64>,
         max: u32,
@@ -231,7 +232,7 @@ impl Call {
             } => {
                 let since = since_ms.map_or(String::new(), |ms| format!("&since={ms}"));
                 let until = until_ms.map_or(String::new(), |ms| format!("&until={ms}"));
-                let query = format!("perfType={VARIANT}&clocks=true&max={max}{since}{until}");
+                let query = format!("clocks=true&max={max}{since}{until}");
                 format!("/api/games/user/{user}?{query}")
             }
         }

@@ -7,7 +7,7 @@ use super::limits::Counter;
 use super::player::PlayerKind;
 use super::request::Route;
 use super::site::{Output, Site, Topic};
-use super::{Connection, Request, payloads};
+use super::{Connection, Millis, Request, payloads};
 
 pub enum Response {
     Whole {
@@ -22,6 +22,9 @@ pub enum Response {
 pub type ApiResult = Result<Response, Response>;
 
 pub const OK_BODY: &str = r#"{"ok":true}"#;
+/// A question about finished games with one of these goes to the search index, which is behind.
+const SEARCH_FIELDS: [&str; 4] = ["perfType", "rated", "color", "analysed"];
+const SEARCH_INDEX_LAG: Millis = 300_000;
 /// Games come as PGN unless JSON is asked for. The stand-in sends only the first line.
 const PGN: &str = "[Event \"Three-check game\"]\n";
 
@@ -178,7 +181,8 @@ impl Site {
         success(json!([user]))
     }
 
-    /// `since` and `until` go by when a game began, and aborted games are left out.
+    /// `since` and `until` go by when a game began, or in a search by its last move. Aborted games
+    /// are left out.
     fn finished_games(&self, user: &str, request: &Request) -> ApiResult {
         if !self.account.name.eq_ignore_ascii_case(user) {
             return Err(not_found());
@@ -186,9 +190,19 @@ impl Site {
         let since = request.number("since").unwrap_or(0);
         let until = request.number("until").unwrap_or(u64::MAX);
         let variant = request.field("perfType");
+        let is_search = SEARCH_FIELDS
+            .iter()
+            .any(|name| request.field(name).is_some());
+        let lag = if is_search { SEARCH_INDEX_LAG } else { 0 };
         let mut games: Vec<&ServerGame> = self.finished.values().collect();
         games.retain(|game| {
-            (since..=until).contains(&game.created_at)
+            let time = if is_search {
+                game.turn_began
+            } else {
+                game.created_at
+            };
+            (since..until).contains(&time)
+                && game.ended_at.is_some_and(|at| at + lag <= self.now())
                 && game.status != "aborted"
                 && variant
                     .as_ref()

@@ -1,5 +1,6 @@
 //! Arena tournaments. A bot that has joined is paired again and again until it withdraws.
 
+use anyhow::Context;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -61,7 +62,6 @@ impl Default for ArenaSetup {
 pub struct Arena {
     setup: ArenaSetup,
     starts_at: Millis,
-    ends_at: Option<Millis>,
     /// The bot has joined and not withdrawn since.
     joined: bool,
     /// How often the bot has come in.
@@ -73,8 +73,17 @@ pub struct Arena {
 }
 
 impl Arena {
+    fn ends_at(&self) -> Option<Millis> {
+        Some(self.starts_at.saturating_add(self.setup.lasts_ms?))
+    }
+
+    /// Lichess deletes an arena that ends with no game.
+    fn is_deleted(&self, now: Millis) -> bool {
+        self.games_started == 0 && self.ends_at().is_some_and(|end| end <= now)
+    }
+
     fn is_finished(&self, now: Millis) -> bool {
-        self.ends_at.is_some_and(|end| end <= now)
+        self.ends_at().is_some_and(|end| end <= now)
             || self
                 .setup
                 .games
@@ -127,7 +136,6 @@ impl Site {
         let starts_at = self.now().saturating_add(setup.starts_in_ms);
         let arena = Arena {
             starts_at,
-            ends_at: setup.lasts_ms.map(|span| starts_at.saturating_add(span)),
             setup,
             joined: false,
             joins: 0,
@@ -139,9 +147,19 @@ impl Site {
         Ok(())
     }
 
+    pub fn move_arena(&mut self, id: &str, starts_in: Millis) -> anyhow::Result<()> {
+        let now = self.now();
+        let arena = self.arenas.get_mut(id).context("there is no such arena")?;
+        arena.starts_at = now.saturating_add(starts_in);
+        arena.pairs_at = None;
+        arena.queue_for_pairing(now);
+        Ok(())
+    }
+
     pub fn show_arena(&self, id: &str) -> ApiResult {
         let now = self.now();
-        let arena = self.arenas.get(id).ok_or_else(not_found)?;
+        let arena = self.arenas.get(id).filter(|arena| !arena.is_deleted(now));
+        let arena = arena.ok_or_else(not_found)?;
         let setup = &arena.setup;
         let mut object =
             json!({"id": id, "variant": setup.terms.variant, "rated": setup.terms.rated});
@@ -154,7 +172,7 @@ impl Site {
             object["secondsToStart"] = ((arena.starts_at - now) / 1000).into();
         } else {
             object["isStarted"] = true.into();
-            let seconds = arena.ends_at.map(|end| (end - now) / 1000);
+            let seconds = arena.ends_at().map(|end| (end - now) / 1000);
             set_optional(&mut object, "secondsToFinish", seconds);
         }
         set_optional(&mut object, "botsAllowed", setup.bots_allowed);

@@ -60,6 +60,10 @@ pub enum SiteCommand {
     Player(Player),
     /// Adds an arena that the bot can join: `{"arena": {"id": "a", "lasts_ms": 60000}}`.
     Arena(ArenaSetup),
+    /// An arena's owner makes it start in this many milliseconds: `{"move_arena": ["a", 60000]}`.
+    MoveArena(String, Millis),
+    /// An arena's owner cancels it.
+    DeleteArena(String),
     /// Whether the account is logged in from a browser, which makes it `online` with no stream.
     BrowserTab(bool),
     /// Sends a line as it is: on a game's stream, or on the event stream.
@@ -122,6 +126,8 @@ impl Site {
             }
             SiteCommand::Player(player) => self.players.push(player),
             SiteCommand::Arena(setup) => self.add_arena(setup)?,
+            SiteCommand::MoveArena(id, starts_in) => self.move_arena(&id, starts_in)?,
+            SiteCommand::DeleteArena(id) => drop(self.arenas.remove(&id)),
             SiteCommand::BrowserTab(is_open) => self.browser_tab = is_open,
             SiteCommand::Emit { game, line } => match line {
                 Value::String(text) => self.publish(&topic(game), &text),

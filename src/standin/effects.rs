@@ -107,6 +107,10 @@ impl Standin {
             Effect::Close => return self.finish(connection, Packet::End),
             Effect::Silence => return self.silence(connection),
             Effect::Swallow => return,
+            Effect::Then(effect) => {
+                self.send_late(connection, line_packet(line), 0, shows);
+                return self.send_faulty_line(connection, line, None, *effect);
+            }
             Effect::Corrupt => return self.send(connection, line_packet(half)),
             Effect::Split => {
                 let size = self.site.rng.usize(1 + line.len() / 6..=1 + line.len());

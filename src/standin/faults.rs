@@ -68,6 +68,8 @@ pub enum Effect {
     Corrupt,
     /// A field at random is null or missing.
     Nulls,
+    /// The line arrives, and then this hits a copy of it: `{"then": "corrupt"}`.
+    Then(Box<Effect>),
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -44,6 +44,7 @@ pub struct ServerGame {
     /// The built-in line of a game with `lasts_plies`.
     line: Option<&'static [Move]>,
     pub created_at: Millis,
+    pub ended_at: Option<Millis>,
     /// At the start of the game.
     pub bot_rating: i32,
     /// As they stood when the turn began.
@@ -97,6 +98,7 @@ impl ServerGame {
             chess,
             terms,
             created_at: now,
+            ended_at: None,
             bot_rating,
             turn_began: now,
             turn_began_exactly: Duration::from_millis(now),
@@ -172,6 +174,7 @@ impl ServerGame {
         self.clocks = ByColor::new_with(|color| self.clock(color, now));
         self.status = status.to_owned();
         self.winner = winner;
+        self.ended_at = Some(now);
     }
 
     /// A flag, a departure or a missed first move loses, except against a bare king. An opponent

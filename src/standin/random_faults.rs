@@ -71,6 +71,8 @@ pub enum Disturbance {
     FirstTriesHang,
     /// Connections break, and new game streams send their headers and nothing more.
     EmptyStreams,
+    /// Connections break, and new game streams give the game and then fail.
+    BrokenStreams,
 }
 
 impl Disturbance {
@@ -87,7 +89,7 @@ impl Disturbance {
             Self::Hold | Self::SlowAnswers => 500..=15_000,
             Self::Forget => 0..=0,
             Self::Refusals => 500..=6000,
-            Self::FirstTriesHang | Self::EmptyStreams => 5000..=60_000,
+            Self::FirstTriesHang | Self::EmptyStreams | Self::BrokenStreams => 5000..=60_000,
         });
         let route = match rng.u8(..3) {
             0 => "any",
@@ -113,6 +115,12 @@ impl Disturbance {
             }
             Self::EmptyStreams => {
                 let rule = json!({"on": "game_line", "effect": "silence", "for_ms": span});
+                vec![json!({"fault": rule}), json!({"outage": 1})]
+            }
+            Self::BrokenStreams => {
+                let effect = json!({"then": rng.choice(["corrupt", "cut", "close", "silence"])});
+                let mut rule = json!({"on": "game_line", "effect": effect, "for_ms": span});
+                rule["containing"] = json!("gameFull");
                 vec![json!({"fault": rule}), json!({"outage": 1})]
             }
         };

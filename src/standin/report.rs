@@ -165,6 +165,7 @@ pub struct Report {
     pub online: bool,
     /// Limits that the bot broke.
     pub violations: Vec<String>,
+    /// Of games with a real-time clock.
     pub most_at_once: usize,
     pub faults: u64,
 }

@@ -235,7 +235,11 @@ impl Site {
             &payloads::game_event("gameStart", &game, now),
         );
         self.running.insert(id, game);
-        self.most_at_once = self.most_at_once.max(self.running.len());
+        let timed = self
+            .running
+            .values()
+            .filter(|game| game.terms.is_real_time());
+        self.most_at_once = self.most_at_once.max(timed.count());
         Ok(())
     }
 

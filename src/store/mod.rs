@@ -24,6 +24,8 @@ pub use book::save_book_entries;
 pub use database::Location;
 pub use experience::{OpeningScore, Preference};
 pub use memory::set_memory_aside;
+#[cfg(test)]
+pub use merge::merge;
 pub use read::{Filter, ListPosition, Reader, Scores, Tally};
 pub use record::{GameInfo, GameRecord, MoveStats, Outcome};
 pub use refusal::Refusal;

@@ -185,3 +185,32 @@ impl SearchPool {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::bot::message::Serial;
+    use crate::engine::time::TimeLimit;
+
+    #[test]
+    fn untimed_games_take_no_hash_from_a_game_with_a_clock() {
+        let settings = crate::config::for_test("engine.hash_mb = 8\nchallenge.concurrency = 2");
+        let mut pool = SearchPool::new(Arc::new(settings), Inbox::new().0);
+        let id = |name: &str| Id::try_from(name.to_owned()).unwrap();
+        for untimed in ["ann", "bob"] {
+            let job = SearchJob {
+                serial: Serial(1),
+                game: Default::default(),
+                known: Default::default(),
+                time_limit: TimeLimit::exactly(Duration::ZERO),
+                priority: SearchPriority::OnMove,
+                level: None,
+            };
+            pool.start_search(&id(untimed), job, Instant::now());
+        }
+        pool.prepare(&id("blitz"));
+        assert_eq!(pool.by_game[&id("blitz")].shared_hash_mb, 4);
+    }
+}

@@ -127,3 +127,103 @@ fn the_status_has_every_configured_arena_with_its_time_or_its_fault() {
     assert!(sim.problems(Problem::Arena)[0].contains("closed does not admit bots"));
     assert!(sim.calls("join").is_empty());
 }
+
+const THREE_DAYS_MS: u64 = 3 * DAY as u64 * 1000;
+
+/// Whether a person who asks now gets a game within a few seconds.
+fn plays_a_person(sim: &mut Sim) -> bool {
+    let game = sim.order(json!({"challenge": {"opponent": {"resigns_at": 2}}}));
+    sim.run(30.0);
+    !sim.game(&game).is_null()
+}
+
+#[test]
+fn an_arena_that_cannot_be_looked_up_holds_no_slot() {
+    for failures in [1, 1000] {
+        let mut sim = with_arena(SETTINGS, json!({"starts_in_ms": THREE_DAYS_MS}));
+        sim.fault("arena", json!({"status": 502}), failures);
+        sim.run(2.0);
+        assert!(plays_a_person(&mut sim));
+        sim.run(600.0);
+        assert!(plays_a_person(&mut sim));
+    }
+}
+
+#[test]
+fn joins_that_get_429_hold_no_slot() {
+    let mut sim = with_arena(SETTINGS, json!({}));
+    sim.fault("join", json!({"status": 429}), 1000);
+    for _ in 0..5 {
+        sim.run(50.0);
+        assert!(plays_a_person(&mut sim));
+    }
+}
+
+#[test]
+fn joins_that_keep_getting_502_let_people_play_between_them() {
+    let mut sim = with_arena(SETTINGS, json!({}));
+    sim.fault("join", json!({"status": 502}), 1000);
+    sim.run(300.0);
+    assert!(plays_a_person(&mut sim));
+}
+
+#[test]
+fn an_arena_that_the_server_has_deleted_is_over() {
+    for is_cancelled in [false, true] {
+        let lasts_ms = if is_cancelled { THREE_DAYS_MS } else { 100_000 };
+        let setup = json!({"lasts_ms": lasts_ms, "pairing_ms": THREE_DAYS_MS});
+        let mut sim = with_arena(SETTINGS, setup);
+        sim.run(10.0);
+        assert_eq!(sim.snapshot().slots_used, 1);
+        if is_cancelled {
+            sim.order(json!({"delete_arena": "a"}));
+        }
+        sim.run(130.0);
+        assert!(plays_a_person(&mut sim));
+        assert_eq!(sim.snapshot().arenas[0].text, "over");
+        sim.run(3600.0);
+        assert!(sim.calls("arena").len() < 12 && sim.calls("join").len() == 1);
+    }
+}
+
+#[test]
+fn a_404_from_a_proxy_does_not_end_an_arena_for_good() {
+    let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 600_000}));
+    sim.run(10.0);
+    sim.fault("arena", json!({"status": 404}), 1);
+    sim.run(200.0);
+    assert_eq!(sim.snapshot().arenas[0].text, "joined");
+}
+
+#[test]
+fn an_arena_that_its_owner_moves_is_followed() {
+    let setup = json!({"starts_in_ms": THREE_DAYS_MS, "lasts_ms": 600_000});
+    let mut sim = with_arena(SETTINGS, setup);
+    sim.run(3600.0);
+    sim.order(json!({"move_arena": ["a", 300_000]}));
+    sim.run(290.0);
+    assert_eq!(arena(&sim)["joined"], true);
+    sim.order(json!({"move_arena": ["a", 3_600_000]}));
+    sim.run(130.0);
+    assert!(plays_a_person(&mut sim));
+    sim.run(4200.0);
+    assert!(arena(&sim)["games"].as_u64() > Some(10));
+    assert_all_games_won(&sim);
+}
+
+#[test]
+fn look_ups_neither_use_up_the_joins_nor_hold_one_back() {
+    let others = Vec::from_iter((0..30).map(|number| format!("later{number}")));
+    let settings = format!(
+        "arena.join = {}",
+        json!([&others[..], &["a".into()]].concat())
+    );
+    let mut sim = with_arena(&settings, json!({"starts_in_ms": 400_000}));
+    for id in others {
+        sim.order(json!({"arena": {"id": id, "starts_in_ms": THREE_DAYS_MS}}));
+    }
+    sim.run(100.0);
+    sim.fault("arena", json!("hang"), 1000);
+    sim.run(290.0);
+    assert_eq!(arena(&sim)["joined"], true);
+}

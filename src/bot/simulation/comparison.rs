@@ -5,7 +5,7 @@ use super::*;
 use crate::standin::{Disturbance, random_rules};
 
 const GAMES_A_RUN: usize = 50;
-/// With 11 kinds compared, chance alone passes this less than once in 50 runs.
+/// With 12 kinds compared, chance alone passes this less than once in 50 runs.
 const STANDARD_DEVIATIONS: f64 = 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +26,7 @@ struct Score {
     forfeits: usize,
     moves: usize,
     thought: Duration,
+    most_at_once: usize,
 }
 
 impl Score {
@@ -34,6 +35,7 @@ impl Score {
         self.forfeits += other.forfeits;
         self.moves += other.moves;
         self.thought += other.thought;
+        self.most_at_once = self.most_at_once.max(other.most_at_once);
     }
 
     fn seconds_a_move(self) -> f64 {
@@ -54,7 +56,7 @@ fn thrice_forfeits_less_than_a_plain_client_and_thinks_as_long() {
     let mut troubles = vec![Trouble::SingleFaults, Trouble::Pauses, Trouble::BusySpells];
     troubles.extend(disturbances.copied().map(Trouble::Every));
     let mut scores = vec![[Score::default(); 2]; troubles.len()];
-    for seed in random::seeds(0..209) {
+    for seed in random::seeds(0..228) {
         let kind = seed as usize % troubles.len();
         let trouble = troubles[kind];
         let theirs = std::thread::spawn(move || run(trouble, seed, Some(Reference::default())));
@@ -66,6 +68,7 @@ fn thrice_forfeits_less_than_a_plain_client_and_thinks_as_long() {
     let mut worse = Vec::new();
     for (trouble, [ours, theirs]) in troubles.into_iter().zip(scores) {
         println!("thrice {ours}; reference {theirs}: {trouble:?}");
+        assert!(theirs.most_at_once <= ours.most_at_once, "{trouble:?}");
         let chance = STANDARD_DEVIATIONS * ((ours.forfeits + theirs.forfeits) as f64).sqrt();
         if ours.forfeits as f64 > theirs.forfeits as f64 + chance {
             worse.push(trouble);
@@ -75,7 +78,7 @@ fn thrice_forfeits_less_than_a_plain_client_and_thinks_as_long() {
     }
     println!("thrice {all_ours}; reference {all_theirs}: in all");
     assert_eq!(worse, []);
-    assert!(all_ours.forfeits * 2 < all_theirs.forfeits);
+    assert!(all_ours.forfeits * 10 < all_theirs.forfeits);
     assert!(all_ours.seconds_a_move() > 0.8 * all_theirs.seconds_a_move());
 }
 
@@ -127,8 +130,10 @@ fn run(trouble: Trouble, seed: u64, reference: Option<Reference>) -> Score {
         }
         sim.run(3.0);
     }
-    let games = sim.server.summary().games;
+    let report = sim.server.summary();
+    let games = report.games;
     Score {
+        most_at_once: report.most_at_once,
         games: games
             .values()
             .filter(|game| game.status != "started")

@@ -111,3 +111,26 @@ fn abandoned_games_never_outgrow_the_list_of_running_games() {
     let is_over = |game: &String| sim.game(game)["status"] != "started";
     assert!(games[..3].iter().all(is_over));
 }
+
+#[test]
+fn only_the_opponents_acts_show_that_they_are_at_the_board() {
+    let mut sim = Sim::new("game.at_board_for = 60");
+    let game = challenge(&mut sim);
+    sim.opponent_moves(&game, "a7a6");
+    sim.fault_for("move", json!({"status": 502}), 20);
+    sim.run(55.0);
+    assert_eq!(sim.game(&game)["plies"], 3);
+    sim.in_game(
+        &game,
+        json!({"say": {"room": "spectator", "text": "hello"}}),
+    );
+    sim.run(4.0);
+    assert!(sim.game_report(&game).attended);
+    sim.run(4.0);
+    assert!(!sim.game_report(&game).attended);
+
+    // A move that only the list of running games has shown is theirs too.
+    sim.opponent_moves(&game, "h7h6");
+    sim.run(30.0);
+    assert!(sim.game_report(&game).attended);
+}

@@ -1,5 +1,6 @@
 //! The brain against the stand-in, through the real wire format, in simulated time.
 
+mod admission;
 mod arenas;
 mod call_limit;
 mod challenges;
@@ -20,6 +21,7 @@ mod reference;
 mod reviews;
 mod slow_network;
 mod steering;
+mod stream_health;
 mod streams;
 mod waits;
 
@@ -103,8 +105,19 @@ struct Sim {
     reports: HashMap<Ticket, Report>,
     exit: Option<Exit>,
     starts: u64,
+    /// The results that were announced, in all runs.
+    games_counted: usize,
     notices: Vec<Notice>,
     planted_panics: usize,
+}
+
+fn account() -> Account {
+    Account {
+        id: Id::try_from("thrice".to_owned()).unwrap(),
+        name: "Thrice".into(),
+        is_bot: true,
+        rating: Some(2000),
+    }
 }
 
 impl Sim {
@@ -143,6 +156,7 @@ impl Sim {
             reports: HashMap::new(),
             exit: None,
             starts: 0,
+            games_counted: 0,
             notices: Vec::new(),
             planted_panics: 0,
         }
@@ -201,20 +215,26 @@ impl Sim {
     }
 
     fn sign_in(&mut self) {
-        let account = Account {
-            id: Id::try_from("thrice".to_owned()).unwrap(),
-            name: "Thrice".into(),
-            is_bot: true,
-            rating: Some(2000),
-        };
-        let remembered = match &self.memory {
+        let remembered = self.remembered();
+        self.tell(Input::SignedIn(account(), Box::new(remembered)));
+    }
+
+    fn sign_in_without_the_history(&mut self) {
+        self.tell(Input::SignedIn(account(), Box::default()));
+    }
+
+    fn read_the_history(&mut self) {
+        self.tell(Input::RememberedLate(Box::new(self.remembered())));
+    }
+
+    fn remembered(&self) -> Remembered {
+        match &self.memory {
             Some(json) => Remembered::from_json("thrice", json, self.clocks()).unwrap(),
             None => Remembered {
                 key: Some("thrice".into()),
                 ..Remembered::default()
             },
-        };
-        self.tell(Input::SignedIn(account, Box::new(remembered)));
+        }
     }
 
     /// Gives the stand-in a command, and returns the id that it made, if any.

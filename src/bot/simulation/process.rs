@@ -7,6 +7,7 @@ use crate::bot::outbox::CALL_TIMEOUT;
 use crate::lichess::ndjson::Framer;
 use crate::lichess::{CallKind, Failure, StreamEvent};
 use crate::standin::Request;
+use crate::status::Measurement;
 
 /// A request that has not ended.
 pub enum Pending {
@@ -190,7 +191,15 @@ impl Sim {
                 self.jobs.remove(&game);
             }
             Action::Save(Change::Game(record)) => {
-                self.records.insert(record.info.id.clone(), *record);
+                let id = record.info.id.clone();
+                let change = record.info.rating_change;
+                self.rating_changes
+                    .extend(change.map(|change| (id.clone(), change)));
+                let record = match self.records.remove(&id) {
+                    Some(stored) => crate::store::merge(stored, *record),
+                    None => *record,
+                };
+                self.records.insert(id, record);
             }
             Action::Save(Change::Memory { json, .. }) => self.memory = Some(json),
             Action::Save(Change::Rating { game, change }) => {
@@ -201,6 +210,7 @@ impl Sim {
             Action::Save(Change::Review { game, review }) => {
                 self.reviews.insert(game, review);
             }
+            Action::Measure(Measurement::GameOver { .. }) => self.games_counted += 1,
             // `tests/binary` covers what is read from the history.
             Action::FindUnreviewed(_) | Action::ReadBook | Action::Measure(_) => {}
             Action::Notify(notice) => self.notices.push(notice),

@@ -1,4 +1,5 @@
-//! Games with random faults, restarts and a faulty engine, in runs of 50.
+//! Games with random faults, restarts and a faulty engine, in runs of 50. Some runs also have
+//! crowds of people at untimed games, or an arena that its owner keeps changing.
 //! `SIMULATION_SEED=7 cargo test random` replays one run, and `SIMULATION_SEED=0..2000` plays
 //! 100,000 games.
 
@@ -59,13 +60,22 @@ fn random_games_keep_every_invariant() {
 fn run(seed: u64) -> Totals {
     let mut rng = fastrand::Rng::with_seed(seed);
     let concurrency = rng.u64(1..=6);
-    let settings = format!("challenge.concurrency = {concurrency}\nengine.book = true");
+    let (has_crowds, has_arena) = (seed % 4 == 1, seed % 4 == 2);
+    let arenas = if has_arena { "[\"a\"]" } else { "[]" };
+    let settings =
+        format!("challenge.concurrency = {concurrency}\nengine.book = true\narena.join = {arenas}");
     let mut sim = Sim::stopped(&settings, seed);
     sim.engine = Engine::Erratic;
     sim.engine_takes_to_prepare = Duration::from_millis(rng.u64(..2000));
     sim.order(json!({"latency": rng.u64(0..300)}));
     for rule in random_rules() {
         sim.order(rule);
+    }
+    if has_arena {
+        let mut terms = random_terms(concurrency, &mut rng);
+        terms["lasts_plies"] = Value::Null;
+        terms["opponent"]["resigns_at"] = json!(20);
+        sim.order(json!({"arena": {"id": "a", "terms": terms, "starts_in_ms": 100_000}}));
     }
     sim.restart();
 
@@ -86,11 +96,11 @@ fn run(seed: u64) -> Totals {
         }
         match rng.u16(..400) {
             // Across a step of the clock, a restart rightly forgets the pause after a 429.
-            0 if sim.now > clock_set_at + Duration::from_secs(60) => {
+            0 | 58 | 59 if sim.now > clock_set_at + Duration::from_secs(60) => {
                 // A restart forgets which move was sent, so it may rightly choose another.
                 unchecked.extend(sim.snapshot().games.into_iter().map(|game| game.info.id));
                 sim.order(json!({"paused": 0}));
-                sim.restart();
+                restart_slowly(&mut sim, &mut rng);
             }
             1 => {
                 sim.clock_error = (rng.f64() - 0.5) * 120.0 * DAY;
@@ -107,11 +117,24 @@ fn run(seed: u64) -> Totals {
                     sim.order(json!({"cancel": id}));
                 }
             }
+            60..68 if has_crowds => {
+                for _ in 0..5 {
+                    let mut terms = random_terms(3, &mut rng);
+                    (terms["initial_ms"], terms["rated"]) = (Value::Null, json!(false));
+                    terms["lasts_plies"] = Value::Null;
+                    terms["opponent"]["resigns_at"] = json!(rng.usize(4..80));
+                    challenges.push_back(sim.order(json!({"challenge": terms})));
+                }
+            }
+            60..64 if has_arena => {
+                sim.order(json!({"move_arena": ["a", rng.u64(..400_000)]}));
+            }
             _ => {}
         }
         sim.run(rng.f64() * 6.0);
     }
     sim.order(json!("heal"));
+    sim.order(json!({"delete_arena": "a"}));
     for id in challenges {
         sim.order(json!({"cancel": id}));
     }
@@ -124,7 +147,19 @@ fn run(seed: u64) -> Totals {
         sim.run(60.0);
     }
     sim.run(400.0);
-    check(&sim, concurrency, &unchecked)
+    // An arena can pair us while its look-ups or joins fail, and no slot is held for it.
+    check(&sim, concurrency + u64::from(has_arena), &unchecked)
+}
+
+/// The bot may be down for a while, and signing in may be slow.
+fn restart_slowly(sim: &mut Sim, rng: &mut fastrand::Rng) {
+    let mut perhaps_wait = |sim: &mut Sim| sim.run((rng.f64() * 20.0 - 10.0).max(0.0));
+    sim.kill();
+    perhaps_wait(sim);
+    sim.restart_without_signing_in();
+    sim.tell(Input::Tick);
+    perhaps_wait(sim);
+    sim.sign_in();
 }
 
 fn check(sim: &Sim, concurrency: u64, unchecked: &[String]) -> Totals {
@@ -144,7 +179,12 @@ fn check(sim: &Sim, concurrency: u64, unchecked: &[String]) -> Totals {
     );
     assert!(sim.pending.len() <= 2, "a connection has leaked");
     let games = &report.games;
+    assert_eq!(sim.games_counted, games.len(), "each game counts once");
+    let alerts = sim.problems(Problem::Forfeit);
     for (id, game) in games {
+        let is_forfeit = game.forfeit.is_some() && game.won == Some(false);
+        let alerted = alerts.iter().filter(|text| text.ends_with(id)).count();
+        assert_eq!(alerted, usize::from(is_forfeit), "{id}: {game:?}");
         assert_ne!(game.status, "aborted", "{id}: {game:?}");
         let record = sim
             .records

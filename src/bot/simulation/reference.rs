@@ -1,7 +1,7 @@
 //! A plain client for thrice to be compared with: fixed short timeouts, a fixed retry, no learning
-//! and no budget of calls. It drives the same engine, as a bot that speaks UCI would.
+//! and no count of calls. It drives the same engine, as a bot that speaks UCI would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -22,6 +22,8 @@ const STATE_TIMEOUT: Duration = Duration::from_secs(9);
 const EVENT_TIMEOUT: Duration = Duration::from_secs(9);
 /// A game whose stream has given nothing for this long is forgotten.
 const GIVE_UP: Duration = Duration::from_secs(180);
+/// As many as thrice takes at 1+0, the fastest clock in the comparison.
+const MOST_GAMES: usize = 3;
 const MOVE_OVERHEAD: Duration = Duration::from_millis(170);
 const RESERVE: Duration = Duration::from_secs(3);
 
@@ -48,7 +50,9 @@ struct PlainGame {
 pub struct Reference {
     events: Request,
     games: BTreeMap<String, PlainGame>,
-    /// Each challenge is accepted, and again after a failure of the network.
+    /// The challenges that wait for a slot.
+    queue: VecDeque<String>,
+    /// An accept is sent again after a failure of the network.
     accepts: BTreeMap<String, Request>,
     out: Outbox,
 }
@@ -106,6 +110,11 @@ impl Reference {
                 .games
                 .retain(|name, game| game.on_input(name, &input, &mut self.out, now)),
         }
+        while self.slots_used() < MOST_GAMES
+            && let Some(challenge) = self.queue.pop_front()
+        {
+            self.accepts.entry(challenge).or_default();
+        }
         let out = &mut self.out;
         out.renew_if_due(&mut self.events, Call::EventStream, now);
         for (name, accept) in &mut self.accepts {
@@ -129,6 +138,14 @@ impl Reference {
         std::mem::take(&mut out.actions)
     }
 
+    fn slots_used(&self) -> usize {
+        let promised = self
+            .accepts
+            .keys()
+            .filter(|id| !self.games.contains_key(*id));
+        self.games.len() + promised.count()
+    }
+
     fn on_event(&mut self, event: StreamEvent, now: Moment) {
         let is_closed = matches!(event, StreamEvent::Closed(_));
         self.events.renew_at = now + if is_closed { RETRY } else { EVENT_TIMEOUT };
@@ -137,7 +154,10 @@ impl Reference {
         };
         let event: Value = serde_json::from_str(&line).unwrap_or_default();
         if let Some(challenge) = event["challenge"]["id"].as_str() {
-            self.accepts.entry(challenge.into()).or_default();
+            self.queue.retain(|waiting| waiting != challenge);
+            if event["type"] == "challenge" {
+                self.queue.push_back(challenge.into());
+            }
         } else if let Some(game) = event["game"]["gameId"].as_str() {
             self.games.entry(game.into()).or_default();
             self.games

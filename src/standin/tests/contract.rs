@@ -153,7 +153,11 @@ fn arenas_end_and_first_joins_are_limited() {
         );
     }
     client.wait(2000);
-    assert_eq!(client.call("GET /api/tournament/a").1["isFinished"], true);
+    assert_eq!(
+        client.call("GET /api/tournament/a").0,
+        404,
+        "it had no game"
+    );
     assert_eq!(client.standin.load(), (0, 0, 0));
 }
 
@@ -210,8 +214,9 @@ fn a_users_games_are_the_finished_ones_that_began_since_newest_first() {
     let since = listed(&format!("since={}", START + 1));
     let ids: Vec<&Value> = since.iter().map(|game| &game["id"]).collect();
     assert_eq!(ids, [&json!(games[2]), &json!(games[1])]);
-    assert_eq!(listed(&format!("until={START}"))[0]["id"], games[0]);
-    assert!(listed("perfType=blitz").is_empty());
+    assert_eq!(listed(&format!("until={}", START + 1))[0]["id"], games[0]);
+    assert!(listed(&format!("until={START}")).is_empty());
+    assert!(listed("perfType=threeCheck").is_empty(), "the index lags");
     let newest = listed("max=1&clocks=true");
     assert_eq!(newest.len(), 1);
     assert_eq!(newest[0]["moves"], "e4 e5 Nf3");
