@@ -11,6 +11,7 @@ macro_rules! say {
 
 mod alerts;
 mod analysis;
+mod backoff;
 mod bot;
 mod cli;
 mod config;

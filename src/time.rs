@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 /// Where the monotonic clock starts: late enough that anything remembered can lie before it.
 const START: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+/// A system clock that is further behind a past date than this is wrong, or was wrong then.
+pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 
 /// The system's clock, as the time since the Unix epoch. It can be set at any time, so it dates
 /// things and never times them.
@@ -34,6 +36,16 @@ impl Now {
     pub fn unix_ms_at(self, moment: Moment) -> u64 {
         let unix_time = self.unix_time.saturating_add(moment - self.moment);
         u64::try_from(unix_time.as_millis()).unwrap_or(u64::MAX)
+    }
+
+    /// The moment of a past date. A date that is well in the future shows that the system's clock
+    /// is wrong. Its age is then unknown, and it counts as long ago.
+    pub fn moment_at(self, unix_ms: i64) -> Moment {
+        let date = Duration::from_millis(unix_ms.try_into().unwrap_or(0));
+        if date > self.unix_time + CLOCK_TOLERANCE {
+            return Moment::EARLIEST;
+        }
+        self.moment - self.unix_time.saturating_sub(date)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::backoff::{Backoff, Waits, seconds};
 use crate::problem::{Notice, Problem};
 use crate::text::printable;
 use crate::time::Moment;
@@ -11,9 +12,7 @@ const BURST: u32 = 3;
 const POST_GAP: Duration = Duration::from_secs(60);
 /// A bug or a line that cannot be read may recur with every move.
 const REPEAT_GAP: Duration = Duration::from_secs(3600);
-/// After a failure. The wait doubles each time.
-const FIRST_RETRY: Duration = Duration::from_secs(5);
-const MAX_DOUBLINGS: u32 = 7;
+const RETRY: Waits = seconds(5, 600);
 /// With these, a post stays under Discord's 2,000 characters.
 const MAX_LINES: usize = 5;
 const MAX_LINE_LENGTH: usize = 300;
@@ -33,8 +32,7 @@ pub struct Digest {
     /// When the allowance of posts is whole again.
     allowance_full_at: Moment,
     repeats_muted_until: Moment,
-    retry_at: Moment,
-    failures: u32,
+    backoff: Backoff,
 }
 
 impl Digest {
@@ -69,7 +67,7 @@ impl Digest {
                 rounded(now - outage.since)
             ));
             // The webhook was probably out of reach too.
-            self.retry_at = now;
+            self.backoff.retry_at = now;
         }
     }
 
@@ -111,7 +109,8 @@ impl Digest {
         if self.is_empty() {
             return Moment::NEVER;
         }
-        self.retry_at
+        self.backoff
+            .retry_at
             .max(self.allowance_full_at - POST_GAP * (BURST - 1))
     }
 
@@ -144,11 +143,11 @@ impl Digest {
         if is_settled {
             self.lines.clear();
             self.left_out = 0;
-            self.failures = 0;
+            self.backoff = Backoff::default();
             self.allowance_full_at = self.allowance_full_at.max(now) + POST_GAP;
         } else {
-            self.retry_at = now + FIRST_RETRY * (1 << self.failures.min(MAX_DOUBLINGS));
-            self.failures += 1;
+            self.backoff
+                .on_failure(RETRY, now, &mut fastrand::Rng::new());
         }
     }
 }

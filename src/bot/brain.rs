@@ -7,22 +7,22 @@ use std::sync::Arc;
 use super::account::Account;
 use super::connection::{Connection, OngoingGames};
 use super::context::Context;
+use super::finished_games::FinishedGames;
 use super::game::GameSession;
 use super::games::Games;
 use super::guard::{self, Guarded};
 use super::lobby::Lobby;
 use super::message::{Action, Input, Serial};
-use super::missed_games::MissedGames;
 use super::outbox::Answer;
+use super::own_rating::OwnRating;
 use super::persistent_state::Remembered;
-use super::ratings::Ratings;
 use super::reviews::Reviews;
 use super::shutdown::Shutdown;
 use super::steering::Steering;
 use super::timers::Timers;
 use crate::config::Settings;
 use crate::lichess::wire::{Event, GameSummary};
-use crate::lichess::{CallKind, Id, StreamEvent};
+use crate::lichess::{Call, CallKind, Id, StreamEvent};
 use crate::problem::Problem;
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, Outcome};
@@ -33,24 +33,35 @@ pub struct Brain {
     connection: Guarded<Connection>,
     lobby: Guarded<Lobby>,
     pub(super) games: Games,
-    missed_games: Guarded<MissedGames>,
-    ratings: Guarded<Ratings>,
+    finished_games: Guarded<FinishedGames>,
+    own_rating: Guarded<OwnRating>,
     reviews: Guarded<Reviews>,
     steering: Guarded<Steering>,
     shutdown: Shutdown,
-    /// Where the persistent state is saved. None until what is stored there has been read.
-    state_key: Option<String>,
+    /// Until what earlier runs stored has been read, nothing is saved over it.
+    has_read_state: bool,
     /// It plays one game, beside any process that owns the event stream and the other games.
     single_game: bool,
 }
 
 impl Brain {
-    /// `unfinished` are the games that were running when the bot last stopped.
+    /// `unfinished` are the stored games whose last state had not come when the bot last stopped.
     pub fn new(mut cx: Context, unfinished: Vec<GameRecord>) -> Self {
         let mut games = Games::default();
+        let mut finished_games = Guarded::new("the search for finished games", |_, _| {
+            FinishedGames::default()
+        });
         for record in unfinished {
-            if let Ok(id) = Id::try_from(record.info.id.clone()) {
-                games.add(GameSession::resumed(id, record, &mut cx));
+            cx.enter_past_game(&record.info);
+            let Ok(id) = Id::try_from(record.info.id.clone()) else {
+                continue;
+            };
+            if record.info.outcome == Outcome::Playing {
+                games.add(GameSession::resumed(id, record, cx.now()));
+            } else {
+                finished_games
+                    .unguarded()
+                    .on_game_over(&id, Some(&record.info), cx.now());
             }
         }
         Self {
@@ -58,17 +69,15 @@ impl Brain {
             connection: Guarded::new("the connection", Connection::restarted),
             lobby: Guarded::new("the lobby", Lobby::restarted),
             games,
-            missed_games: Guarded::new("the search for missed games", |_, _| {
-                MissedGames::default()
-            }),
-            ratings: Guarded::new("the ratings", |_, _| Ratings::default()),
+            finished_games,
+            own_rating: Guarded::new("our rating", |_, _| OwnRating::default()),
             reviews: Guarded::new("the reviews", |_, cx| {
                 cx.outbox.push(Action::StopReview);
                 Reviews::default()
             }),
             steering: Guarded::new("the operator's orders", |_, _| Steering::default()),
             shutdown: Shutdown::default(),
-            state_key: None,
+            has_read_state: false,
             single_game: false,
         }
     }
@@ -84,6 +93,7 @@ impl Brain {
 
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Action> {
         self.cx.timers = Timers::at(now);
+        self.cx.outbox.recent_calls.forget_old(now.moment);
         self.on_input(input);
         for answer in self.cx.outbox.take_overdue(now.moment) {
             self.on_answer(&answer);
@@ -101,11 +111,8 @@ impl Brain {
         let now = cx.now();
         match input {
             Input::Tick => {}
-            Input::SignedIn(account, remembered) => self.on_signed_in(account, *remembered),
-            Input::RememberedLate(remembered) => {
-                self.state_key = remembered.key;
-                cx.state.add_earlier(remembered.state);
-            }
+            Input::SignedIn(account, remembered) => self.on_signed_in(account, remembered),
+            Input::RememberedLate(remembered) => self.on_remembered(*remembered),
             Input::Stream(serial, event) => self.on_stream(serial, event),
             Input::Reply(serial, reply) => {
                 if let Some(answer) = cx.outbox.on_reply(serial, reply, now) {
@@ -169,43 +176,55 @@ impl Brain {
             slots: self.cx.settings.challenge.concurrency,
             slots_used: lobby.slots(&self.games, &self.cx).used(),
             queued: lobby.queued_challenges(),
-            bot_games_left: self.cx.state.bot_games_left(now),
+            bot_games_left: self.cx.bot_games_left(),
             challenges_left: self.cx.outbox.limiter().challenges_left(now),
             book_positions: self.cx.book.positions(),
         }
     }
 
-    /// For a game that ended lately.
     pub fn outcome_of(&self, game: &Id) -> Option<Outcome> {
-        self.games.outcome_of(game)
+        Some(self.cx.ledger.get(game.as_str())?.outcome)
     }
 
     /// The parts read the settings as they need them, so few must be told.
     fn on_reload(&mut self, settings: Arc<Settings>) {
         let cx = &mut self.cx;
-        cx.outbox
-            .set_calls_per_minute(settings.lichess.calls_per_minute);
         cx.settings = settings;
         if cx.account.is_some() {
             self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
         }
     }
 
-    fn on_signed_in(&mut self, account: Account, remembered: Remembered) {
+    fn on_signed_in(&mut self, account: Account, remembered: Option<Box<Remembered>>) {
         let cx = &mut self.cx;
-        self.state_key = remembered.key;
         cx.account = Some(account);
-        cx.state = remembered.state;
-        cx.outbox.restore_limiter(remembered.limiter);
-        cx.outbox.push(Action::ReadBook);
-        self.games.count_towards_daily_limits(cx);
         if !self.single_game {
             self.connection.unguarded().start_event_stream(cx.now());
+            self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
+        }
+        if let Some(remembered) = remembered {
+            self.on_remembered(*remembered);
+        }
+    }
+
+    /// Adds what earlier runs left to what this one has learned.
+    fn on_remembered(&mut self, earlier: Remembered) {
+        let cx = &mut self.cx;
+        for game in earlier.games.iter().rev() {
+            cx.enter_past_game(game);
+        }
+        if !self.single_game {
+            self.lobby.update(cx, |lobby, cx| {
+                lobby.take_over(&earlier.state, &self.games, cx)
+            });
             self.reviews
                 .update(cx, |reviews, cx| reviews.start_on_history(cx.now()));
-            self.lobby
-                .update(cx, |lobby, cx| lobby.start(&self.games, cx));
         }
+        cx.state.add_earlier(earlier.state);
+        cx.outbox.add_earlier_limiter(earlier.limiter);
+        cx.outbox.push(Action::ReadBook);
+        self.finished_games.unguarded().read_again();
+        self.has_read_state = true;
     }
 
     fn on_stream(&mut self, serial: Serial, event: StreamEvent) {
@@ -234,9 +253,12 @@ impl Brain {
                 // A game can end before we hear that it began. It still belongs in the history.
                 self.join_if_new(&game);
                 self.games.on_game_finish(&game, &mut self.cx);
-                self.ratings.update(&mut self.cx, |ratings, cx| {
-                    ratings.on_game_finish(&game, cx);
-                });
+                if let (Some(id), Some(change)) = (game.id(), game.rating_diff) {
+                    self.finished_games
+                        .update(&mut self.cx, |finished_games, cx| {
+                            finished_games.on_rating_change(id, change, cx);
+                        });
+                }
             }
             Event::Challenge { challenge } => {
                 self.lobby.update(&mut self.cx, |lobby, cx| {
@@ -260,17 +282,17 @@ impl Brain {
     /// Joins a game whatever the limit on games. Returns whether it was new.
     fn join_if_new(&mut self, game: &GameSummary) -> bool {
         let Some(id) = game.id() else { return false };
-        if self.cx.state.counted_games().contains(id.as_str()) {
-            return false;
-        }
-        if self.single_game || game.is_trial() || self.games.knows(id) || self.games.is_full() {
+        if self.single_game
+            || game.is_trial()
+            || self.games.knows(id, &self.cx)
+            || self.games.is_full()
+        {
             return false;
         }
         let mut session = GameSession::announced(id.clone(), game, &mut self.cx);
         self.lobby.update(&mut self.cx, |lobby, cx| {
             session.opponent = lobby.on_game_start(id, cx).unwrap_or_default();
         });
-        session.count_towards_daily_limits(&mut self.cx);
         self.games.add(session);
         true
     }
@@ -281,16 +303,18 @@ impl Brain {
         let ongoing = self
             .connection
             .update(cx, |connection, cx| connection.on_answer(answer, cx));
-        match answer.call.kind() {
-            CallKind::Move => self.games.on_move_answer(answer, cx),
-            CallKind::Account | CallKind::ExportGame => {
-                self.ratings
-                    .update(cx, |ratings, cx| ratings.on_answer(answer, cx));
-                let missed = self.missed_games.update(cx, |missed_games, cx| {
-                    missed_games.on_answer(answer, &self.games, cx)
+        match answer.call {
+            Call::Move { .. } => self.games.on_move_answer(answer, cx),
+            Call::Account => {
+                self.own_rating
+                    .update(cx, |rating, cx| rating.on_answer(answer, cx));
+            }
+            Call::UserGames { .. } | Call::ExportGame(_) => {
+                let stored = self.finished_games.update(cx, |finished_games, cx| {
+                    finished_games.on_answer(answer, &self.games, cx)
                 });
-                for record in missed.into_iter().flatten() {
-                    self.on_game_over(&record, false);
+                for record in stored.into_iter().flatten() {
+                    self.on_game_stored(record, false);
                 }
             }
             _ => {
@@ -321,6 +345,8 @@ impl Brain {
 
     fn poll(&mut self) {
         let cx = &mut self.cx;
+        let for_games = self.lobby.slots(&self.games, cx).calls_to_reserve();
+        cx.outbox.reserve_calls(for_games, &cx.settings.lichess);
         let listed_at = self.connection.game_list_requested_at();
         let for_games = self.games.wants_game_list_at(listed_at, cx);
         let for_lobby = self
@@ -345,8 +371,13 @@ impl Brain {
                 .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
         }
         for game in self.games.remove_finished() {
+            self.finished_games
+                .update(&mut self.cx, |finished_games, cx| {
+                    let info = game.record().map(|record| &record.info);
+                    finished_games.on_game_over(&game.id, info, cx.now());
+                });
             if let Some(record) = game.record() {
-                self.on_game_over(record, game.beat_a_person());
+                self.on_game_stored(record.clone(), game.beat_a_person());
             }
         }
         let cx = &mut self.cx;
@@ -359,10 +390,11 @@ impl Brain {
         let is_playing = self.games.to_finish() > 0;
         self.connection
             .update(cx, |connection, cx| connection.warm_up(is_playing, cx));
-        self.ratings.update(cx, Ratings::poll);
+        self.own_rating.update(cx, OwnRating::poll);
         let is_connected = self.connection.is_event_stream_open();
-        self.missed_games
-            .update(cx, |missed_games, cx| missed_games.poll(is_connected, cx));
+        self.finished_games.update(cx, |finished_games, cx| {
+            finished_games.poll(is_connected, cx)
+        });
         self.steering
             .update(cx, |steering, cx| steering.poll(&self.games, cx));
         for notice in cx.call_problems.take_ended(&mut cx.timers) {
@@ -371,22 +403,22 @@ impl Brain {
         cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
 
         let lobby = &self.lobby;
-        let may_exit = lobby.is_stopping() && lobby.slots(&self.games, cx).used() == 0;
+        let may_exit = lobby.has_stopped(&self.games, cx);
         self.shutdown.poll(may_exit, self.games.to_finish(), cx);
     }
 
-    /// `beat_a_person` in a game that this process played.
-    fn on_game_over(&mut self, record: &GameRecord, beat_a_person: bool) {
+    /// A finished game has been stored. `beat_a_person` if this process played it, and won.
+    fn on_game_stored(&mut self, record: GameRecord, beat_a_person: bool) {
         let cx = &mut self.cx;
-        self.missed_games.update(cx, |missed_games, cx| {
-            missed_games.on_game_over(&record.info, cx);
-        });
-        self.ratings.update(cx, |ratings, cx| {
-            ratings.on_game_over(&record.info, cx.now());
-        });
-        self.reviews.update(cx, |reviews, cx| {
-            reviews.on_game_over(record.clone(), beat_a_person, cx);
-        });
+        if record.info.rated && record.info.is_reviewable() {
+            self.own_rating
+                .update(cx, |rating, cx| rating.on_rated_game_over(cx.now()));
+        }
+        if !record.info.may_lack_moves {
+            self.reviews.update(cx, |reviews, cx| {
+                reviews.on_game_over(record, beat_a_person, cx);
+            });
+        }
     }
 
     fn save_state_if_changed(&mut self) {
@@ -397,11 +429,13 @@ impl Brain {
             return;
         }
         cx.state.prune(cx.now());
-        if let Some(key) = &self.state_key {
+        if self.has_read_state
+            && let Some(account) = &cx.account
+        {
             let json = cx
                 .state
                 .to_json(cx.outbox.limiter(), cx.timers.both_clocks());
-            let account = key.clone();
+            let account = account.id.to_string();
             cx.outbox
                 .push(Action::Save(Change::Memory { account, json }));
         }
@@ -413,8 +447,8 @@ impl Brain {
         let bugs = [
             &mut self.connection.has_planted_bug,
             &mut self.lobby.has_planted_bug,
-            &mut self.missed_games.has_planted_bug,
-            &mut self.ratings.has_planted_bug,
+            &mut self.finished_games.has_planted_bug,
+            &mut self.own_rating.has_planted_bug,
             &mut self.reviews.has_planted_bug,
             &mut self.steering.has_planted_bug,
         ];

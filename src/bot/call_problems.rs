@@ -16,6 +16,10 @@ pub struct CallProblems {
 }
 
 impl CallProblems {
+    pub fn is_failing(&self, kind: CallKind) -> bool {
+        self.failing.contains(&kind)
+    }
+
     pub fn on_rate_limited(&mut self, kind: CallKind, until: Moment, now: Moment) -> Notice {
         self.rate_limited_until = self.rate_limited_until.max(Some(until));
         Problem::RateLimit.notice(format!(

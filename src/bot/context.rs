@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::account::Account;
 use super::call_problems::CallProblems;
+use super::ledger::Ledger;
 use super::message::Action;
 use super::outbox::Outbox;
 use super::persistent_state::PersistentState;
@@ -13,8 +15,9 @@ use crate::config::Settings;
 use crate::engine::book::Book;
 use crate::engine::experience::Experience;
 use crate::lichess::wire::{self, Wire};
-use crate::lichess::{Call, CallKind, Failure, Id};
+use crate::lichess::{BOT_GAMES_PER_DAY, Call, CallKind, Failure, Id};
 use crate::problem::Notice;
+use crate::store::GameInfo;
 use crate::time::{Moment, Now};
 
 pub struct Context {
@@ -25,6 +28,7 @@ pub struct Context {
     pub timers: Timers,
     pub outbox: Outbox,
     pub state: PersistentState,
+    pub ledger: Ledger,
     pub book: Cow<'static, Book>,
     pub experience: Experience,
     /// The nodes a second of the latest search that was long enough to tell.
@@ -40,12 +44,13 @@ impl Context {
         now: Now,
     ) -> Self {
         Self {
-            outbox: Outbox::new(settings.lichess.calls_per_minute),
+            outbox: Outbox::default(),
             settings,
             account: None,
             rng,
             timers: Timers::at(now),
             state: PersistentState::default(),
+            ledger: Ledger::default(),
             book: Cow::Borrowed(Book::embedded()),
             experience,
             search_speed: None,
@@ -66,6 +71,24 @@ impl Context {
     /// Our three-check rating, as the server last gave it.
     pub fn rating(&self) -> Option<i32> {
         self.account.as_ref()?.rating
+    }
+
+    /// Enters a game that this run has not seen begin.
+    pub fn enter_past_game(&mut self, info: &GameInfo) {
+        let started_at = self.timers.both_clocks().moment_at(info.started_ms);
+        self.ledger.enter(info, started_at);
+    }
+
+    /// How many more games against bots Lichess allows now.
+    pub fn bot_games_left(&self) -> usize {
+        if self.now() < self.state.bots_paused_until() {
+            return 0;
+        }
+        BOT_GAMES_PER_DAY.saturating_sub(self.ledger.bot_games_today(self.now()))
+    }
+
+    pub fn round_trip(&self) -> Duration {
+        self.outbox.response_times.round_trip(self.now())
     }
 
     /// Empty until signed in.

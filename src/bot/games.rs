@@ -1,28 +1,21 @@
-//! All the games being played, and those that ended lately.
+//! All the games being played.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::connection::OngoingGames;
 use super::context::Context;
 use super::game::{EndedGame, GameSession};
 use super::guard;
+use super::ledger::Known;
 use super::message::{SearchReport, Serial};
 use super::outbox::Answer;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Id, StreamEvent};
 use crate::status::{JoiningGame, LiveGame};
-use crate::store::Outcome;
 use crate::time::Moment;
 
 /// Far more than Lichess lists or a bot could play.
 const MAX_GAMES: usize = 256;
-const MAX_FINISHED: usize = 512;
-
-struct FinishedGame {
-    id: Id,
-    outcome: Option<Outcome>,
-}
 
 #[derive(Default)]
 pub struct Games {
@@ -30,8 +23,6 @@ pub struct Games {
     sessions: Vec<GameSession>,
     /// Those that have stopped being played since they were last taken.
     ended: Vec<EndedGame>,
-    /// They are never joined again, whatever the list of running games says.
-    finished: VecDeque<FinishedGame>,
 }
 
 impl Games {
@@ -47,19 +38,14 @@ impl Games {
         self.sessions.len() >= MAX_GAMES
     }
 
-    /// Whether the game is being played, or ended lately.
-    pub fn knows(&self, id: &Id) -> bool {
-        self.has_session(id) || self.finished.iter().any(|game| game.id == *id)
+    /// Whether the game is being played, or its result has come.
+    pub fn knows(&self, id: &Id, cx: &Context) -> bool {
+        self.has_session(id) || cx.ledger.known(id.as_str()) > Known::NoResult
     }
 
     /// Whether the game is being played, or its end is still being found out.
     pub fn has_session(&self, id: &Id) -> bool {
         self.sessions.iter().any(|session| session.id == *id)
-    }
-
-    /// For a game that ended lately.
-    pub fn outcome_of(&self, id: &Id) -> Option<Outcome> {
-        self.finished.iter().find(|game| game.id == *id)?.outcome
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &GameSession> {
@@ -97,12 +83,6 @@ impl Games {
 
     pub fn add(&mut self, session: GameSession) {
         self.sessions.push(session);
-    }
-
-    pub fn count_towards_daily_limits(&self, cx: &mut Context) {
-        for session in &self.sessions {
-            session.count_towards_daily_limits(cx);
-        }
     }
 
     pub fn on_stream(&mut self, serial: Serial, event: &StreamEvent, cx: &mut Context) {
@@ -153,7 +133,9 @@ impl Games {
         self.sessions
             .sort_by_key(|session| session.our_clock(now).unwrap_or(Duration::MAX));
         self.wake_a_correspondence_game(now);
-        self.update_each(cx, GameSession::poll);
+        let awake = self.sessions().filter(|session| !session.is_asleep());
+        let must_save_calls = awake.count() > 1 && cx.outbox.is_at_server_limit();
+        self.update_each(cx, |session, cx| session.poll(must_save_calls, cx));
     }
 
     /// One at a time, as each needs a stream and an engine.
@@ -169,21 +151,12 @@ impl Games {
         std::mem::take(&mut self.ended)
     }
 
-    /// Removes the sessions that have nothing left to do, and gives them.
+    /// Removes the sessions that have nothing left to do. Gives those that were games of ours.
     pub fn remove_finished(&mut self) -> Vec<GameSession> {
-        let removed: Vec<GameSession> = self
-            .sessions
-            .extract_if(.., |game| game.is_done())
-            .collect();
-        for session in removed.iter().filter(|session| session.is_settled()) {
-            self.finished.push_back(FinishedGame {
-                outcome: session.record().map(|record| record.info.outcome),
-                id: session.id.clone(),
-            });
-        }
-        self.finished
-            .drain(..self.finished.len().saturating_sub(MAX_FINISHED));
-        removed
+        self.sessions.retain(|game| !game.is_dropped());
+        self.sessions
+            .extract_if(.., |game| game.is_over())
+            .collect()
     }
 
     /// Runs `update` on every session. A panic harms only the session that it strikes.

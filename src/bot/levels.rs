@@ -104,9 +104,12 @@ impl PlayerLevels {
 
     /// Adds the players of an earlier run. A choice made since then wins.
     pub fn add_earlier(&mut self, earlier: Self) {
-        for player in earlier.0.into_iter().rev() {
-            if self.0.len() < MAX_PLAYERS && self.find(Some(&player.id)).is_none() {
-                self.0.push_front(player);
+        let since = std::mem::replace(self, earlier);
+        for player in since.0 {
+            let is_known = self.find(Some(&player.id)).is_some();
+            if player.choice.is_some() || !is_known {
+                let id = player.id.clone();
+                *self.move_to_back(&id) = player;
             }
         }
     }

@@ -29,7 +29,8 @@ pub enum Input {
     Stream(Serial, StreamEvent),
     Reply(Serial, Reply),
     /// The token and its account have been checked. Until then only running games are played.
-    SignedIn(Account, Box<Remembered>),
+    /// With what earlier runs left, if that could be read.
+    SignedIn(Account, Option<Box<Remembered>>),
     /// What could not be read on signing in.
     RememberedLate(Box<Remembered>),
     /// A game's hash table is in memory.
@@ -104,7 +105,8 @@ pub struct ReviewJob {
 pub enum SearchPriority {
     /// Our clock is running.
     OnMove,
-    Correspondence,
+    /// A move in a game with no real-time clock.
+    Untimed,
     /// A player is waiting for it.
     ChatReview,
     Ponder,

@@ -1,11 +1,10 @@
-//! What the lobby remembers of opponents across restarts: each bot's colours, the challengers who
-//! did not play, and when each correspondence game last had a move.
+//! What the lobby remembers of opponents across restarts: the challengers who did not play,
+//! and when each correspondence game last had a move.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use shakmaty::Color;
 
 use crate::lichess::Id;
 use crate::lichess::limits::DAY;
@@ -20,19 +19,9 @@ const NO_SHOW_MEMORY: Duration = DAY;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct OpponentNotes {
-    colors: BTreeMap<Id, Colors>,
     no_shows: BTreeMap<Id, NoShows>,
     /// By game.
     last_moves: BTreeMap<Id, LastMove>,
-}
-
-/// A bot's rated games against us.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Colors {
-    /// Its Whites less its Blacks.
-    extra_whites: i32,
-    last_game: Id,
-    at: Moment,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -48,25 +37,6 @@ pub struct LastMove {
 }
 
 impl OpponentNotes {
-    pub fn extra_whites(&self, bot: &Id) -> i32 {
-        let colors = self.colors.get(&bot.to_lowercase());
-        colors.map_or(0, |colors| colors.extra_whites)
-    }
-
-    /// A game whose end is heard again counts once.
-    pub fn count_color(&mut self, game: &Id, bot: &Id, color: Color, now: Moment) {
-        let known = self.colors.get(&bot.to_lowercase());
-        if known.is_some_and(|colors| colors.last_game == *game) {
-            return;
-        }
-        let colors = Colors {
-            extra_whites: self.extra_whites(bot).saturating_add(color.fold_wb(1, -1)),
-            last_game: game.clone(),
-            at: now,
-        };
-        self.colors.insert(bot.to_lowercase(), colors);
-    }
-
     pub fn no_shows(&self, user: &Id) -> Option<&NoShows> {
         self.no_shows.get(&user.to_lowercase())
     }
@@ -88,16 +58,8 @@ impl OpponentNotes {
         self.last_moves = last_moves;
     }
 
-    /// Adds what an earlier run stored, and this one could not read at its start.
+    /// Adds what an earlier run stored.
     pub fn add_earlier(&mut self, earlier: Self) {
-        for (bot, colors) in earlier.colors {
-            self.colors
-                .entry(bot)
-                .and_modify(|since| {
-                    since.extra_whites = since.extra_whites.saturating_add(colors.extra_whites);
-                })
-                .or_insert(colors);
-        }
         for (user, no_shows) in earlier.no_shows {
             self.no_shows.entry(user).or_insert(no_shows);
         }
@@ -107,9 +69,6 @@ impl OpponentNotes {
 
     /// Moves what an earlier process stored onto this one's clock.
     pub fn restore(&mut self, convert: impl Fn(Moment) -> Moment) {
-        for colors in self.colors.values_mut() {
-            colors.at = convert(colors.at);
-        }
         for no_shows in self.no_shows.values_mut() {
             no_shows.rest_until = convert(no_shows.rest_until);
         }
@@ -123,7 +82,6 @@ impl OpponentNotes {
         self.no_shows
             .retain(|_, no_shows| no_shows.rest_until + NO_SHOW_MEMORY > now);
         keep_latest(&mut self.no_shows, |no_shows| no_shows.rest_until);
-        keep_latest(&mut self.colors, |colors| colors.at);
     }
 }
 

@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use super::message::{Action, Serial};
 use super::response_times::ResponseTimes;
+use crate::config::settings;
 use crate::lichess::limits::Limiter;
-use crate::lichess::{Call, CallBudget, CallKind, Failure, Reply};
+use crate::lichess::{Call, CallKind, Failure, RecentCalls, Reply};
 use crate::status::Measurement;
 use crate::time::Moment;
 
@@ -20,6 +21,9 @@ const OVERDUE: Duration = Duration::from_secs(8);
 const GAME_LIST_OVERDUE: Duration = Duration::from_millis(1500);
 /// Calls of one kind that may wait their turn.
 const MAX_QUEUED: usize = 64;
+/// Calls that can wait leave one part in so many of the server's limit unused, for games that run
+/// faster than expected.
+const SPARE_PART: usize = 20;
 
 /// A call that is sent when its kind allows, and retried until it expires.
 struct QueuedCall {
@@ -44,32 +48,24 @@ pub struct Answer {
     pub reply: Reply,
 }
 
+#[derive(Default)]
 pub struct Outbox {
     actions: Vec<Action>,
     last_serial: u64,
     limiter: Limiter,
     /// The limiter holds something that a restart must not forget.
     limiter_unsaved: bool,
-    budget: CallBudget,
+    pub recent_calls: RecentCalls,
+    /// What `recent_calls` may reach before a call that can wait is held back: in all, and besides
+    /// moves.
+    most_calls: usize,
+    most_besides_moves: usize,
     in_flight: Vec<InFlight>,
     queue: Vec<QueuedCall>,
     pub response_times: ResponseTimes,
 }
 
 impl Outbox {
-    pub fn new(calls_per_minute: u32) -> Self {
-        Self {
-            actions: Vec::new(),
-            last_serial: 0,
-            limiter: Limiter::default(),
-            limiter_unsaved: false,
-            budget: CallBudget::new(calls_per_minute),
-            in_flight: Vec::new(),
-            queue: Vec::new(),
-            response_times: ResponseTimes::default(),
-        }
-    }
-
     pub fn push(&mut self, action: Action) {
         self.actions.push(action);
     }
@@ -91,14 +87,25 @@ impl Outbox {
         &self.limiter
     }
 
-    pub fn set_calls_per_minute(&mut self, calls_per_minute: u32) {
-        self.budget.per_minute = calls_per_minute;
+    /// Keeps room for the calls that the games with a clock are expected to make.
+    pub fn reserve_calls(&mut self, for_games: usize, settings: &settings::Lichess) {
+        let limit = settings.server_limit as usize;
+        self.most_calls = (limit - limit / SPARE_PART).saturating_sub(for_games);
+        self.most_besides_moves = settings.calls_per_minute as usize;
+    }
+
+    /// Whether one more call would pass the server's limit, or take from what is reserved.
+    pub fn is_at_server_limit(&self) -> bool {
+        self.recent_calls.all() >= self.most_calls
+    }
+
+    fn has_room(&self) -> bool {
+        !self.is_at_server_limit() && self.recent_calls.besides_moves() < self.most_besides_moves
     }
 
     /// Carries on from an earlier run's use of the limits.
-    pub fn restore_limiter(&mut self, mut earlier: Limiter) {
-        earlier.add_pauses_of(&self.limiter);
-        self.limiter = earlier;
+    pub fn add_earlier_limiter(&mut self, earlier: Limiter) {
+        self.limiter.add_earlier(earlier);
     }
 
     /// Whether the limiter needs saving. It then counts as saved.
@@ -110,7 +117,7 @@ impl Outbox {
     /// turns true. Lichess asks for one request at a time; thrice keeps to one of each kind.
     pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
         let blocks = |other: &InFlight| other.call.kind() == kind && !other.reported_overdue;
-        self.budget.ready_at(kind) <= now
+        (!kind.can_wait() || self.has_room())
             && self.limiter.ready_at(kind) <= now
             && !self.in_flight.iter().any(blocks)
     }
@@ -124,7 +131,7 @@ impl Outbox {
             CallKind::Playing => now + observed.max(GAME_LIST_OVERDUE),
             _ => now + observed.max(OVERDUE),
         };
-        self.note_sent(kind, now);
+        self.note_sent(&call, now);
         self.push(Action::Call(serial, call.clone()));
         self.in_flight.push(InFlight {
             serial,
@@ -138,7 +145,7 @@ impl Outbox {
 
     pub fn open_stream(&mut self, call: Call, now: Moment) -> Serial {
         let serial = self.new_serial();
-        self.note_sent(call.kind(), now);
+        self.note_sent(&call, now);
         self.push(Action::Open(serial, call));
         serial
     }
@@ -149,13 +156,14 @@ impl Outbox {
         self.push(Action::Close(serial));
     }
 
-    fn note_sent(&mut self, kind: CallKind, now: Moment) {
-        self.budget.note_sent(kind, now);
+    fn note_sent(&mut self, call: &Call, now: Moment) {
+        let kind = call.kind();
+        self.recent_calls.add(call, now);
         self.limiter.note_sent(kind, now);
         // The limits that a string of restarts could break.
         self.limiter_unsaved |= matches!(
             kind,
-            CallKind::EventStream | CallKind::Challenge | CallKind::Arena
+            CallKind::EventStream | CallKind::Challenge | CallKind::JoinArena
         );
     }
 
@@ -228,8 +236,8 @@ impl Outbox {
     /// When a call next becomes overdue, or one that is held back free to go.
     pub fn next_deadline(&self, now: Moment) -> Moment {
         let mut release = self.limiter.next_release(now);
-        if self.budget.has_room_at() > now {
-            release = release.min(self.budget.has_room_at());
+        if !self.has_room() {
+            release = release.min(self.recent_calls.next_expiry());
         }
         let awaited = self.in_flight.iter().filter(|call| !call.reported_overdue);
         awaited

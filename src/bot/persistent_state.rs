@@ -1,33 +1,28 @@
-//! What the bot remembers across restarts: recent games, how other bots answered its
+//! What the bot remembers across restarts besides its games: how other bots answered its
 //! challenges, its notes on opponents, whom the operator blocked, the players' levels and, stored
 //! beside those, its use of the rate limits.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::counted_games::CountedGames;
 use super::levels::PlayerLevels;
 use super::opponent_notes::{OpponentNotes, keep_latest};
 use crate::lichess::limits::{DAY, Limiter};
-use crate::lichess::{BOT_GAMES_PER_DAY, Id, Offer, TimeControl};
-use crate::time::{Moment, Now};
+use crate::lichess::{Id, Offer, TimeControl};
+use crate::store::GameInfo;
+use crate::time::{CLOCK_TOLERANCE, Moment, Now};
 
 pub const VERSION: u32 = 3;
-/// A system clock that is further behind the last save than this is wrong, or was wrong then.
-const CLOCK_TOLERANCE: Duration = Duration::from_secs(60);
 pub const MAX_BLOCKED: usize = 2000;
-const MAX_GAMES: usize = 4096;
 /// How long a bot's refusals are remembered once it may be challenged again.
 const REFUSAL_MEMORY: Duration = DAY.saturating_mul(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PersistentState {
-    /// The games begun in the last day that count towards a limit, oldest first.
-    games: VecDeque<StartedGame>,
     /// Until when Lichess itself refuses us games against bots.
     bots_paused_until: Moment,
     #[serde(rename = "rivals")]
@@ -42,17 +37,18 @@ pub struct PersistentState {
     /// By `thrice block`, in lower case.
     blocked: BTreeSet<Id>,
     levels: PlayerLevels,
-    counted_games: CountedGames,
+    #[serde(rename = "counted_games")]
+    finished_games: FinishedGamesRead,
     #[serde(skip)]
     unsaved: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct StartedGame {
-    id: Id,
-    opponent: Id,
-    bot: bool,
-    at: Moment,
+/// How far the server's list of finished games has been read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct FinishedGamesRead {
+    /// No game that began before this is missing from the history. None until the first reading.
+    complete_before_ms: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,9 +76,8 @@ struct Stored {
 impl Stored {
     /// For version 1: no earlier than the last thing that it records.
     fn estimate_saved_at(&self, now: Now) -> Now {
-        let last_game = self.state.games.back().map(|game| game.at);
         let today = Moment::EARLIEST + now.unix_time;
-        let moment = self.limiter.last_sent().max(last_game).unwrap_or(today);
+        let moment = self.limiter.last_sent().unwrap_or(today);
         Now {
             moment,
             unix_time: moment - Moment::EARLIEST,
@@ -95,9 +90,8 @@ impl Stored {
 pub struct Remembered {
     pub state: PersistentState,
     pub limiter: Limiter,
-    /// The account to save under. None while what is stored for it has not been read, and so must
-    /// not be overwritten.
-    pub key: Option<String>,
+    /// The latest, for the ledger.
+    pub games: Vec<GameInfo>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -118,7 +112,7 @@ struct Versioned {
 }
 
 impl Remembered {
-    pub fn from_json(key: &str, json: &str, now: Now) -> Result<Self, UnreadableState> {
+    pub fn from_json(json: &str, now: Now) -> Result<Self, UnreadableState> {
         let Versioned { version } = serde_json::from_str(json)?;
         if version.get() > VERSION {
             return Err(UnreadableState::Newer(version.get()));
@@ -144,9 +138,6 @@ impl Remembered {
         } = stored;
         limiter.restore(convert, now.moment);
         state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
-        for game in &mut state.games {
-            game.at = convert(game.at).min(now.moment);
-        }
         for bot in state.challenged_bots.values_mut() {
             bot.wait_until = convert(bot.wait_until);
         }
@@ -154,7 +145,7 @@ impl Remembered {
         Ok(Self {
             state,
             limiter,
-            key: Some(key.to_owned()),
+            games: Vec::new(),
         })
     }
 }
@@ -164,7 +155,7 @@ impl PersistentState {
         let stored = Stored {
             version: VERSION,
             saved_at: Some(now),
-            limiter: limiter.clone(),
+            limiter: limiter.to_store(),
             state: self.clone(),
         };
         serde_json::to_string(&stored).unwrap_or_default()
@@ -175,81 +166,47 @@ impl PersistentState {
         std::mem::take(&mut self.unsaved)
     }
 
-    /// Takes in an earlier run's state, which could not be read at the start. Where the two
-    /// disagree, this run's holds.
+    /// Takes in an earlier run's state. Where the two disagree, this run's holds.
     pub fn add_earlier(&mut self, earlier: Self) {
         let Self {
-            mut games,
             bots_paused_until,
             challenged_bots,
             opponents,
-            open_challenge: _,
-            return_game: _,
-            joined_arena: _,
+            open_challenge,
+            return_game,
+            joined_arena,
             blocked,
             levels,
-            counted_games,
+            finished_games,
             unsaved: _,
         } = earlier;
-        games.retain(|game| self.games.iter().all(|ours| ours.id != game.id));
-        games.append(&mut self.games);
-        self.games = games;
         self.bots_paused_until = self.bots_paused_until.max(bots_paused_until);
         for (id, bot) in challenged_bots {
             self.challenged_bots.entry(id).or_insert(bot);
         }
+        self.opponents.add_earlier(opponents);
+        self.open_challenge = self.open_challenge.take().or(open_challenge);
+        self.return_game = self.return_game.take().or(return_game);
+        self.joined_arena = self.joined_arena.take().or(joined_arena);
         self.blocked.extend(blocked);
         self.levels.add_earlier(levels);
-        self.opponents.add_earlier(opponents);
-        self.counted_games.add_earlier(counted_games);
+        // This run has read only as far back as its own start.
+        if finished_games.complete_before_ms.is_some() {
+            self.finished_games = finished_games;
+        }
         self.unsaved = true;
     }
 
     /// Forgets what is too old or too much.
     pub fn prune(&mut self, now: Moment) {
-        self.games.retain(|game| game.at + DAY > now);
-        self.games
-            .drain(..self.games.len().saturating_sub(MAX_GAMES));
         let bots = &mut self.challenged_bots;
         bots.retain(|_, bot| bot.wait_until + REFUSAL_MEMORY > now);
         keep_latest(bots, |bot| bot.wait_until);
         self.opponents.prune(now);
     }
 
-    /// Counts a game once, however often it is announced.
-    pub fn note_game(&mut self, id: &Id, opponent: &Id, bot: bool, now: Moment) {
-        if !self.games.iter().any(|game| game.id == *id) {
-            self.games.push_back(StartedGame {
-                id: id.clone(),
-                opponent: opponent.clone(),
-                bot,
-                at: now,
-            });
-            self.unsaved = true;
-        }
-    }
-
-    fn games_today(&self, now: Moment) -> impl Iterator<Item = &StartedGame> {
-        self.games.iter().filter(move |game| game.at + DAY > now)
-    }
-
-    pub fn games_today_with(&self, opponent: &Id, now: Moment) -> usize {
-        self.games_today(now)
-            .filter(|game| opponent.is_user(Some(&game.opponent)))
-            .count()
-    }
-
-    pub fn bot_games_today(&self, now: Moment) -> usize {
-        self.games_today(now).filter(|game| game.bot).count()
-    }
-
-    /// How many more games against bots Lichess allows now.
-    pub fn bot_games_left(&self, now: Moment) -> usize {
-        if now < self.bots_paused_until {
-            0
-        } else {
-            BOT_GAMES_PER_DAY.saturating_sub(self.bot_games_today(now))
-        }
+    pub fn bots_paused_until(&self) -> Moment {
+        self.bots_paused_until
     }
 
     pub fn pause_bot_games_until(&mut self, moment: Moment) {
@@ -322,14 +279,14 @@ impl PersistentState {
         &mut self.levels
     }
 
-    pub fn counted_games(&self) -> &CountedGames {
-        &self.counted_games
+    /// No game that began before this is missing from the history.
+    pub fn history_complete_before_ms(&self) -> Option<i64> {
+        self.finished_games.complete_before_ms
     }
 
-    /// Changes to them are saved.
-    pub fn edit_counted_games(&mut self) -> &mut CountedGames {
+    pub fn set_history_complete_before(&mut self, time_ms: i64) {
+        self.finished_games.complete_before_ms = Some(time_ms);
         self.unsaved = true;
-        &mut self.counted_games
     }
 
     pub fn return_game(&self) -> Option<&Offer> {
@@ -370,11 +327,10 @@ mod tests {
     }
 
     fn assert_holds_the_example(json: &str, now: Now, seconds_since_100: u64) {
-        let Remembered { state, limiter, .. } = Remembered::from_json("me", json, now).unwrap();
+        let Remembered { state, limiter, .. } = Remembered::from_json(json, now).unwrap();
         let seconds_until = |moment: Moment| (moment - now.moment).as_secs() + seconds_since_100;
         let rival = Id::try_from("b".to_owned()).unwrap();
         let bot = state.challenged_bot(&rival).unwrap();
-        assert_eq!(state.bot_games_left(now.moment), 99);
         assert_eq!(limiter.challenges_left(now.moment), 169);
         assert_eq!(seconds_until(limiter.ready_at(CallKind::Challenge)), 50);
         assert_eq!(seconds_until(bot.wait_until), 400);
@@ -388,7 +344,7 @@ mod tests {
     fn version_1_opens_whole_and_again_once_saved_as_the_current_version() {
         let now = clocks(7000, 100);
         assert_holds_the_example(VERSION_1, now, 0);
-        let remembered = Remembered::from_json("me", VERSION_1, now).unwrap();
+        let remembered = Remembered::from_json(VERSION_1, now).unwrap();
         let json = remembered.state.to_json(&remembered.limiter, now);
         assert!(json.starts_with(r#"{"version":3,"#));
         assert_holds_the_example(&json, clocks(5, 130), 30);
@@ -407,7 +363,7 @@ mod tests {
             ]
         }"#;
         let user = |name: &str| Id::from_typed_name(name).unwrap();
-        let earlier = Remembered::from_json("me", version_2, clocks(0, 100)).unwrap();
+        let earlier = Remembered::from_json(version_2, clocks(0, 100)).unwrap();
         let mut state = PersistentState::default();
         state
             .edit_levels()
@@ -427,15 +383,14 @@ mod tests {
 
     #[test]
     fn a_newer_version_is_refused() {
-        let result = Remembered::from_json("me", r#"{"games":7,"version":999}"#, clocks(0, 100));
+        let result = Remembered::from_json(r#"{"games":7,"version":999}"#, clocks(0, 100));
         assert!(matches!(result, Err(UnreadableState::Newer(999))));
     }
 
     #[test]
     fn what_was_saved_in_the_future_blocks_nothing() {
         let now = clocks(0, 10);
-        let Remembered { state, limiter, .. } =
-            Remembered::from_json("me", VERSION_1, now).unwrap();
+        let Remembered { state, limiter, .. } = Remembered::from_json(VERSION_1, now).unwrap();
         assert!(limiter.ready_at(CallKind::Challenge) <= now.moment);
         assert!(
             state
@@ -443,6 +398,5 @@ mod tests {
                 .values()
                 .all(|bot| bot.wait_until <= now.moment)
         );
-        assert_eq!(state.bot_games_left(now.moment), 100);
     }
 }

@@ -61,7 +61,10 @@ impl Steering {
     pub fn poll(&mut self, games: &Games, cx: &mut Context) {
         let is_over = |(_, id): &mut (Ticket, Id)| !games.has_session(id);
         for (ticket, id) in self.awaited_games.extract_if(.., is_over) {
-            let outcome = games.outcome_of(&id).unwrap_or(Outcome::Void);
+            let outcome = cx
+                .ledger
+                .get(id.as_str())
+                .map_or(Outcome::Void, |game| game.outcome);
             cx.outbox
                 .push(Action::Report(ticket, Report::GameOver(outcome)));
         }

@@ -153,12 +153,43 @@ pub enum CallKind {
     Challenge,
     Cancel,
     OnlineBots,
-    Arena,
+    #[serde(rename = "arena")]
+    #[strum(to_string = "arena")]
+    JoinArena,
+    ArenaLookup,
     Withdraw,
     ExportGame,
 }
 
+impl CallKind {
+    /// Whether no game and no slot depends on it, as with chat, declines and matchmaking.
+    pub fn can_wait(self) -> bool {
+        !matches!(
+            self,
+            Self::Move
+                | Self::GameStream
+                | Self::EventStream
+                | Self::Playing
+                | Self::GameAction
+                | Self::Accept
+                | Self::Cancel
+                | Self::Withdraw
+        )
+    }
+}
+
 impl Call {
+    /// The running game that it is made for.
+    pub fn game(&self) -> Option<&Id> {
+        match self {
+            Self::GameStream(game)
+            | Self::Move { game, .. }
+            | Self::Game(game, _)
+            | Self::Chat { game, .. } => Some(game),
+            _ => None,
+        }
+    }
+
     pub fn kind(&self) -> CallKind {
         match self {
             Self::TestToken | Self::Account | Self::Upgrade => CallKind::Account,
@@ -174,7 +205,8 @@ impl Call {
             Self::Challenge { .. } | Self::ChallengeAi { .. } => CallKind::Challenge,
             Self::Cancel(_) => CallKind::Cancel,
             Self::OnlineBots => CallKind::OnlineBots,
-            Self::Arena(_) | Self::JoinArena { .. } => CallKind::Arena,
+            Self::Arena(_) => CallKind::ArenaLookup,
+            Self::JoinArena { .. } => CallKind::JoinArena,
             Self::Withdraw(_) => CallKind::Withdraw,
             Self::ExportGame(_) | Self::UserGames { .. } => CallKind::ExportGame,
         }

@@ -7,36 +7,27 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{CallKind, Failure};
+use crate::backoff::{Backoff, Waits, seconds};
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Lichess allows 200 points. The rest is left for `thrice challenge`, where a human costs 5.
 const CHALLENGES_PER_DAY: usize = 170;
+/// At least the minute that Lichess asks for after a 429, even with the jitter.
+const PAUSE_AFTER_429: Waits = seconds(80, 600);
+const PAUSE_AFTER_FAILURE: Waits = Duration::from_millis(500)..=Duration::from_secs(15);
 
 /// At most so many calls in so long, a little under what Lichess allows.
 fn windows(kind: CallKind) -> &'static [(usize, Duration)] {
     const FIVE_MINUTES: Duration = MINUTE.saturating_mul(5);
     const TEN_MINUTES: Duration = MINUTE.saturating_mul(10);
     match kind {
-        CallKind::EventStream | CallKind::Arena => &[(25, TEN_MINUTES)],
+        CallKind::EventStream | CallKind::JoinArena => &[(25, TEN_MINUTES)],
         CallKind::Account => &[(20, FIVE_MINUTES)],
         CallKind::Challenge => &[(15, MINUTE), (CHALLENGES_PER_DAY, DAY)],
         _ => &[],
     }
-}
-
-/// A wait that doubles with each failure, up to `most`, give or take a quarter.
-pub fn back_off(
-    first: Duration,
-    most: Duration,
-    failures: u32,
-    rng: &mut fastrand::Rng,
-) -> Duration {
-    first
-        .saturating_mul(1 << failures.saturating_sub(1).min(20))
-        .min(most)
-        .mul_f64(0.75 + rng.f64() / 2.0)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -45,9 +36,9 @@ struct Usage {
     sent: VecDeque<Moment>,
     paused_until: Moment,
     #[serde(skip)]
-    failures: u32,
+    failures: Backoff,
     #[serde(skip)]
-    refusals: u32,
+    refusals: Backoff,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -84,26 +75,24 @@ impl Limiter {
         rng: &mut fastrand::Rng,
     ) {
         let usage = self.0.entry(kind).or_default();
-        let pause = match failure {
+        let retry_at = match failure {
             Some(Failure::RateLimited { retry_after }) => {
-                usage.refusals += 1;
-                // At least the minute that Lichess asks for, even after the jitter.
-                back_off(MINUTE * 4 / 3, MINUTE * 10, usage.refusals, rng)
-                    .max(retry_after.unwrap_or_default())
+                usage.refusals.on_failure(PAUSE_AFTER_429, now, rng);
+                let asked_for = now + retry_after.unwrap_or_default();
+                usage.refusals.retry_at.max(asked_for)
             }
             // How soon the list of running games is needed again depends on the clocks.
             Some(_) if kind == CallKind::Playing => return,
             Some(failure) if failure.is_transient() => {
-                usage.failures += 1;
-                back_off(Duration::from_millis(500), MINUTE / 4, usage.failures, rng)
+                usage.failures.on_failure(PAUSE_AFTER_FAILURE, now, rng);
+                usage.failures.retry_at
             }
             _ => {
-                usage.failures = 0;
-                usage.refusals = 0;
+                (usage.failures, usage.refusals) = Default::default();
                 return;
             }
         };
-        usage.paused_until = usage.paused_until.max(now + pause);
+        usage.paused_until = usage.paused_until.max(retry_at);
     }
 
     /// When a kind of call that is held back next becomes free.
@@ -139,12 +128,22 @@ impl Limiter {
         last_of_each_kind.max().copied()
     }
 
-    /// Keeps the pauses that `other` has learned of.
-    pub fn add_pauses_of(&mut self, other: &Self) {
-        for (kind, theirs) in &other.0 {
-            let usage = self.0.entry(*kind).or_default();
+    /// Takes in an earlier run's calls and pauses.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        for (kind, mut theirs) in earlier.0 {
+            let usage = self.0.entry(kind).or_default();
+            usage.sent.append(&mut theirs.sent);
+            usage.sent.make_contiguous().sort();
             usage.paused_until = usage.paused_until.max(theirs.paused_until);
         }
+    }
+
+    /// The part that is saved. Its format has no name for look-ups of arenas, which have no limit
+    /// of their own.
+    pub fn to_store(&self) -> Self {
+        let mut stored = self.clone();
+        stored.0.remove(&CallKind::ArenaLookup);
+        stored
     }
 }
 

@@ -1,6 +1,5 @@
 //! The Lichess Bot API: wire types, calls, streams and rate limits. It knows no chess.
 
-mod budget;
 mod call;
 mod client;
 mod ending;
@@ -9,6 +8,7 @@ mod id;
 mod lenient;
 pub mod limits;
 pub mod ndjson;
+mod recent_calls;
 mod resetting_pool;
 mod server_url;
 mod time_control;
@@ -17,12 +17,12 @@ pub mod trial_game;
 mod unreadable;
 pub mod wire;
 
-pub use budget::CallBudget;
 pub use call::{Call, CallKind, DeclineReason, GameAction, Offer, Room};
 pub use client::{Client, StreamEvent, install_cryptography};
 pub use ending::Ending;
 pub use failure::{Failure, Reply};
 pub use id::Id;
+pub use recent_calls::RecentCalls;
 pub use server_url::{LINK_CLOCK, ServerUrl, is_loopback};
 pub use time_control::TimeControl;
 pub use token::{Password, Token, redact};

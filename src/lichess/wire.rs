@@ -60,6 +60,8 @@ wire! {
         Maybe tournament_id: Option<Id>,
         Always is_my_turn: Option<bool>,
         Always has_moved: bool,
+        /// The current position, with the checks given.
+        Maybe fen: String,
         /// Its two squares. Castling is `e1h1`.
         Always last_move: String,
         /// Our clock, rounded to the nearest second.

@@ -269,6 +269,13 @@ impl Standin {
         {
             game.position_seen_by_bot = *position;
         }
+        if let (Route::Playing, Packet::Reply { body, .. }) = (open.route, &sent.packet) {
+            for game in self.site.running.values_mut() {
+                if body.contains(&crate::rules::lichess_fen(game.chess.position())) {
+                    game.position_seen_by_bot = game.chess.position().clone();
+                }
+            }
+        }
         // The daily cap on games between bots says itself how long to wait.
         if let Packet::Reply {
             status: 429, body, ..

@@ -51,6 +51,8 @@ pub enum Rule {
     QueueTime,
     #[strum(to_string = "lichess.server_limit")]
     ServerLimit,
+    /// The network's round trips would use up the clock.
+    RoundTrip,
     /// A bot asks for White, and has had it too often.
     Colors,
     /// The challenger keeps aborting, or not moving.
@@ -169,14 +171,14 @@ pub enum Idle {
     CancelFailed(Id, Failure),
     ListingFailed(Failure),
     MatchmakingOff,
-    /// `[challenge.bots]` rules out every game that matchmaking could offer.
+    /// `[challenge.bots]` or a slow network rules out every game that matchmaking could offer.
     MatchmakingBarred(Decline),
     /// `matchmaking.games_per_day`, which is given.
     MatchmakingCapped(usize),
     BotGamesCapped,
     /// Another challenge now would break Lichess's limits on challenges.
     ChallengesLimited,
-    /// Our own `lichess.calls_per_minute`.
+    /// Calls that can wait are being held back.
     BudgetSpent,
     NoFreeSlot,
     BetweenChallenges,
@@ -251,7 +253,8 @@ impl fmt::Display for Idle {
             }
             Self::BudgetSpent => write!(
                 f,
-                "waiting for thrice's own budget of calls (lichess.calls_per_minute)"
+                "waiting for room in the calls a minute (lichess.calls_per_minute and \
+                 lichess.server_limit)"
             ),
             Self::NoFreeSlot => write!(f, "no slot is free for matchmaking"),
             Self::BetweenChallenges => {

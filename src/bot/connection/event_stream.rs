@@ -2,127 +2,172 @@
 
 use std::time::Duration;
 
+use crate::backoff::{Backoff, Waits, doubled};
 use crate::bot::context::Context;
 use crate::bot::message::Serial;
-use crate::lichess::limits::back_off;
 use crate::lichess::{Call, CallKind, Failure};
 use crate::problem::Problem;
 use crate::status::{Connection, Measurement};
 use crate::time::Moment;
 
-const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// Longer than the longest wait, so that a stream that lasts only while another process with
-/// our token backs off does not count as stable.
+const RETRY: Waits = Duration::from_millis(500)..=Duration::from_secs(60);
+/// A stream that lasts this long resets the back-off. It is more than the longest wait, as a
+/// stream also lasts for as long as another process with our token backs off.
 const STABLE: Duration = Duration::from_secs(120);
 /// After repeated failures, how long a stream must stay open for the bot to count as connected.
 const PROVEN_AFTER: Duration = Duration::from_millis(500);
 /// How far a game's event may trail the list of running games.
 const EVENT_DELAY: Duration = Duration::from_secs(5);
-/// This many streams in a row, each soon ended in good order, suggest another process.
+/// This many streams in a row, each soon closed by the server, suggest another process.
 const EVICTIONS_TO_REPORT: u32 = 3;
 const EVICTIONS_BETWEEN_REPORTS: u32 = 20;
 
+#[derive(Clone, Copy, Default)]
+enum State {
+    #[default]
+    Closed,
+    /// The request has been sent, and its headers have not come.
+    Requested {
+        serial: Serial,
+        at: Moment,
+    },
+    Open(OpenStream),
+}
+
+#[derive(Clone, Copy)]
+struct OpenStream {
+    serial: Serial,
+    opened_at: Moment,
+    last_line_at: Moment,
+    /// When it last carried more than a keep-alive.
+    last_event_at: Moment,
+    /// By when it must announce a game that was found elsewhere.
+    event_deadline: Moment,
+}
+
+/// How the latest streams ended, if several in a row ended alike.
+#[derive(Clone, Copy, Default)]
+enum Streak {
+    #[default]
+    None,
+    /// We gave up on them before their headers came.
+    Unanswered(u32),
+    /// The server soon closed them, as it does when another stream is opened with our token.
+    Evicted(u32),
+}
+
 #[derive(Default)]
 pub struct EventStream {
-    serial: Option<Serial>,
-    opened_at: Option<Moment>,
-    last_heard: Moment,
-    /// When it last carried more than a keep-alive, or was requested.
-    last_event: Moment,
-    /// Streams in a row that were given up before they answered.
-    unanswered: u32,
-    /// When to give up on a stream that has still not announced a game found elsewhere.
-    event_deadline: Option<Moment>,
-    reopen_at: Moment,
-    failures: u32,
-    evictions: u32,
-    state: Connection,
+    state: State,
+    streak: Streak,
+    backoff: Backoff,
+    /// What the status page and the health check are told.
+    reported: Connection,
 }
 
 impl EventStream {
+    fn serial(&self) -> Option<Serial> {
+        match self.state {
+            State::Closed => None,
+            State::Requested { serial, .. } | State::Open(OpenStream { serial, .. }) => {
+                Some(serial)
+            }
+        }
+    }
+
     pub fn owns(&self, serial: Serial) -> bool {
-        self.serial == Some(serial)
+        self.serial() == Some(serial)
     }
 
     pub fn state(&self) -> Connection {
-        self.state
+        self.reported
     }
 
     pub fn is_open(&self) -> bool {
-        self.opened_at.is_some()
+        matches!(self.state, State::Open(_))
     }
 
     fn is_stable(&self, now: Moment) -> bool {
-        self.opened_at.is_some_and(|at| now >= at + STABLE)
-    }
-
-    /// When a stream that sends nothing more counts as dead. One that is slow to answer gets
-    /// longer each time.
-    fn silence_deadline(&self, cx: &Context) -> Moment {
-        self.last_heard + cx.settings.lichess.event_silence * (1 << self.unanswered.min(3))
+        matches!(self.state, State::Open(stream) if now >= stream.opened_at + STABLE)
     }
 
     pub fn poll(&mut self, cx: &mut Context) {
-        let now = cx.now();
-        if self.serial.is_some() && cx.timers.due_or_schedule(self.silence_deadline(cx)) {
-            self.unanswered += u32::from(!self.is_open());
-            self.abandon("it went silent", cx);
-        }
-        if let Some(deadline) = self.event_deadline
-            && cx.timers.due_or_schedule(deadline)
-        {
-            self.abandon("it sends keep-alives but no events", cx);
-        }
-        // A stream that is closed as soon as it opens must not make the bot look healthy.
-        if let Some(opened_at) = self.opened_at
-            && self.state != Connection::Up
-            && cx.timers.due_or_schedule(opened_at + PROVEN_AFTER)
-        {
-            self.set_up(cx);
-        }
-        let due = match self.serial {
-            None => self.reopen_at,
-            // An idle bot has no other way to tell that its stream drops challenges. A new one
-            // replays them.
-            Some(_) if self.is_open() => self.last_event + cx.settings.lichess.event_renewal,
-            Some(_) => Moment::NEVER,
-        };
-        if cx.timers.due_or_schedule(due) && cx.outbox.may_send(CallKind::EventStream, now) {
-            self.open(cx);
+        let silence = cx.settings.lichess.event_silence;
+        match self.state {
+            State::Closed => self.open_at(self.backoff.retry_at, cx),
+            State::Requested { at, .. } => {
+                // A server that is slow to answer gets longer each time.
+                let unanswered = match self.streak {
+                    Streak::Unanswered(count) => count,
+                    _ => 0,
+                };
+                let timeout = doubled(silence..=silence * 8, unanswered);
+                if cx.timers.due_or_schedule(at + timeout) {
+                    self.abandon("it went silent", Streak::Unanswered(unanswered + 1), at, cx);
+                }
+            }
+            State::Open(stream) => self.poll_open(stream, cx),
         }
     }
 
-    fn open(&mut self, cx: &mut Context) {
+    fn poll_open(&mut self, stream: OpenStream, cx: &mut Context) {
+        let last_line_at = stream.last_line_at;
+        let silent_at = last_line_at + cx.settings.lichess.event_silence;
+        if cx.timers.due_or_schedule(silent_at) {
+            return self.abandon("it went silent", Streak::None, last_line_at, cx);
+        }
+        if cx.timers.due_or_schedule(stream.event_deadline) {
+            let why = "it sends keep-alives but no events";
+            return self.abandon(why, Streak::None, last_line_at, cx);
+        }
+        if self.reported != Connection::Up
+            && cx.timers.due_or_schedule(stream.opened_at + PROVEN_AFTER)
+        {
+            self.report_up(cx);
+        }
+        // An idle bot cannot tell that its stream drops challenges. A new one replays them.
+        self.open_at(stream.last_event_at + cx.settings.lichess.event_renewal, cx);
+    }
+
+    /// Requests a new stream, once `due` has come and the limits allow.
+    fn open_at(&mut self, due: Moment, cx: &mut Context) {
         let now = cx.now();
-        if let Some(old) = self.serial {
+        if !cx.timers.due_or_schedule(due) || !cx.outbox.may_send(CallKind::EventStream, now) {
+            return;
+        }
+        if let Some(old) = self.serial() {
             tracing::debug!("renewing the event stream");
             cx.outbox.close(old);
-            self.opened_at = None;
-            self.event_deadline = None;
-            self.failures = 0;
-        } else if self.failures > 0 {
+            self.backoff = Backoff::default();
+        } else if self.backoff.failures > 0 {
             cx.outbox
                 .measure(Measurement::Reconnect(CallKind::EventStream));
         }
-        self.serial = Some(cx.outbox.open_stream(Call::EventStream, now));
-        self.last_heard = now;
-        self.last_event = now;
-        cx.timers.schedule(self.silence_deadline(cx));
+        let serial = cx.outbox.open_stream(Call::EventStream, now);
+        self.state = State::Requested { serial, at: now };
+        cx.timers.schedule(now + cx.settings.lichess.event_silence);
     }
 
     pub fn on_opened(&mut self, cx: &mut Context) {
-        self.opened_at = Some(cx.now());
-        self.unanswered = 0;
-        self.last_heard = cx.now();
-        if self.failures <= 1 {
-            self.set_up(cx);
+        let Some(serial) = self.serial() else { return };
+        self.state = State::Open(OpenStream {
+            serial,
+            opened_at: cx.now(),
+            last_line_at: cx.now(),
+            last_event_at: cx.now(),
+            event_deadline: Moment::NEVER,
+        });
+        if let Streak::Unanswered(_) = self.streak {
+            self.streak = Streak::None;
+        }
+        if self.backoff.failures <= 1 {
+            self.report_up(cx);
         }
     }
 
-    fn set_up(&mut self, cx: &mut Context) {
-        if self.state != Connection::Up {
-            self.state = Connection::Up;
+    fn report_up(&mut self, cx: &mut Context) {
+        if self.reported != Connection::Up {
+            self.reported = Connection::Up;
             let (url, name) = (&cx.settings.lichess.url, cx.account_name());
             cx.notify(Problem::Connection.over(format!("connected to {url} as {name}")));
         }
@@ -130,87 +175,89 @@ impl EventStream {
 
     /// Any line has arrived, if only a keep-alive.
     pub fn on_line(&mut self, cx: &mut Context) {
-        self.last_heard = cx.now();
-        self.set_up(cx);
+        if let State::Open(stream) = &mut self.state {
+            stream.last_line_at = cx.now();
+        }
+        self.report_up(cx);
     }
 
     pub fn on_event(&mut self, now: Moment) {
-        self.last_event = now;
-        self.event_deadline = None;
+        if let State::Open(stream) = &mut self.state {
+            stream.last_event_at = now;
+            stream.event_deadline = Moment::NEVER;
+        }
     }
 
     /// A game was found that the stream has not announced. Usually its event is just behind.
     /// If none comes, reopening also brings back any challenges that were missed.
     pub fn expect_event(&mut self, now: Moment) {
-        if self.is_open() {
-            self.event_deadline.get_or_insert(now + EVENT_DELAY);
+        if let State::Open(stream) = &mut self.state {
+            stream.event_deadline = stream.event_deadline.min(now + EVENT_DELAY);
         }
     }
 
     pub fn on_closed(&mut self, failure: Option<&Failure>, cx: &mut Context) {
-        let was_stable = self.is_stable(cx.now());
+        let is_eviction = failure.is_none() && !self.is_stable(cx.now());
         // A stable stream resets the pause that 429s build up; merely opening one does not.
-        if failure.is_some() || was_stable {
+        if !is_eviction {
             cx.note_outcome(&Call::EventStream, failure);
-            self.evictions = 0;
-        } else {
-            self.evictions += 1;
         }
-        if self.evictions % EVICTIONS_BETWEEN_REPORTS == EVICTIONS_TO_REPORT {
+        self.streak = match (self.streak, is_eviction) {
+            (Streak::Evicted(count), true) => Streak::Evicted(count + 1),
+            (_, true) => Streak::Evicted(1),
+            (Streak::Evicted(_), false) => Streak::None,
+            (streak, false) => streak,
+        };
+        if let Streak::Evicted(count) = self.streak
+            && count % EVICTIONS_BETWEEN_REPORTS == EVICTIONS_TO_REPORT
+        {
             cx.notify(Problem::OtherInstance.notice(
                 "the server keeps closing the event stream: another instance is probably using \
                  the same token. Stop one of them",
             ));
         }
-        self.last_heard = cx.now();
         let why = failure.map_or("the server closed it".to_owned(), ToString::to_string);
-        self.schedule_reopening(&why, cx);
+        self.schedule_reopening(&why, cx.now(), cx);
     }
 
     /// The server is reachable again after an outage, so there is no point in waiting.
     pub fn skip_back_off(&mut self, now: Moment) {
-        self.unanswered = 0;
-        if self.evictions == 0 {
-            self.reopen_at = self.reopen_at.min(now);
+        if !matches!(self.streak, Streak::Evicted(_)) {
+            self.streak = Streak::None;
+            self.backoff.retry_at = self.backoff.retry_at.min(now);
         }
     }
 
-    /// Gives up on a stream that is open but of no use.
-    fn abandon(&mut self, why: &str, cx: &mut Context) {
-        if let Some(serial) = self.serial {
+    /// Hangs up on a stream that has been of no use since `down_since`.
+    fn abandon(&mut self, why: &str, streak: Streak, down_since: Moment, cx: &mut Context) {
+        if let Some(serial) = self.serial() {
             cx.outbox.close(serial);
-            self.evictions = 0;
-            self.schedule_reopening(why, cx);
         }
+        self.streak = streak;
+        self.schedule_reopening(why, down_since, cx);
+        self.open_at(self.backoff.retry_at, cx);
     }
 
-    fn schedule_reopening(&mut self, why: &str, cx: &mut Context) {
+    fn schedule_reopening(&mut self, why: &str, down_since: Moment, cx: &mut Context) {
         let now = cx.now();
         if self.is_stable(now) {
-            self.failures = 0;
+            self.backoff = Backoff::default();
         }
-        self.failures += 1;
-        let mut wait = back_off(FIRST_WAIT, LONGEST_WAIT, self.failures, &mut cx.rng);
         // The time that a stream lasted counts towards the wait, unless another process was
         // only backing off meanwhile.
-        if let Some(opened_at) = self.opened_at
-            && self.evictions == 0
-        {
-            wait = wait.saturating_sub(now - opened_at);
-        }
-        self.reopen_at = now + wait;
-        self.serial = None;
-        self.opened_at = None;
-        self.event_deadline = None;
-        if self.state == Connection::Up {
-            self.state = Connection::Down {
-                since: self.last_heard,
-            };
+        let waiting_since = match (self.state, self.streak) {
+            (State::Open(stream), Streak::None) => stream.opened_at,
+            _ => now,
+        };
+        self.backoff.on_failure(RETRY, waiting_since, &mut cx.rng);
+        self.state = State::Closed;
+        if self.reported == Connection::Up {
+            self.reported = Connection::Down { since: down_since };
         }
         let allowed_at = cx.outbox.limiter().ready_at(CallKind::EventStream);
         cx.notify(Problem::Connection.notice(format!(
             "the event stream is down ({why}); reconnecting in {:.1} s",
-            (self.reopen_at.max(allowed_at) - now).as_secs_f64()
+            (self.backoff.retry_at.max(allowed_at) - now).as_secs_f64()
         )));
     }
 }

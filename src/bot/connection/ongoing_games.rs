@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
+use crate::backoff::Backoff;
 use crate::bot::context::Context;
 use crate::bot::outbox::Answer;
-use crate::lichess::limits::back_off;
 use crate::lichess::wire::{GameSummary, Playing};
 use crate::lichess::{Call, CallKind, Id};
 use crate::time::Moment;
@@ -36,7 +36,7 @@ pub struct OngoingGamesPoll {
     /// When the newest list that has come was requested.
     newest: Moment,
     has_been_tried: bool,
-    failures: u32,
+    backoff: Backoff,
 }
 
 impl OngoingGamesPoll {
@@ -49,7 +49,7 @@ impl OngoingGamesPoll {
     }
 
     pub fn is_failing(&self) -> bool {
-        self.failures > 0
+        self.backoff.failures > 0
     }
 
     pub fn request_soon(&mut self) {
@@ -79,15 +79,15 @@ impl OngoingGamesPoll {
         let text = answer.reply.as_deref().ok();
         let playing = text.and_then(|text| cx.read("the list of running games", text));
         let Some(mut games) = playing.and_then(Playing::games) else {
-            self.failures += 1;
-            let longest = cx.settings.lichess.poll_interval;
-            let wait = back_off(MIN_INTERVAL, longest, self.failures, &mut cx.rng);
-            self.due = self.due.min(self.requested_at + wait);
+            let waits = MIN_INTERVAL..=cx.settings.lichess.poll_interval;
+            self.backoff
+                .on_failure(waits, self.requested_at, &mut cx.rng);
+            self.due = self.due.min(self.backoff.retry_at);
             return None;
         };
         games.sort_by_key(|game| game.seconds_left.unwrap_or(u64::MAX));
         let after_failure = self.is_failing() && answer.sent_at == self.requested_at;
-        self.failures = 0;
+        self.backoff = Backoff::default();
         self.newest = answer.sent_at;
         Some(OngoingGames {
             games,

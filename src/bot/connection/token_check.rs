@@ -1,43 +1,37 @@
 //! Finds out whether a 401 means that the token is gone. A proxy can send one too, so only the
 //! server's token test is believed.
 
-use std::time::Duration;
-
+use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::context::Context;
 use crate::bot::message::{Action, Exit};
-use crate::lichess::limits::back_off;
 use crate::lichess::wire::{self, TokenTest};
 use crate::lichess::{Call, CallKind, Reply};
-use crate::time::Moment;
 
-const FIRST_WAIT: Duration = Duration::from_secs(5);
-const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const RETRY: Waits = seconds(5, 300);
 
 #[derive(Default)]
 pub struct TokenCheck {
     /// A call got a 401, and the token has not passed the test since.
-    in_doubt: bool,
-    next_test: Moment,
-    /// Tests that have followed closely on one another.
-    tests: u32,
+    needs_test: bool,
+    /// Spaces out tests that follow closely on one another.
+    backoff: Backoff,
 }
 
 impl TokenCheck {
     pub fn on_unauthorized(&mut self) {
-        self.in_doubt = true;
+        self.needs_test = true;
     }
 
     pub fn poll(&mut self, cx: &mut Context) {
         let now = cx.now();
-        if self.in_doubt
-            && cx.timers.due_or_schedule(self.next_test)
+        if self.needs_test
+            && cx.timers.due_or_schedule(self.backoff.retry_at)
             && cx.outbox.may_send(CallKind::Account, now)
         {
-            if now > self.next_test + LONGEST_WAIT {
-                self.tests = 0;
+            if now > self.backoff.retry_at + *RETRY.end() {
+                self.backoff = Backoff::default();
             }
-            self.tests += 1;
-            self.next_test = now + back_off(FIRST_WAIT, LONGEST_WAIT, self.tests, &mut cx.rng);
+            self.backoff.on_failure(RETRY, now, &mut cx.rng);
             cx.outbox.send(Call::TestToken, now);
         }
     }
@@ -49,7 +43,7 @@ impl TokenCheck {
             return;
         };
         match tested.0 {
-            Some(_) => self.in_doubt = false,
+            Some(_) => self.needs_test = false,
             None => cx.outbox.push(Action::Exit(Exit::TokenRevoked)),
         }
     }

@@ -3,47 +3,27 @@
 use std::time::Duration;
 
 use super::scoresheet::Scoresheet;
+use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::context::Context;
 use crate::lichess::wire::OpponentGone;
 use crate::lichess::{Call, GameAction, Id};
 use crate::time::Moment;
 
-/// An abort or a claim can be answered with 200 and have no effect. The wait doubles each time.
-const FIRST_REPEAT: Duration = Duration::from_secs(5);
-const MAX_DOUBLINGS: u32 = 7;
+/// An abort or a claim can be answered with 200 and have no effect, so it is repeated.
+const REPEAT: Waits = seconds(5, 600);
+/// The wait before a claim, if the server does not say.
+const USUAL_WAIT_TO_CLAIM: Duration = Duration::from_secs(10);
 /// After so many aborts, the game is taken to be one that cannot be aborted.
 const ABORTS_BEFORE_IDLE: u32 = 3;
 /// What `!wait` grants, and how often.
 const EXTRA_WAIT: Duration = Duration::from_secs(60);
 const MAX_WAITS: u32 = 3;
 
-/// A request that is made until the game ends or the opponent moves.
-struct Repeated {
-    due: Moment,
-    times: u32,
-}
-
-impl Repeated {
-    fn from(due: Moment) -> Self {
-        Self { due, times: 0 }
-    }
-
-    fn poll(&mut self, game: &Id, action: GameAction, cx: &mut Context) {
-        if cx.timers.due_or_schedule(self.due) {
-            self.due = cx.now() + FIRST_REPEAT * (1 << self.times.min(MAX_DOUBLINGS));
-            self.times += 1;
-            cx.outbox
-                .enqueue(Call::Game(game.clone(), action), self.due);
-            cx.timers.schedule(self.due);
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Absence {
-    abort: Option<Repeated>,
+    abort: Option<Backoff>,
     waits: u32,
-    claim: Option<Repeated>,
+    claim: Option<Backoff>,
 }
 
 impl Absence {
@@ -51,19 +31,19 @@ impl Absence {
     pub fn is_idle(&self) -> bool {
         self.abort
             .as_ref()
-            .is_some_and(|abort| abort.times >= ABORTS_BEFORE_IDLE)
+            .is_some_and(|abort| abort.failures >= ABORTS_BEFORE_IDLE)
     }
 
     pub fn on_new_position(&mut self, sheet: &Scoresheet, may_abort: bool, cx: &Context) {
         let settings = &cx.settings.game;
-        let patience = if sheet.record.info.opponent_is_bot {
+        let wait = if sheet.record.info.opponent_is_bot {
             settings.abort_bot_after
         } else {
             settings.abort_human_after
         };
         let awaits_first_move = sheet.game.ply() < 2 && !sheet.is_our_move();
-        self.abort = (may_abort && awaits_first_move && !patience.is_zero())
-            .then(|| Repeated::from(cx.now() + patience));
+        self.abort = (may_abort && awaits_first_move && !wait.is_zero())
+            .then(|| Backoff::due_at(cx.now() + wait));
         // A move is the only sign that an opponent who plays through the API is back.
         if sheet.is_our_move() {
             self.claim = None;
@@ -74,11 +54,11 @@ impl Absence {
         // Without a figure, claims are tried until one is no longer too early.
         let wait = news
             .claim_win_in_seconds
-            .map_or(FIRST_REPEAT * 2, |seconds| {
+            .map_or(USUAL_WAIT_TO_CLAIM, |seconds| {
                 Duration::from_secs(seconds.into())
             });
         self.claim =
-            (news.gone && cx.settings.game.claim_victory).then(|| Repeated::from(cx.now() + wait));
+            (news.gone && cx.settings.game.claim_victory).then(|| Backoff::due_at(cx.now() + wait));
     }
 
     pub fn can_wait_longer(&self) -> bool {
@@ -88,16 +68,22 @@ impl Absence {
     /// Puts off the abort.
     pub fn wait_longer(&mut self, now: Moment) {
         if let Some(abort) = &mut self.abort {
-            abort.due = abort.due.max(now) + EXTRA_WAIT;
+            abort.retry_at = abort.retry_at.max(now) + EXTRA_WAIT;
             self.waits += 1;
         }
     }
 
     pub fn poll(&mut self, id: &Id, cx: &mut Context) {
-        if let Some(abort) = &mut self.abort {
-            abort.poll(id, GameAction::Abort, cx);
-        } else if let Some(claim) = &mut self.claim {
-            claim.poll(id, GameAction::ClaimVictory, cx);
+        let (backoff, action) = match (&mut self.abort, &mut self.claim) {
+            (Some(abort), _) => (abort, GameAction::Abort),
+            (None, Some(claim)) => (claim, GameAction::ClaimVictory),
+            (None, None) => return,
+        };
+        if cx.timers.due_or_schedule(backoff.retry_at) {
+            backoff.on_failure(REPEAT, cx.now(), &mut cx.rng);
+            cx.outbox
+                .enqueue(Call::Game(id.clone(), action), backoff.retry_at);
+            cx.timers.schedule(backoff.retry_at);
         }
     }
 }

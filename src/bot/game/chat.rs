@@ -109,6 +109,9 @@ impl Chat {
         tracing::info!(%game, %room, from, text = printable(&line.text, MAX_CHAT), "chat");
 
         let info = &play.sheet.record.info;
+        if room == Room::Player {
+            play.opponent_seen_at = now;
+        }
         let command = if info.opponent_is_bot && from.eq_ignore_ascii_case(&info.opponent) {
             Command::from_bot(&line.text)
         } else {

@@ -4,8 +4,8 @@
 
 use shakmaty::Move;
 
-use super::patience::{Patience, Wait};
-use super::watch::Watch;
+use super::monitor::StreamMonitor;
+use super::timeouts::{Timeouts, Wait};
 use crate::bot::context::Context;
 use crate::bot::message::{Action, Serial};
 use crate::bot::outbox::Answer;
@@ -52,7 +52,7 @@ impl Delivery {
         self.accepted.or(self.attempts.last().copied())
     }
 
-    pub fn poll(&mut self, patience: Patience, cx: &mut Context) {
+    pub fn poll(&mut self, timeouts: Timeouts, cx: &mut Context) {
         if !cx.timers.due_or_schedule(self.send_at) {
             return;
         }
@@ -70,7 +70,7 @@ impl Delivery {
             offer_draw: self.offer_draw,
         };
         self.unanswered.push(cx.outbox.send(call, now));
-        self.send_at = now + patience.wait(Wait::RoundTrip, self.attempts.len() as u32);
+        self.send_at = now + timeouts.wait(Wait::RoundTrip, self.attempts.len() as u32);
         self.attempts.push(now);
         cx.timers.schedule(self.send_at);
     }
@@ -78,8 +78,8 @@ impl Delivery {
     pub fn on_answer(
         &mut self,
         answer: &Answer,
-        watch: &mut Watch,
-        patience: Patience,
+        monitor: &mut StreamMonitor,
+        timeouts: Timeouts,
         cx: &mut Context,
     ) {
         if !self.unanswered.contains(&answer.serial) {
@@ -90,7 +90,7 @@ impl Delivery {
         match &answer.reply {
             Err(failure) if !failure.is_bad_request() => {
                 if self.attempts.last() == Some(&answer.sent_at) {
-                    self.send_at = now + patience.wait(Wait::after(failure), attempts - 1);
+                    self.send_at = now + timeouts.wait(Wait::after(failure), attempts - 1);
                 }
                 if matches!(failure, Failure::Indeterminate(_)) {
                     cx.outbox.push(Action::DropIdleConnections);
@@ -105,8 +105,8 @@ impl Delivery {
                 if reply.is_ok() {
                     self.accepted = Some(answer.sent_at);
                 }
-                watch.doubt(now + patience.wait(Wait::RoundTrip, 0));
-                self.send_at = now + patience.wait(Wait::RoundTrip, attempts);
+                monitor.mark_stale(now + timeouts.wait(Wait::RoundTrip, 0));
+                self.send_at = now + timeouts.wait(Wait::RoundTrip, attempts);
             }
         }
     }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use shakmaty::Color;
 
-use super::finish::ASK_AFTER;
+use super::finish::REOPEN_AFTER;
 use super::level::LevelAccess;
 use super::play::{Play, StateSource};
 use super::result::GameResult;
 use super::scoresheet::Scoresheet;
-use super::{GameSession, Opponent, Stage, chat};
+use super::{Details, EngineState, GameSession, Opponent, Progress, chat};
 use crate::bot::context::Context;
 use crate::bot::message::Serial;
 use crate::lichess::wire::{CORRESPONDENCE, GameEvent, GameFull, GameState, Unreadable};
@@ -17,8 +17,6 @@ use crate::lichess::{Call, Failure, GameAction, StreamEvent, VARIANT};
 use crate::problem::Problem;
 
 const ABORT_LIFETIME: Duration = Duration::from_secs(20);
-/// After a line that cannot be read, how long a state may take to make up for it.
-const BAD_LINE_GRACE: Duration = Duration::from_millis(30);
 /// A promised game whose stream gets this many 404s is taken never to have begun. If it did, the
 /// list of running games will show it.
 const NOT_FOUND_LIMIT: u32 = 5;
@@ -32,41 +30,40 @@ impl GameSession {
     pub fn on_stream(&mut self, serial: Serial, event: &StreamEvent, cx: &mut Context) {
         let (now, call) = (cx.now(), Call::GameStream(self.id.clone()));
         match event {
-            StreamEvent::Opened => self.watch.on_headers(serial, now),
-            StreamEvent::Line(Ok(line)) => {
-                self.watch.on_line(serial, now);
-                if !line.is_empty() {
-                    self.on_line(serial, line, cx);
-                }
+            StreamEvent::Opened => self.monitor.on_headers(serial, now),
+            StreamEvent::Line(Ok(line)) if line.is_empty() => {
+                self.monitor.on_sound_line(serial, cx)
             }
+            StreamEvent::Line(Ok(line)) => self.on_line(serial, line, cx),
             StreamEvent::Line(Err(too_long)) => {
                 cx.notify(Unreadable::from(too_long.clone()).notice(A_LINE));
-                self.watch.doubt(now + BAD_LINE_GRACE);
+                self.monitor.on_bad_line(now);
             }
             StreamEvent::Closed(failure) => {
                 cx.note_outcome(&call, failure.as_ref());
-                self.watch
-                    .on_closed(serial, failure.as_ref(), self.patience(cx), now);
-                if let Stage::Promised { times_not_found } = &mut self.stage {
+                self.monitor.on_closed(serial, failure.as_ref(), now);
+                if let Progress::Promised { times_not_found } = &mut self.progress {
                     *times_not_found += u32::from(*failure == Some(Failure::NotFound));
                     if *times_not_found == NOT_FOUND_LIMIT {
-                        self.close(cx);
+                        self.close(Progress::Dropped, cx);
                     }
                 }
             }
         }
     }
 
-    /// A line that cannot be used could have been the opponent's move.
     fn on_line(&mut self, serial: Serial, line: &str, cx: &mut Context) {
         #[cfg(test)]
         assert!(!line.contains("simulated bug"));
         let Some(event) = cx.read(A_LINE, line) else {
-            return self.watch.doubt(cx.now() + BAD_LINE_GRACE);
+            return self.monitor.on_bad_line(cx.now());
         };
-        if let Err(reason) = self.on_event(serial, event, cx) {
-            cx.notify(Unreadable::new(line, reason).notice(A_LINE));
-            self.watch.doubt(cx.now() + BAD_LINE_GRACE);
+        match self.on_event(serial, event, cx) {
+            Ok(()) => self.monitor.on_sound_line(serial, cx),
+            Err(reason) => {
+                cx.notify(Unreadable::new(line, reason).notice(A_LINE));
+                self.monitor.on_bad_line(cx.now());
+            }
         }
     }
 
@@ -76,16 +73,20 @@ impl GameSession {
         event: GameEvent,
         cx: &mut Context,
     ) -> Result<(), BadLine> {
-        let play = match (&event, self.stage.play_mut()) {
+        let play = match (&event, self.details.play_mut()) {
             (GameEvent::GameFull(full), _) => return self.on_full(serial, full, cx),
             (_, Some(play)) => play,
             (_, None) => return Ok(()),
         };
-        play.opponent_seen_at = cx.now();
         match event {
             GameEvent::GameState(state) => return self.on_state(serial, &state, cx),
             GameEvent::ChatLine(line) => self.chat.on_line(&self.id, &line, play, cx),
-            GameEvent::OpponentGone(news) => play.absence.on_opponent_gone(&news, cx),
+            GameEvent::OpponentGone(news) => {
+                play.absence.on_opponent_gone(&news, cx);
+                if !news.gone {
+                    play.opponent_seen_at = cx.now();
+                }
+            }
             _ => {}
         }
         Ok(())
@@ -101,35 +102,33 @@ impl GameSession {
             self.leave_other_variant(full, cx);
             return Ok(());
         }
-        if let Stage::Finishing(finishing) = &self.stage
+        if let Progress::Ending { since, .. } = self.progress
             && full.state.ending().is_none()
-            && self.watch.requested_at(serial) >= Some(finishing.since)
+            && self.monitor.requested_at(serial) >= Some(since)
         {
-            self.play_on();
+            self.play_on(cx);
         }
-        if self.stage.play().is_none() {
-            self.begin_play(full, cx)?;
-        }
+        self.begin_play(full, cx)?;
         self.on_state(serial, &full.state, cx)
     }
 
+    /// Does nothing if a stream has given the game before.
     fn begin_play(&mut self, full: &GameFull, cx: &mut Context) -> Result<(), BadLine> {
-        let listing = self.stage.listing();
-        let earlier = listing.and_then(|listing| listing.earlier.as_ref());
-        let after_panic = listing.is_some_and(|listing| listing.after_panic);
+        let Details::Listed(listing) = &self.details else {
+            return Ok(());
+        };
+        let (earlier, after_panic) = (listing.earlier.as_ref(), listing.after_panic);
         let player = |color: Color| color.fold_wb(&full.white, &full.black);
         let is_us = |color: &Color| cx.is_own_account(player(*color).id.as_ref());
-        let us = Color::ALL
-            .into_iter()
-            .find(is_us)
-            .or(listing.and_then(|listing| listing.color));
+        let us = Color::ALL.into_iter().find(is_us).or(listing.color);
         let us = us.ok_or("neither player is this account")?;
         let sheet = Scoresheet::new(&self.id, us, full, earlier, cx)
             .ok_or("its start position is not one of three-check")?;
         let info = &sheet.record.info;
         self.kind.in_arena |= full.tournament_id.is_some();
         let level_access = LevelAccess::of(player(!us), full.rated, self.kind.in_arena);
-        let is_new = sheet.read(&full.state).ok_or(BAD_MOVES)?.ply() < 2 && earlier.is_none();
+        let is_first_sight = earlier.is_none();
+        let is_new = sheet.read(&full.state).ok_or(BAD_MOVES)?.ply() < 2 && is_first_sight;
         if full.state.ending().is_none() {
             tracing::info!(
                 game = %self.id,
@@ -145,18 +144,23 @@ impl GameSession {
             }
         }
         self.opponent = Opponent::of(player(!us));
-        self.count_towards_daily_limits(cx);
         self.kind.against_ai = player(!us).ai_level.is_some();
         self.kind.correspondence = match full.speed.as_str() {
             "" => full.clock.is_none(),
             speed => speed == CORRESPONDENCE,
         };
+        if self.kind.correspondence && self.engine != EngineState::Absent {
+            self.release_engine(cx);
+        }
         let mut play = Play::new(self.id.clone(), sheet, self.kind, level_access, cx);
         play.without_search = after_panic;
-        if is_new {
+        if is_first_sight {
             play.opponent_seen_at = cx.now();
         }
-        *self.stage.inner_mut() = Stage::Playing(Box::new(play));
+        self.details = Details::Streamed(Box::new(play));
+        if let Progress::Promised { .. } = self.progress {
+            self.progress = Progress::Running;
+        }
         Ok(())
     }
 
@@ -167,10 +171,11 @@ impl GameSession {
         cx: &mut Context,
     ) -> Result<(), BadLine> {
         let source = StateSource {
-            requested_at: self.watch.requested_at(serial),
-            confirmed_at: self.watch.confirmed_at,
+            requested_at: self.monitor.requested_at(serial),
+            confirmed_at: self.monitor.confirmed_at,
+            has_exact_clocks: true,
         };
-        let Some(play) = self.stage.play_mut() else {
+        let Some(play) = self.details.play_mut() else {
             return Ok(());
         };
         let game = play.sheet.read(state);
@@ -187,25 +192,29 @@ impl GameSession {
         }
         let game = game.ok_or(BAD_MOVES)?;
         let is_shorter = game.ply() < play.sheet.game.ply();
-        self.watch.on_state(serial, cx);
+        let list_is_ahead = is_shorter && !play.sheet.has_exact_clocks;
+        self.monitor.on_state(serial, cx);
         // A stream that was slow to answer tells of a time that we may have seen pass.
         if is_shorter
             && source
                 .requested_at
-                .is_some_and(|at| at < self.watch.last_state_at)
+                .is_some_and(|at| at < self.monitor.last_state_at)
         {
             return Ok(());
         }
-        if let Stage::Finishing(finishing) = &self.stage {
-            self.watch.doubt(finishing.since + ASK_AFTER);
+        if let Progress::Ending { since, .. } = self.progress {
+            self.monitor.mark_stale(since + REOPEN_AFTER);
             return Ok(());
         }
         // A shorter list is a takeback, or an old message out of its turn. The whole game tells.
         if is_shorter && source.requested_at.is_none() {
-            self.watch.doubt(cx.now());
+            self.monitor.mark_stale(cx.now());
+            if list_is_ahead {
+                return Ok(());
+            }
         }
-        (self.watch.last_state_at, self.watch.confirmed_at) = (cx.now(), cx.now());
-        if let Some(play) = self.stage.play_mut() {
+        (self.monitor.last_state_at, self.monitor.confirmed_at) = (cx.now(), cx.now());
+        if let Some(play) = self.details.play_mut() {
             self.chat.greet_spectators(&self.id, game.ply(), cx);
             play.on_state(state, game, source, cx);
         }
@@ -213,6 +222,7 @@ impl GameSession {
     }
 
     fn leave_other_variant(&mut self, full: &GameFull, cx: &mut Context) {
+        self.close(Progress::OtherVariant, cx);
         if full.state.ending().is_none() {
             let text = "this account has a game that is not three-check; aborting it if that is \
                         still allowed";
@@ -220,8 +230,5 @@ impl GameSession {
             let abort = Call::Game(self.id.clone(), GameAction::Abort);
             cx.outbox.enqueue(abort, cx.now() + ABORT_LIFETIME);
         }
-        self.watch.sleep(cx);
-        self.release_engine(cx);
-        self.stage = Stage::OtherVariant;
     }
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use shakmaty::CastlingMode;
 
-use super::patience::{Patience, Wait};
-use super::{GameSession, Stage};
+use super::timeouts::{Timeouts, Wait};
+use super::{Details, GameSession, Progress};
 use crate::bot::connection::OngoingGames;
 use crate::bot::context::Context;
 use crate::lichess::wire::{CORRESPONDENCE, GameSummary};
@@ -26,21 +26,18 @@ const UNLISTED_UNTIL_OVER: Duration = Duration::from_secs(30);
 const SHORT_OF_TIME_SECONDS: u64 = 3600;
 
 impl GameSession {
-    pub(super) fn patience(&self, cx: &Context) -> Patience {
-        let usual_lag = cx.outbox.response_times.usual_lag;
-        Patience {
+    pub(super) fn timeouts(&self, cx: &Context) -> Timeouts {
+        let lag = self.details.play().map(|play| play.lag.typical());
+        Timeouts {
             clock: self.clock_at_stake(cx.now()),
-            lag: self
-                .stage
-                .play()
-                .map_or(usual_lag, |play| play.lag.typical()),
+            lag: lag.unwrap_or_else(|| cx.round_trip()),
         }
     }
 
     fn clock_at_stake(&self, now: Moment) -> Option<Duration> {
-        let play = self.stage.play();
+        let play = self.details.play();
         let mut clock = self.our_clock(now).unwrap_or(UNKNOWN_CLOCK);
-        let unconfirmed_for = now - self.watch.confirmed_at;
+        let unconfirmed_for = now - self.monitor.confirmed_at;
         let both_clocks = play.and_then(|play| play.sheet.clocks.both());
         let must_be_over = unconfirmed_for > both_clocks.unwrap_or(clock * 20) + FLAG_GRACE
             || play.is_some_and(|play| play.sheet.opponent_has_flagged());
@@ -59,28 +56,42 @@ impl GameSession {
 
     /// When the list of running games, last requested at `listed_at`, is next needed.
     pub fn wants_game_list_at(&self, listed_at: Moment, cx: &Context) -> Moment {
-        if !self.is_running() || self.watch.is_asleep() || self.is_our_turn() {
+        if !self.is_running() || self.monitor.is_asleep() {
             return Moment::NEVER;
         }
-        self.watch.confirmed_at.max(listed_at) + self.patience(cx).wait(Wait::Check, 0)
+        let play = self.details.play();
+        let needs_moves = play.is_some() && self.monitor.is_unreliable(cx.now());
+        let (since, wait) = match play.and_then(|play| play.turn.as_ref()) {
+            None if needs_moves => (self.monitor.confirmed_at, Wait::Poll),
+            None => (self.monitor.confirmed_at, Wait::Check),
+            Some(turn) => match turn.first_sent() {
+                Some(sent_at) if needs_moves => (sent_at, Wait::RoundTrip),
+                _ => return Moment::NEVER,
+            },
+        };
+        since.max(listed_at) + self.timeouts(cx).wait(wait, 0)
     }
 
     pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
         if ongoing.after_failure {
-            self.watch.skip_back_off();
+            self.monitor.skip_back_off();
         }
-        if ongoing.requested_at < self.watch.last_state_at && self.stage.play().is_some() {
+        if ongoing.requested_at < self.monitor.last_state_at && self.details.play().is_some() {
             return;
         }
         let now = cx.now();
-        match (ongoing.find(&self.id), self.unlisted_since) {
-            (Some(game), _) => self.on_listed(game, ongoing.requested_at, now),
+        self.monitor.list_shows_moves = false;
+        match (ongoing.find(&self.id), self.monitor.unlisted_since) {
+            (Some(game), _) => self.on_listed(game, ongoing.requested_at, cx),
+            (None, _) if matches!(self.progress, Progress::OtherVariant) => {
+                self.progress = Progress::Dropped;
+            }
             (None, None) => {
-                self.unlisted_since = Some(now);
-                self.watch.doubt(now + END_GRACE);
+                self.monitor.unlisted_since = Some(now);
+                self.monitor.mark_stale(now + END_GRACE);
             }
             (None, Some(since))
-                if now >= since + UNLISTED_UNTIL_OVER && self.watch.is_failing() =>
+                if now >= since + UNLISTED_UNTIL_OVER && self.monitor.is_failing() =>
             {
                 self.await_last_state(None, cx);
             }
@@ -89,26 +100,31 @@ impl GameSession {
     }
 
     /// The event stream or the list, requested at `requested_at`, shows the game running.
-    pub(super) fn on_listed(&mut self, game: &GameSummary, requested_at: Moment, now: Moment) {
-        self.unlisted_since = None;
+    pub(super) fn on_listed(&mut self, game: &GameSummary, requested_at: Moment, cx: &mut Context) {
+        let now = cx.now();
+        self.monitor.unlisted_since = None;
         self.kind.in_arena |= game.tournament_id.is_some();
-        if matches!(&self.stage, Stage::Finishing(finishing) if finishing.result.is_none()) {
-            self.play_on();
-            self.watch.skip_back_off();
-            self.watch.doubt(now);
+        match self.progress {
+            Progress::Promised { .. } | Progress::Running => self.progress = Progress::Running,
+            Progress::Ending { result: None, .. } => {
+                self.play_on(cx);
+                self.monitor.skip_back_off();
+                self.monitor.mark_stale(now);
+            }
+            _ => return,
         }
-        if matches!(self.stage, Stage::Promised { .. }) {
-            self.stage = Stage::Joining(Box::default());
+        if self.monitor.is_unreliable(now) {
+            self.follow_listed_position(game, requested_at, cx);
         }
-        match &mut self.stage {
-            Stage::Joining(listing) => {
+        match &mut self.details {
+            Details::Listed(listing) => {
                 listing.color = game.color.parse().ok().or(listing.color);
                 listing.clock = game.seconds_left.map(Duration::from_secs);
                 listing.opponent = Some(crate::text::printable(&game.opponent.username, 64));
-                self.watch.confirmed_at = requested_at;
+                self.monitor.confirmed_at = requested_at;
                 self.kind.correspondence |= game.speed == CORRESPONDENCE;
             }
-            Stage::Playing(play) if play.turn.is_none() => {
+            Details::Streamed(play) if play.turn.is_none() => {
                 // The list can trail the stream, and still show the position before our move.
                 let their_last_move = play.sheet.game.moves().iter().nth_back(1);
                 let text = their_last_move.map(|mv| mv.to_uci(CastlingMode::Chess960).to_string());
@@ -116,18 +132,18 @@ impl GameSession {
                     return;
                 }
             }
-            _ => return,
+            Details::Streamed(_) => return,
         }
         if game.is_my_turn == Some(false) {
-            self.watch.confirmed_at = requested_at;
+            self.monitor.confirmed_at = requested_at;
         } else if game
             .seconds_left
             .is_some_and(|left| left < SHORT_OF_TIME_SECONDS)
-            && self.watch.is_asleep()
+            && self.monitor.is_asleep()
         {
-            self.watch.wake(now);
+            self.monitor.wake(now);
         } else {
-            self.watch.doubt(now + MOVE_GRACE);
+            self.monitor.mark_stale(now + MOVE_GRACE);
         }
     }
 }

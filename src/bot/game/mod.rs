@@ -1,8 +1,8 @@
 //! One game, from hearing of it to writing down how it ended. Only the server ends a game.
 //!
-//! [`GameSession`] holds the parts. `watch` keeps its state known, `lines` reads its stream,
-//! `listed` checks it against the list of running games, `play` makes the moves, and `finish` sees
-//! it out. `patience` gives every wait.
+//! [`GameSession`] holds the parts. `monitor` keeps a stream open, `lines` reads it, `listed` checks
+//! the game against the list of running games, `play` makes the moves, and `finish` stores the
+//! result. `timeouts` gives every wait.
 
 mod absence;
 mod chat;
@@ -14,17 +14,18 @@ mod lag;
 mod level;
 mod lines;
 mod listed;
+mod listed_moves;
+mod monitor;
 mod move_time;
 mod offers;
 mod opponent;
-mod patience;
 mod play;
+mod progress;
 mod result;
 mod scoresheet;
 mod search;
-mod stage;
+mod timeouts;
 mod turn;
-mod watch;
 
 use std::time::Duration;
 
@@ -32,8 +33,9 @@ use shakmaty::Color;
 
 pub use chat::say;
 pub use finish::EndedGame;
+pub use move_time::MOVES_IN_A_LONG_GAME;
 pub use opponent::Opponent;
-pub use result::{GameResult, announce};
+pub use result::{GameResult, save_result};
 
 use super::context::Context;
 use super::message::{Action, SearchReport, Serial};
@@ -45,9 +47,9 @@ use crate::status::{JoiningGame, LiveGame, PositionView};
 use crate::store::GameRecord;
 use crate::time::Moment;
 use chat::Chat;
+use monitor::StreamMonitor;
 use play::{GameKind, Play};
-use stage::{Finishing, Listing, Stage};
-use watch::Watch;
+use progress::{Details, Listing, Progress};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum EngineState {
@@ -59,11 +61,10 @@ enum EngineState {
 pub struct GameSession {
     pub id: Id,
     pub opponent: Opponent,
-    stage: Stage,
+    progress: Progress,
+    details: Details,
     kind: GameKind,
-    watch: Watch,
-    /// Since when the list of running games has left it out.
-    unlisted_since: Option<Moment>,
+    monitor: StreamMonitor,
     chat: Chat,
     engine: EngineState,
 }
@@ -71,12 +72,12 @@ pub struct GameSession {
 impl GameSession {
     pub fn new(id: Id, now: Moment) -> Self {
         Self {
-            watch: Watch::new(id.clone(), now),
+            monitor: StreamMonitor::new(id.clone(), now),
             id,
             opponent: Opponent::default(),
-            stage: Stage::Joining(Box::default()),
+            progress: Progress::Running,
+            details: Details::Listed(Box::default()),
             kind: GameKind::default(),
-            unlisted_since: None,
             chat: Chat::default(),
             engine: EngineState::Absent,
         }
@@ -85,12 +86,10 @@ impl GameSession {
     /// A game from the event stream or the list of running games.
     pub fn announced(id: Id, game: &GameSummary, cx: &mut Context) -> Self {
         let mut session = Self::new(id, cx.now());
-        session.on_listed(game, cx.now(), cx.now());
+        session.on_listed(game, cx.now(), cx);
         if session.kind.correspondence {
-            session.watch.sleep(cx);
-            if game.is_my_turn != Some(false) || !game.has_moved {
-                session.watch.doubt(cx.now());
-            }
+            let needs_a_look = game.is_my_turn != Some(false) || !game.has_moved;
+            session.monitor = StreamMonitor::asleep(session.id.clone(), needs_a_look, cx.now());
         }
         session
     }
@@ -99,50 +98,41 @@ impl GameSession {
     pub fn promised(id: Id, opponent: Opponent, now: Moment) -> Self {
         Self {
             opponent,
-            stage: Stage::Promised { times_not_found: 0 },
+            progress: Progress::Promised { times_not_found: 0 },
             ..Self::new(id, now)
         }
     }
 
-    /// A game that was running when the bot last stopped, or whose last state had not come.
-    pub fn resumed(id: Id, record: GameRecord, cx: &mut Context) -> Self {
-        let mut session = Self::new(id, cx.now());
-        let result = GameResult::of_record(&record.info);
+    /// A game that was running when the bot last stopped.
+    pub fn resumed(id: Id, record: GameRecord, now: Moment) -> Self {
+        let mut session = Self::new(id.clone(), now);
         session.kind.correspondence = record.info.initial_seconds.is_none();
-        session.stage = Stage::Joining(Box::new(Listing::of(record)));
-        if result.is_some() {
-            session.stage = Stage::Finishing(Finishing {
-                before: session.stage.take_inner(),
-                since: cx.now(),
-                result,
-                rating_change: None,
-                is_saved: true,
-            });
-        } else if session.kind.correspondence {
-            session.watch.sleep(cx);
-            session.watch.doubt(cx.now());
+        session.details = Details::Listed(Box::new(Listing::of(record)));
+        if session.kind.correspondence {
+            session.monitor = StreamMonitor::asleep(id, true, now);
         }
         session
     }
 
     pub fn owns(&self, serial: Serial) -> bool {
-        self.watch.owns(serial)
+        self.monitor.owns(serial)
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(
-            self.stage,
-            Stage::Promised { .. } | Stage::Joining(_) | Stage::Playing(_)
-        )
+        matches!(self.progress, Progress::Promised { .. } | Progress::Running)
     }
 
     /// It is running, and not one that the opponent never began and the server will not end.
     pub fn is_active(&self) -> bool {
-        self.is_running() && !self.stage.play().is_some_and(|play| play.absence.is_idle())
+        self.is_running()
+            && !self
+                .details
+                .play()
+                .is_some_and(|play| play.absence.is_idle())
     }
 
     fn is_our_turn(&self) -> bool {
-        self.stage.play().is_some_and(|play| play.turn.is_some())
+        self.details.play().is_some_and(|play| play.turn.is_some())
     }
 
     pub fn holds_slot(&self) -> bool {
@@ -150,22 +140,19 @@ impl GameSession {
     }
 
     pub fn delays_exit(&self) -> bool {
-        match &self.stage {
-            Stage::Finishing(finishing) => !finishing.is_saved,
-            _ => self.holds_slot(),
-        }
+        self.holds_slot() || matches!(self.progress, Progress::Ending { .. })
     }
 
-    pub fn is_done(&self) -> bool {
-        matches!(self.stage, Stage::Done(_) | Stage::OtherVariant)
+    pub fn is_over(&self) -> bool {
+        matches!(self.progress, Progress::Over)
     }
 
-    /// Nothing that the server says later can make it a game to play.
-    pub fn is_settled(&self) -> bool {
-        matches!(self.stage, Stage::OtherVariant)
-            || self
-                .record()
-                .is_some_and(|record| record.info.has_known_ending())
+    pub fn is_dropped(&self) -> bool {
+        matches!(self.progress, Progress::Dropped)
+    }
+
+    pub fn is_asleep(&self) -> bool {
+        self.monitor.is_asleep()
     }
 
     pub fn is_in_arena(&self) -> bool {
@@ -178,38 +165,28 @@ impl GameSession {
 
     /// A correspondence game that is being read or thought about.
     pub fn is_busy_correspondence(&self) -> bool {
-        let is_waiting = self.watch.is_asleep() || self.watch.is_current() && !self.is_our_turn();
+        let is_waiting =
+            self.monitor.is_asleep() || self.monitor.is_current() && !self.is_our_turn();
         self.kind.correspondence && self.is_running() && !is_waiting
     }
 
     pub fn wants_to_wake(&self) -> bool {
-        self.watch.wants_to_wake()
+        self.monitor.wants_to_wake()
     }
 
     pub fn wake(&mut self, now: Moment) {
-        self.watch.wake(now);
+        self.monitor.wake(now);
     }
 
     pub fn our_clock(&self, now: Moment) -> Option<Duration> {
-        match self.stage.play() {
-            Some(play) => play.sheet.our_clock(now),
-            None => self.stage.listing()?.clock,
+        match &self.details {
+            Details::Listed(listing) => listing.clock,
+            Details::Streamed(play) => play.sheet.our_clock(now),
         }
     }
 
     pub fn record(&self) -> Option<&GameRecord> {
-        match self.stage.play() {
-            Some(play) => Some(&play.sheet.record),
-            None => self.stage.listing()?.earlier.as_ref(),
-        }
-    }
-
-    pub fn count_towards_daily_limits(&self, cx: &mut Context) {
-        let Opponent { id, bot } = &self.opponent;
-        let is_limited = *bot || cx.settings.challenge.humans.games_per_day > 0;
-        if is_limited && let Some(user) = id {
-            cx.state.note_game(&self.id, user, *bot, cx.now());
-        }
+        self.details.record()
     }
 
     pub fn on_engine_ready(&mut self) {
@@ -220,7 +197,7 @@ impl GameSession {
 
     pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
         if let Some(search) = self
-            .stage
+            .details
             .play_mut()
             .and_then(|play| play.search_mut(serial))
         {
@@ -230,7 +207,7 @@ impl GameSession {
 
     pub fn on_search_ended(&mut self, serial: Serial) {
         if let Some(search) = self
-            .stage
+            .details
             .play_mut()
             .and_then(|play| play.search_mut(serial))
         {
@@ -239,67 +216,87 @@ impl GameSession {
     }
 
     pub fn on_move_answer(&mut self, answer: &Answer, cx: &mut Context) {
-        let patience = self.patience(cx);
-        if let Some(delivery) = self.stage.play_mut().and_then(Play::delivery) {
-            delivery.on_answer(answer, &mut self.watch, patience, cx);
+        let timeouts = self.timeouts(cx);
+        if let Some(delivery) = self.details.play_mut().and_then(Play::delivery) {
+            delivery.on_answer(answer, &mut self.monitor, timeouts, cx);
+        }
+    }
+
+    /// A game with a clock gets its share of the hash table before it has to think.
+    fn prepare_engine(&mut self, cx: &mut Context) {
+        if self.engine == EngineState::Absent && !self.kind.correspondence {
+            self.engine = EngineState::Preparing;
+            cx.outbox.push(Action::PrepareEngine(self.id.clone()));
         }
     }
 
     fn release_engine(&mut self, cx: &mut Context) {
-        if let Some(play) = self.stage.play_mut() {
+        if let Some(play) = self.details.play_mut() {
             play.stop_search(cx);
         }
         self.engine = EngineState::Absent;
         cx.outbox.push(Action::ReleaseEngine(self.id.clone()));
     }
 
-    pub fn poll(&mut self, cx: &mut Context) {
+    /// `must_save_calls` while several games are being played at the limit on calls.
+    pub fn poll(&mut self, must_save_calls: bool, cx: &mut Context) {
         if !self.is_running() {
-            return self.poll_finishing(cx);
+            return self.poll_ending(cx);
         }
-        if self.engine == EngineState::Absent && !self.kind.correspondence {
-            self.engine = EngineState::Preparing;
-            cx.outbox.push(Action::PrepareEngine(self.id.clone()));
-        }
-        let patience = self.patience(cx);
-        if let Stage::Playing(play) = &mut self.stage {
-            play.poll(self.engine == EngineState::Ready, patience, cx);
+        self.prepare_engine(cx);
+        let timeouts = self.timeouts(cx);
+        if let Some(play) = self.details.play_mut() {
+            let should_wait = if self.kind.correspondence {
+                must_save_calls
+            } else {
+                self.engine != EngineState::Ready
+            };
+            play.poll(should_wait, timeouts, cx);
             // The opponent can be called absent only in a position that is known to be current.
-            if self.watch.is_current() && play.turn.is_none() {
+            if self.monitor.is_current() && play.turn.is_none() {
                 play.absence.poll(&self.id, cx);
                 let left_at = play.opponent_seen_at + cx.settings.game.at_board_for;
                 if self.kind.correspondence && cx.timers.due_or_schedule(left_at) {
-                    self.watch.sleep(cx);
+                    self.monitor.sleep(cx);
                     self.release_engine(cx);
                 }
             }
         }
-        self.watch.poll(!self.is_our_turn(), patience, cx);
-        self.watch.report_if_failing(cx);
+        self.monitor.poll(!self.is_our_turn(), timeouts, cx);
+        self.monitor.report_if_failing(cx);
     }
 
     /// The game is rebuilt from the server, and its next move is made without a search.
     pub fn recover_from_panic(&mut self, cx: &mut Context) {
         let notice = Problem::Bug.notice("a bug struck this game; rebuilding it from the server");
         cx.notify(notice.in_game(&self.id));
-        let mut listing = self.listing_to_rejoin();
-        listing.after_panic = true;
-        *self.stage.inner_mut() = Stage::Joining(listing);
+        self.rejoin(true);
         cx.outbox.push(Action::StopSearch(self.id.clone()));
         let soon = cx.now() + Duration::from_millis(10);
-        self.watch.doubt(soon);
+        self.monitor.mark_stale(soon);
         cx.timers.schedule(soon);
+    }
+
+    /// Keeps only the record, so that the next stream gives the game afresh.
+    fn rejoin(&mut self, after_panic: bool) {
+        let listing = self.record().cloned().map(Listing::of).unwrap_or_default();
+        self.details = Details::Listed(Box::new(Listing {
+            after_panic,
+            ..listing
+        }));
     }
 
     /// For a game whose stream has yet to give it.
     pub fn joining_view(&self, cx: &Context) -> Option<JoiningGame> {
-        match &self.stage {
-            Stage::Joining(listing) if !self.watch.is_asleep() => Some(JoiningGame {
-                id: self.id.to_string(),
-                url: format!("{}/{}", cx.settings.lichess.url, self.id),
-                opponent: listing.opponent.clone().filter(|name| !name.is_empty()),
-                stream_failing: self.watch.is_failing(),
-            }),
+        match (&self.progress, &self.details) {
+            (Progress::Running, Details::Listed(listing)) if !self.monitor.is_asleep() => {
+                Some(JoiningGame {
+                    id: self.id.to_string(),
+                    url: format!("{}/{}", cx.settings.lichess.url, self.id),
+                    opponent: listing.opponent.clone().filter(|name| !name.is_empty()),
+                    stream_failing: self.monitor.is_failing(),
+                })
+            }
             _ => None,
         }
     }
@@ -308,7 +305,7 @@ impl GameSession {
         if !self.is_running() && !self.delays_exit() {
             return None;
         }
-        let play = self.stage.play()?;
+        let play = self.details.play()?;
         let sheet = &play.sheet;
         let report = play.last_report.as_ref();
         let mut position = PositionView::of(&sheet.game, |color| sheet.clocks.at(color, now));
@@ -320,7 +317,7 @@ impl GameSession {
             white_ticking: sheet.clocks.running().map(Color::is_white),
             depth: report.map(|report| report.depth),
             lag_ms: play.lag.typical().as_millis() as u64,
-            stream_failing: self.watch.is_failing(),
+            stream_failing: self.monitor.is_failing(),
         })
     }
 }

@@ -12,9 +12,11 @@ use crate::engine::time::{Clock, TimeLimit};
 use crate::rules::Game;
 use crate::time::Moment;
 
-/// Lag is set aside for as many moves as half the initial clock pays for, within these bounds.
-/// Between engines, 99 games in 100 are over by move 70.
-const MOVES_PLANNED: (u32, u32) = (70, 150);
+/// Between engines, 99 games in 100 are over by this move.
+pub const MOVES_IN_A_LONG_GAME: u32 = 70;
+/// Lag is set aside for as many moves as half the initial clock pays for: for a long game at least,
+/// and for this many at most.
+const MOST_MOVES_PLANNED: u32 = 150;
 /// For a first move, as opponents abort a game that does not start; and for a person who waits at
 /// the board with no clock running.
 pub const PROMPT_MOVE: Duration = Duration::from_secs(3);
@@ -23,9 +25,10 @@ const UNTIMED_MOVE: Duration = Duration::from_secs(15);
 /// How long a correspondence move waits for free cores before it takes a share of them.
 const LONGEST_WAIT_FOR_CORES: Duration = Duration::from_secs(600);
 
-/// A position is won once a search of this depth expects this result. A person then waits no longer
-/// than `WON_MOVE` for a move.
-const WON_DEPTH: i32 = 8;
+/// A search of this depth is good enough to play from.
+pub const TRUSTED_DEPTH: i32 = 8;
+/// A position is won once such a search expects this result. A person then waits no longer than
+/// `WON_MOVE` for a move.
 const WON_EXPECTATION: f32 = 0.9;
 pub const WON_MOVE: Duration = Duration::from_millis(1500);
 /// A level finds its move at once, and shows it after about as long as a person would.
@@ -34,7 +37,7 @@ const LEVEL_PAUSE_MS: std::ops::Range<u64> = 600..2000;
 const OPENING_PLIES: usize = 8;
 
 pub fn is_won(report: &SearchReport) -> bool {
-    report.depth >= WON_DEPTH && report.score.expectation() >= WON_EXPECTATION
+    report.depth >= TRUSTED_DEPTH && report.score.expectation() >= WON_EXPECTATION
 }
 
 /// How long a move at a level is to take. It is at most half of what a search would aim for.
@@ -68,7 +71,7 @@ pub fn time_limit(
         };
         let initial = f64::from(sheet.record.info.initial_seconds.unwrap_or_default());
         let paid_for = (initial / 2.0 / clock.overhead.as_secs_f64()) as u32;
-        let planned = paid_for.clamp(MOVES_PLANNED.0, MOVES_PLANNED.1);
+        let planned = paid_for.clamp(MOVES_IN_A_LONG_GAME, MOST_MOVES_PLANNED);
         let by_clock = TimeLimit::for_planned_moves(planned, clock);
         time_limit = if sheet.has_real_time_clock() {
             by_clock

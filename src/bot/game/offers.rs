@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use shakmaty::Position;
+use shakmaty::{Color, Position};
 
 use super::chat;
 use super::level::LevelAccess;
@@ -37,6 +37,11 @@ pub enum DrawDecision {
 }
 
 impl Offers {
+    pub fn has_new_offer(&self, state: &GameState, us: Color) -> bool {
+        us.fold_wb(state.bdraw, state.wdraw) && !self.draw_offered
+            || us.fold_wb(state.btakeback, state.wtakeback) && !self.takeback_offered
+    }
+
     /// An offer is judged on the position in which it stands. With `is_thinking`, that has no score
     /// yet, so a draw offer is left for [`Self::decide_draw`].
     pub fn on_state(

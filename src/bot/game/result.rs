@@ -2,11 +2,11 @@
 
 use shakmaty::Color;
 
-use super::chat;
 use crate::bot::context::Context;
+use crate::bot::ledger::Known;
 use crate::bot::message::Action;
+use crate::lichess::Ending;
 use crate::lichess::wire::{GameState, GameSummary};
-use crate::lichess::{Ending, Id};
 use crate::problem::Problem;
 use crate::status::Measurement;
 use crate::store::{Change, GameInfo, GameRecord, Outcome};
@@ -45,17 +45,7 @@ impl GameResult {
         })
     }
 
-    /// None unless the server has said how the stored game ended.
-    pub fn of_record(info: &GameInfo) -> Option<Self> {
-        Some(Self {
-            ending: info.ending.clone().filter(|_| info.has_known_ending())?,
-            winner: info.loser().map(|loser| !loser),
-        })
-    }
-
-    /// Puts the result in the record, and saves that.
-    pub fn save(&self, record: &mut GameRecord, cx: &mut Context) {
-        let info = &mut record.info;
+    pub fn write_on(&self, info: &mut GameInfo) {
         info.outcome = match self.winner {
             Some(winner) if winner == info.color() => Outcome::Win,
             Some(_) => Outcome::Loss,
@@ -63,21 +53,30 @@ impl GameResult {
             None => Outcome::Void,
         };
         info.ending = Some(self.ending.clone());
-        // A move that was chosen too late to be played is left out.
-        let mut saved = record.clone();
-        saved
-            .stats
-            .retain(|stats| stats.ply < record.info.plies as usize);
-        cx.outbox.push(Action::Save(Change::Game(Box::new(saved))));
     }
 }
 
-/// Logs and counts a game that has been saved with its result.
-pub fn announce(id: &Id, record: &GameRecord, says_goodbye: bool, cx: &mut Context) {
+/// Stores a game that has ended. If its result is new to the ledger, the game is also counted and
+/// announced, and true is returned.
+pub fn save_result(record: &GameRecord, cx: &mut Context) -> bool {
+    let info = &record.info;
+    // A move that was chosen too late to be played is left out.
+    let mut saved = record.clone();
+    saved.stats.retain(|stats| stats.ply < info.plies as usize);
+    cx.outbox.push(Action::Save(Change::Game(Box::new(saved))));
+    let is_new = cx.ledger.known(&info.id) == Known::NoResult && Known::of(info) > Known::NoResult;
+    cx.ledger.enter(info, cx.now());
+    if is_new {
+        announce(record, cx);
+    }
+    is_new
+}
+
+fn announce(record: &GameRecord, cx: &mut Context) {
     let info = &record.info;
     let ending = info.ending.clone().unwrap_or(Ending::UnknownFinish);
     tracing::info!(
-        game = %id,
+        game = %info.id,
         opponent = info.opponent,
         color = %info.color(),
         clock = %info.clock(),
@@ -93,9 +92,6 @@ pub fn announce(id: &Id, record: &GameRecord, says_goodbye: bool, cx: &mut Conte
     {
         let (opponent, url) = (&info.opponent, &info.url);
         cx.notify(Problem::Forfeit.notice(format!("forfeited to {opponent} {cause}: {url}")));
-    }
-    if says_goodbye && info.outcome != Outcome::Void {
-        chat::say_goodbye(id, info, cx);
     }
     cx.outbox.measure(Measurement::GameOver {
         outcome: info.outcome,

@@ -21,6 +21,8 @@ pub struct Scoresheet {
     pub us: Color,
     pub game: Game,
     pub clocks: Clocks,
+    /// False while the latest position is from the list of running games.
+    pub has_exact_clocks: bool,
     /// When the side to move loses for making no first move, as in an arena.
     pub first_move_deadline: Option<Moment>,
     pub record: GameRecord,
@@ -51,6 +53,7 @@ impl Scoresheet {
         };
         if let Some(earlier) = earlier {
             record.info.level = earlier.info.level;
+            record.info.rating_change = earlier.info.rating_change;
             record.clocks_ms.clone_from(&earlier.clocks_ms);
             record.stats.clone_from(&earlier.stats);
         }
@@ -58,6 +61,7 @@ impl Scoresheet {
             us,
             game: Game::new(start),
             clocks: Clocks::new(initial, Duration::from_millis(increment_ms(full))),
+            has_exact_clocks: true,
             first_move_deadline: None,
             record,
         })
@@ -106,7 +110,7 @@ impl Scoresheet {
         if game.moves() == self.game.moves() {
             return;
         }
-        let has_clock = self.has_real_time_clock();
+        let has_clock = self.has_real_time_clock() && self.has_exact_clocks;
         let record = &mut self.record;
         let pairs = game.moves().iter().zip(self.game.moves());
         let kept = pairs.take_while(|(new, old)| new == old).count();

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use super::admission::{admit, can_wait_for};
 use super::agreed_games::{Agreement, Asker};
-use super::colors::{self, ReversedOffers};
+use super::colors::ReversedOffers;
 use super::pairing::Pairing;
+use super::policy;
 use super::reservations::Reservations;
 use super::slots::Slots;
-use super::{no_shows, policy};
 use crate::bot::context::Context;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
@@ -20,6 +21,8 @@ const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
 /// A repeat of an answered challenge is ignored for this long. One that comes later was
 /// replayed because our answer never arrived.
 const REPEAT_WINDOW: Duration = Duration::from_secs(30);
+/// A challenge that has a slot gets this long to be accepted, even if `queue_time` is zero.
+const LEAST_TIME_TO_ACCEPT: Duration = Duration::from_secs(30);
 const MAX_ANSWERED: usize = 256;
 const MAX_RECENT_DECLINES: usize = 20;
 const MAX_ATTEMPTS: u32 = 5;
@@ -160,8 +163,7 @@ impl ChallengeQueue {
     ) {
         let now = cx.now();
         let has_slot = |queued: &QueuedChallenge| {
-            let room = slots.check_room(&queued.pairing, &cx.settings);
-            reservations.contains(&queued.id) || room.is_ok()
+            reservations.contains(&queued.id) || admit(&queued.pairing, slots, cx).is_ok()
         };
         if self.accepting.is_none()
             && cx.outbox.may_send(CallKind::Accept, now)
@@ -268,16 +270,12 @@ fn give_slot_or_place(
     let settings = &cx.settings.challenge;
     let game = &queued.pairing;
     policy::check_challenge(&queued.challenge, settings, &cx.state)?;
-    no_shows::check_rested(game.opponent.id.as_ref(), cx)?;
-    slots.check_daily_limits(&game.opponent, cx)?;
-    colors::check(game, slots, cx)?;
-    match slots.check_room(game, &cx.settings) {
+    match admit(game, slots, cx) {
         Ok(()) => {
             poll_waiting_time(queued, None, cx)?;
             slots.promise(game.clone());
         }
-        // No correspondence game will end while a challenge waits.
-        Err(no_room) if !game.is_live() => return Err(no_room),
+        Err(decline) if !can_wait_for(&decline, game) => return Err(decline),
         Err(mut no_room) if *places == 0 => {
             let size = settings.queue_size;
             no_room.values += &format!("; the queue is full (challenge.queue_size = {size})");
@@ -298,9 +296,8 @@ fn poll_waiting_time(
     cx: &mut Context,
 ) -> Result<(), Decline> {
     let mut longest_wait = cx.settings.challenge.queue_time;
-    // A challenge with a slot to go to gets its chance even if the queue's time is zero.
     if no_room.is_none() {
-        longest_wait = longest_wait.max(REPEAT_WINDOW);
+        longest_wait = longest_wait.max(LEAST_TIME_TO_ACCEPT);
     }
     if !cx.timers.due_or_schedule(queued.received_at + longest_wait) {
         return Ok(());

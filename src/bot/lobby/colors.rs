@@ -7,12 +7,10 @@ use shakmaty::Color;
 
 use super::outgoing::{Origin, OurChallenge};
 use super::pairing::Pairing;
-use super::policy;
 use super::slots::Slots;
 use crate::bot::context::Context;
-use crate::lichess::{CallKind, Id, Offer};
+use crate::lichess::{Id, Offer};
 use crate::status::reasons::{Decline, Rule};
-use crate::store::GameInfo;
 use crate::time::Moment;
 
 /// A bot that has had this many more Whites than Blacks gets no further White.
@@ -29,12 +27,11 @@ pub const EXPLANATION: &str =
 
 /// How many more Whites than Blacks the bot has had against us, with running and promised games.
 pub fn extra_whites(bot: &Id, slots: &Slots, cx: &Context) -> i32 {
-    let colors = slots.games_with(bot).filter_map(|game| game.rated_color);
+    let colors = slots
+        .games_with(bot)
+        .filter_map(|game| game.uncounted_color);
     let unfinished: i32 = colors.map(|color| color.fold_wb(1, -1)).sum();
-    cx.state
-        .opponents()
-        .extra_whites(bot)
-        .saturating_add(unfinished)
+    cx.ledger.extra_whites(bot) + unfinished
 }
 
 pub fn check(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
@@ -45,7 +42,7 @@ pub fn check(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline>
     };
     if let Some(bot) = &game.opponent.id
         && game.opponent.bot
-        && game.rated_color == Some(Color::White)
+        && game.uncounted_color == Some(Color::White)
         && let extra = extra_whites(bot, slots, cx)
         && extra >= most
     {
@@ -53,20 +50,6 @@ pub fn check(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline>
         return Err(Decline::later(Rule::Colors, values));
     }
     Ok(())
-}
-
-/// A game in which one side never moved does not count, or aborting as Black would earn a White.
-pub fn count_game(id: &Id, info: &GameInfo, cx: &mut Context) {
-    if info.rated
-        && info.opponent_is_bot
-        && info.plies >= 2
-        && let Ok(bot) = Id::try_from(info.opponent.clone())
-    {
-        let now = cx.now();
-        cx.state
-            .edit_opponents()
-            .count_color(id, &bot, !info.color(), now);
-    }
 }
 
 /// The games to offer, as White, to bots whose request for White was declined.
@@ -91,24 +74,20 @@ impl ReversedOffers {
         }
     }
 
-    /// The first that can be sent now. A bot that turned the last one down is not asked again
+    /// The first that `may_send` allows now. A bot that turned the last one down is not asked again
     /// until it has rested.
-    pub fn take_next(&mut self, slots: &Slots, cx: &Context) -> Option<OurChallenge> {
+    pub fn take_next(
+        &mut self,
+        may_send: impl Fn(&Offer) -> bool,
+        cx: &Context,
+    ) -> Option<OurChallenge> {
         let now = cx.now();
         self.0.retain(|(offer, expires)| {
             let bot = cx.state.challenged_bot(&offer.user);
             let is_resting = bot.is_some_and(|bot| bot.refusals > 0 && bot.wait_until > now);
-            let is_even = cx.state.opponents().extra_whites(&offer.user) <= 0;
-            *expires > now && !is_resting && !is_even
+            *expires > now && !is_resting && cx.ledger.extra_whites(&offer.user) > 0
         });
-        let can_start = |(offer, _): &(Offer, Moment)| {
-            let game = Pairing::of_offer(offer, true);
-            policy::check_offer(offer, &cx.settings.challenge, &cx.state).is_ok()
-                && slots.check_daily_limits(&game.opponent, cx).is_ok()
-                && slots.check_room(&game, &cx.settings).is_ok()
-                && cx.outbox.may_send(CallKind::Challenge, now)
-        };
-        let index = self.0.iter().position(can_start)?;
+        let index = self.0.iter().position(|(offer, _)| may_send(offer))?;
         Some(OurChallenge {
             offer: self.0.remove(index).0,
             origin: Origin::ColorsReversed,

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use super::admission::{admit, can_wait_for};
 use super::colors;
 use super::no_shows::Start;
 use super::opponent_back_off::{NoGame, back_off_opponent, leave_alone_for};
 use super::outgoing::{ChallengeOutcome, Origin, OurChallenge};
-use super::pairing::Pairing;
+use super::pairing::{Pace, Pairing};
 use super::policy::{self, Section};
 use super::rivals::{self, OnlineBot, Rival};
 use super::slots::Slots;
@@ -14,7 +15,7 @@ use crate::bot::context::Context;
 use crate::bot::game::Opponent;
 use crate::config::Settings;
 use crate::lichess::{Call, CallKind, Failure, Id, Offer, Reply, TimeControl};
-use crate::status::reasons::{Decline, Idle, RestingBot};
+use crate::status::reasons::{Decline, Idle, RestingBot, Rule};
 use crate::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -109,21 +110,19 @@ impl Matchmaker {
         if !cx.settings.matchmaking.enabled {
             return Err(Idle::MatchmakingOff);
         }
-        let mut clocks = allowed_clocks(&cx.settings).map_err(Idle::MatchmakingBarred)?;
+        let clocks = allowed_clocks(&cx.settings).map_err(Idle::MatchmakingBarred)?;
         check_room(slots, cx)?;
         if cx.now() < self.next_challenge_at(cx) {
             return Err(Idle::BetweenChallenges);
         }
-        if let Some(offer) = cx.state.return_game()
-            && may_offer_return_game(offer, slots, cx)
-        {
-            // The return game waits for the first to end.
-            if slots.is_playing(&offer.user) {
-                return Err(Idle::BetweenChallenges);
+        if let Some(offer) = cx.state.return_game() {
+            match admit_offer(offer, slots, cx) {
+                Err(decline) if !can_wait_for(&decline, &Pairing::of_offer(offer, true)) => {}
+                // The return game waits for the first to end.
+                _ if slots.is_playing(&offer.user) => return Err(Idle::BetweenChallenges),
+                Err(_) => return Err(Idle::NoFreeSlot),
+                Ok(()) => return Ok(Plan::ReturnGame(offer.clone())),
             }
-            let fits = slots.check_calls(offer.clock, &cx.settings.lichess);
-            fits.map_err(|_| Idle::NoFreeSlot)?;
-            return Ok(Plan::ReturnGame(offer.clone()));
         }
         if cx.now() >= self.list_expires {
             return Ok(Plan::ListBots);
@@ -131,10 +130,18 @@ impl Matchmaker {
         if let Some(failure) = &self.list_failure {
             return Err(Idle::ListingFailed(failure.clone()));
         }
-        clocks.retain(|&clock| slots.check_calls(clock, &cx.settings.lichess).is_ok());
-        if clocks.is_empty() {
-            return Err(Idle::NoFreeSlot);
-        }
+        let any_bot = Opponent {
+            id: None,
+            bot: true,
+        };
+        let game_at = |clock| Pairing::new(any_bot.clone(), Pace::Live(clock));
+        let clocks =
+            passing(&clocks, |clock| admit(&game_at(clock), slots, cx)).map_err(|decline| {
+                match decline.rule {
+                    Rule::RoundTrip => Idle::MatchmakingBarred(decline),
+                    _ => Idle::NoFreeSlot,
+                }
+            })?;
         free_rivals(&self.online_bots, &clocks, slots, cx).map(Plan::Challenge)
     }
 
@@ -214,11 +221,10 @@ fn plan_return_game(accepted: OurChallenge, cx: &mut Context) {
     }
 }
 
-fn may_offer_return_game(offer: &Offer, slots: &Slots, cx: &Context) -> bool {
-    let game = Pairing::of_offer(offer, true);
-    policy::check_offer(offer, &cx.settings.challenge, &cx.state).is_ok()
-        && slots.check_daily_limits(&game.opponent, cx).is_ok()
-        && colors::check(&game, slots, cx).is_ok()
+/// Checks that the settings allow this challenge to a bot, and that its game could start now.
+pub fn admit_offer(offer: &Offer, slots: &Slots, cx: &Context) -> Result<(), Decline> {
+    policy::check_offer(offer, &cx.settings.challenge, &cx.state)?;
+    admit(&Pairing::of_offer(offer, true), slots, cx)
 }
 
 /// A bot that accepts and then never moves has not played, any more than one that declines.
@@ -243,10 +249,21 @@ pub fn note_rivals_start(offer: &Offer, start: Start, cx: &mut Context) {
 /// Those of `matchmaking.clocks` that `[challenge.bots]` allows, or the rule that leaves none.
 pub fn allowed_clocks(settings: &Settings) -> Result<Vec<TimeControl>, Decline> {
     let rules = Section::bots(&settings.challenge);
+    let matchmaking = &settings.matchmaking;
+    passing(&matchmaking.clocks, |clock| {
+        rules.check_game(matchmaking.rated, clock)
+    })
+}
+
+/// The clocks that pass a check, or the rule that leaves none.
+fn passing(
+    clocks: &[TimeControl],
+    check: impl Fn(TimeControl) -> Result<(), Decline>,
+) -> Result<Vec<TimeControl>, Decline> {
     let mut allowed = Vec::new();
     let mut broken_rule = None;
-    for &clock in &settings.matchmaking.clocks {
-        match rules.check_game(settings.matchmaking.rated, clock) {
+    for &clock in clocks {
+        match check(clock) {
             Ok(()) => allowed.push(clock),
             Err(decline) => broken_rule = Some(decline),
         }
@@ -262,9 +279,9 @@ fn check_room(slots: &Slots, cx: &Context) -> Result<(), Idle> {
     let now = cx.now();
     let settings = &cx.settings.matchmaking;
     let leaves_slots_free = slots.used() == 0 || slots.free() > settings.free_slots;
-    if cx.state.bot_games_left(now) == 0 {
+    if cx.bot_games_left() == 0 {
         Err(Idle::BotGamesCapped)
-    } else if cx.state.bot_games_today(now) + slots.promised_to_bots() >= settings.games_per_day {
+    } else if cx.ledger.bot_games_today(now) + slots.promised_to_bots() >= settings.games_per_day {
         Err(Idle::MatchmakingCapped(settings.games_per_day))
     } else if !leaves_slots_free || slots.free_for_bots(&cx.settings.challenge) == 0 {
         Err(Idle::NoFreeSlot)
@@ -288,8 +305,16 @@ fn free_rivals(
     let mut resting = Vec::new();
     for bot in online_bots {
         let id = &bot.id;
+        let admits = |&clock| {
+            admit(
+                &Pairing::new(Opponent::bot(id), Pace::Live(clock)),
+                slots,
+                cx,
+            )
+            .is_ok()
+        };
         if !bot.suits(cx.rating(), &cx.settings, &cx.state)
-            || slots.check_daily_limits(&Opponent::bot(id), cx).is_err()
+            || !clocks.first().is_some_and(admits)
             || slots.is_playing(id)
         {
             continue;

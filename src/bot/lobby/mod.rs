@@ -1,9 +1,9 @@
 //! Decides which games are played: answers challenges, sends our own, and joins arenas.
 
 mod abandoned;
+mod admission;
 mod agreed_games;
 mod arenas;
-mod call_rate;
 mod challenge_queue;
 mod colors;
 mod matchmaker;
@@ -26,22 +26,23 @@ use super::game::{self, EndedGame, GameSession, Opponent};
 use super::games::Games;
 use super::order::Ticket;
 use super::outbox::Answer;
+use super::persistent_state::PersistentState;
 use super::timers::Timers;
 use crate::lichess::wire::Challenge;
-use crate::lichess::{Call, DeclineReason, Failure, Id, Offer, Room};
+use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Room};
 use crate::status::reasons::{ArenaView, Decline, Idle, RecentDecline, Rule};
 use crate::time::Moment;
 use abandoned::AbandonedGames;
+use admission::{admit, can_wait_for};
 use agreed_games::{AgreedGame, AgreedGames, Asker};
 use arenas::Arenas;
-use call_rate::EndedGames;
 use challenge_queue::ChallengeQueue;
 use colors::ReversedOffers;
 use matchmaker::Matchmaker;
 use no_shows::Start;
 use operator_challenges::OperatorChallenges;
 use outgoing::{ChallengeOutcome, ClosedChallenge, Origin, OutgoingChallenge};
-use pairing::{Pace, Pairing};
+use pairing::{Pace, Pairing, UNKNOWN_CLOCK};
 use reservations::Reservations;
 use slots::Slots;
 
@@ -55,7 +56,6 @@ pub struct Lobby {
     arenas: Arenas,
     reservations: Reservations,
     agreed_games: AgreedGames,
-    ended_games: EndedGames,
     abandoned_games: AbandonedGames,
     /// When a call last failed, or the event stream was last down. Nobody is blamed for a
     /// challenge or a game that came to nothing meanwhile.
@@ -65,20 +65,33 @@ pub struct Lobby {
 }
 
 impl Lobby {
-    /// Takes up what an earlier run left: an open challenge, or a place in an arena.
-    pub fn start(&mut self, games: &Games, cx: &mut Context) {
-        outgoing::cancel_left_over(games, cx);
-        self.arenas = Arenas::start(cx);
+    /// Takes over what an earlier run left: an open challenge, and a place in an arena.
+    pub fn take_over(&mut self, earlier: &PersistentState, games: &Games, cx: &mut Context) {
+        if let Some(id) = earlier.open_challenge() {
+            outgoing::cancel_left_over(id, games, cx);
+        }
+        if let Some(id) = earlier.joined_arena() {
+            self.arenas.take_over(id.clone(), cx);
+        }
     }
 
     /// After a panic the lobby forgets its challenges, and takes up its arenas afresh.
     pub fn restarted(&self, cx: &mut Context) -> Self {
-        Self {
-            arenas: Arenas::start(cx),
+        let mut lobby = Self {
             stopping: self.stopping,
             paused: self.paused,
             ..Self::default()
+        };
+        lobby.on_reload(cx);
+        if let Some(id) = cx.state.joined_arena().cloned() {
+            lobby.arenas.take_over(id, cx);
         }
+        lobby
+    }
+
+    /// Whether it has been told to stop, and no game is running or can still begin.
+    pub fn has_stopped(&self, games: &Games, cx: &Context) -> bool {
+        self.stopping && self.arenas.is_in_none() && self.slots(games, cx).used() == 0
     }
 
     pub fn stop(&mut self) {
@@ -157,15 +170,14 @@ impl Lobby {
             .filter(|session| !abandoned::is_abandoned(&session.id, cx));
         let mut slots = Slots {
             total: cx.settings.challenge.concurrency,
-            playing: live.map(|session| self.pairing_of(session)).collect(),
+            playing: live.map(|session| self.pairing_of(session, cx)).collect(),
             promised: Vec::new(),
-            calls_of_ended_games: self.ended_games.calls_in_last_minute(cx.now()),
             awaited_arena: self
                 .arenas
-                .awaited_clock()
+                .awaited_game(cx.now())
                 .filter(|_| !games.has_arena_game()),
             correspondence: correspondence
-                .map(|session| self.pairing_of(session))
+                .map(|session| self.pairing_of(session, cx))
                 .collect(),
         };
         let offered = self.outgoing.sent().map(|sent| sent.agreement().pairing);
@@ -176,22 +188,17 @@ impl Lobby {
     }
 
     /// Until its stream has given the game, its challenge is all that is known of it.
-    fn pairing_of(&self, session: &GameSession) -> Pairing {
+    fn pairing_of(&self, session: &GameSession, cx: &Context) -> Pairing {
         let opponent = session.opponent.clone();
-        match (session.record(), self.agreed_games.pairing(&session.id)) {
+        let mut pairing = match (session.record(), self.agreed_games.pairing(&session.id)) {
             (Some(record), _) => Pairing::of_game(&record.info, opponent),
             (None, Some(agreed)) => agreed.clone(),
-            (None, None) => Pairing {
-                opponent,
-                pace: if session.is_correspondence() {
-                    Pace::Correspondence
-                } else {
-                    Pace::Live(call_rate::UNKNOWN_CLOCK)
-                },
-                rated_color: None,
-                is_color_drawn: false,
-            },
-        }
+            _ if session.is_correspondence() => Pairing::new(opponent, Pace::Correspondence),
+            _ => Pairing::new(opponent, Pace::Live(UNKNOWN_CLOCK)),
+        };
+        pairing.calls_made = cx.outbox.recent_calls.of_game(&session.id);
+        pairing.is_at_board = !session.is_asleep();
+        pairing
     }
 
     /// When the list of running games, last requested at `listed_at`, is needed to learn whether
@@ -206,7 +213,7 @@ impl Lobby {
 
     pub fn on_challenge(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
         let Some(id) = &challenge.id else { return };
-        if games.knows(id) || self.reservations.contains(id) {
+        if games.knows(id, cx) || self.reservations.contains(id) {
             return;
         }
         if cx.is_own_account(challenge.challenger.id.as_ref()) {
@@ -291,9 +298,6 @@ impl Lobby {
 
     pub fn on_game_end(&mut self, game: &EndedGame, cx: &mut Context) {
         self.matchmaker.on_game_end(cx.now());
-        if let Some(info) = &game.info {
-            colors::count_game(&game.id, info, cx);
-        }
         let Some(AgreedGame {
             agreement,
             started_at,
@@ -303,8 +307,6 @@ impl Lobby {
             return;
         };
         let (info, now) = (game.info.as_ref(), cx.now());
-        let plies = info.map_or(0, |info| info.plies);
-        self.ended_games.add(started_at, plies, now);
         let start = Start::of(info, now - started_at, self.last_outage > started_at);
         match (&agreement.asker, &agreement.pairing.opponent.id) {
             (Asker::Lobby(offer), _) => matchmaker::note_rivals_start(offer, start, cx),
@@ -371,14 +373,14 @@ impl Lobby {
             self.operator_challenges.refuse_all(refusal, cx);
             self.outgoing.withdraw();
         }
+        self.arenas.poll(games.has_arena_game(), cx);
         // No game is taken until those that are already running are known.
         let may_take_games = connection.has_tried_game_list() && refusal.is_none();
         if may_take_games {
             self.abandoned_games.poll(games, cx);
             self.arenas
-                .join_next(&self.slots(games, cx), games.has_arena_game(), cx);
+                .join_next(self.slots(games, cx), games.has_arena_game(), cx);
         }
-        self.arenas.poll(games.has_arena_game(), cx);
 
         if !self.queue.is_empty() {
             let slots = self.slots(games, cx);
@@ -410,7 +412,11 @@ impl Lobby {
             self.operator_challenges.take_next(cx)
         } else if self.queue.is_empty() {
             let slots = self.slots(games, cx);
-            let reversed = self.reversed_offers.take_next(&slots, cx);
+            let may_send = |offer: &Offer| {
+                matchmaker::admit_offer(offer, &slots, cx).is_ok()
+                    && cx.outbox.may_send(CallKind::Challenge, cx.now())
+            };
+            let reversed = self.reversed_offers.take_next(may_send, cx);
             reversed.or_else(|| self.matchmaker.poll(&slots, cx))
         } else {
             None
@@ -432,9 +438,8 @@ impl Lobby {
             Origin::Matchmaking | Origin::ReturnGame => cx.settings.matchmaking.enabled,
         };
         let lacks_room = |game: &Pairing| {
-            self.slots(games, cx)
-                .check_room(game, &cx.settings)
-                .is_err()
+            let admission = admit(game, &self.slots(games, cx), cx);
+            admission.is_err_and(|decline| can_wait_for(&decline, game))
         };
         !is_wanted
             || self.queue.persons_game().is_some_and(lacks_room)

@@ -3,17 +3,17 @@
 
 use std::time::Duration;
 
+use crate::backoff::{Waits, doubled, seconds};
 use crate::bot::context::Context;
 use crate::lichess::Id;
-use crate::lichess::limits::DAY;
 use crate::status::reasons::{Decline, Rule};
 use crate::store::GameInfo;
 
 /// An opponent who aborts this soon has not been kept waiting for our first move.
 const HASTY_ABORT: Duration = Duration::from_secs(10);
-/// The no-shows in a row that go unanswered. The next brings `FIRST_REST`, which then doubles.
+/// The no-shows in a row that go unanswered. Each further one doubles the rest.
 const FORGIVEN: u32 = 2;
-const FIRST_REST: Duration = Duration::from_secs(30 * 60);
+const REST: Waits = seconds(30 * 60, 24 * 3600);
 
 /// How a game that came from a challenge began.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub fn note_challengers_start(user: &Id, start: Start, cx: &mut Context) {
             let no_shows = cx.state.edit_opponents().edit_no_shows(user);
             no_shows.in_a_row = no_shows.in_a_row.saturating_add(1);
             let rest = match no_shows.in_a_row.checked_sub(FORGIVEN + 1) {
-                Some(doublings) => (FIRST_REST * (1 << doublings.min(10))).min(DAY),
+                Some(doublings) => doubled(REST, doublings),
                 None => Duration::ZERO,
             };
             no_shows.rest_until = now + rest;

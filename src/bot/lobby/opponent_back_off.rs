@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::backoff::doubled;
 use crate::bot::context::Context;
 use crate::lichess::limits::DAY;
 use crate::lichess::{DeclineReason, Id, Offer, TimeControl};
@@ -59,7 +60,7 @@ pub fn back_off_opponent(offer: &Offer, why: NoGame, cx: &mut Context) {
             bot.refused_clocks.push(clock);
         }
     }
-    let wait = why.first_wait().saturating_mul(1 << bot.refusals.min(10));
+    let wait = doubled(why.first_wait()..=LONGEST_BACK_OFF, bot.refusals);
     bot.refusals = bot.refusals.saturating_add(1);
-    leave_alone_for(&offer.user, wait.min(LONGEST_BACK_OFF), cx);
+    leave_alone_for(&offer.user, wait, cx);
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::agreed_games::{Agreement, Asker};
 use super::pairing::Pairing;
-use super::reservations::{Reservations, TIME_TO_SETTLE};
+use super::reservations::Reservations;
 use crate::bot::context::Context;
 use crate::bot::games::Games;
 use crate::bot::order::Ticket;
@@ -16,6 +16,9 @@ use crate::status::reasons::Idle;
 use crate::time::Moment;
 
 const CANCEL_LIFETIME: Duration = Duration::from_secs(3 * 3600);
+/// How long a call whose outcome is unknown gets to take effect. A list of running games that is
+/// requested after that shows whether it did.
+const TIME_TO_SETTLE: Duration = Duration::from_secs(4);
 /// How long a challenge in doubt keeps its slot if no list of running games comes to settle it.
 const LONGEST_DOUBT: Duration = Duration::from_secs(15);
 /// How long the reply or the echo of a challenge that was given up for lost may yet come.
@@ -112,14 +115,11 @@ impl OpenChallenge {
     }
 }
 
-/// Cancels a challenge left open by an earlier run, unless it has become one of our games.
-pub fn cancel_left_over(games: &Games, cx: &mut Context) {
-    match cx.state.open_challenge().cloned() {
-        Some(id) if games.knows(&id) => cx.state.set_open_challenge(None),
-        Some(id) => cx
-            .outbox
-            .enqueue(Call::Cancel(id), cx.now() + CANCEL_LIFETIME),
-        None => {}
+/// Cancels a challenge that nothing waits for any more, unless it has become one of our games.
+pub fn cancel_left_over(id: &Id, games: &Games, cx: &mut Context) {
+    if !games.knows(id, cx) {
+        cx.outbox
+            .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
     }
 }
 
@@ -240,7 +240,7 @@ impl OutgoingChallenge {
                 let id = id?;
                 self.set_id(&id, &mut cx.state);
                 // A quick bot's game can start before the reply that gives us its id.
-                if games.knows(&id) {
+                if games.knows(&id, cx) {
                     return self.on_game_start(&id, cx);
                 }
                 None
@@ -275,9 +275,8 @@ impl OutgoingChallenge {
     /// A challenge that turns up late has no slot any more.
     fn cancel_if_lost(&mut self, id: &Id, to: &Id, games: &Games, cx: &mut Context) {
         let is_it = |(user, until): &mut (Id, Moment)| user.is_user(Some(to)) && *until > cx.now();
-        if self.lost.take_if(is_it).is_some() && !games.knows(id) {
-            cx.outbox
-                .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
+        if self.lost.take_if(is_it).is_some() {
+            cancel_left_over(id, games, cx);
         }
     }
 

@@ -1,15 +1,9 @@
 //! Slots kept for games that may be about to start.
 
-use std::time::Duration;
-
 use super::agreed_games::Agreement;
 use super::pairing::Pairing;
 use crate::lichess::Id;
 use crate::time::Moment;
-
-/// How long a call whose outcome is unknown gets to take effect. A list of running games that is
-/// requested after that settles it.
-pub const TIME_TO_SETTLE: Duration = Duration::from_secs(4);
 
 struct Reservation {
     game: Id,

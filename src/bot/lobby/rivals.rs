@@ -70,7 +70,7 @@ pub fn choose<'a>(rivals: &'a [Rival], cx: &mut Context) -> Option<&'a Rival> {
         } else {
             1.0
         };
-        gain / (1 + cx.state.games_today_with(&bot.id, cx.now())) as f64
+        gain / (1 + cx.ledger.games_today_with(&bot.id, cx.now())) as f64
     };
     let weights: Vec<f64> = rivals.iter().map(weight).collect();
     let mut lot = cx.rng.f64() * weights.iter().sum::<f64>();

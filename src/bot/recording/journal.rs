@@ -124,8 +124,13 @@ impl Journal {
                     game.is_resent = game.last_move.as_ref() == Some(uci);
                     game.last_move = Some(uci.clone());
                 }
-                (Deed::SaveResult { outcome, ending }, _) if *outcome == Outcome::Loss => {
-                    if let Some(cause) = Ending::from_status(ending).forfeit_cause() {
+                (Deed::SaveResult { outcome, ending }, _) => {
+                    let ending = Ending::from_status(ending);
+                    if ending == Ending::UnknownFinish {
+                        self.note_trouble(id, "an end that was not seen");
+                    } else if *outcome == Outcome::Loss
+                        && let Some(cause) = ending.forfeit_cause()
+                    {
                         self.note_trouble(id, &format!("a forfeit {cause}"));
                     }
                 }

@@ -112,10 +112,10 @@ impl Executor {
     }
 
     pub fn read_remembered_later(&self, account: &Account) {
-        let reading = read_remembered_later(self.history.clone(), account.id.to_string());
+        let (history, account) = (self.history.clone(), account.clone());
         let inbox = self.inbox.clone();
         tokio::spawn(async move {
-            let remembered = Box::new(reading.await);
+            let remembered = Box::new(read_remembered_later(&history, &account).await);
             inbox.send(Input::RememberedLate(remembered)).await;
         });
     }

@@ -35,7 +35,7 @@ use crate::store::{Location, Outcome};
 use crate::time::{self, Moment, Now};
 use executor::Executor;
 use sign_in::sign_in;
-use startup_state::{StartupState, read_remembered};
+use startup_state::{StartupState, or_without, read_remembered};
 
 /// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
 const MAX_INPUTS: usize = 256;
@@ -158,6 +158,12 @@ impl Bot {
         let (inbox, mut inputs) = Inbox::new();
         inbox.offer(Input::Tick);
         let mut executor = Executor::start(self, inbox)?;
+        let signed_in = async {
+            let account = signed_in.await?;
+            let read = read_remembered(&self.history, &account).await.map(Some);
+            let remembered = or_without("the remembered blocks, levels and limits", read);
+            Ok((account, remembered.map(Box::new)))
+        };
         let mut signed_in = pin!(signed_in.fuse());
         let mut stop = pin!(stop.fuse());
         let mut snapshots = tokio::time::interval(SNAPSHOT_INTERVAL);
@@ -167,33 +173,32 @@ impl Bot {
         let result = loop {
             let idle_time = brain.next_wake_up() - Moment::now();
             let (input, arrived) = tokio::select! {
-                biased;
-                account = &mut signed_in => match account {
-                    Ok(account) => {
-                        let remembered = Box::new(read_remembered(&self.history, &account));
-                        if remembered.key.is_none() {
-                            executor.read_remembered_later(&account);
-                        }
-                        (Input::SignedIn(account, remembered), Instant::now())
-                    }
-                    Err(error) => break Err(error),
-                },
-                () = &mut stop => (Input::Stop, Instant::now()),
-                _ = snapshots.tick() => {
-                    self.publish_snapshot(brain);
-                    continue;
-                }
-                Some(stamped) = inputs.recv() => stamped,
-                Some(command) = commands.for_brain.recv() => {
-                    (executor.take_command(command), Instant::now())
-                }
-                Some(on_published) = commands.snapshot_requests.recv() => {
-                    self.publish_snapshot(brain);
-                    let _ = on_published.send(());
-                    continue;
-                }
-                () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
-            };
+                           biased;
+                           account = &mut signed_in => match account {
+                               Ok((account, remembered)) => {
+            if remembered.is_none() {
+                                       executor.read_remembered_later(&account);
+                                   }
+                                   (Input::SignedIn(account, remembered), Instant::now())
+                               }
+                               Err(error) => break Err(error),
+                           },
+                           () = &mut stop => (Input::Stop, Instant::now()),
+                           _ = snapshots.tick() => {
+                               self.publish_snapshot(brain);
+                               continue;
+                           }
+                           Some(stamped) = inputs.recv() => stamped,
+                           Some(command) = commands.for_brain.recv() => {
+                               (executor.take_command(command), Instant::now())
+                           }
+                           Some(on_published) = commands.snapshot_requests.recv() => {
+                               self.publish_snapshot(brain);
+                               let _ = on_published.send(());
+                               continue;
+                           }
+                           () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
+                       };
             moment = moment.max(Moment::now() - arrived.elapsed());
             let unix_time = time::unix_time();
             let now = Now { moment, unix_time };

@@ -14,8 +14,8 @@ use crate::lichess::Id;
 use crate::problem::Problem;
 
 const LEAST_HASH_MB: usize = 2;
-/// A correspondence move is short, and has a table of its own so that no live game's shrinks.
-const CORRESPONDENCE_HASH_MB: usize = 16;
+/// An untimed game has a table of its own, so that it takes nothing from a game with a clock.
+const UNTIMED_HASH_MB: usize = 16;
 
 struct GameEngine {
     thread: SearchThread,
@@ -102,12 +102,8 @@ impl SearchPool {
     /// If no thread can take the job, the game's deadline still gets it a move.
     pub fn start_search(&mut self, game: &Id, job: SearchJob, since: Instant) {
         let priority = job.priority;
-        if priority == SearchPriority::Correspondence {
-            let hash_mb = CORRESPONDENCE_HASH_MB.min(self.settings.engine.hash_mb);
-            self.spawn_if_absent(game, hash_mb, 0);
-        } else {
-            self.prepare(game);
-        }
+        // A game with a clock has been prepared, so this is for an untimed one.
+        self.spawn_if_absent(game, UNTIMED_HASH_MB.min(self.settings.engine.hash_mb), 0);
         let Some(engine) = self.by_game.get_mut(game) else {
             return;
         };

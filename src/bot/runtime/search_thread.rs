@@ -74,7 +74,7 @@ fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
     let mut kept: Option<Engine> = None;
     for (job, control) in jobs {
         let full_size = match job.priority {
-            SearchPriority::Correspondence => prepared.recv().ok(),
+            SearchPriority::Untimed => prepared.recv().ok(),
             _ => prepared.try_recv().ok(),
         };
         let engine = full_size.or(kept.take());

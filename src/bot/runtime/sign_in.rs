@@ -2,31 +2,27 @@
 
 use std::time::Duration;
 
+use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::account::{self, Account, AccountError};
-use crate::lichess::limits::back_off;
 use crate::lichess::{Client, Failure};
 use crate::problem::Problem;
+use crate::time::Moment;
 
-const FIRST_WAIT: Duration = Duration::from_secs(1);
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+const RETRY: Waits = seconds(1, 30);
 const WAIT_AFTER_429: Duration = Duration::from_secs(60);
 
 /// Tries until the server gives a verdict: a bot that starts with its machine may have no network
 /// yet, and a proxy can refuse anything.
 pub async fn sign_in(client: &Client) -> Result<Account, AccountError> {
-    let mut failures = 0;
+    let mut backoff = Backoff::default();
     loop {
         let error = match account::verify(client).await {
             Ok(account) => return Ok(account),
             Err(error) => error,
         };
-        failures += 1;
-        let mut wait = back_off(
-            FIRST_WAIT,
-            LONGEST_WAIT,
-            failures,
-            &mut fastrand::Rng::new(),
-        );
+        let now = Moment::now();
+        backoff.on_failure(RETRY, now, &mut fastrand::Rng::new());
+        let mut wait = backoff.retry_at - now;
         match &error {
             AccountError::Unreachable { failure, .. } => match failure {
                 Failure::Redirected => return Err(error),

@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::bail;
 
 use crate::bot::account::Account;
+use crate::bot::ledger;
 use crate::bot::persistent_state::{Remembered, UnreadableState};
 use crate::engine::book::Book;
 use crate::engine::experience::Experience;
 use crate::problem::Problem;
-use crate::store::{self, GameRecord, Location, Reader, Refusal};
+use crate::store::{self, Filter, GameRecord, Location, Reader, Refusal};
 use crate::time::Now;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
@@ -44,45 +45,44 @@ pub fn refuse_newer_data(history: &Location) -> anyhow::Result<()> {
         Ok(None) | Err(_) => return Ok(()),
     };
     for json in reader.memories().unwrap_or_default() {
-        if let Err(newer @ UnreadableState::Newer(_)) =
-            Remembered::from_json("", &json, Now::read())
-        {
+        if let Err(newer @ UnreadableState::Newer(_)) = Remembered::from_json(&json, Now::read()) {
             bail!("cannot use the history database {history}: {newer}");
         }
     }
     Ok(())
 }
 
-/// State that cannot be read for now has no key, so nothing is saved over it.
-pub fn read_remembered(history: &Location, account: &Account) -> Remembered {
-    or_without(
-        "the remembered blocks, levels and limits",
-        try_read_remembered(history, account.id.as_str()),
-    )
+/// What the account's earlier runs left. It is read on another thread, as the disk may be slow.
+pub async fn read_remembered(history: &Location, account: &Account) -> anyhow::Result<Remembered> {
+    let (history, account) = (history.clone(), account.id.to_string());
+    let read = move || {
+        let Some(reader) = Reader::open(&history)? else {
+            return Ok(Remembered::default());
+        };
+        let mut games = reader.latest(&Filter::default(), ledger::MAX_GAMES as u32)?;
+        games.retain(|game| game.account.eq_ignore_ascii_case(&account));
+        let state = match reader.memory(&account)? {
+            Some(json) => parse_or_set_aside(&json, &history, &account)?,
+            None => Remembered::default(),
+        };
+        Ok(Remembered { games, ..state })
+    };
+    tokio::task::spawn_blocking(read).await?
 }
 
 /// Tries until it succeeds.
-pub async fn read_remembered_later(history: Location, account: String) -> Remembered {
+pub async fn read_remembered_later(history: &Location, account: &Account) -> Remembered {
     loop {
         tokio::time::sleep(RETRY_INTERVAL).await;
-        let (history, account) = (history.clone(), account.clone());
-        let read = tokio::task::spawn_blocking(move || try_read_remembered(&history, &account));
-        if let Ok(Ok(remembered)) = read.await {
+        if let Ok(remembered) = read_remembered(history, account).await {
             return remembered;
         }
     }
 }
 
 /// Damaged state is set aside, and counts as none.
-fn try_read_remembered(history: &Location, account: &str) -> anyhow::Result<Remembered> {
-    let nothing = Remembered {
-        key: Some(account.to_owned()),
-        ..Remembered::default()
-    };
-    let Some(json) = stored_state(history, account)? else {
-        return Ok(nothing);
-    };
-    match Remembered::from_json(account, &json, Now::read()) {
+fn parse_or_set_aside(json: &str, history: &Location, account: &str) -> anyhow::Result<Remembered> {
+    match Remembered::from_json(json, Now::read()) {
         Err(UnreadableState::Damaged(error)) => {
             store::set_memory_aside(history, account)?;
             let text = format!(
@@ -90,16 +90,9 @@ fn try_read_remembered(history: &Location, account: &str) -> anyhow::Result<Reme
                  they start afresh. The table set_aside_memory of {history} has the old text"
             );
             Problem::StorageReplaced.notice(text).publish();
-            Ok(nothing)
+            Ok(Remembered::default())
         }
         result => Ok(result?),
-    }
-}
-
-fn stored_state(history: &Location, account: &str) -> anyhow::Result<Option<String>> {
-    match Reader::open(history)? {
-        Some(reader) => reader.memory(account),
-        None => Ok(None),
     }
 }
 
@@ -110,7 +103,7 @@ pub fn read_book(history: &Location) -> Option<Book> {
     or_without("the stored book", reader.book())
 }
 
-fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
+pub fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
     match read {
         Ok(value) => value,
         Err(error) => {

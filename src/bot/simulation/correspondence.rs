@@ -4,9 +4,14 @@ use super::*;
 
 const SETTINGS: &str = "[challenge]\nconcurrency = 1\ncorrespondence_games = 2";
 
+/// Somebody new, who moves only on command.
+fn person(sim: &mut Sim) -> Value {
+    json!({"name": format!("Guest{}", sim.rng.u32(..)), "style": "manual"})
+}
+
 fn challenge(sim: &mut Sim) -> String {
-    let game =
-        sim.order(json!({"challenge": {"days_per_turn": 3, "opponent": {"style": "manual"}}}));
+    let terms = json!({"days_per_turn": 3, "opponent": person(sim)});
+    let game = sim.order(json!({"challenge": terms}));
     sim.run(2.0);
     game
 }
@@ -70,7 +75,7 @@ fn a_move_yields_the_cores_but_is_never_late() {
     let game = challenge(&mut sim);
     sim.run(590.0);
     let priorities: Vec<SearchPriority> = sim.jobs.values().map(|job| job.priority).collect();
-    assert_eq!(priorities, [SearchPriority::Correspondence]);
+    assert_eq!(priorities, [SearchPriority::Untimed]);
     sim.engine = Engine::Quick;
     sim.run(10.0);
     assert_eq!(sim.records[&game].stats[0].depth, 9);
@@ -78,7 +83,7 @@ fn a_move_yields_the_cores_but_is_never_late() {
 
 /// Lichess's challenge form as it starts, from a person who never moves.
 fn untimed_challenge(sim: &mut Sim) -> String {
-    let terms = json!({"initial_ms": null, "opponent": {"style": "manual"}});
+    let terms = json!({"initial_ms": null, "opponent": person(sim)});
     let game = sim.order(json!({"challenge": terms}));
     sim.run(30.0);
     game

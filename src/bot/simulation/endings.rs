@@ -22,6 +22,7 @@ fn a_guessed_ending_is_corrected_with_its_moves_and_rating_change() {
         let mut sim = Sim::new("");
         let game = rated_game(&mut sim);
         sim.fault_for("game_stream", json!({"status": 404}), 200);
+        sim.fault_for("export", json!({"status": 502}), 200);
         sim.swallow("event_line", "gameFinish", 1);
         sim.order(json!({"close": {"game": game}}));
         move_and_resign(&mut sim, &game);

@@ -146,7 +146,8 @@ fn a_panic_in_any_other_part_stops_no_game_and_the_part_recovers() {
     sim.planted_panics = sim.brain.as_mut().unwrap().plant_a_bug_in_every_part();
     sim.answers_within(&game, 0.1);
     sim.run(11.0);
-    let next = sim.order(json!({"challenge": {"opponent": {"style": "manual"}}}));
+    let opponent = json!({"name": "Next", "style": "manual"});
+    let next = sim.order(json!({"challenge": {"opponent": opponent}}));
     sim.run(1.0);
     assert_eq!(sim.game(&next)["status"], "started");
 }

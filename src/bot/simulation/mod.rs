@@ -216,11 +216,11 @@ impl Sim {
 
     fn sign_in(&mut self) {
         let remembered = self.remembered();
-        self.tell(Input::SignedIn(account(), Box::new(remembered)));
+        self.tell(Input::SignedIn(account(), Some(Box::new(remembered))));
     }
 
     fn sign_in_without_the_history(&mut self) {
-        self.tell(Input::SignedIn(account(), Box::default()));
+        self.tell(Input::SignedIn(account(), None));
     }
 
     fn read_the_history(&mut self) {
@@ -228,12 +228,14 @@ impl Sim {
     }
 
     fn remembered(&self) -> Remembered {
-        match &self.memory {
-            Some(json) => Remembered::from_json("thrice", json, self.clocks()).unwrap(),
-            None => Remembered {
-                key: Some("thrice".into()),
-                ..Remembered::default()
-            },
+        let stored = self.memory.as_ref();
+        let state = stored.map(|json| Remembered::from_json(json, self.clocks()).unwrap());
+        let games = self.records.values().map(|record| record.info.clone());
+        Remembered {
+            games: games
+                .filter(|info| info.outcome != Outcome::Playing)
+                .collect(),
+            ..state.unwrap_or_default()
         }
     }
 

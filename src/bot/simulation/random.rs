@@ -151,15 +151,21 @@ fn run(seed: u64) -> Totals {
     check(&sim, concurrency + u64::from(has_arena), &unchecked)
 }
 
-/// The bot may be down for a while, and signing in may be slow.
+/// The bot may be down for a while, signing in may be slow, and the history may be locked then.
 fn restart_slowly(sim: &mut Sim, rng: &mut fastrand::Rng) {
+    // Until the history has been read, a pause after a 429 cannot be known.
+    if sim.remembered().limiter.next_release(sim.moment()) != Moment::NEVER {
+        return sim.restart();
+    }
     let mut perhaps_wait = |sim: &mut Sim| sim.run((rng.f64() * 20.0 - 10.0).max(0.0));
     sim.kill();
     perhaps_wait(sim);
     sim.restart_without_signing_in();
     sim.tell(Input::Tick);
     perhaps_wait(sim);
-    sim.sign_in();
+    sim.sign_in_without_the_history();
+    perhaps_wait(sim);
+    sim.read_the_history();
 }
 
 fn check(sim: &Sim, concurrency: u64, unchecked: &[String]) -> Totals {

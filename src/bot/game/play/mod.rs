@@ -12,9 +12,9 @@ use super::delivery::Delivery;
 use super::lag::{AI_DELAY, Lag};
 use super::level::LevelAccess;
 use super::offers::Offers;
-use super::patience::Patience;
 use super::scoresheet::Scoresheet;
 use super::search::Search;
+use super::timeouts::Timeouts;
 use super::turn::Turn;
 use crate::bot::context::Context;
 use crate::bot::message::{Action, SearchReport};
@@ -26,8 +26,10 @@ use crate::status::Measurement;
 use crate::store::Change;
 use crate::time::Moment;
 
-/// How long our first move, which is free, may wait for the hash table.
+/// How long our first move, which is free but starts the clocks, may wait for the hash table.
 const LONGEST_WAIT_FOR_ENGINE: Duration = Duration::from_secs(5);
+/// How long an untimed move may wait while other games need all the calls that are allowed.
+const LONGEST_WAIT_FOR_CALLS: Duration = Duration::from_secs(60);
 
 /// What kind of game it is.
 #[derive(Clone, Copy, Default)]
@@ -44,6 +46,7 @@ pub struct StateSource {
     pub requested_at: Option<Moment>,
     /// When the position before it was last known to be the current one.
     pub confirmed_at: Moment,
+    pub has_exact_clocks: bool,
 }
 
 pub struct Play {
@@ -58,7 +61,7 @@ pub struct Play {
     pub last_report: Option<SearchReport>,
     /// Make the next move without the engine.
     pub without_search: bool,
-    /// When the stream last showed that somebody is at the board.
+    /// When the opponent last moved, made an offer, wrote or came back.
     pub opponent_seen_at: Moment,
     search: Option<Search>,
     pub turn: Option<Turn>,
@@ -73,7 +76,7 @@ impl Play {
         level_access: LevelAccess,
         cx: &Context,
     ) -> Self {
-        let mut first_guess = cx.outbox.response_times.usual_lag;
+        let mut first_guess = cx.round_trip();
         if kind.against_ai {
             first_guess += AI_DELAY;
         }
@@ -114,6 +117,10 @@ impl Play {
     ) {
         let is_new_position = !self.has_state || game.moves() != self.sheet.game.moves();
         self.record_state(state, game, source, cx);
+        let has_moved = self.has_state && is_new_position && self.sheet.is_our_move();
+        if has_moved || self.offers.has_new_offer(state, self.sheet.us) {
+            self.opponent_seen_at = cx.now();
+        }
         self.has_state = true;
         if is_new_position {
             // A late "yes" to an offer that has lapsed would become an offer of our own.
@@ -154,12 +161,15 @@ impl Play {
             not_before: caused_at + self.lag.typical(),
             confirmed_at: source.confirmed_at,
         };
+        let are_both_exact = self.sheet.has_exact_clocks && source.has_exact_clocks;
+        self.sheet.has_exact_clocks = source.has_exact_clocks;
         self.sheet.update(state, game, arrival);
+        cx.ledger.enter(&self.sheet.record.info, cx.now());
         let Some(mut turn) = ended_turn else { return };
         if let Some(delivery) = &mut turn.delivery {
             delivery.finish(cx);
         }
-        if let Some(&played) = self.sheet.game.moves().get(ply) {
+        if are_both_exact && let Some(&played) = self.sheet.game.moves().get(ply) {
             self.on_our_move_seen(&turn, ply, played, cx);
         }
     }
@@ -178,9 +188,6 @@ impl Play {
             return;
         };
         self.lag.observe(cost);
-        if !self.kind.against_ai {
-            cx.outbox.response_times.usual_lag = self.lag.typical();
-        }
         cx.outbox.measure(Measurement::Lag(cost.lag));
         if let Some(stats) = self.sheet.record.stats.last_mut()
             && stats.ply == ply
@@ -205,23 +212,32 @@ impl Play {
         }
     }
 
-    pub fn poll(&mut self, engine_ready: bool, patience: Patience, cx: &mut Context) {
+    /// `should_wait` for room among the calls in an untimed game, and for the hash table in others.
+    pub fn poll(&mut self, should_wait: bool, timeouts: Timeouts, cx: &mut Context) {
         self.poll_search(cx);
-        if (engine_ready || cx.timers.due_or_schedule(self.latest_wait_for_engine()))
+        if (!should_wait
+            || cx
+                .timers
+                .due_or_schedule(self.latest_time_to_send(cx.now())))
             && let Some(delivery) = self.delivery()
         {
-            delivery.poll(patience, cx);
+            delivery.poll(timeouts, cx);
         }
     }
 
-    /// Our first move starts the clocks, so it waits a little for the hash table.
-    fn latest_wait_for_engine(&self) -> Moment {
-        match &self.turn {
-            Some(turn) if self.sheet.game.ply() < 2 && !self.kind.correspondence => {
-                let deadline = self.sheet.first_move_deadline.unwrap_or(Moment::NEVER);
-                turn.began + LONGEST_WAIT_FOR_ENGINE.min((deadline - turn.began) / 4)
-            }
-            _ => Moment::EARLIEST,
-        }
+    /// Only a move that costs no time on a real-time clock is ever held back.
+    fn latest_time_to_send(&self, now: Moment) -> Moment {
+        let Some(turn) = &self.turn else {
+            return Moment::EARLIEST;
+        };
+        let longest = if self.kind.correspondence {
+            LONGEST_WAIT_FOR_CALLS.min(self.sheet.our_clock(now).unwrap_or(Duration::MAX) / 4)
+        } else if self.sheet.game.ply() < 2 {
+            let deadline = self.sheet.first_move_deadline.unwrap_or(Moment::NEVER);
+            LONGEST_WAIT_FOR_ENGINE.min((deadline - turn.began) / 4)
+        } else {
+            Duration::ZERO
+        };
+        turn.began + longest
     }
 }

@@ -10,8 +10,8 @@ use crate::bot::game::delivery::Delivery;
 use crate::bot::game::instant_moves::{fallback_move, obvious_move};
 use crate::bot::game::move_time;
 use crate::bot::game::offers::{self, DrawDecision};
-use crate::bot::game::patience::{Patience, Wait};
 use crate::bot::game::search::Search;
+use crate::bot::game::timeouts::{Timeouts, Wait};
 use crate::bot::game::turn::Turn;
 use crate::bot::known_moves::book_move;
 use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
@@ -64,7 +64,7 @@ impl Play {
             book_move(&self.sheet.record.info, game, self.time_limit(cx), cx)
         {
             self.choose(mv, Some(report), cx);
-        } else if self.kind.correspondence && !self.has_person_waiting(cx) {
+        } else if self.kind.correspondence {
             self.search_when_cores_are_free(cx);
         } else {
             self.search_now(cx);
@@ -88,15 +88,21 @@ impl Play {
         self.shorten_search(cx);
     }
 
-    /// Time spent waiting for cores does not count towards a search's aim. If the wait grows too
-    /// long, [`Self::poll_search`] starts it again as a search on move.
+    /// Games with a clock get the cores first. If that leaves this search too shallow by its
+    /// deadline, [`Self::poll_search`] starts it again with a share of them.
     fn search_when_cores_are_free(&mut self, cx: &mut Context) {
-        let time_limit = TimeLimit {
-            hard: Duration::MAX,
-            ..self.time_limit(cx)
-        };
+        let mut time_limit = self.time_limit(cx);
+        let mut longest_wait = time_limit.hard;
+        if !self.has_person_waiting(cx) {
+            // Time spent waiting for cores does not count towards the search's aim.
+            time_limit.hard = Duration::MAX;
+            longest_wait = move_time::longest_wait_for_cores(&self.sheet, cx.now());
+        }
         let game = self.sheet.game.clone();
-        self.start_search(game, time_limit, SearchPriority::Correspondence, cx);
+        self.start_search(game, time_limit, SearchPriority::Untimed, cx);
+        if let Some(turn) = &mut self.turn {
+            turn.deadline = cx.now() + longest_wait;
+        }
     }
 
     fn start_search(
@@ -165,9 +171,12 @@ impl Play {
         let (Some(turn), Some(search)) = (&self.turn, &self.search) else {
             return;
         };
-        if search.priority == SearchPriority::Correspondence && !search.ended {
-            let longest_wait = move_time::longest_wait_for_cores(&self.sheet, cx.now());
-            if cx.timers.due_or_schedule(turn.began + longest_wait) {
+        let is_deep = |report: &SearchReport| report.depth >= move_time::TRUSTED_DEPTH;
+        let is_good_enough = search.report.as_ref().is_some_and(is_deep)
+            && (search.ended || self.has_person_waiting(cx));
+        if search.priority == SearchPriority::Untimed && !is_good_enough {
+            if search.ended || cx.timers.due_or_schedule(turn.deadline) {
+                self.turn = Some(Turn::begin(&self.sheet, None, turn.began));
                 self.search_now(cx);
                 self.poll_search(cx);
             }
@@ -221,7 +230,7 @@ impl Play {
             offers::request(&self.id, GameAction::Draw(true), cx);
             // The move would decline the offer. It follows only if accepting has not worked.
             let (clock, lag) = (self.sheet.our_clock(now), self.lag.typical());
-            send_at = now + Patience { clock, lag }.wait(Wait::RoundTrip, 1);
+            send_at = now + Timeouts { clock, lag }.wait(Wait::RoundTrip, 1);
         }
         if let Some(turn) = &mut self.turn {
             let offer_draw = draw == DrawDecision::Offer;

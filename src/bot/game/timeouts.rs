@@ -10,6 +10,8 @@ const SECOND: Duration = Duration::from_secs(1);
 const SMALLEST_SHARE: Duration = SECOND;
 /// The share where no clock is at stake, or the clock is very long.
 const LARGEST_SHARE: Duration = Duration::from_secs(300);
+/// The opponent can claim the game once we have had no stream for as little as 10 s.
+const LONGEST_ABSENCE: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy)]
 pub enum Wait {
@@ -21,8 +23,12 @@ pub enum Wait {
     Retry,
     /// The same after a 429 or a 400, with any `Retry-After`.
     Refusal(Option<Duration>),
+    /// Before trying a stream again, while the list of running games shows the moves.
+    Reopen,
     /// Before checking that the stream has not lost the opponent's move.
     Check,
+    /// Between two lists of running games, while the stream cannot be relied on.
+    Poll,
 }
 
 impl Wait {
@@ -36,13 +42,13 @@ impl Wait {
 }
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct Timeouts {
     /// What is at stake on our clock, if anything is.
     pub clock: Option<Duration>,
     pub lag: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     pub fn wait(self, wait: Wait, earlier_tries: u32) -> Duration {
         let clock = self.clock.unwrap_or(Duration::MAX);
         let (first, growth, one_part_in): (_, u32, _) = match wait {
@@ -54,9 +60,15 @@ impl Patience {
             }
             Wait::Retry => (SECOND / 4, 2, 30),
             Wait::Refusal(asked) => (asked.unwrap_or_default().max(SECOND), 2, 4),
+            Wait::Reopen => (SECOND / 4, 2, 4),
             Wait::Check => (SECOND * 10, 1, 8),
+            Wait::Poll => (SECOND * 10, 1, 60),
         };
-        let share = (clock / one_part_in).clamp(SMALLEST_SHARE, LARGEST_SHARE);
+        let largest = match wait {
+            Wait::Reopen => LONGEST_ABSENCE,
+            _ => LARGEST_SHARE,
+        };
+        let share = (clock / one_part_in).clamp(SMALLEST_SHARE, largest);
         first
             .saturating_mul(growth.saturating_pow(earlier_tries))
             .min(share)
