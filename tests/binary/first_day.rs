@@ -66,7 +66,7 @@ fn check_names_each_thing_that_would_spoil_the_first_day() {
         json!({"arena": {"id": "locked", "password": "p"}}),
         json!({"arena": {"id": "battle", "team": "reds"}}),
         json!({"arena": {"id": "battle2", "team": "reds"}}),
-        json!({"arena": {"id": "past", "lasts_ms": 0}}),
+        json!({"arena": {"id": "past", "games": 0}}),
     ]);
     let home = server.home();
     home.write(

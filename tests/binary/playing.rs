@@ -11,7 +11,7 @@ fn plays_every_kind_of_opponent_in_both_colours_up_to_its_limit() {
         .with("THRICE_ENGINE__THREADS", "2");
     let bot = home.start().online();
     let terms = |species: &str, white: bool| {
-        let opponent = json!({"is": species, "think_ms": 20});
+        let opponent = json!({"name": format!("{species}-{white}"), "is": species, "think_ms": 20});
         json!({"opponent": opponent, "white": white, "rated": white})
     };
     let challenges = [
