@@ -13,19 +13,59 @@ pub struct FenError {
     reason: String,
 }
 
+impl FenError {
+    fn new(fen: &str, reason: impl ToString) -> Self {
+        Self {
+            fen: fen.chars().take(120).collect(),
+            reason: reason.to_string(),
+        }
+    }
+}
+
 /// Reads either dialect. A FEN without counters has no checks given yet.
 /// Castling rights and en passant squares that the board rules out are dropped.
 pub fn parse_fen(text: &str) -> Result<ThreeCheck, FenError> {
-    let fail = |reason: &dyn ToString| FenError {
-        fen: text.chars().take(120).collect(),
-        reason: reason.to_string(),
-    };
     let fields: Vec<&str> = text.split_whitespace().collect();
-    let fen: Fen = fields.join(" ").parse().map_err(|error| fail(&error))?;
-    fen.into_position(CastlingMode::Standard)
+    if let Some(reason) = fields.iter().copied().find_map(foreign_to_three_check) {
+        return Err(FenError::new(text, reason));
+    }
+    let fen = fields.join(" ").parse::<Fen>();
+    fen.map_err(|error| FenError::new(text, error))?
+        .into_position(CastlingMode::Standard)
         .or_else(PositionError::ignore_invalid_castling_rights)
         .or_else(PositionError::ignore_invalid_ep_square)
-        .map_err(|error| fail(&error))
+        .map_err(|error| FenError::new(text, error))
+}
+
+/// What is wrong with a field, where shakmaty would blame something else.
+fn foreign_to_three_check(field: &str) -> Option<String> {
+    let is_over_three = |count: &str| count.parse::<u8>().is_ok_and(|count| count > 3);
+    if let Some(c) = field.chars().find(|c| !c.is_ascii()) {
+        Some(format!("it has the character {c:?}; write it in ASCII"))
+    } else if field.contains('+') && field.split('+').any(is_over_three) {
+        Some(format!("{field:?} counts more than three checks"))
+    } else if field.contains('/') && field.ends_with(']') {
+        Some("it has pieces in hand, as in crazyhouse".to_owned())
+    } else {
+        None
+    }
+}
+
+/// For the variant that a PGN or EPD names. An empty name, or `?`, counts as none.
+pub(super) fn ensure_three_check(variant: &str) -> Result<(), String> {
+    let letters = variant
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphanumeric(), "");
+    let name = letters
+        .strip_suffix("checkchess")
+        .or(letters.strip_suffix("check"));
+    if letters.is_empty() || matches!(name, Some("three" | "3")) {
+        return Ok(());
+    }
+    let variant = crate::text::printable(variant, 40);
+    Err(format!(
+        "its variant is {variant:?}, and thrice knows only three-check"
+    ))
 }
 
 /// Reads a FEN in either dialect or a line of EPD, and gives the EPD's `id` too.
@@ -41,10 +81,12 @@ pub fn parse_epd(line: &str) -> Result<(ThreeCheck, Option<String>), FenError> {
     let operand = |opcode: &str| {
         let mut pairs = operations
             .split(';')
-            .filter_map(|operation| operation.trim().split_once(' '));
-        let (_, operand) = pairs.find(|(name, _)| *name == opcode)?;
+            .filter_map(|operation| operation.trim().split_once(char::is_whitespace));
+        let (_, operand) = pairs.find(|(name, _)| name.eq_ignore_ascii_case(opcode))?;
         Some(operand.trim().trim_matches('"'))
     };
+    ensure_three_check(operand("variant").unwrap_or_default())
+        .map_err(|error| FenError::new(line, error))?;
 
     let mut fields = fields.to_vec();
     let has_move_counters = fields.iter().skip(4).any(|field| !field.contains('+'));

@@ -51,6 +51,7 @@ impl<R: Read> Entries<R> {
                 source: BufReader::new(decoded),
                 count: 0,
                 after_carriage_return: false,
+                is_within_line: false,
                 first_unreadable: None,
             },
             left_over: None,
@@ -70,13 +71,20 @@ impl<R: Read> Entries<R> {
 
     fn next_line(&mut self) -> io::Result<Option<Line>> {
         match self.left_over.take() {
-            Some(line) => Ok(Some(line)),
+            Some(mut line) => {
+                self.lines.fill(&mut line)?;
+                Ok(Some(line))
+            }
             None => self.lines.read(),
         }
     }
 
     fn read(&mut self) -> io::Result<Option<Entry>> {
         while let Some(line) = self.next_line()? {
+            // The rest of an overlong line that is part of no game.
+            if !line.is_new {
+                continue;
+            }
             let number = line.number;
             let text = line.text.trim();
             let content = if text.is_empty() || text.starts_with(['#', ';', '%']) {
@@ -105,8 +113,9 @@ impl<R: Read> Entries<R> {
         let mut scanner = Scanner::default();
         let mut next = Some(first);
         while let Some(mut line) = next {
-            if let Some(rest) = scanner.push_line(&line.text, line.is_cut) {
-                line.text = rest.to_owned();
+            if let Some(rest) = scanner.push_line(&line.text, line.is_new) {
+                line.text.drain(..line.text.trim_end().len() - rest.len());
+                line.is_new = true;
                 self.left_over = Some(line);
                 break;
             }
@@ -142,15 +151,16 @@ fn without_quotes(text: &str) -> &str {
 struct Line {
     number: u64,
     text: String,
-    /// It was longer than a game may be, and the rest was dropped.
-    is_cut: bool,
+    /// False if it carries on from the piece before.
+    is_new: bool,
 }
 
-/// Lines of bounded length that end in LF, CRLF or CR.
+/// Lines that end in LF, CRLF or CR. One that is longer than a game may be comes in pieces.
 struct Lines<R> {
     source: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
     count: u64,
     after_carriage_return: bool,
+    is_within_line: bool,
     first_unreadable: Option<u64>,
 }
 
@@ -163,28 +173,40 @@ impl<R: Read> Lines<R> {
         if self.source.fill_buf()?.is_empty() {
             return Ok(None);
         }
+        let is_new = !std::mem::replace(&mut self.is_within_line, true);
+        self.count += u64::from(is_new);
+        let mut line = Line {
+            number: self.count,
+            text: String::new(),
+            is_new,
+        };
+        self.fill(&mut line)?;
+        Ok(Some(line))
+    }
+
+    /// Reads on until the line ends, or is longer than a game may be.
+    fn fill(&mut self, line: &mut Line) -> io::Result<()> {
         let mut bytes = Vec::new();
-        let mut is_cut = false;
-        for byte in self.source.by_ref().bytes() {
-            let byte = byte?;
+        while self.is_within_line
+            && let Some(&byte) = self.source.fill_buf()?.first()
+        {
+            // A piece ends between characters, which take up to three more bytes in UTF-8.
+            let slack = if byte & 0xc0 == 0x80 { 3 } else { 0 };
             if byte == b'\n' || byte == b'\r' {
                 self.after_carriage_return = byte == b'\r';
+                self.is_within_line = false;
+            } else if line.text.len() + bytes.len() > MAX_GAME_BYTES + slack {
                 break;
-            } else if bytes.len() < MAX_GAME_BYTES {
-                bytes.push(byte);
             } else {
-                is_cut = true;
+                bytes.push(byte);
             }
+            self.source.consume(1);
         }
-        self.count += 1;
         let text = decode(&bytes);
         if has_unreadable_bytes(&text) {
             self.first_unreadable.get_or_insert(self.count);
         }
-        Ok(Some(Line {
-            number: self.count,
-            text,
-            is_cut,
-        }))
+        line.text += &text;
+        Ok(())
     }
 }

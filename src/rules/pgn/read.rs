@@ -9,7 +9,7 @@ use shakmaty::san::SanError;
 use super::spelling::find_move;
 use super::write::{comment_word, move_word, plies_before, result_text};
 use super::{Annotation, PgnGame};
-use crate::rules::fen::FenError;
+use crate::rules::fen::{FenError, ensure_three_check};
 use crate::rules::{Ending, Game, parse_epd, write_fen};
 
 const MAX_MOVES: usize = 1000;
@@ -17,7 +17,7 @@ const MAX_MOVES: usize = 1000;
 /// A place is such as "White's move 14".
 #[derive(Debug, thiserror::Error)]
 pub enum PgnError {
-    #[error("its variant is {0:?}, and thrice knows only three-check")]
+    #[error("{0}")]
     OtherVariant(String),
     #[error(
         "it has no Variant tag, unlike a game before it, so it is taken for standard chess; if it \
@@ -257,8 +257,7 @@ fn game_from_tags(tags: Vec<(String, String)>) -> Result<PgnGame, PgnError> {
     let mut fen = String::new();
     for (name, value) in tags {
         match name.to_ascii_lowercase().as_str() {
-            "variant" if is_three_check(&value) => {}
-            "variant" => return Err(PgnError::OtherVariant(value.chars().take(40).collect())),
+            "variant" => ensure_three_check(&value).map_err(PgnError::OtherVariant)?,
             "fen" => fen = value,
             "setup" => {}
             "result" => {
@@ -274,17 +273,6 @@ fn game_from_tags(tags: Vec<(String, String)>) -> Result<PgnGame, PgnError> {
         game.game = Game::new(start);
     }
     Ok(game)
-}
-
-/// An empty tag, or `?`, counts as none.
-fn is_three_check(variant: &str) -> bool {
-    let letters = variant
-        .to_lowercase()
-        .replace(|c: char| !c.is_alphanumeric(), "");
-    let name = letters
-        .strip_suffix("checkchess")
-        .or(letters.strip_suffix("check"));
-    letters.is_empty() || matches!(name, Some("three" | "3"))
 }
 
 fn move_error(game: &Game, san: SanPlus, error: &SanError) -> PgnError {

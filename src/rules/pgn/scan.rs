@@ -30,14 +30,20 @@ pub struct Scanner {
     bytes: usize,
     has_event_tag: bool,
     in_comment: bool,
+    /// After `;` or `%`, which comment out the rest of their line.
+    in_line_comment: bool,
     after_blank_line: bool,
     open_variations: usize,
 }
 
 impl Scanner {
     /// Takes in a line. If the game ends in it or before it, gives the part that is not the game's.
-    pub fn push_line<'a>(&mut self, line: &'a str, is_cut: bool) -> Option<&'a str> {
-        if line.starts_with('%') && !self.in_comment {
+    /// An overlong line comes in pieces, and `is_new` holds only for the first.
+    pub fn push_line<'a>(&mut self, line: &'a str, is_new: bool) -> Option<&'a str> {
+        if is_new {
+            self.in_line_comment = line.starts_with('%') && !self.in_comment;
+        }
+        if self.in_line_comment {
             return None;
         }
         let mut rest = line.trim();
@@ -48,7 +54,7 @@ impl Scanner {
             self.after_blank_line = false;
             let after = self.take_token(rest);
             self.bytes = self.bytes.saturating_add(rest.len() - after.len());
-            if self.bytes > MAX_GAME_BYTES || is_cut {
+            if self.bytes > MAX_GAME_BYTES {
                 self.game.problem = Some(Problem::TooLarge);
             }
             rest = after;
@@ -102,6 +108,7 @@ impl Scanner {
             return rest;
         }
         if let Some(comment) = text.strip_prefix(';') {
+            self.in_line_comment = true;
             self.game
                 .push(&format!("{{{}}}", comment.replace('}', ")")));
             return "";
