@@ -7,7 +7,7 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::json;
 use url::Url;
 
-use crate::lichess::{install_cryptography, is_loopback};
+use crate::lichess::{install_cryptography, is_loopback, proxy_for};
 
 pub const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -37,18 +37,21 @@ pub fn post(address: &Url, text: &str) -> anyhow::Result<()> {
 }
 
 /// Alerts are rare, so no client is kept between them.
-fn client(address: &Url) -> reqwest::Result<reqwest::Client> {
+fn client(address: &Url) -> anyhow::Result<reqwest::Client> {
     install_cryptography();
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("thrice/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
+        .no_proxy()
         .timeout(TIMEOUT);
     if address.scheme() == "http" {
         // No root certificates are needed, and none may be installed.
         builder = builder.tls_certs_only([]);
     }
-    if is_loopback(address) {
-        builder = builder.no_proxy();
+    if !is_loopback(address)
+        && let Some(proxy) = proxy_for(address)?
+    {
+        builder = builder.proxy(proxy);
     }
-    builder.build()
+    Ok(builder.build()?)
 }

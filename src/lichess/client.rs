@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use futures::Stream;
-use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Response, header};
 use rustls_platform_verifier::ConfigVerifierExt;
 
@@ -50,9 +49,8 @@ enum MovePool {
 struct Connector {
     url: ServerUrl,
     user_agent: String,
-    /// None for plain HTTP, where no system roots are needed and none may be installed.
-    tls: Option<rustls::ClientConfig>,
-    is_proxied: bool,
+    tls: rustls::ClientConfig,
+    proxy: Option<reqwest::Proxy>,
 }
 
 /// Must be called before any HTTP client is built.
@@ -62,7 +60,7 @@ pub fn install_cryptography() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// For a pool that speaks only plain HTTP, but must be given something.
+/// For plain HTTP, where no system roots are needed and none may be installed.
 fn tls_that_trusts_nobody() -> Result<rustls::ClientConfig, rustls::Error> {
     let provider = rustls::crypto::CryptoProvider::get_default().cloned();
     let provider = provider.ok_or(rustls::Error::General(
@@ -81,43 +79,39 @@ impl Connector {
         // keeps two copies of thrice from cutting each other off in every game.
         let version = env!("CARGO_PKG_VERSION");
         let user_agent = format!("thrice/{version} ({:08x})", fastrand::u32(..));
-        let tls = url
-            .is_encrypted()
-            .then(rustls::ClientConfig::with_platform_verifier)
-            .transpose()
-            .context(
+        let tls = if url.is_encrypted() {
+            rustls::ClientConfig::with_platform_verifier().context(
                 "cannot set up HTTPS; install the system's root certificates (ca-certificates) \
                  or set SSL_CERT_FILE",
-            )?;
-        let proxy = Matcher::from_system().intercept(&url.to_string().parse()?);
+            )?
+        } else {
+            tls_that_trusts_nobody()?
+        };
         Ok(Self {
+            proxy: url.proxy()?,
             url,
             user_agent,
             tls,
-            is_proxied: proxy.is_some(),
         })
     }
 
     fn move_pool(&self) -> anyhow::Result<MovePool> {
-        let tls = match &self.tls {
-            Some(tls) if !self.is_proxied => tls.clone(),
-            None if !self.is_proxied || self.url.is_loopback() => tls_that_trusts_nobody()?,
-            _ => return Ok(MovePool::Proxied(self.pool(MAX_IDLE_CONNECTIONS)?)),
-        };
-        let pool = ResettingPool::new(tls, MAX_IDLE_CONNECTIONS, IDLE_TIMEOUT);
+        if self.proxy.is_some() {
+            return Ok(MovePool::Proxied(self.pool(MAX_IDLE_CONNECTIONS)?));
+        }
+        let pool = ResettingPool::new(self.tls.clone(), MAX_IDLE_CONNECTIONS, IDLE_TIMEOUT);
         Ok(MovePool::Direct(Box::new(pool)))
     }
 
     fn pool(&self, max_idle: usize) -> anyhow::Result<reqwest::Client> {
         let builder = reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
+            .tls_backend_preconfigured(self.tls.clone())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(max_idle);
-        let builder = match &self.tls {
-            Some(tls) => builder.tls_backend_preconfigured(tls.clone()),
-            // A proxy would see the token.
-            None if self.url.is_loopback() => builder.tls_certs_only([]).no_proxy(),
-            None => builder.tls_certs_only([]),
+        let builder = match &self.proxy {
+            Some(proxy) => builder.proxy(proxy.clone()),
+            None => builder.no_proxy(),
         };
         builder.build().context("cannot set up an HTTP client")
     }

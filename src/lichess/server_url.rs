@@ -40,13 +40,17 @@ impl ServerUrl {
         self.0.scheme() == "https"
     }
 
-    pub fn is_loopback(&self) -> bool {
-        is_loopback(&self.0)
+    pub(super) fn proxy(&self) -> anyhow::Result<Option<reqwest::Proxy>> {
+        // A proxy would see the token, which would otherwise stay on this machine.
+        if is_loopback(&self.0) && !self.is_encrypted() {
+            return Ok(None);
+        }
+        super::proxy_for(&self.0)
     }
 
     /// Requests would cross a network in the clear.
     pub fn is_exposed(&self) -> bool {
-        !self.is_encrypted() && !self.is_loopback()
+        !self.is_encrypted() && !is_loopback(&self.0)
     }
 
     /// The link that fills in a casual three-check challenge to `user`.

@@ -203,3 +203,72 @@ fn a_move_that_lost_the_race_to_its_retry_has_its_connection_reset() {
     server.waiting_game("Guest");
     wait_for("the reset", || (reset.load(SeqCst) == 1).then_some(()));
 }
+
+/// A SOCKS 5 proxy that connects every client to one port.
+#[cfg(target_os = "linux")]
+fn socks_proxy_to(port: u16) -> (u16, Arc<AtomicUsize>) {
+    listen(move |mut socket| async move {
+        socket.read_exact(&mut [0; 3]).await?;
+        socket.write_all(&[5, 0]).await?;
+        let mut head = [0; 5];
+        socket.read_exact(&mut head).await?;
+        let mut name_and_port = vec![0; usize::from(head[4]) + 2];
+        socket.read_exact(&mut name_and_port).await?;
+        assert!(name_and_port.starts_with(b"localhost"));
+        socket.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
+        let mut server = TcpStream::connect(("127.0.0.1", port)).await?;
+        copy_bidirectional(&mut socket, &mut server).await.map(drop)
+    })
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_proxy_that_is_named_is_used_or_refused() {
+    let server = Standin::new();
+    let (port, certificate) = tls_front(&server);
+    let check = |variables: &[(&str, &str)]| {
+        let mut home = server
+            .home()
+            .with("LICHESS_URL", &format!("https://localhost:{port}"))
+            .with("SSL_CERT_FILE", "roots.pem");
+        home.write("roots.pem", &certificate);
+        for (name, value) in variables {
+            home = home.with(name, value);
+        }
+        home.thrice(&["check"])
+    };
+    let (socks, socks_count) = socks_proxy_to(port);
+    let (http, http_count) = proxy_to(port);
+    let socks = format!("socks://127.0.0.1:{socks}/");
+    let unusable = http.replace("http://", "ftp://me:hunter2@");
+    for (variables, count) in [
+        (&[("ALL_PROXY", &*socks)][..], &socks_count),
+        (
+            &[("all_proxy", &socks.replace("socks", " SOCKS5H"))],
+            &socks_count,
+        ),
+        (&[("HTTPS_PROXY", ""), ("https_proxy", &http)], &http_count),
+        (
+            &[("HTTPS_PROXY", &http), ("REQUEST_METHOD", "GET")],
+            &http_count,
+        ),
+        (
+            &[("HTTPS_PROXY", &http[7..]), ("ALL_PROXY", &unusable)],
+            &http_count,
+        ),
+    ] {
+        check(variables).stdout();
+        assert!(count.swap(0, SeqCst) > 0, "{variables:?}");
+    }
+    check(&[("ALL_PROXY", &unusable), ("no_proxy", "localhost")]).stdout();
+
+    let calls = server.calls("token_test").len();
+    for address in [&unusable, &format!("\"{http}\""), "127.0.0.1 9"] {
+        for name in ["HTTPS_PROXY", "all_proxy"] {
+            let output = check(&[(name, address)]);
+            assert!(!output.err.contains("hunter2"), "{}", output.err);
+            output.fails_with(&format!("{name} is not"));
+        }
+    }
+    assert_eq!(server.calls("token_test").len(), calls);
+}
