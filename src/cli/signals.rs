@@ -1,11 +1,15 @@
 //! What signals mean to a playing process.
 
 use std::io;
+use std::time::{Duration, Instant};
 
 /// The shell's code for a process ended by Ctrl-C.
 const INTERRUPTED: i32 = 130;
+/// A host may signal every process while a wrapper also passes its own signal on. Signals this
+/// close together are one request to stop.
+const SAME_STOP: Duration = Duration::from_millis(500);
 
-/// Done at the first SIGTERM or Ctrl-C. The second ends the process there and then.
+/// Done at the first SIGTERM or Ctrl-C. A later one ends the process there and then.
 pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     #[cfg(unix)]
     let (mut interrupt, mut terminate) = {
@@ -22,13 +26,14 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     );
     let (first, received) = tokio::sync::oneshot::channel::<()>();
     tokio::spawn(async move {
-        let mut first = Some(first);
-        loop {
+        let mut next_signal = async || {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            if first.take().is_none() {
-                std::process::exit(INTERRUPTED);
-            }
-        }
+            Instant::now()
+        };
+        let stopped_at = next_signal().await;
+        drop(first);
+        while next_signal().await < stopped_at + SAME_STOP {}
+        std::process::exit(INTERRUPTED)
     });
     Ok(async { drop(received.await) })
 }

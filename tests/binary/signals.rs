@@ -1,5 +1,7 @@
 #![cfg(unix)]
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::support::*;
@@ -36,9 +38,11 @@ fn the_drain_limit_or_a_second_signal_exits_without_resigning() {
         let home = server.home().with("THRICE_SHUTDOWN__DRAIN_LIMIT", limit);
         let mut bot = home.start().online();
         let game = server.waiting_game("Guest");
-        for _ in 0..signals {
+        bot.signal("TERM");
+        bot.logs("stopping");
+        if signals == 2 {
+            std::thread::sleep(Duration::from_secs(1));
             bot.signal("TERM");
-            bot.logs("stopping");
         }
         assert_eq!(
             (bot.exit_code(), &server.report()["games"][game]["status"]),
@@ -111,4 +115,21 @@ fn a_correspondence_game_does_not_delay_the_exit() {
     bot.signal("TERM");
     assert_eq!(bot.exit_code(), Some(0));
     assert!(!bot.log().contains("fallback"));
+}
+
+#[test]
+fn a_signal_that_a_wrapper_passes_on_as_well_is_one_stop() {
+    for signals in [["TERM", "TERM"], ["INT", "TERM"]] {
+        let server = Standin::new();
+        let home = server.home();
+        let mut bot = home.start().online();
+        let game = server.waiting_game("Guest");
+        for signal in signals {
+            bot.signal(signal);
+            // The system merges two that are both waiting.
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        server.resign(&game);
+        assert_eq!(bot.exit_code(), Some(0));
+    }
 }
