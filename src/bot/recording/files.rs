@@ -16,7 +16,7 @@ pub struct Series {
     folder: PathBuf,
     name: &'static str,
     kept: usize,
-    /// Once a file is this long, the next is begun.
+    /// The most that `append` lets a file grow to, unless one line alone is longer.
     file_bytes: u64,
 }
 
@@ -91,22 +91,29 @@ impl Series {
         Ok(())
     }
 
-    pub fn append(&self, lines: &str) -> io::Result<()> {
-        match self.files()?.last() {
-            Some(path) if self.has_room(path)? => {
-                let mut file = File::options().append(true).open(path)?;
-                file.write_all(lines.as_bytes())
-            }
-            _ => self.add_file("", lines),
+    pub fn append(&self, mut lines: &str) -> io::Result<()> {
+        if let Some(path) = self.files()?.last() {
+            let fitting;
+            (fitting, lines) = lines.split_at(whole_lines_within(lines, self.room_in(path)?));
+            let mut file = File::options().append(true).open(path)?;
+            file.write_all(fitting.as_bytes())?;
         }
+        while let Some(first) = lines.split_inclusive('\n').next() {
+            let room = self.file_bytes.saturating_sub(HEADER.len() as u64 + 1);
+            let fitting;
+            (fitting, lines) = lines.split_at(whole_lines_within(lines, room).max(first.len()));
+            self.add_file("", fitting)?;
+        }
+        Ok(())
     }
 
-    /// A file of another version has none.
-    fn has_room(&self, path: &Path) -> io::Result<bool> {
+    /// In bytes. A file of another version has none.
+    fn room_in(&self, path: &Path) -> io::Result<u64> {
         let file = File::open(path)?;
-        let is_full = file.metadata()?.len() >= self.file_bytes;
+        let room = self.file_bytes.saturating_sub(file.metadata()?.len());
         let header = BufReader::new(file).split(b'\n').next().transpose()?;
-        Ok(!is_full && header.as_deref() == Some(HEADER.as_bytes()))
+        let is_this_version = header.as_deref() == Some(HEADER.as_bytes());
+        Ok(if is_this_version { room } else { 0 })
     }
 
     /// It takes the place of any earlier file of this game.
@@ -133,6 +140,12 @@ impl Series {
         }
         Ok(())
     }
+}
+
+/// The length of as many of the first lines as fit in so many bytes.
+fn whole_lines_within(lines: &str, bytes: u64) -> usize {
+    let start = &lines[..lines.floor_char_boundary(bytes as usize)];
+    start.rfind('\n').map_or(0, |at| at + 1)
 }
 
 /// For its owner only. Fails with `AlreadyExists` if the name is taken.
