@@ -129,7 +129,7 @@ pub fn search(
 }
 
 /// A search that ends in the middle of a depth can leave a bare move with only a bound on its
-/// score, or several lines from different depths.
+/// score.
 fn is_whole_line(analysis: &Analysis) -> bool {
     matches!(&analysis.lines[..], [line] if line.moves.len() > 1)
 }

@@ -147,7 +147,10 @@ impl Job {
         } = analysis;
         let nps = analysis.nodes_per_second();
         let time = analysis.time.as_millis();
-        for (number, line) in (1..).zip(&analysis.lines) {
+        // A level puts first the move that it plays, which need not be the best.
+        let mut lines = Vec::from_iter(&analysis.lines);
+        lines.sort_by_key(|line| std::cmp::Reverse(line.score));
+        for (number, line) in (1..).zip(lines) {
             let score = match line.score.mate() {
                 Some(moves) => format!("mate {moves}"),
                 None => format!("cp {}", line.score.0),

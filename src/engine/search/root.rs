@@ -38,6 +38,7 @@ impl<S: Output> Searcher<'_, S> {
         let mut completed = 0;
         let mut stability = 0;
         let mut average = None;
+        let mut last_report = None;
         while completed < max_depth && !moves.is_empty() {
             self.root_depth = completed + 1;
             let previous = moves[0].line.moves[0];
@@ -55,7 +56,7 @@ impl<S: Output> Searcher<'_, S> {
             debug_assert_eq!(self.keys.len(), self.context.game.ply());
             completed += 1;
             if self.thread == 0 {
-                report(&self.analysis(&moves[..line_count], completed));
+                report(last_report.insert(self.analysis(&moves[..line_count], completed)));
                 let score = moves[0].line.score.0;
                 stability = if moves[0].line.moves[0] == previous {
                     stability + 1
@@ -69,7 +70,11 @@ impl<S: Output> Searcher<'_, S> {
                 }
             }
         }
-        self.analysis(&moves[..line_count], completed)
+        // An unfinished depth can give a better move, but no scores to rank several lines by.
+        match last_report {
+            Some(analysis) if line_count > 1 => analysis,
+            _ => self.analysis(&moves[..line_count.min(1)], completed),
+        }
     }
 
     fn root_moves(&mut self) -> Vec<RootMove> {
