@@ -1,11 +1,11 @@
 //! thrice plays three-check chess on Lichess. Its interface is the `thrice` command;
 //! this library exists only to hold that program.
 
-/// `println!`, except that a closed pipe is no panic.
+/// `println!`, except that a closed pipe is no panic, and that the text cannot steer a terminal.
 macro_rules! say {
     ($($argument:tt)*) => {{
         use std::io::Write as _;
-        let _ = writeln!(std::io::stdout(), $($argument)*);
+        let _ = writeln!(std::io::stdout(), "{}", $crate::text::escaped(&format!($($argument)*)));
     }};
 }
 

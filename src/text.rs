@@ -5,10 +5,12 @@ use std::path::Path;
 
 /// Reads a text file of at most `limit` bytes, as [`decode`] does.
 pub fn read_file(path: &Path, limit: u64) -> io::Result<String> {
+    read(std::fs::File::open(path)?, limit)
+}
+
+pub fn read(source: impl Read, limit: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?
-        .take(limit + 1)
-        .read_to_end(&mut bytes)?;
+    source.take(limit + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > limit {
         return Err(io::Error::other(format!(
             "it is larger than the limit of {} KiB",
@@ -33,14 +35,49 @@ pub fn has_unreadable_bytes(text: &str) -> bool {
     text.contains(char::REPLACEMENT_CHARACTER)
 }
 
+/// Whether it could break a line, steer a terminal or turn the text around.
+fn steers(c: char) -> bool {
+    let is_direction_mark = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    c.is_control()
+        || is_direction_mark
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// At most `limit` characters of `text`, with none that could break a line or steer a terminal.
 pub fn printable(text: &str, limit: usize) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .take(limit)
         .map(|c| if steers(c) { ' ' } else { c })
         .collect()
+}
+
+/// Lines of text, with whatever could steer a terminal written as `\u009b`. Inside a string, JSON
+/// and TOML read that as the character itself.
+pub fn escaped(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        if steers(c) && c != '\n' {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Enough of a refused value to find it by, in quotes. Unless it is one short word, that is only
+/// its start, as it may be a password in the wrong place.
+pub fn excerpt(value: &str) -> String {
+    const SHORT: usize = 8;
+    let length = value.chars().count();
+    if length <= SHORT && !value.contains([':', '=', '/', ' ']) {
+        return format!("{value:?}");
+    }
+    let word = value.chars().take_while(|c| c.is_alphanumeric());
+    format!(
+        "\"{}…\"",
+        String::from_iter(word.take(SHORT.min(length / 2)))
+    )
 }
 
 /// Minutes plus seconds a move, as Lichess shows a clock.
@@ -49,12 +86,14 @@ pub fn clock(initial_seconds: u32, increment_seconds: u32) -> String {
     format!("{minutes}+{increment_seconds}")
 }
 
-/// The choice that `word` is most like.
+/// The choice that `word` is a misspelling or the start of, if any.
 pub fn nearest<'a>(word: &str, choices: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word: String = word.to_lowercase().chars().take(100).collect();
-    let likeness = |choice: &str| strsim::jaro_winkler(&word, &choice.to_lowercase());
+    let likeness =
+        |choice: &str| strsim::normalized_damerau_levenshtein(&word, &choice.to_lowercase());
     choices
         .into_iter()
+        .filter(|choice| likeness(choice) >= 0.7 || choice.to_lowercase().starts_with(&word))
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 

@@ -1,9 +1,9 @@
 //! `thrice book export` and `thrice book import`.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use crate::bot::order::Order;
 use crate::config::Settings;
@@ -57,16 +57,8 @@ fn read(path: &Path) -> anyhow::Result<Book> {
     if path != Path::new("-") {
         return Book::read(path);
     }
-    let mut bytes = Vec::new();
-    io::stdin()
-        .take(MAX_FILE_BYTES + 1)
-        .read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() as u64 <= MAX_FILE_BYTES,
-        "the input is larger than the limit of {} MiB for a book",
-        MAX_FILE_BYTES >> 20
-    );
-    Book::parse(&crate::text::decode(&bytes)).context("cannot read the book on standard input")
+    let read = || Book::parse(&crate::text::read(io::stdin(), MAX_FILE_BYTES)?);
+    read().context("cannot read the book on standard input")
 }
 
 fn import(ours: Book, theirs: Book, location: &Location) -> anyhow::Result<()> {

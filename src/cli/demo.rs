@@ -1,5 +1,6 @@
 //! `thrice demo`: the real client plays the built-in stand-in over HTTP.
 
+use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -62,7 +63,7 @@ async fn play_games(server: &Server, bot: &Bot, page: Option<&str>) -> anyhow::R
         if page.is_none() || Moment::now() >= wanted_at + TIME_TO_OPEN_THE_PAGE {
             return Ok(());
         }
-        say!();
+        say!("");
         tokio::time::sleep(BETWEEN_GAMES).await;
     }
 }
@@ -139,7 +140,8 @@ impl Screen {
         } else {
             String::new()
         };
-        say!("{rewind}{}", lines.join("\n"));
+        // `say!` would escape the colours.
+        let _ = writeln!(std::io::stdout(), "{rewind}{}", lines.join("\n"));
         self.drawn = Some(position.ply);
         Ok(())
     }

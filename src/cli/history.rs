@@ -5,6 +5,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
+use serde::Serialize;
 use serde_json::{Value, json};
 use shakmaty::Color;
 
@@ -12,9 +13,13 @@ use crate::config::Settings;
 use crate::store::{
     self, Filter, GameInfo, Location, OpeningScore, Outcome, Preference, Reader, Scores, Tally,
 };
-use crate::text::printable;
+use crate::text::{escaped, printable};
 
 const DEFAULT_ROWS: u32 = 20;
+/// So many games are in memory at once, however many are listed.
+const PAGE_SIZE: u32 = 10_000;
+
+type Page = anyhow::Result<Vec<GameInfo>>;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -69,7 +74,7 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
              THRICE_DATA_DIR."
         );
         if args.json {
-            writeln!(out, "{:#}", Summary::default().json())?;
+            Summary::default().write_json(std::iter::empty(), &mut out)?;
         }
         return Ok(out.flush()?);
     };
@@ -95,15 +100,35 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
         })?;
     } else {
         let summary = Summary::read(&reader, &filter, rows)?;
+        let mut pages = latest_games(&reader, &filter, rows).peekable();
         if args.json {
-            writeln!(out, "{:#}", summary.json())?;
-        } else if summary.games.is_empty() && rows > 0 {
+            summary.write_json(pages, &mut out)?;
+        } else if pages.peek().is_none() && rows > 0 {
             writeln!(out, "No games found.")?;
         } else {
+            write_games(pages, &mut out)?;
             summary.write_tables(&mut out)?;
         }
     }
     Ok(out.flush()?)
+}
+
+/// Newest first.
+fn latest_games(reader: &Reader, filter: &Filter, limit: u32) -> impl Iterator<Item = Page> {
+    let mut last_id = None;
+    let pages = (0..limit).step_by(PAGE_SIZE as usize).map(move |skip| {
+        let mut games = reader.page(filter, skip, PAGE_SIZE.min(limit - skip))?;
+        // A game that has ended meanwhile pushes the end of the last page into this one.
+        if let Some(at) = games
+            .iter()
+            .position(|game| Some(&game.id) == last_id.as_ref())
+        {
+            games.drain(..=at);
+        }
+        last_id = games.last().map(|game| game.id.clone());
+        Ok(games)
+    });
+    pages.take_while(|page: &Page| !page.as_ref().is_ok_and(Vec::is_empty))
 }
 
 /// `thrice backup`.
@@ -126,7 +151,6 @@ pub fn back_up(target: &Path, settings: &Settings) -> anyhow::Result<()> {
 
 #[derive(Default)]
 struct Summary {
-    games: Vec<GameInfo>,
     scores: Scores,
     by_opponent: Vec<(String, Tally)>,
     by_opening: Vec<OpeningScore>,
@@ -137,7 +161,6 @@ impl Summary {
     fn read(reader: &Reader, filter: &Filter, rows: u32) -> anyhow::Result<Self> {
         let by_opponent = reader.scores_by_opponent(filter, rows)?;
         Ok(Self {
-            games: reader.latest(filter, rows)?,
             scores: reader.scores(filter)?,
             by_opening: reader.scores_by_opening(filter, rows)?,
             preferred: reader.preferences(&by_opponent)?,
@@ -150,48 +173,31 @@ impl Summary {
         vec![row(Color::White), row(Color::Black)]
     }
 
-    fn json(&self) -> Value {
-        let list = |key: &str, tallies: &[(String, Tally)]| -> Vec<Value> {
-            let entry = |(name, tally): &(String, Tally)| {
-                let mut entry = json!(tally);
-                entry[key] = json!(name);
-                entry
-            };
-            tallies.iter().map(entry).collect()
-        };
-        let level_entry = |(level, tally): (&u8, &Tally)| {
-            let mut entry = json!(tally);
-            entry["level"] = json!(level);
-            entry
-        };
-        let by_level: Vec<Value> = self.scores.by_level.iter().map(level_entry).collect();
-        json!({
-            "games": self.games,
-            "total": self.scores.total,
-            "by_opponent": list("opponent", &self.by_opponent),
-            "by_color": list("color", &self.by_color()),
-            "by_clock": list("clock", &self.scores.by_clock),
-            "by_level": by_level,
-            "by_opening": self.by_opening,
-            "preferred": self.preferred,
-        })
+    fn write_json(
+        &self,
+        games: impl Iterator<Item = Page>,
+        out: &mut impl Write,
+    ) -> anyhow::Result<()> {
+        let scores = &self.scores;
+        writeln!(out, "{{")?;
+        write_list(out, "games", games)?;
+        for (key, tallies) in [
+            ("opponent", &self.by_opponent),
+            ("color", &self.by_color()),
+            ("clock", &scores.by_clock),
+        ] {
+            let entries = tallies.iter().map(|(name, tally)| named(tally, key, name));
+            write_list(out, &format!("by_{key}"), [Ok(entries)])?;
+        }
+        let by_level = scores.by_level.iter();
+        let by_level = by_level.map(|(level, tally)| named(tally, "level", level));
+        write_list(out, "by_level", [Ok(by_level)])?;
+        write_list(out, "by_opening", [Ok(&self.by_opening)])?;
+        write_list(out, "preferred", [Ok(&self.preferred)])?;
+        Ok(writeln!(out, "  \"total\": {}\n}}", json!(scores.total))?)
     }
 
     fn write_tables(&self, out: &mut impl Write) -> io::Result<()> {
-        let header = [
-            "Ended (UTC)",
-            "Game",
-            "Opponent",
-            "Rating",
-            "Colour",
-            "Clock",
-            "Result",
-            "Ending",
-            "Moves",
-            "Change",
-            "Level",
-        ];
-        table(out, header, self.games.iter().map(game_row))?;
         let mut by_color = self.by_color();
         by_color.push(("total".to_owned(), self.scores.total));
         let levels = self.scores.by_level.iter();
@@ -214,7 +220,7 @@ impl Summary {
             let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
             let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
             writeln!(out)?;
-            table(out, header, played.map(score_row))?;
+            table(out, Some(header), played.map(score_row))?;
         }
         if !self.preferred.is_empty() {
             writeln!(out)?;
@@ -230,6 +236,53 @@ impl Summary {
         }
         Ok(())
     }
+}
+
+fn named(tally: &Tally, key: &str, name: impl Serialize) -> Value {
+    let mut entry = json!(tally);
+    entry[key] = json!(name);
+    entry
+}
+
+/// One field of a JSON object, with each entry on a line of its own.
+fn write_list(
+    out: &mut impl Write,
+    name: &str,
+    pages: impl IntoIterator<Item = anyhow::Result<impl IntoIterator<Item: Serialize>>>,
+) -> anyhow::Result<()> {
+    write!(out, "  \"{name}\": [")?;
+    let mut comma = "";
+    for page in pages {
+        for entry in page? {
+            write!(
+                out,
+                "{comma}\n    {}",
+                escaped(&serde_json::to_string(&entry)?)
+            )?;
+            comma = ",";
+        }
+    }
+    Ok(writeln!(out, "\n  ],")?)
+}
+
+fn write_games(pages: impl Iterator<Item = Page>, out: &mut impl Write) -> anyhow::Result<()> {
+    let mut header = Some([
+        "Ended (UTC)",
+        "Game",
+        "Opponent",
+        "Rating",
+        "Colour",
+        "Clock",
+        "Result",
+        "Ending",
+        "Moves",
+        "Change",
+        "Level",
+    ]);
+    for page in pages {
+        table(out, header.take(), page?.iter().map(game_row))?;
+    }
+    Ok(())
 }
 
 fn game_row(game: &GameInfo) -> [String; 11] {
@@ -270,10 +323,11 @@ fn score_row((name, tally): &(String, Tally)) -> [String; 6] {
 
 fn table<const N: usize>(
     out: &mut impl Write,
-    header: [&str; N],
+    header: Option<[&str; N]>,
     rows: impl Iterator<Item = [String; N]>,
 ) -> io::Result<()> {
-    let rows: Vec<[String; N]> = [header.map(str::to_owned)]
+    let rows: Vec<[String; N]> = header
+        .map(|header| header.map(str::to_owned))
         .into_iter()
         .chain(rows)
         .map(|row| row.map(|cell| printable(&cell, 64)))

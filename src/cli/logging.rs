@@ -51,7 +51,10 @@ struct RedactedStderr;
 
 impl Write for RedactedStderr {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        io::stderr().write_all(redact(&String::from_utf8_lossy(line)).as_bytes())?;
+        let text = redact(&String::from_utf8_lossy(line));
+        // ESC starts the log's own colours. The formatter has escaped any that was in a message.
+        let parts = Vec::from_iter(text.split('\x1b').map(crate::text::escaped));
+        io::stderr().write_all(parts.join("\x1b").as_bytes())?;
         Ok(line.len())
     }
 

@@ -19,17 +19,17 @@ mod steer;
 mod trial;
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::bot::order::Order;
-use crate::config::Sources;
+use crate::config::{Machine, Sources};
 use crate::control::Request;
-use crate::engine::bench;
 use crate::engine::simd::Kernel;
+use crate::engine::{bench, ensure_memory};
 use crate::lichess::{Id, Token};
 use crate::standin;
 
@@ -145,10 +145,8 @@ pub fn main() -> ExitCode {
         Err(help) => help.exit(),
     };
     let (message, code) = error;
-    let _ = std::io::Write::write_all(
-        &mut std::io::stderr(),
-        format!("{}\n", without_tokens(message.trim_end())).as_bytes(),
-    );
+    let message = crate::text::escaped(&without_tokens(message.trim_end()));
+    let _ = writeln!(std::io::stderr(), "{message}");
     code
 }
 
@@ -205,8 +203,10 @@ fn run(cli: Cli) -> anyhow::Result<()> {
             say!("{}", without_tokens(config()?.to_toml().trim_end()));
             Ok(())
         }
-        Command::Uci => crate::uci::run(),
+        Command::Uci => crate::uci::run(Machine::detect().memory_mb),
         Command::Bench { depth, threads } => {
+            let memory_mb = Machine::detect().memory_mb;
+            ensure_memory(threads.into(), bench::HASH_MB, memory_mb, "--threads")?;
             let bench::Bench { nodes, time } = bench::run(depth, threads.into())?;
             say!(
                 "{nodes} nodes {:.0} nps ({})",

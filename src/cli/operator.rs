@@ -9,7 +9,7 @@ use super::logging::LevelHandle;
 use crate::alerts::Alerts;
 use crate::bot::order::{Order, Report};
 use crate::bot::runtime::Remote;
-use crate::config::{Config, Sources};
+use crate::config::{Config, Machine, Sources};
 use crate::control::{Request, Response};
 use crate::lichess::{Token, redact};
 use crate::problem::Problem;
@@ -85,7 +85,9 @@ impl Operator {
     fn apply_settings(&self) -> anyhow::Result<String> {
         let mut config = self.config.lock();
         let sources = Sources::read()?;
-        let mut changes = config.update(sources.config(self.config_flag.as_deref())?)?;
+        let fresh = sources.config(self.config_flag.as_deref())?;
+        Machine::detect().ensure_memory(&fresh.settings)?;
+        let mut changes = config.update(fresh)?;
         if sources.token().is_ok_and(|token| token != self.token) {
             changes.need_restart.push("the token".to_owned());
         }

@@ -14,7 +14,7 @@ use crate::config::{Config, Machine, Sources};
 use crate::control::{self, Request, Response};
 use crate::engine::net::Net;
 use crate::engine::simd::Kernel;
-use crate::text::printable;
+use crate::text::{escaped, printable};
 
 /// It ends with the format's version.
 const HEADER: &str = "thrice report 1";
@@ -46,13 +46,14 @@ pub async fn run(file: &Path, config_flag: Option<&Path>) -> anyhow::Result<()> 
         ("Settings", describe_settings(&config, &recordings.ring)),
         ("The running bot", running_bot),
         ("Problems", or_why(problems(&recordings.problems))),
-        ("The last trial that failed", or_why(trial)),
+        ("The last trial that failed", or_why(Ok(trial))),
         ("Saved games", or_why(texts(&recordings.games))),
         ("The ring", or_why(ring)),
     ];
     let mut report = format!("{HEADER}\n");
     for (title, text) in sections {
-        report += &format!("\n== {title}\n{}\n", secrets.hide(text.trim_end()));
+        let text = escaped(&secrets.hide(text.trim_end()));
+        report += &format!("\n== {title}\n{text}\n");
     }
 
     if file == Path::new("-") {
@@ -163,17 +164,14 @@ fn problems(series: &Series) -> io::Result<String> {
 
 /// The files as they are, so that those of another version are passed on whole.
 fn texts(series: &Series) -> io::Result<String> {
-    series
-        .files()?
-        .iter()
-        .map(|path| text_if_there(path))
-        .collect()
+    let files = series.files()?;
+    Ok(files.iter().map(|path| text_if_there(path)).collect())
 }
 
-fn text_if_there(path: &Path) -> io::Result<String> {
+fn text_if_there(path: &Path) -> String {
     match crate::text::read_file(path, MAX_FILE_BYTES) {
-        Ok(text) => Ok(format!("{}\n", text.trim_end())),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        Err(error) => Err(error),
+        Ok(text) => format!("{}\n", text.trim_end()),
+        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+        Err(error) => format!("{} cannot be read: {error}\n", path.display()),
     }
 }

@@ -13,7 +13,7 @@ use crate::alerts::Alerts;
 use crate::bot::recording::Recorder;
 use crate::bot::recording::entry::Entry;
 use crate::bot::runtime::{Bot, Remote};
-use crate::config::{Config, Settings, Sources};
+use crate::config::{Config, Machine, Settings, Sources};
 use crate::control::{self, DataFolderLock, LockError};
 use crate::engine::simd::Kernel;
 use crate::lichess::Token;
@@ -25,6 +25,7 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
     let sources = Sources::read()?;
     let config = sources.config(config_flag.as_deref())?;
     let token = sources.token()?;
+    Machine::detect().ensure_memory(&config.settings)?;
     let data_dir = config.settings.storage.data_dir.clone();
     let lock = match DataFolderLock::take(&data_dir) {
         Err(held @ LockError::Held(_)) => return Err(held.into()),
@@ -119,6 +120,7 @@ fn take_commands(
 
 /// A bot with its log, but with no lock, commands or alerts.
 pub fn assemble(settings: Settings, token: Token) -> anyhow::Result<(Bot, Logger)> {
+    Machine::detect().ensure_memory(&settings)?;
     let status = Arc::new(Status::default());
     let logger = logging::start(&settings.log, {
         let status = Arc::clone(&status);

@@ -1,9 +1,7 @@
-//! Limits on settings, and rules that tie several together.
-
-use std::time::Duration;
+//! Rules on the settings as a whole. `values.rs` has the limits on numbers and times.
 
 use super::Settings;
-use crate::lichess::{BOT_GAMES_PER_DAY, MAX_CHAT};
+use crate::lichess::MAX_CHAT;
 
 /// The key at fault and what is wrong with it.
 type Fault = (String, String);
@@ -11,13 +9,10 @@ type Fault = (String, String);
 pub fn check(settings: &Settings) -> Result<(), Fault> {
     let Settings {
         lichess,
-        engine,
         challenge,
-        game,
         matchmaking,
         arena,
         chat,
-        review,
         status,
         ..
     } = settings;
@@ -26,46 +21,6 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         "lichess.url",
         "would send the token unencrypted; use https://, or set lichess.allow_http = true",
     )?;
-    for (key, value, most) in [
-        ("engine.threads", engine.threads, 256),
-        ("engine.hash_mb", engine.hash_mb, 262_144),
-        // Lichess lists no more than 50 running games.
-        ("challenge.concurrency", challenge.concurrency, 50),
-        (
-            "challenge.correspondence_games",
-            challenge.correspondence_games,
-            40,
-        ),
-        ("challenge.queue_size", challenge.queue_size, 100),
-        (
-            "matchmaking.games_per_day",
-            matchmaking.games_per_day,
-            BOT_GAMES_PER_DAY,
-        ),
-    ] {
-        require(
-            value <= most,
-            key,
-            &format!("{value} is too high; the most is {most}"),
-        )?;
-    }
-    for (key, value, least) in [
-        ("lichess.event_silence", lichess.event_silence, 1000),
-        ("lichess.poll_interval", lichess.poll_interval, 1000),
-        ("lichess.event_renewal", lichess.event_renewal, 1000),
-        ("engine.max_move_time", engine.max_move_time, 1),
-        ("matchmaking.timeout", matchmaking.timeout, 100),
-    ] {
-        let least = Duration::from_millis(least);
-        require(
-            value >= least,
-            key,
-            &format!(
-                "is too short; the least is {}",
-                humantime::format_duration(least)
-            ),
-        )?;
-    }
     for (key, text) in [
         ("chat.greeting", &chat.greeting),
         ("chat.goodbye", &chat.goodbye),
@@ -93,11 +48,6 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         "rating",
         matchmaking.min_rating <= matchmaking.max_rating,
     )?;
-    require(
-        lichess.calls_per_minute >= 30,
-        "lichess.calls_per_minute",
-        "is too low for chat and declines to get through; the least is 30",
-    )?;
     let with_password = arena
         .passwords
         .iter()
@@ -114,24 +64,17 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         )?;
     }
     let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
-    require(
-        status
-            .hosts
-            .iter()
-            .all(|host| host.chars().all(is_in_a_name)),
-        "status.hosts",
-        "give only the name, such as \"bot.example.org\", with no scheme, port or path",
-    )?;
-    require(
-        review.kilonodes > 0,
-        "review.kilonodes",
-        "must be at least 1",
-    )?;
-    require(
-        game.even_moves > 0,
-        "game.level_moves",
-        "must be at least 1",
-    )?;
+    for host in &status.hosts {
+        require(
+            host.chars().all(is_in_a_name),
+            "status.hosts",
+            &format!(
+                "{} is not one name, such as \"bot.example.org\"; give only the name, with no \
+                 scheme, port or path",
+                crate::text::excerpt(host)
+            ),
+        )?;
+    }
     require(
         !matchmaking.clocks.is_empty(),
         "matchmaking.clocks",

@@ -16,6 +16,8 @@ const DEFAULTS: &str = include_str!("../../config/default.toml");
 const SECRETS: [&str; 2] = ["arena.passwords", "alerts.webhook"];
 /// The origin of a size that thrice chose.
 const AUTOMATIC: &str = "this machine";
+const TABLE_OF_PEERS_KEYS: &str = "docs/deployment.md has ours for the keys of other clients, \
+                                   under \"Coming from lichess-bot or BotLi\"";
 const SHORT_NAMES: [(&str, &str); 2] = [
     ("LICHESS_URL", "lichess.url"),
     ("THRICE_DATA_DIR", "storage.data_dir"),
@@ -53,7 +55,17 @@ impl Layers {
                 &text.as_bytes()[..span.start.min(text.len())]
             });
             let line = before.split(|&byte| byte == b'\n').count();
+            let is_yaml = |line: &str| {
+                let first_word = line.split_whitespace().next().unwrap_or_default();
+                first_word == "---" || first_word.ends_with(':')
+            };
             let advice = match text.lines().nth(line - 1) {
+                Some(text) if is_yaml(text) => {
+                    return anyhow!(
+                        "{name}, line {line}: that is YAML, and thrice reads TOML, such as \
+                         `level = \"info\"`; {TABLE_OF_PEERS_KEYS}"
+                    );
+                }
                 Some(text) if text.starts_with("```") => "remove the lines of backticks",
                 Some(text) if text.contains(['“', '‘']) => "use straight quotes",
                 Some(text) if text.contains('\\') => "put a Windows path in single quotes",
@@ -82,11 +94,27 @@ impl Layers {
                 if !value.is_empty() || self.may_be_empty(key) {
                     self.set(key, &value.as_str().into(), &origin)?;
                 }
-            } else if let Some(meant) = misspelling_of(name, &known) {
-                bail!("{origin} is no setting; did you mean {meant}?");
+            } else if is_ours(name) && !known.contains(&name.as_str()) {
+                // Others may be innocent: Kubernetes sets `THRICE_PORT` and more for a service
+                // called thrice.
+                let upper = name.to_uppercase();
+                let misspelt = closest(&upper, known.iter().copied())
+                    .filter(|known| strsim::damerau_levenshtein(&upper, known) <= 2);
+                if misspelt.is_some() || upper.starts_with("THRICE_") && upper.contains("__") {
+                    let key = upper["THRICE_".len()..].replace("__", ".").to_lowercase();
+                    let similar = self.similar_key(&key).map(variable_name);
+                    return Err(no_setting(&origin, misspelt.or(similar.as_deref())));
+                }
             }
         }
         Ok(())
+    }
+
+    /// The setting that an unknown key was meant to be, though it may be in the wrong section.
+    fn similar_key(&self, key: &str) -> Option<&str> {
+        let keys = || self.defaults.iter().map(|(key, _)| key.as_str());
+        let meant = nearest(last_part(key), keys().map(last_part))?;
+        closest(key, keys().filter(|known| last_part(known) == meant))
     }
 
     fn may_be_empty(&self, key: &str) -> bool {
@@ -114,13 +142,10 @@ impl Layers {
                      environment"
                 );
             }
-            let keys = || self.defaults.iter().map(|(key, _)| key.as_str());
-            let leaf = |key: &str| key.rsplit('.').next().map(str::to_owned);
-            let misplaced = nearest(key, keys().filter(|known| leaf(known) == leaf(key)));
-            bail!(
-                "{origin}: {key} is no setting; did you mean {}?",
-                misplaced.or(nearest(key, keys())).unwrap_or_default()
-            );
+            return Err(no_setting(
+                &format!("{origin}: {key}"),
+                self.similar_key(key),
+            ));
         };
         if !SECRETS.contains(&key) && holds_foreign_address(value, default) {
             bail!(
@@ -129,7 +154,7 @@ impl Layers {
             );
         }
         let value =
-            coerce(value, default).map_err(|problem| anyhow!("{origin}: {key}: {problem}"))?;
+            coerce(key, value, default).map_err(|problem| anyhow!("{origin}: {key}: {problem}"))?;
         let (section, rest) = key.split_once('.').unwrap_or_default();
         let mut slot = &mut self.table[section];
         for part in rest.split('.') {
@@ -231,17 +256,21 @@ fn holds_foreign_address(value: &Value, default: &Value) -> bool {
     }
 }
 
-/// The variable that `name` was meant to be, if it looks like a mistake. Others may be innocent:
-/// Kubernetes sets `THRICE_PORT` and more for a service called thrice.
-fn misspelling_of<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
-    let upper = name.to_uppercase();
-    if known.contains(&name) || !is_ours(name) {
-        return None;
+fn no_setting(what: &str, meant: Option<&str>) -> anyhow::Error {
+    match meant {
+        Some(meant) => anyhow!("{what} is no setting; did you mean {meant}?"),
+        None => anyhow!(
+            "{what} is no setting; config/default.toml lists them, and {TABLE_OF_PEERS_KEYS}"
+        ),
     }
-    let distance = |known: &str| strsim::damerau_levenshtein(&upper, known);
-    let closest = known.iter().copied().min_by_key(|known| distance(known))?;
-    let has_setting_form = upper.starts_with("THRICE_") && upper.contains("__");
-    (has_setting_form || distance(closest) <= 2).then_some(closest)
+}
+
+fn closest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    known.min_by_key(|known| strsim::damerau_levenshtein(name, known))
+}
+
+fn last_part(key: &str) -> &str {
+    key.rsplit('.').next().unwrap_or(key)
 }
 
 fn variable_name(key: &str) -> String {

@@ -27,6 +27,12 @@ impl Machine {
         }
     }
 
+    pub fn ensure_memory(self, settings: &Settings) -> anyhow::Result<()> {
+        let (threads, hash_mb) = (settings.engine.threads, settings.engine.hash_mb);
+        let keys = "engine.threads or engine.hash_mb";
+        crate::engine::ensure_memory(threads, hash_mb, self.memory_mb, keys)
+    }
+
     /// The keys that are 0 in `settings`, with the values that this machine suits.
     pub fn automatic(self, settings: &Settings) -> [(&'static str, usize); 3] {
         let or = |set: usize, automatic: usize| if set == 0 { automatic.max(1) } else { set };
@@ -56,7 +62,7 @@ impl Machine {
 }
 
 /// In bytes. A container's limit is on the root control group, and a systemd unit's on the
-/// process's own.
+/// process's own. `ulimit` sets two more.
 fn memory_limit() -> Option<u64> {
     let mut system = System::new_with_specifics(
         RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
@@ -75,6 +81,12 @@ fn memory_limit() -> Option<u64> {
         .into_iter()
         .flatten()
         .map(|limits| limits.total_memory);
+    #[cfg(unix)]
+    let limits = {
+        use rustix::process::{Resource, getrlimit};
+        let ulimits = [Resource::As, Resource::Data].map(|resource| getrlimit(resource).current);
+        limits.chain(ulimits.into_iter().flatten())
+    };
     limits
         .chain([system.total_memory()])
         .filter(|&bytes| bytes > 0)
@@ -98,5 +110,9 @@ mod tests {
         assert_eq!(sizes(1, 128), [1, 32, 1]);
         assert_eq!(sizes(96, 256), [16, 64, 1]);
         assert_eq!(sizes(16, 64_000), [16, 256, 8]);
+        for memory_mb in 16..3000 {
+            let [threads, hash_mb, _] = sizes(96, memory_mb);
+            crate::engine::ensure_memory(threads, hash_mb, memory_mb, "").unwrap();
+        }
     }
 }

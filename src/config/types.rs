@@ -8,22 +8,24 @@ use url::Url;
 
 use crate::engine::Level;
 use crate::lichess::{Id, Password};
+use crate::text::excerpt;
 
 /// Users, in any letter case.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub struct UserList(Vec<String>);
+pub struct UserList(Vec<Id>);
 
 impl TryFrom<Vec<String>> for UserList {
     type Error = String;
 
-    /// An address would match nobody, and so silently let its owner in or keep them out.
+    /// Anything but a name would match nobody, and so silently let a user in or keep them out.
     fn try_from(entries: Vec<String>) -> Result<Self, String> {
-        for address in entries.iter().filter(|entry| entry.contains('/')) {
-            Id::from_typed_name(address)?;
-        }
-        let name = |entry: &String| entry.trim().trim_start_matches('@').to_owned();
-        Ok(Self(entries.iter().map(name).collect()))
+        let is_separator = |c: char| c.is_whitespace() || ",;\"'".contains(c);
+        let names = entries.iter().flat_map(|entry| entry.split(is_separator));
+        let users = names
+            .filter(|name| !name.is_empty())
+            .map(Id::from_typed_name);
+        users.collect::<Result<_, _>>().map(Self)
     }
 }
 
@@ -33,15 +35,12 @@ impl UserList {
     }
 
     /// The names that `other` has too.
-    pub fn shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
-        let is_in_other = |name: &&String| other.0.iter().any(|it| it.eq_ignore_ascii_case(name));
-        self.0.iter().filter(is_in_other)
+    pub fn shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Id> {
+        self.0.iter().filter(|name| other.names(name))
     }
 
     pub fn names(&self, user: &Id) -> bool {
-        self.0
-            .iter()
-            .any(|name| name.eq_ignore_ascii_case(user.as_str()))
+        self.0.iter().any(|name| name.is_user(Some(user)))
     }
 }
 
@@ -64,9 +63,9 @@ impl FromStr for LevelChoice {
             "max" => Ok(Self::Max),
             number => {
                 let level = number.parse().ok().and_then(Level::new);
-                level
-                    .map(Self::Fixed)
-                    .ok_or_else(|| format!("{text:?} is not a level; give 1 to 8, auto or max"))
+                level.map(Self::Fixed).ok_or_else(|| {
+                    format!("{} is not a level; give 1 to 8, auto or max", excerpt(text))
+                })
             }
         }
     }
@@ -174,9 +173,10 @@ impl TryFrom<String> for Listen {
         let address = (!text.is_empty())
             .then(|| text.replace("localhost", "127.0.0.1").parse())
             .transpose();
-        address
-            .map(Self)
-            .map_err(|_| format!("{text:?} is not an address and port, such as \"127.0.0.1:8080\""))
+        address.map(Self).map_err(|_| {
+            let text = excerpt(&text);
+            format!("{text} is not an address and port, such as \"127.0.0.1:8080\"")
+        })
     }
 }
 

@@ -1,20 +1,50 @@
 //! Reads what people write for a setting as the type that its default has.
 
-use std::time::Duration;
-
+use humantime::parse_duration;
 use toml::Value;
 
-use crate::text::{has_unreadable_bytes, nearest};
+use crate::lichess::BOT_GAMES_PER_DAY;
+use crate::text::{excerpt, has_unreadable_bytes, nearest};
 
 const MAX_NUMBER: i64 = 1_000_000;
-const MAX_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
+/// The least and the most of each number that has limits of its own.
+const NUMBER_LIMITS: [(&str, i64, i64); 9] = [
+    // With fewer, chat and declines would not get through.
+    ("lichess.calls_per_minute", 30, MAX_NUMBER),
+    ("engine.threads", 0, 256),
+    ("engine.hash_mb", 0, 262_144),
+    // Lichess lists no more than 50 running games.
+    ("challenge.concurrency", 0, 50),
+    ("challenge.correspondence_games", 0, 40),
+    ("challenge.queue_size", 0, 100),
+    ("game.level_moves", 1, MAX_NUMBER),
+    ("matchmaking.games_per_day", 0, BOT_GAMES_PER_DAY as i64),
+    ("review.kilonodes", 1, MAX_NUMBER),
+];
+/// The least and the most of the times whose keys end so. No game could use more: Lichess's longest
+/// clock is three hours, and its longest increment three minutes.
+const TIME_LIMITS: [(&str, &str, &str); 13] = [
+    ("lichess.event_silence", "1s", "10m"),
+    ("lichess.poll_interval", "1s", "1h"),
+    ("lichess.event_renewal", "1s", "365days"),
+    ("engine.move_overhead", "0s", "5s"),
+    ("engine.reserve", "0s", "5m"),
+    ("engine.max_move_time", "1ms", "3h"),
+    ("challenge.queue_time", "0s", "3h"),
+    ("challenge.start_timeout", "0s", "10m"),
+    (".min_initial", "0s", "3h"),
+    (".min_increment", "0s", "3m"),
+    ("game.abort_bot_after", "0s", "1h"),
+    ("game.abort_human_after", "0s", "1h"),
+    ("matchmaking.timeout", "100ms", "10m"),
+];
 
 pub fn not_among(text: &str, choices: &[&str]) -> String {
-    let nearest = nearest(text, choices.iter().copied()).unwrap_or_default();
-    format!(
-        "{text:?} is not one of {}; did you mean {nearest}?",
-        choices.join(", ")
-    )
+    let problem = format!("{} is not one of {}", excerpt(text), choices.join(", "));
+    match nearest(text, choices.iter().copied()) {
+        Some(meant) => format!("{problem}; did you mean {meant}?"),
+        None => problem,
+    }
 }
 
 /// A leading `~/` means the home folder, as it does to a shell.
@@ -36,13 +66,13 @@ pub fn is_foreign_address(text: &str) -> bool {
 }
 
 /// `given` as a value like `default`. The environment has only strings, so those are parsed.
-pub fn coerce(given: &Value, default: &Value) -> Result<Value, String> {
+pub fn coerce(key: &str, given: &Value, default: &Value) -> Result<Value, String> {
     let text = match given {
         Value::String(text) => text.trim().to_owned(),
         Value::Array(items) if default.is_array() => {
             return items
                 .iter()
-                .map(|item| coerce(item, &"".into()))
+                .map(|item| coerce(key, item, &"".into()))
                 .collect::<Result<_, _>>()
                 .map(Value::Array);
         }
@@ -63,37 +93,52 @@ pub fn coerce(given: &Value, default: &Value) -> Result<Value, String> {
             _ => Err(not_among(&text, &["true", "false"])),
         },
         Value::Integer(_) => {
-            let number = text
-                .parse()
-                .ok()
-                .filter(|number| (0..=MAX_NUMBER).contains(number));
-            number
-                .map(Value::Integer)
-                .ok_or_else(|| format!("{text:?} is not a whole number from 0 to {MAX_NUMBER}"))
+            let limits = NUMBER_LIMITS.into_iter().find(|(name, ..)| *name == key);
+            let (_, least, most) = limits.unwrap_or((key, 0, MAX_NUMBER));
+            match text.parse() {
+                Ok(number) if (least..=most).contains(&number) => Ok(Value::Integer(number)),
+                _ => Err(format!(
+                    "{} is not a whole number from {least} to {most}",
+                    excerpt(&text)
+                )),
+            }
         }
         Value::Array(_) => {
             let items = text
                 .trim_matches(['[', ']'])
-                .split(',')
+                .split([',', '\n'])
                 .map(|item| item.trim().trim_matches(['"', '\'']));
             Ok(items
                 .filter(|item| !item.is_empty())
                 .collect::<Vec<&str>>()
                 .into())
         }
-        Value::String(default) if humantime::parse_duration(default).is_ok() => {
-            let text = if text.parse::<f64>().is_ok() {
-                format!("{text}s")
-            } else {
-                text
-            };
-            match humantime::parse_duration(&text) {
-                Ok(time) if time <= MAX_TIME => Ok(text.into()),
-                _ => Err(format!(
-                    "{text:?} is not a time of up to a year, such as \"500ms\", \"30s\" or \"5m\""
-                )),
-            }
+        Value::String(default) if parse_duration(default).is_ok() => {
+            time_within_limits(key, &text).map(Value::String)
         }
         _ => Ok(with_home(&text).into()),
     }
+}
+
+/// The time with its unit, which for a bare number is seconds.
+fn time_within_limits(key: &str, text: &str) -> Result<String, String> {
+    let limits = TIME_LIMITS.into_iter().find(|(end, ..)| key.ends_with(end));
+    let (_, least, most) = limits.unwrap_or((key, "0s", "365days"));
+    let parse = |text: &str| parse_duration(text).ok();
+    let is_allowed = |text: &str| (parse(least)..=parse(most)).contains(&parse(text));
+    let is_bare = text.parse::<f64>().is_ok();
+    let time = format!("{text}{}", if is_bare { "s" } else { "" });
+    if is_allowed(&time) {
+        return Ok(time);
+    }
+    let problem = if parse(&time).is_none() {
+        "is not a time, such as \"500ms\", \"30s\" or \"5m\"".to_owned()
+    } else if parse(&time) < parse(least) {
+        format!("is too short; the least is {least}")
+    } else if is_bare && is_allowed(&format!("{text}ms")) {
+        format!("counts as seconds, and the most is {most}; for milliseconds, write \"{text}ms\"")
+    } else {
+        format!("is too long; the most is {most}")
+    };
+    Err(format!("{} {problem}", excerpt(text)))
 }

@@ -6,6 +6,7 @@ use super::{Control, Engine, Limits};
 use crate::rules::{Game, parse_fen};
 
 pub const DEFAULT_DEPTH: u8 = 13;
+pub const HASH_MB: usize = 16;
 
 const POSITIONS: [&str; 12] = [
     "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq - 3+3 0 1",
@@ -29,7 +30,7 @@ pub struct Bench {
 
 /// Searches fixed positions to `depth`. On one thread the node count is the same on every machine.
 pub fn run(depth: u8, threads: usize) -> anyhow::Result<Bench> {
-    let mut engine = Engine::new(16)?;
+    let mut engine = Engine::new(HASH_MB)?;
     engine.set_threads(threads);
     let limits = Limits {
         depth: Some(depth.into()),

@@ -39,6 +39,26 @@ use search::{SearchContext, Worker};
 use simd::Kernel;
 use table::Table;
 
+/// Refuses sizes that the system may well grant, and then abort or kill the process for using.
+/// `options` says what the user calls those sizes.
+pub fn ensure_memory(
+    threads: usize,
+    hash_mb: usize,
+    memory_mb: usize,
+    options: &str,
+) -> anyhow::Result<()> {
+    // A thread's tables and stack take half of this, and the rest is room for the allocator.
+    const THREAD_MB: usize = 8;
+    let rest_of_program_mb = (memory_mb / 4).min(64);
+    let needed = threads * THREAD_MB + hash_mb + rest_of_program_mb;
+    anyhow::ensure!(
+        needed <= memory_mb,
+        "not enough memory: {threads} threads and {hash_mb} MiB of hash need {needed} of the \
+         {memory_mb} MiB that this process may use; lower {options}"
+    );
+    Ok(())
+}
+
 pub struct Engine {
     table: Table,
     net: SharedNet,

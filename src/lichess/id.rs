@@ -21,8 +21,8 @@ impl TryFrom<String> for Id {
             Ok(Self(text))
         } else {
             Err(format!(
-                "{:?} is not a Lichess name or id, which has only letters, digits, - and _",
-                crate::text::printable(&text, 80)
+                "{} is not a Lichess name or id, which has only letters, digits, - and _",
+                crate::text::excerpt(&text)
             ))
         }
     }

@@ -42,9 +42,10 @@ impl FromStr for TimeControl {
         };
         parse().ok_or_else(|| {
             format!(
-                "{text:?} is not a clock open to bots; write minutes+seconds such as \"3+2\", \
+                "{} is not a clock open to bots; write minutes+seconds such as \"3+2\", \
                  with 0.25, 0.5, 0.75, 1.5 or up to 180 whole minutes, up to 60 seconds, \
-                 and no faster than \"0.5+0\""
+                 and no faster than \"0.5+0\"",
+                crate::text::excerpt(text)
             )
         })
     }

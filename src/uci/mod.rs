@@ -20,9 +20,10 @@ const MAX_LINE: u64 = 1 << 20;
 /// Lines that the reader may be ahead of the session by.
 const READ_AHEAD: usize = 16;
 
-pub fn run() -> anyhow::Result<()> {
+/// `memory_mb` is all that the process may use.
+pub fn run(memory_mb: usize) -> anyhow::Result<()> {
     let (sender, events) = sync_channel(READ_AHEAD);
-    let mut session = Session::new(sender.clone())?;
+    let mut session = Session::new(sender.clone(), memory_mb)?;
     // It is never joined, as after `quit` it may be waiting for input that does not come.
     std::thread::Builder::new()
         .name("input".into())
@@ -50,12 +51,13 @@ fn read_line(input: &mut impl BufRead) -> Event {
     let Ok(1..) = input.by_ref().take(MAX_LINE).read_until(b'\n', &mut line) else {
         return Event::EndOfInput;
     };
+    let text = String::from_utf8_lossy(&line);
+    let text = text.trim_start_matches('\u{feff}').to_owned();
     if line.len() as u64 == MAX_LINE && !line.ends_with(b"\n") {
         let _ = input.skip_until(b'\n');
-        return Event::OverlongLine;
+        return Event::OverlongLine(text);
     }
-    let text = String::from_utf8_lossy(&line);
-    Event::Line(text.trim_start_matches('\u{feff}').to_owned())
+    Event::Line(text)
 }
 
 fn info_string(problem: &str) {

@@ -10,7 +10,7 @@ use strum::{IntoEnumIterator, VariantNames};
 
 use crate::engine::book::Book;
 use crate::engine::net::SharedNet;
-use crate::engine::{Engine, Level};
+use crate::engine::{Engine, Level, ensure_memory};
 
 pub const DEFAULT_HASH: usize = 16;
 const DEFAULT_OVERHEAD: usize = 10;
@@ -47,6 +47,9 @@ enum Name {
 /// The options that a `go` needs besides the engine.
 pub struct Options {
     pub threads: usize,
+    hash_mb: usize,
+    /// All that the process may use.
+    memory_mb: usize,
     pub own_book: bool,
     /// None is the embedded one.
     pub book: Option<Arc<Book>>,
@@ -55,20 +58,6 @@ pub struct Options {
     pub show_wdl: bool,
     pub multi_pv: usize,
     pub overhead: Duration,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            threads: 1,
-            own_book: false,
-            book: None,
-            level: None,
-            show_wdl: false,
-            multi_pv: 1,
-            overhead: Duration::from_millis(DEFAULT_OVERHEAD as u64),
-        }
-    }
 }
 
 pub fn announce() {
@@ -97,6 +86,20 @@ pub fn announce() {
 }
 
 impl Options {
+    pub fn new(memory_mb: usize) -> Self {
+        Self {
+            threads: 1,
+            hash_mb: DEFAULT_HASH,
+            memory_mb,
+            own_book: false,
+            book: None,
+            level: None,
+            show_wdl: false,
+            multi_pv: 1,
+            overhead: Duration::from_millis(DEFAULT_OVERHEAD as u64),
+        }
+    }
+
     pub fn set(&mut self, engine: &mut Engine, name: &str, value: &str) -> anyhow::Result<()> {
         #[cfg(feature = "lab")]
         if let Some(param) = engine.params.by_name(name) {
@@ -107,20 +110,26 @@ impl Options {
             return Ok(());
         }
         let Ok(name) = name.parse::<Name>() else {
-            let nearest = crate::text::nearest(name, Name::VARIANTS.iter().copied());
-            bail!(
-                "unknown option {name:?}; did you mean {}?",
-                nearest.unwrap_or_default()
-            );
+            match crate::text::nearest(name, Name::VARIANTS.iter().copied()) {
+                Some(meant) => bail!("unknown option {name:?}; did you mean {meant}?"),
+                None => bail!("unknown option {name:?}; `uci` lists them"),
+            }
         };
         match name {
             Name::Threads => {
-                self.threads = parse_spin(name, value, THREADS)?;
-                engine.set_threads(self.threads);
+                let threads = parse_spin(name, value, THREADS)?;
+                ensure_memory(threads, self.hash_mb, self.memory_mb, "Threads or Hash")?;
+                engine.set_threads(threads);
+                self.threads = threads;
             }
-            Name::Hash => engine
-                .set_hash(parse_spin(name, value, HASH)?)
-                .context("cannot get that much memory; choose a smaller Hash")?,
+            Name::Hash => {
+                let hash_mb = parse_spin(name, value, HASH)?;
+                ensure_memory(self.threads, hash_mb, self.memory_mb, "Threads or Hash")?;
+                engine
+                    .set_hash(hash_mb)
+                    .context("cannot get that much memory; choose a smaller Hash")?;
+                self.hash_mb = hash_mb;
+            }
             Name::MultiPV => self.multi_pv = parse_spin(name, value, MULTI_PV)?,
             Name::MoveOverhead => {
                 self.overhead = Duration::from_millis(parse_spin(name, value, OVERHEAD)? as u64);

@@ -21,7 +21,8 @@ const MAX_QUEUED: usize = 10_000;
 
 pub enum Event {
     Line(String),
-    OverlongLine,
+    /// Its start.
+    OverlongLine(String),
     EndOfInput,
     SearchEnded,
 }
@@ -70,11 +71,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(events: SyncSender<Event>) -> std::io::Result<Self> {
+    pub fn new(events: SyncSender<Event>, memory_mb: usize) -> std::io::Result<Self> {
         Ok(Self {
             engine: Arc::new(Mutex::new(Engine::new(options::DEFAULT_HASH)?)),
             events,
-            options: Options::default(),
+            options: Options::new(memory_mb),
             game: Some(Game::default()),
             running: None,
             queue: VecDeque::new(),
@@ -91,7 +92,7 @@ impl Session {
         self.run_queue()?;
         match event {
             Event::Line(line) => self.handle_line(&line),
-            Event::OverlongLine => info_string("ignoring a line longer than 1 MiB"),
+            Event::OverlongLine(start) => self.handle_overlong_line(&start),
             Event::EndOfInput => self.closing = true,
             Event::SearchEnded => {}
         }
@@ -108,6 +109,18 @@ impl Session {
                 }
                 info_string(&format!("{error:#}"));
             }
+        }
+    }
+
+    /// Only its first word can be trusted, but the GUI may be waiting for an answer to that.
+    fn handle_overlong_line(&mut self, start: &str) {
+        info_string("cannot read a line longer than 1 MiB");
+        let command = start.split_whitespace().next().unwrap_or("position");
+        if matches!(command, "position" | "go") {
+            self.game = None;
+        }
+        if command.parse::<Command>().is_ok() {
+            self.handle_line(command);
         }
     }
 
@@ -211,7 +224,7 @@ impl Session {
             info_string(complaint);
         }
         let Some(game) = game else {
-            info_string("there is no position, as the last `position` was refused");
+            info_string("there is no position, as a line was refused; send `position` again");
             say!("bestmove 0000");
             return Ok(());
         };

@@ -455,3 +455,97 @@ fn results_come_while_the_input_is_open_and_a_closed_pipe_is_no_error() {
     drop(input);
     assert!(wait_for("the exit", || process.0.try_wait().unwrap()).success());
 }
+
+#[test]
+fn the_games_after_an_overlong_comment_are_read() {
+    let long = "é long ".repeat(400_000);
+    let game = "[White \"René\"] 1. e4 *";
+    for file in [
+        format!("[White \"a\"]\n\n1. e4 {{{long}}} e6 *\n\n{game}\n\n{game}\n"),
+        format!("1. e4 {{{long}}} e6 * {game} {game}"),
+        format!("1. e4 ;{long} {{ 1-0 1. d4\ne6 *\n\n{game}\n\n{game}\n"),
+        format!("# {long} 1. d4\n1. e4 {{{long}}} *\n%{long}\n{game}\n%{long} 1. d4\n{game}"),
+    ] {
+        let output = analyse(file, &[]);
+        assert_eq!(
+            output.out.matches("René - Black").count(),
+            2,
+            "{}",
+            output.err
+        );
+        assert!(
+            output.err.contains("): it is over the limit"),
+            "{}",
+            output.err
+        );
+        assert!(!output.err.contains("UTF-8"), "{}", output.err);
+        output.fails_with("1 of 3 in input");
+    }
+}
+
+#[test]
+fn a_line_may_hold_more_games_than_one_game_may_take() {
+    let game = format!("[White \"René\"] 1. e4 {{{}}} e6 * ", "é ".repeat(50_000));
+    let out = analyse(game.repeat(20), &[]).stdout();
+    assert_eq!(out.matches("René - Black").count(), 20);
+}
+
+#[test]
+fn a_position_of_another_variant_is_refused_as_such() {
+    for (line, expected) in [
+        (
+            format!("{BOARD} 0 1;variant atomic"),
+            "its variant is \"atomic\"",
+        ),
+        (
+            format!("{BOARD} id \"a\"; Variant\t\"chess\";"),
+            "its variant is \"chess\"",
+        ),
+        (
+            format!("[FEN \"{BOARD} 0 1;variant atomic\"] *"),
+            "its variant is \"atomic\"",
+        ),
+        ("4k3/8/8/8/8/8/8/4K3[Qn] w - - 0 1".into(), "pieces in hand"),
+    ] {
+        analyse(line, &[]).fails_with(expected);
+    }
+    analyse(format!("{BOARD} 1+3 0 1;variant 3check"), &[]).stdout();
+}
+
+#[test]
+fn a_refused_fen_is_given_its_real_cause() {
+    for (line, expected) in [
+        (
+            format!("{BOARD} 5+5 0 1"),
+            "\"5+5\" counts more than three checks",
+        ),
+        (
+            format!("{BOARD} 0 1 +4+0"),
+            "\"+4+0\" counts more than three checks",
+        ),
+        ("4k3/8/8/8/8/8/8/4K3 w - – 0 1".into(), "the character '–'"),
+    ] {
+        analyse(line, &[]).fails_with(expected);
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn shared_epd_of_another_variant_is_named() {
+    let file = std::fs::read("../shared/inputs/other-variant.epd").unwrap();
+    analyse(file, &[]).fails_with("its variant is \"kingofthehill\"");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn more_threads_than_the_memory_holds_are_refused() {
+    let home = Home::empty();
+    let run = |words: &str| home.in_little_memory(&Vec::from_iter(words.split(' ')), b"");
+    run("analyse startpos --threads 128").fails_with("lower --threads");
+    run("bench --threads 128").fails_with("lower --threads");
+    run("analyse startpos --threads 4 --nodes 50000").stdout();
+    // The table that this time calls for is cut down to fit.
+    let won = format!("{BOARD} 1+3 0 9");
+    let arguments = ["analyse", &won, "--lines", "1", "--time", "1h"];
+    home.in_little_memory(&arguments, b"").stdout();
+}

@@ -278,3 +278,32 @@ fn a_database_moved_deleted_or_replaced_is_reported_and_later_games_are_saved() 
     std::fs::copy(&first, &path).unwrap();
     wins_and_stores(2, 4);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_long_history_is_listed_in_little_memory() {
+    let server = Standin::new();
+    let home = server.home();
+    let bot = home.start().online();
+    win_a_game(&server);
+    home.stored_pgn(1);
+    drop(bot);
+    let copy_the_game = "CREATE TEMP TABLE copies AS
+            WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 99999)
+            SELECT games.* FROM games, numbers;
+        UPDATE copies SET id = 'c' || rowid, ended_ms = ended_ms - rowid, opponent = 'o' || rowid;
+        INSERT INTO games SELECT * FROM copies";
+    let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
+    database.execute_batch(copy_the_game).unwrap();
+    let list = |flags: &[&str]| {
+        let arguments = [&["history", "--limit"], flags].concat();
+        home.in_little_memory(&arguments, b"").stdout()
+    };
+    let all: Value = serde_json::from_str(&list(&["1000000", "--json"])).unwrap();
+    let games = all["games"].as_array().unwrap();
+    assert_eq!(games.len(), 100_000);
+    assert!((1..100_000).all(|index| games[index]["id"] == format!("c{index}")));
+    assert_eq!(list(&["25000", "--json"]).matches("\"id\"").count(), 25_000);
+    let table = list(&["1000000"]);
+    assert_eq!(table.split("\n\n").next().unwrap().lines().count(), 100_001);
+}

@@ -178,3 +178,78 @@ fn a_flag_behind_a_dead_stream_is_shown_as_time_unheard() {
     let cells: Vec<&str> = row.expect(&shown).split_whitespace().collect();
     assert!(cells[3] != "0.00" && cells[3] == cells[4], "{shown}");
 }
+
+#[test]
+fn no_output_has_a_character_that_steers_the_terminal() {
+    const STEERING: [char; 3] = ['\u{9b}', '\u{202e}', '\u{200f}'];
+    let name = format!("Ann{}2J", String::from_iter(STEERING));
+    let server = Standin::new();
+    let home = server
+        .home()
+        .with("THRICE_LOG__FORMAT", "json")
+        .with("THRICE_CHAT__GOODBYE", &name);
+    let bot = home.start().online();
+    let game = server.waiting_game(&name);
+    let status = home.thrice(&["status", "--json"]).stdout();
+    server.resign(&game);
+    let pgn = home.stored_pgn(1);
+    let history = home.thrice(&["history", "--json"]).stdout();
+    let parsed: serde_json::Value = serde_json::from_str(&history).unwrap();
+    assert!(
+        parsed["games"][0]["opponent"]
+            .as_str()
+            .unwrap()
+            .starts_with("Ann")
+    );
+    let outputs = [
+        ("report", report_with(&home, "gameFinish")),
+        ("status", status),
+        ("pgn", pgn),
+        ("history", history),
+        ("config", home.thrice(&["config"]).stdout()),
+        ("error", home.thrice(&["config", "--config", &name]).err),
+        ("usage", home.thrice(&[&name]).err),
+        ("log", bot.log()),
+    ];
+    let raw = outputs.iter().filter(|(_, text)| text.contains(STEERING));
+    assert_eq!(Vec::from_iter(raw.map(|(what, _)| *what)), [""; 0]);
+}
+
+#[test]
+fn a_flood_of_long_lines_keeps_the_ring_to_its_size() {
+    let server = Standin::new();
+    let home = server.home();
+    let _bot = home.start().online();
+    let game = server.waiting_game("Ann");
+    let line = json!({"type": "unknown", "padding": "x".repeat(15_000)}).to_string();
+    for _ in 0..60 {
+        server.orders(&vec![json!({"emit": {"game": game, "line": line}}); 50]);
+    }
+    server.order(json!({"in": [game, {"move": "h7h6"}]}));
+    server.await_game(&game, |game| game["plies"] == 5);
+    // What comes while the recorder is behind is dropped, so it has caught up once this is in.
+    let ring = wait_for("the recorder", || {
+        server.order(json!({"emit": {"game": game, "line": r#"{"type":"marker"}"#}}));
+        let ring = section(&report(&home), "The ring").to_owned();
+        assert!(!ring.contains("larger than the limit"), "{ring:.200}");
+        ring.contains("marker").then_some(ring)
+    });
+    assert!(ring.len() <= 4 << 20, "{}", ring.len());
+    for file in std::fs::read_dir(home.path("data/recordings")).unwrap() {
+        let size = file.unwrap().metadata().map_or(0, |file| file.len());
+        assert!(size <= 512 << 10, "{size}");
+    }
+}
+
+#[test]
+fn one_file_that_cannot_be_read_leaves_the_others_in_the_report() {
+    let home = Home::empty();
+    home.write("data/recordings/ring-1.txt", "x".repeat(17 << 20));
+    home.write("data/recordings/ring-2.txt", "the latest");
+    let text = report(&home);
+    let ring = section(&text, "The ring");
+    assert!(
+        ring.contains("larger than the limit") && ring.contains("the latest"),
+        "{ring}"
+    );
+}

@@ -183,3 +183,144 @@ fn with_no_arguments_a_pipe_gets_uci_and_no_input_gets_the_usage() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("Usage: thrice"));
 }
+
+fn config_with(file: &str) -> Output {
+    let home = Home::empty();
+    home.write("thrice.toml", file);
+    home.thrice(&["config"])
+}
+
+#[test]
+fn a_refused_value_is_never_shown_whole() {
+    let home = Home::empty();
+    for value in ["abcd1234:sesame", "a:sesame", "a sesame", "open!sesame"] {
+        home.write("thrice.toml", format!("arena.join = [\"{value}\"]"));
+        let report = home.thrice(&["report", "-"]).stdout();
+        assert!(
+            report.contains("arena.join: \"") && !report.contains("sesame"),
+            "{report}"
+        );
+    }
+    let defaults: toml::Table = Home::empty().thrice(&["config"]).stdout().parse().unwrap();
+    let mut refused = 0;
+    for (section, keys) in &defaults {
+        for key in keys.as_table().unwrap().keys() {
+            let name = format!("THRICE_{section}__{key}").to_uppercase();
+            let home = Home::empty().with(&name, "abcd1234:open.sesame");
+            let output = home.thrice(&["config"]);
+            refused += usize::from(!output.ok);
+            assert!(!output.err.contains("sesame"), "{}", output.err);
+        }
+    }
+    assert!(refused > 50);
+}
+
+#[test]
+fn names_are_told_apart_however_they_are_listed() {
+    let server = Standin::new();
+    for list in [
+        "'Alice Bob'",
+        "'Alice; @Bob'",
+        "'''\nAlice\nBob\n'''",
+        "['Alice, Bob']",
+        "['Alice\tBob', '']",
+    ] {
+        for (messy, plain) in [("allow", "block"), ("block", "allow")] {
+            let home = server.home();
+            let file = format!("[challenge]\n{messy}_list = {list}\n{plain}_list = 'alice, bob'");
+            home.write("thrice.toml", file);
+            let out = home.thrice(&["check"]).out.to_lowercase();
+            for name in ["alice", "bob"] {
+                assert!(
+                    out.contains(&format!(": {name} is in both")),
+                    "{list}: {out}"
+                );
+            }
+        }
+    }
+    config_with("challenge.block_list = 'Alice & Bob'").fails_with("\"&\" is not a Lichess name");
+    config_with("status.hosts = ['a.org b.org']").fails_with("status.hosts: \"a");
+}
+
+#[test]
+fn a_time_that_no_game_could_use_is_refused_with_the_spelling_that_was_meant() {
+    for (key, number) in [
+        ("engine.move_overhead", 2000),
+        ("engine.move_overhead", 100),
+        ("engine.reserve", 3000),
+        ("engine.max_move_time", 30_000),
+        ("game.abort_bot_after", 30_000),
+        ("game.abort_human_after", 60_000),
+        ("challenge.start_timeout", 15_000),
+        ("challenge.queue_time", 120_000),
+        ("challenge.bots.min_initial", 60_000),
+        ("challenge.humans.min_increment", 1000),
+        ("matchmaking.timeout", 20_000),
+        ("lichess.event_silence", 20_000),
+        ("lichess.poll_interval", 20_000),
+    ] {
+        config_with(&format!("{key} = {number}")).fails_with(&format!("write \"{number}ms\""));
+        config_with(&format!("{key} = '{number}ms'")).stdout();
+    }
+    config_with("engine.move_overhead = '20m'").fails_with("the most is 5s");
+    config_with("lichess.poll_interval = 0").fails_with("the least is 1s");
+}
+
+#[test]
+fn a_number_is_held_to_its_limits() {
+    config_with("engine.threads = 257").fails_with("from 0 to 256");
+    config_with("lichess.calls_per_minute = 29").fails_with("from 30 to");
+    config_with("game.level_moves = 0").fails_with("from 1 to");
+    config_with("engine.threads = 256\nlichess.calls_per_minute = 30").stdout();
+}
+
+#[test]
+fn the_settings_of_other_clients_are_pointed_to_their_table() {
+    const TABLE: &str = "Coming from lichess-bot or BotLi";
+    let home = Home::empty();
+    for file in ["config.yml", "thrice.toml"] {
+        home.write(
+            file,
+            format!("# Mine\ntoken: \"{TOKEN}\"\nengine:\n  dir: ./engines\n"),
+        );
+        home.thrice(&["config", "--config", file]).fails_with(TABLE);
+    }
+    let in_variable = Home::empty().with("THRICE_MATCHMAKING__ALLOW_MATCHMAKING", "true");
+    let keys = [
+        "allow_matchmaking",
+        "matchmaking.allow_matchmaking",
+        "greeting.hello",
+        "challenge.min_base",
+        "challenge.accept_bot",
+        "engine.name",
+        "abort_time",
+    ];
+    let outputs = keys.map(|key| config_with(&format!("{key} = 1")));
+    for output in outputs.into_iter().chain([in_variable.thrice(&["config"])]) {
+        assert!(!output.err.contains("did you mean"), "{}", output.err);
+        output.fails_with(TABLE);
+    }
+    config_with("engine.hash = 1").fails_with("did you mean engine.hash_mb?");
+    config_with("greeting.goodbye = ''").fails_with("did you mean chat.goodbye?");
+    assert!(
+        !config_with("log.level = 'verbose'")
+            .err
+            .contains("did you mean")
+    );
+    let guide = std::fs::read_to_string("docs/deployment.md").unwrap();
+    assert!(guide.contains(&format!("## {TABLE}")));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn sizes_beyond_the_memory_are_refused_by_the_commands_that_play() {
+    let server = Standin::new();
+    for (name, value) in [("THREADS", "128"), ("HASH_MB", "1024")] {
+        let home = server.home().with(&format!("THRICE_ENGINE__{name}"), value);
+        for command in [&["check"][..], &["run"], &["challenge", "Guest"]] {
+            home.in_little_memory(command, b"")
+                .fails_with("lower engine.threads or engine.hash_mb");
+        }
+        home.in_little_memory(&["history"], b"").stdout();
+    }
+}

@@ -128,10 +128,26 @@ impl Home {
         self.piped(arguments, b"")
     }
 
-    /// Every run also checks that there was no panic and that the token was not shown.
     pub fn piped(&self, arguments: &[&str], input: &[u8]) -> Output {
-        let mut child = self
-            .command(arguments)
+        Self::run(self.command(arguments), input)
+    }
+
+    /// With 256 MiB of address space.
+    #[cfg(target_os = "linux")]
+    pub fn in_little_memory(&self, arguments: &[&str], input: &[u8]) -> Output {
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", r#"ulimit -v 262144 && exec "$0" "$@""#, BINARY])
+            .args(arguments)
+            .env_clear()
+            .envs(self.variables.clone())
+            .current_dir(self.folder.path());
+        Self::run(command, input)
+    }
+
+    /// Every run also checks that there was no panic and that the token was not shown.
+    fn run(mut command: Command, input: &[u8]) -> Output {
+        let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

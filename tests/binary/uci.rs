@@ -381,3 +381,84 @@ fn a_level_that_ponders_waits_for_ponderhit() {
     assert_eq!(gui.ask("isready", "readyok"), "readyok\n");
     gui.ask("ponderhit", "bestmove");
 }
+
+/// The last lines that a search printed are those of one whole depth, best first.
+fn assert_ends_in_a_whole_set(search: &str, count: usize) {
+    let field = |line: &str, name: &str| {
+        let (_, rest) = line.split_once(&format!(" {name} ")).expect(line);
+        rest.split(' ').next().unwrap().to_owned()
+    };
+    let lines = Vec::from_iter(search.lines().filter(|line| line.starts_with("info depth")));
+    let last = &lines[lines.len() - count..];
+    let scores = last.iter().map(|line| field(line, "cp").parse::<i32>());
+    assert!(scores.map(Result::unwrap).rev().is_sorted(), "{search}");
+    let depth = field(last[0], "depth");
+    let of_that_depth = lines.iter().filter(|line| field(line, "depth") == depth);
+    for (line, last) in of_that_depth.zip(last) {
+        for name in ["multipv", "cp", "pv"] {
+            assert_eq!(field(line, name), field(last, name), "{search}");
+        }
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_short_ends_in_a_whole_set_of_lines() {
+    for level in [9, 7] {
+        let mut input =
+            format!("setoption name MultiPV value 3\nsetoption name Skill Level value {level}\n");
+        input += "position startpos moves e2e4 e7e6 g1f3 b8c6\n";
+        for nodes in (1000..20_000).step_by(1000) {
+            input += &format!("go nodes {nodes}\n");
+        }
+        for search in uci(&input).split("bestmove").take(19) {
+            assert_ends_in_a_whole_set(search, 3);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn shared_multipv_lines_are_in_order() {
+    let input = std::fs::read_to_string(shared("inputs/multipv-order.uci")).unwrap();
+    assert_ends_in_a_whole_set(&uci(&input), 3);
+}
+
+#[test]
+fn an_overlong_line_is_answered_and_gets_no_move_for_another_position() {
+    let (moves, spaces) = (" g1f3 g8f6 f3g1 f6g8".repeat(60_000), " ".repeat(1 << 20));
+    for (lines, answer) in [
+        (
+            format!("position startpos moves{moves}\ngo depth 1"),
+            "bestmove 0000",
+        ),
+        (
+            format!("{spaces}position startpos moves e2e4\ngo depth 1"),
+            "bestmove 0000",
+        ),
+        (format!("go searchmoves{moves} depth 1"), "bestmove 0000"),
+        (format!("isready{spaces}"), "readyok"),
+        (
+            format!("setoption name {moves}\ngo depth 1 searchmoves a2a3"),
+            "bestmove a2a3",
+        ),
+    ] {
+        let text = uci(&format!("position startpos\n{lines}\n"));
+        assert!(text.contains("longer than 1 MiB"), "{text}");
+        assert!(text.lines().last().unwrap().starts_with(answer), "{text}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn sizes_beyond_the_memory_are_refused_and_the_engine_goes_on() {
+    for option in ["Threads value 128", "Hash value 200"] {
+        let input = format!("setoption name {option}\nisready\ngo depth 8\n");
+        let text = Home::empty()
+            .in_little_memory(&["uci"], input.as_bytes())
+            .stdout();
+        assert!(
+            text.contains("of the 256 MiB") && text.contains("bestmove"),
+            "{text}"
+        );
+    }
+}

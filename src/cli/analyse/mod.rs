@@ -13,12 +13,12 @@ use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::analysis::{self, Effort, Review};
-use crate::config::Settings;
-use crate::engine::Engine;
+use crate::config::{Machine, Settings};
+use crate::engine::{Engine, ensure_memory};
 use crate::rules::Game;
 use crate::rules::input::{Content, Entries, Entry, NamedPosition};
 use crate::rules::pgn::{PgnError, PgnGame};
-use crate::text::printable;
+use crate::text::{escaped, printable};
 use source::Source;
 
 const NODES_FOR_A_POSITION: u64 = 3_000_000;
@@ -126,7 +126,10 @@ struct Counts {
 
 impl<'a> Analyser<'a> {
     fn new(args: &'a Args) -> anyhow::Result<Self> {
-        let mut engine = Engine::new(args.hash_mebibytes()).context("cannot start the engine")?;
+        let memory_mb = Machine::detect().memory_mb;
+        let hash_mb = args.hash_mebibytes().min(memory_mb / 4);
+        ensure_memory(args.threads.into(), hash_mb, memory_mb, "--threads")?;
+        let mut engine = Engine::new(hash_mb).context("cannot start the engine")?;
         engine.set_threads(args.threads.into());
         let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}")?;
         Ok(Self {
@@ -276,6 +279,7 @@ impl<'a> Analyser<'a> {
     }
 
     fn note(&self, text: &str) {
+        let text = escaped(text);
         let _ = self.progress.suspend(|| writeln!(io::stderr(), "{text}"));
     }
 

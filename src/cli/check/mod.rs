@@ -9,7 +9,7 @@ use anyhow::bail;
 use crate::bot::account::{self, Account};
 use crate::bot::preview::{accepts_clock, challengeable_bots, contradictions};
 use crate::bot::runtime::refuse_newer_data;
-use crate::config::Settings;
+use crate::config::{Machine, Settings};
 use crate::lichess::wire::{self, User};
 use crate::lichess::{Call, Client, LINK_CLOCK, Token};
 use crate::store::{Location, Refusal};
@@ -41,6 +41,7 @@ impl Findings {
 }
 
 pub async fn run(settings: &Settings, token: Token) -> anyhow::Result<()> {
+    Machine::detect().ensure_memory(settings)?;
     let _logger = super::logging::start(&settings.log, |_| {})?;
     let mut findings = Findings::default();
     for finding in check_settings(settings) {
