@@ -215,7 +215,7 @@ impl Brain {
         }
         if !self.single_game {
             self.lobby.update(cx, |lobby, cx| {
-                lobby.take_over(&earlier.state, &self.games, cx)
+                lobby.take_over(&earlier.state, &self.games, cx);
             });
             self.reviews
                 .update(cx, |reviews, cx| reviews.start_on_history(cx.now()));
@@ -393,7 +393,7 @@ impl Brain {
         self.own_rating.update(cx, OwnRating::poll);
         let is_connected = self.connection.is_event_stream_open();
         self.finished_games.update(cx, |finished_games, cx| {
-            finished_games.poll(is_connected, cx)
+            finished_games.poll(is_connected, cx);
         });
         self.steering
             .update(cx, |steering, cx| steering.poll(&self.games, cx));

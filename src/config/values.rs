@@ -36,7 +36,7 @@ const TIME_LIMITS: [(&str, &str, &str); 13] = [
     (".min_increment", "0s", "3m"),
     ("game.abort_bot_after", "0s", "1h"),
     ("game.abort_human_after", "0s", "1h"),
-    ("matchmaking.timeout", "100ms", "10m"),
+    ("matchmaking.timeout", "100ms", "3h"),
 ];
 
 pub fn not_among(text: &str, choices: &[&str]) -> String {

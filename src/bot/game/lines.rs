@@ -32,7 +32,7 @@ impl GameSession {
         match event {
             StreamEvent::Opened => self.monitor.on_headers(serial, now),
             StreamEvent::Line(Ok(line)) if line.is_empty() => {
-                self.monitor.on_sound_line(serial, cx)
+                self.monitor.on_sound_line(serial, cx);
             }
             StreamEvent::Line(Ok(line)) => self.on_line(serial, line, cx),
             StreamEvent::Line(Err(too_long)) => {

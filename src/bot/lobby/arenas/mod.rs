@@ -233,7 +233,7 @@ impl Arenas {
         match self.entry(id).map(|entry| entry.lookup.status) {
             Some(Status::Closed(_)) => self.forget_membership(cx),
             Some(Status::Scheduled { starts_at, .. }) if starts_at > now + STAY_BEFORE_START => {
-                self.leave()
+                self.leave();
             }
             Some(_) => {}
             None => self.leave(),
