@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempDir};
 
+const DRAFT_PREFIX: &str = ".thrice-partial-";
+
 /// Fails with `AlreadyExists` if the name is taken.
 pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut draft = Draft::of_new_file(path)?;
@@ -29,6 +31,17 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn restrict_to_owner(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(())
+}
+
+/// Removes the drafts in the folder of `target`. One that is still in use then fails to publish.
+pub fn remove_drafts(target: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(target.with_file_name("."))? {
+        let name = entry?.file_name();
+        if name.to_string_lossy().starts_with(DRAFT_PREFIX) {
+            let _ = fs::remove_dir_all(target.with_file_name(name));
+        }
+    }
     Ok(())
 }
 
@@ -62,7 +75,7 @@ impl Draft {
 
     fn beside(target: PathBuf, may_replace: bool) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
-            .prefix(".thrice-partial-")
+            .prefix(DRAFT_PREFIX)
             .tempdir_in(target.parent().unwrap_or(&target))
             // The full error names the hidden folder, which the user has never heard of.
             .map_err(|error| error.kind())?;

@@ -1,13 +1,13 @@
 //! Copies the database as it is at one moment, even while the bot writes to it.
 
-use std::io::ErrorKind;
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use rusqlite::Connection;
 
 use super::Location;
-use crate::whole_file::{Draft, restrict_to_owner};
+use crate::whole_file::{Draft, remove_drafts, restrict_to_owner};
 
 /// Writes the copy to `target`, which must not exist, and gives the number of games in it.
 /// Dropping the future leaves no file.
@@ -38,6 +38,32 @@ pub async fn back_up(location: &Location, target: &Path) -> anyhow::Result<u32> 
         .with_context(failed)?;
     draft.publish().with_context(failed)?;
     Ok(games)
+}
+
+/// Leaves a copy that the older release can open, named by the database's last change. A migration
+/// that fails changes nothing, so the next try finds the copy that is already there.
+pub(super) fn back_up_before_migration(path: &Path, version: usize) -> anyhow::Result<()> {
+    let changed = path.metadata()?.modified()?.try_into()?;
+    let backup = dated(path, &format!("version-{version}"), changed);
+    if !backup.exists() {
+        let draft = draft_of_copy(&backup)?;
+        copy(&Connection::open(path)?, draft.path())?;
+        draft.publish()?;
+    }
+    tracing::info!("migrating the history; its backup is {}", backup.display());
+    Ok(())
+}
+
+pub(super) fn dated(database: &Path, label: &str, time: jiff::Timestamp) -> PathBuf {
+    database.with_added_extension(format!("{label}-{}", time.strftime("%Y%m%d-%H%M%S%.3f")))
+}
+
+/// For a copy in the data folder that starts again after a kill, and must not pile up drafts.
+pub(super) fn draft_of_copy(target: &Path) -> io::Result<Draft> {
+    remove_drafts(target)?;
+    let draft = Draft::of_new_file(target)?;
+    let _ = restrict_to_owner(draft.path());
+    Ok(draft)
 }
 
 fn copy(source: &Connection, target: &Path) -> anyhow::Result<u32> {

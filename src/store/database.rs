@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
+use super::backup::back_up_before_migration;
 use super::refusal::{Refusal, code};
 use crate::whole_file::restrict_to_owner;
 
@@ -74,7 +75,7 @@ impl Location {
         let Self::File(path) = self else {
             return unless_empty(self.connect(OpenFlags::SQLITE_OPEN_READ_ONLY));
         };
-        if !path.try_exists()? {
+        if !exists(path)? {
             return Ok(None);
         }
         // To read, SQLite needs a write-ahead log, and makes an empty one if there is none. Only
@@ -117,10 +118,12 @@ impl Location {
     pub(super) fn open_to_write(&self, integrity: &mut Integrity) -> anyhow::Result<Connection> {
         if let Self::File(path) = self {
             fs::create_dir_all(path.parent().unwrap_or(path)).context(CHOOSE_A_FOLDER)?;
+            // A file made during a salvage would take the place of its copy.
+            exists(path)?;
         }
         let mut connection =
             self.connect(OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
-        schema_version(&connection)?;
+        let version = schema_version(&connection)?;
         self.restrict_to_owner();
         if *integrity == Integrity::Unchecked {
             // A file that is locked or read-only is not worth reading through yet.
@@ -128,13 +131,32 @@ impl Location {
             *integrity = check_integrity(&connection)?;
         }
         ensure!(*integrity == Integrity::Sound, Refusal::Damaged);
+        if is_outdated(version) {
+            // The backup is named by the file's last change, so the log must hold no later one.
+            connection.pragma_update(None, "wal_checkpoint", "truncate")?;
+        }
         // Readers never block the writer, and a commit survives a kill.
         connection.pragma_update(None, "journal_mode", "wal")?;
         connection.pragma_update(None, "synchronous", "normal")?;
         // While a bot runs, only its writer copies the log into the file. It can then tell that any
         // other change to the file did not come through SQLite.
         connection.pragma_update(None, "wal_autocheckpoint", 0)?;
-        migrate(&mut connection, &MIGRATIONS)?;
+        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        // Another process may have migrated it before this one had the lock.
+        if let Self::File(path) = self
+            && is_outdated(schema_version(&transaction)?)
+        {
+            back_up_before_migration(path, version).context("it needs a backup to be migrated")?;
+        }
+        migrate(transaction, &MIGRATIONS)?;
+        Ok(connection)
+    }
+
+    /// For a small change that cannot wait for a check or a migration. Those are the writer's job.
+    pub(super) fn open_if_current(&self) -> anyhow::Result<Connection> {
+        let connection = self.connect(OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let version = schema_version(&connection)?;
+        ensure!(!is_outdated(version), "it has yet to be migrated");
         Ok(connection)
     }
 
@@ -168,6 +190,21 @@ pub(super) fn companion(database: &Path, suffix: &str) -> PathBuf {
     let mut name = database.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+/// The name that a damaged database has until its rows have been copied to a new one.
+pub(super) fn salvage_marker(database: &Path) -> PathBuf {
+    companion(database, ".salvage")
+}
+
+/// Fails during a salvage, when a missing file does not mean that nothing is stored.
+fn exists(database: &Path) -> anyhow::Result<bool> {
+    if database.try_exists()? {
+        return Ok(true);
+    }
+    ensure!(!salvage_marker(database).exists(), Refusal::Damaged);
+    // A salvage may have ended between those two looks.
+    Ok(database.exists())
 }
 
 fn check_write_access(database: &Path) -> anyhow::Result<()> {
@@ -224,6 +261,7 @@ fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
         ))
     })?;
     ensure!(owner == APPLICATION_ID || tables == 0, Refusal::Foreign);
+    ensure!(version > 0 || tables == 0, Refusal::Damaged);
     ensure!(
         version as usize <= MIGRATIONS.len(),
         Refusal::Newer(version)
@@ -231,9 +269,23 @@ fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
     Ok(version as usize)
 }
 
+fn is_outdated(version: usize) -> bool {
+    (1..MIGRATIONS.len()).contains(&version)
+}
+
+/// Gives an empty file the tables of a schema version, or for 0 those of the current one.
+pub(super) fn create(path: &Path, version: u32) -> anyhow::Result<Connection> {
+    let migrations = match version as usize {
+        0 => &MIGRATIONS[..],
+        count => MIGRATIONS.get(..count).ok_or(Refusal::Newer(version))?,
+    };
+    let mut connection = Location::File(path.to_owned()).connect(OpenFlags::default())?;
+    migrate(connection.transaction()?, migrations)?;
+    Ok(connection)
+}
+
 /// Applies the missing migrations, all or none.
-pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> anyhow::Result<()> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+pub(super) fn migrate(transaction: Transaction, migrations: &[&str]) -> anyhow::Result<()> {
     for (version, migration) in (1..).zip(migrations).skip(schema_version(&transaction)?) {
         transaction.execute_batch(migration)?;
         transaction.pragma_update(None, "user_version", version)?;

@@ -3,7 +3,6 @@
 use rusqlite::{Connection, named_params};
 
 use super::Location;
-use super::database::Integrity;
 
 pub fn write(connection: &Connection, account: &str, json: &str) -> rusqlite::Result<()> {
     connection.execute(
@@ -17,8 +16,7 @@ pub fn write(connection: &Connection, account: &str, json: &str) -> rusqlite::Re
 /// it from use.
 pub fn set_memory_aside(location: &Location, account: &str) -> anyhow::Result<()> {
     let set_aside = || {
-        // Checking the whole file is the writer's job.
-        let mut connection = location.open_to_write(&mut Integrity::Sound)?;
+        let mut connection = location.open_if_current()?;
         let transaction = connection.transaction()?;
         transaction.execute(
             "INSERT INTO set_aside_memory SELECT account, json FROM memory WHERE account = ?",

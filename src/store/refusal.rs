@@ -1,13 +1,13 @@
 //! Why a database cannot be used, and what the operator can do.
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 
 use super::Location;
 
 /// What is wrong with the file's contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
-    #[error("it is damaged, so `thrice run` sets it aside and starts a new one")]
+    #[error("it is damaged; `thrice run` sets it aside and copies what it can to a new one")]
     Damaged,
     #[error("it belongs to another program; set THRICE_DATA_DIR to another folder")]
     Foreign,
@@ -31,11 +31,18 @@ impl Refusal {
         if let Some(explained) = error.downcast_ref::<Explained>() {
             return explained.refusal;
         }
-        match code(error) {
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Some(Self::Damaged),
-            _ => error.downcast_ref().copied(),
+        match error.downcast_ref::<rusqlite::Error>() {
+            Some(error) => shows_damage(error).then_some(Self::Damaged),
+            None => error.downcast_ref().copied(),
         }
     }
+}
+
+/// A short read means that the file ends in the middle of a row.
+pub fn shows_damage(error: &rusqlite::Error) -> bool {
+    let codes = [ErrorCode::DatabaseCorrupt, ErrorCode::NotADatabase];
+    codes.map(Some).contains(&error.sqlite_error_code())
+        || error.sqlite_extended_error_code() == Some(ffi::SQLITE_IOERR_SHORT_READ)
 }
 
 pub fn code(error: &anyhow::Error) -> Option<ErrorCode> {
@@ -58,10 +65,11 @@ impl Location {
             _ => "",
         };
         let refusal = Refusal::of(error);
-        let cause = match (refusal, error.downcast_ref::<rusqlite::Error>()) {
-            (Some(refusal), _) => refusal.to_string(),
-            (None, Some(error)) => error.to_string(),
-            (None, None) => format!("{error:#}"),
+        // SQLite's error code, the last in the chain, only repeats its message.
+        let causes = error.chain().filter(|cause| !cause.is::<ffi::Error>());
+        let cause = match refusal {
+            Some(refusal) => refusal.to_string(),
+            None => Vec::from_iter(causes.map(ToString::to_string)).join(": "),
         };
         let text = format!("cannot use the history database {self}: {cause}{advice}");
         Explained { text, refusal }.into()

@@ -1,3 +1,5 @@
+mod salvage;
+
 use std::time::Duration;
 
 use rusqlite::Connection;
@@ -362,10 +364,10 @@ fn migrations_keep_the_data_and_fail_whole() {
     let (current, _) = state(&connection);
     let after_current = |more: &[&'static str]| [&vec![""; current as usize], more].concat();
     let failing = after_current(&["DELETE FROM moves", "nonsense"]);
-    assert!(migrate(&mut connection, &failing).is_err());
+    assert!(migrate(connection.transaction().unwrap(), &failing).is_err());
     assert_eq!(state(&connection), (current, 1));
     let sound = after_current(&["ALTER TABLE games ADD COLUMN extra TEXT"]);
-    migrate(&mut connection, &sound).unwrap();
+    migrate(connection.transaction().unwrap(), &sound).unwrap();
     assert_eq!(state(&connection), (current + 1, 1));
     assert!(
         location

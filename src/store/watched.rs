@@ -105,11 +105,12 @@ impl WatchedDatabase {
         work: impl FnOnce(&Transaction) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         self.notice_replacement();
-        if self.integrity == Integrity::Damaged
-            && let Location::File(path) = &self.location
-        {
-            damage::set_aside(path)?;
-            self.integrity = Integrity::Unchecked;
+        if let Location::File(path) = &self.location {
+            if self.integrity == Integrity::Damaged {
+                damage::set_aside(path)?;
+                self.integrity = Integrity::Unchecked;
+            }
+            damage::finish_salvage(path)?;
         }
         let result = self.open_and_write(work);
         if result.as_ref().err().and_then(Refusal::of) == Some(Refusal::Damaged) {

@@ -8,7 +8,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 
 use super::merge::merge;
 use super::watched::WatchedDatabase;
-use super::{GameRecord, GameReview, Location, memory, review, rows, unix_now_ms};
+use super::{GameRecord, GameReview, Location, Refusal, memory, review, rows, unix_now_ms};
 use crate::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
@@ -191,7 +191,9 @@ impl Backlog {
             .reported_at
             .is_none_or(|at| at.elapsed() >= REPORT_INTERVAL)
         {
-            self.reported_at = self.failed_at;
+            // Damage is dealt with at the next try, and a failure of that must not go unreported.
+            let is_damage = Refusal::of(error) == Some(Refusal::Damaged);
+            self.reported_at = self.failed_at.filter(|_| !is_damage);
             Problem::Storage
                 .notice(format!(
                     "{}. Play goes on; games are held in memory until they can be saved",

@@ -158,6 +158,13 @@ fn data_from_a_newer_thrice_is_refused_and_left_alone() {
     assert!(server.calls("event_stream").is_empty());
 }
 
+fn await_saved_block(home: &Home, user: &str) {
+    wait_for("the save", || {
+        let saved = std::fs::read(home.path(DATABASE)).ok()?;
+        String::from_utf8_lossy(&saved).find(&format!("\"{user}\""))
+    });
+}
+
 /// Blocks a user, and checks that the next run has `expected`.
 fn assert_a_block_lasts(home: &Home, bot: Bot, expected: &[&str]) {
     home.thrice(&["block", "troll"]).stdout();
@@ -174,8 +181,10 @@ fn damaged_state_is_set_aside() {
     let damage = "DELETE FROM memory; INSERT INTO memory VALUES ('thrice', '{')";
     database(&home).execute_batch(damage).unwrap();
     let bot = home.start().online();
+    home.thrice(&["block", "early"]).stdout();
     bot.logs("set_aside_memory");
-    assert_a_block_lasts(&home, bot, &["troll"]);
+    await_saved_block(&home, "early");
+    assert_a_block_lasts(&home, bot, &["early", "troll"]);
     assert_eq!(texts(&home, "SELECT json FROM set_aside_memory"), ["{"]);
 }
 
@@ -187,13 +196,15 @@ fn a_damaged_database_is_set_aside_and_all_is_saved_in_a_new_one() {
     home.write(DATABASE, &junk);
     home.thrice(&["history"]).fails_with("it is damaged");
     let bot = home.start().online();
+    home.thrice(&["block", "early"]).stdout();
     server.resign(&server.waiting_game("Guest"));
     let report = bot.logs("is kept as");
     let aside = report.split(' ').find(|word| word.contains(".damaged-"));
     let aside = home.path(aside.unwrap().trim_end_matches('.'));
     assert_eq!(std::fs::read_to_string(aside).unwrap(), junk);
     bot.logs("works again");
-    assert_a_block_lasts(&home, bot, &["troll"]);
+    await_saved_block(&home, "early");
+    assert_a_block_lasts(&home, bot, &["early", "troll"]);
     home.stored_pgn(1);
 }
 
@@ -222,10 +233,7 @@ fn a_block_outlasts_the_deletion_of_the_database() {
     let home = server.home();
     let bot = home.start().online();
     home.thrice(&["block", "pest"]).stdout();
-    wait_for("the save", || {
-        let saved = std::fs::read(home.path(DATABASE)).ok()?;
-        String::from_utf8_lossy(&saved).find("\"pest\"")
-    });
+    await_saved_block(&home, "pest");
     std::fs::remove_file(home.path(DATABASE)).unwrap();
     stop(bot);
     let _bot = home.start().online();
@@ -246,10 +254,7 @@ fn the_database_and_its_backups_are_for_their_owner_only() {
         }
         let _bot = home.start().online();
         home.thrice(&["block", "troll"]).stdout();
-        wait_for("the save", || {
-            let saved = std::fs::read(home.path(DATABASE)).ok()?;
-            String::from_utf8_lossy(&saved).find("\"troll\"")
-        });
+        await_saved_block(&home, "troll");
         home.thrice(&["backup", "copy.db"]).stdout();
         for name in [DATABASE, "data/thrice.db-wal", "copy.db"] {
             let mode = home.path(name).metadata().unwrap().permissions().mode();
@@ -278,4 +283,249 @@ fn an_interrupted_backup_leaves_a_whole_file_or_nothing() {
     } else {
         assert_eq!(files(), 0);
     }
+}
+
+/// A database of the current version with copies of a game, in which "pest" is blocked and
+/// "learner" has a level.
+fn home_with_games(server: &Standin, games: u32) -> Home {
+    let home = server.home();
+    home.write(DATABASE, VERSION_2);
+    import_a_book(&home).stdout();
+    let fill = format!(
+        "CREATE TEMP TABLE game AS SELECT * FROM games WHERE id = 'g0000001';
+        CREATE TEMP TABLE its_moves AS SELECT * FROM moves WHERE id = 'g0000001';
+        CREATE TEMP TABLE copies (number);
+        CREATE TEMP TRIGGER copy AFTER INSERT ON copies BEGIN
+            UPDATE game SET id = 'copy' || new.number;
+            UPDATE its_moves SET id = 'copy' || new.number;
+            INSERT INTO games SELECT * FROM game;
+            INSERT INTO moves SELECT * FROM its_moves;
+        END;
+        WITH numbers (number) AS (SELECT 4 UNION SELECT number + 1 FROM numbers LIMIT {games} - 3)
+        INSERT INTO copies SELECT number FROM numbers"
+    );
+    database(&home).execute_batch(&fill).unwrap();
+    home
+}
+
+fn import_a_book(home: &Home) -> Output {
+    home.piped(&["book", "import", "-"], b"thrice book 2\n")
+}
+
+fn number(database: &Connection, query: &str) -> u32 {
+    database.query_row(query, [], |row| row.get(0)).unwrap()
+}
+
+fn whole_games(database: &Connection) -> u32 {
+    number(database, "SELECT count(*) FROM games JOIN moves USING (id)")
+}
+
+/// Zeroes these leaves of a table or an index, and gives the number of rows that they held.
+fn zero_leaves(home: &Home, name: &str, places: &[u32]) -> u32 {
+    let mut bytes = std::fs::read(home.path(DATABASE)).unwrap();
+    let mut rows = 0;
+    for place in places {
+        let leaf = format!(
+            "FROM dbstat WHERE name = '{name}' AND pagetype = 'leaf'
+            ORDER BY path LIMIT 1 OFFSET {place}"
+        );
+        let page = number(&database(home), &format!("SELECT pageno {leaf}"));
+        rows += number(&database(home), &format!("SELECT ncell {leaf}"));
+        bytes[(page as usize - 1) * 4096..][..4096].fill(0);
+    }
+    home.write(DATABASE, bytes);
+    rows
+}
+
+/// The files in the data folder that have `part` in their names.
+fn files_with(home: &Home, part: &str) -> Vec<PathBuf> {
+    let files = std::fs::read_dir(home.path("data")).unwrap();
+    let paths = files.map(|file| file.unwrap().path());
+    let has_part = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().contains(part);
+    paths.filter(has_part).collect()
+}
+
+/// The system kills the process when it writes past the first 50 KiB of a file.
+const KILLED_MIDWAY: &str = "ulimit -c 0; ulimit -f 100";
+/// Such a write fails instead, as it does on a full disk.
+const DISK_FULL_MIDWAY: &str = "trap '' XFSZ; ulimit -f 100";
+
+fn spawn_limited(home: &Home, limit: &str, arguments: &[&str]) -> Process {
+    let thrice = home.command(arguments);
+    let variables = thrice
+        .get_envs()
+        .map(|(name, value)| (name, value.unwrap()));
+    let log = std::fs::File::create(home.path("limited.log")).unwrap();
+    let mut shell = std::process::Command::new("/bin/sh");
+    shell.args(["-c", &format!(r#"{limit}; exec "$0" "$@""#), BINARY]);
+    shell.args(arguments).env_clear().envs(variables);
+    shell.stdout(log.try_clone().unwrap()).stderr(log);
+    Process(shell.current_dir(home.path("")).spawn().unwrap())
+}
+
+fn await_limited_log(home: &Home, text: &str) {
+    wait_for(text, || {
+        let log = std::fs::read_to_string(home.path("limited.log")).unwrap();
+        log.find(text)
+    });
+}
+
+#[test]
+fn a_database_that_is_cut_short_loses_only_its_last_page() {
+    let server = Standin::new();
+    let home = home_with_games(&server, 5001);
+    let on_last_page = "SELECT ncell FROM dbstat ORDER BY pageno DESC LIMIT 1";
+    let on_last_page = number(&database(&home), on_last_page);
+    let bytes = std::fs::read(home.path(DATABASE)).unwrap();
+    home.write(DATABASE, &bytes[..bytes.len() - 4096]);
+    let bot = home.start();
+    let report = bot.logs("is kept as");
+    stop(bot);
+    let kept = whole_games(&database(&home));
+    assert!(kept >= 5001 - on_last_page && kept > 4901, "{report}");
+    assert!(report.contains(&format!("kept: {kept};")), "{report}");
+}
+
+#[test]
+fn two_zeroed_pages_far_apart_cost_only_their_own_games() {
+    let server = Standin::new();
+    let home = home_with_games(&server, 5001);
+    let lost = zero_leaves(&home, "moves", &[100, 900]);
+    let bot = home.start();
+    let report = bot.logs("is kept as");
+    stop(bot);
+    let kept = whole_games(&database(&home));
+    assert_eq!(kept, 5001 - lost);
+    let counts = format!("kept: {kept}; lost in whole or part: {lost}");
+    assert!(report.contains(&counts), "{report}");
+}
+
+/// Checks the running bot, and then what it saves.
+fn assert_blocks_and_levels_hold(home: &Home, bot: Bot) {
+    wait_for("the stored block", || {
+        (blocked(home) == json!(["early", "pest"])).then_some(())
+    });
+    assert_a_block_lasts(home, bot, &["early", "pest", "troll"]);
+    assert!(texts(home, "SELECT json FROM memory")[0].contains("learner"));
+}
+
+#[test]
+fn blocks_and_levels_outlast_damage_to_their_index() {
+    let server = Standin::new();
+    let home = home_with_games(&server, 4);
+    zero_leaves(&home, "sqlite_autoindex_memory_1", &[0]);
+    let bot = home.start().online();
+    home.thrice(&["block", "early"]).stdout();
+    bot.logs("is kept as");
+    assert_blocks_and_levels_hold(&home, bot);
+}
+
+fn assert_the_next_start_finishes_the_salvage(home: &Home) {
+    for command in [&["history"][..], &["backup", "copy.db"]] {
+        home.thrice(command).fails_with("it is damaged");
+    }
+    import_a_book(home).fails_with("it is damaged");
+    let bot = home.start().online();
+    home.thrice(&["block", "early"]).stdout();
+    bot.logs("kept: 1001; lost in whole or part: 0");
+    assert_blocks_and_levels_hold(home, bot);
+    assert_eq!(whole_games(&database(home)), 1001);
+    assert_eq!(files_with(home, "damaged").len(), 1);
+    assert!(files_with(home, "partial").is_empty());
+}
+
+#[test]
+fn a_salvage_that_is_killed_is_finished_by_the_next_start() {
+    let server = Standin::new();
+    let home = home_with_games(&server, 1001);
+    zero_leaves(&home, "games_by_end", &[0]);
+    for _ in 0..2 {
+        let mut bot = spawn_limited(&home, KILLED_MIDWAY, &["run"]);
+        let exit = wait_for("the kill", || bot.0.try_wait().unwrap());
+        assert_eq!(exit.code(), None);
+    }
+    assert_the_next_start_finishes_the_salvage(&home);
+}
+
+#[test]
+fn a_salvage_waits_for_room_on_the_disk_while_games_go_on() {
+    let server = Standin::new();
+    let home = home_with_games(&server, 1001).with("THRICE_LOG__LEVEL", "info");
+    zero_leaves(&home, "games_by_end", &[0]);
+    let bot = spawn_limited(&home, DISK_FULL_MIDWAY, &["run"]);
+    await_limited_log(&home, "check that the disk has free space");
+    server.waiting_game("Guest");
+    drop(bot);
+    let server = Standin::new();
+    assert_the_next_start_finishes_the_salvage(&home.with("LICHESS_URL", &server.url));
+}
+
+/// The schema with its version, the games and the remembered state.
+fn dump(path: &Path) -> Vec<String> {
+    let database = Connection::open(path).unwrap();
+    let tables = ["games", "moves", "memory"];
+    let mut rows = Vec::new();
+    for source in [
+        "pragma_user_version, pragma_application_id",
+        "(SELECT sql FROM sqlite_schema ORDER BY name)",
+    ]
+    .iter()
+    .chain(&tables)
+    {
+        let mut select = database
+            .prepare(&format!("SELECT * FROM {source}"))
+            .unwrap();
+        let found = select.query_map([], |row| Ok(format!("{row:?}"))).unwrap();
+        rows.extend(found.map(Result::unwrap));
+    }
+    rows
+}
+
+fn assert_one_backup_of(home: &Home, released: &[u8]) {
+    use std::os::unix::fs::PermissionsExt;
+
+    assert_eq!(number(&database(home), "PRAGMA user_version"), 3);
+    let backups = files_with(home, "thrice.db.version-");
+    assert_eq!(backups.len(), 1);
+    let mode = backups[0].metadata().unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
+    home.write("released.db", released);
+    assert_eq!(dump(&backups[0]), dump(&home.path("released.db")));
+    assert!(files_with(home, "partial").is_empty());
+}
+
+#[test]
+fn a_migration_first_leaves_a_backup_for_the_older_release() {
+    let server = Standin::new();
+    for released in [VERSION_1, VERSION_2] {
+        let [by_run, by_import] = [server.home(), server.home()];
+        by_run.write(DATABASE, released);
+        by_import.write(DATABASE, released);
+        for user in ["first", "second"] {
+            let _bot = by_run.start().online();
+            by_run.thrice(&["block", user]).stdout();
+            await_saved_block(&by_run, user);
+            import_a_book(&by_import).stdout();
+        }
+        assert_one_backup_of(&by_run, released);
+        assert_one_backup_of(&by_import, released);
+    }
+}
+
+#[test]
+fn nothing_is_migrated_until_its_backup_is_whole() {
+    let home = Home::empty();
+    home.write(DATABASE, VERSION_2);
+    home.write("empty.book", "thrice book 2\n");
+    for limit in [DISK_FULL_MIDWAY, KILLED_MIDWAY] {
+        let mut import = spawn_limited(&home, limit, &["book", "import", "empty.book"]);
+        assert!(!import.0.wait().unwrap().success());
+        assert!(std::fs::read(home.path(DATABASE)).unwrap() == VERSION_2);
+        assert!(files_with(&home, "version").is_empty());
+        if limit == DISK_FULL_MIDWAY {
+            await_limited_log(&home, "check that the disk has free space");
+        }
+    }
+    import_a_book(&home).stdout();
+    assert_one_backup_of(&home, VERSION_2);
 }
