@@ -15,7 +15,7 @@ use super::lobby::Lobby;
 use super::message::{Action, Input, Serial};
 use super::outbox::Answer;
 use super::own_rating::OwnRating;
-use super::persistent_state::Remembered;
+use super::persistent_state::{Remembered, StartupState};
 use super::reviews::Reviews;
 use super::shutdown::Shutdown;
 use super::steering::Steering;
@@ -45,31 +45,15 @@ pub struct Brain {
 }
 
 impl Brain {
-    /// `unfinished` are the stored games whose last state had not come when the bot last stopped.
-    pub fn new(mut cx: Context, unfinished: Vec<GameRecord>) -> Self {
-        let mut games = Games::default();
-        let mut finished_games = Guarded::new("the search for finished games", |_, _| {
-            FinishedGames::default()
-        });
-        for record in unfinished {
-            cx.enter_past_game(&record.info);
-            let Ok(id) = Id::try_from(record.info.id.clone()) else {
-                continue;
-            };
-            if record.info.outcome == Outcome::Playing {
-                games.add(GameSession::resumed(id, record, cx.now()));
-            } else {
-                finished_games
-                    .unguarded()
-                    .on_game_over(&id, Some(&record.info), cx.now());
-            }
-        }
-        Self {
+    pub fn new(cx: Context, startup: StartupState) -> Self {
+        let mut brain = Self {
             cx,
             connection: Guarded::new("the connection", Connection::restarted),
             lobby: Guarded::new("the lobby", Lobby::restarted),
-            games,
-            finished_games,
+            games: Games::default(),
+            finished_games: Guarded::new("the search for finished games", |_, _| {
+                FinishedGames::default()
+            }),
             own_rating: Guarded::new("our rating", |_, _| OwnRating::default()),
             reviews: Guarded::new("the reviews", |_, cx| {
                 cx.outbox.push(Action::StopReview);
@@ -79,12 +63,38 @@ impl Brain {
             shutdown: Shutdown::default(),
             has_read_state: false,
             single_game: false,
+        };
+        brain.resume(startup);
+        brain
+    }
+
+    fn resume(&mut self, startup: StartupState) {
+        let cx = &mut self.cx;
+        cx.experience = startup.experience;
+        for record in startup.unfinished {
+            let id = Id::try_from(record.info.id.clone()).ok();
+            let Some(id) = id.filter(|id| !self.single_game && !self.games.knows(id, cx)) else {
+                continue;
+            };
+            cx.enter_past_game(&record.info);
+            if record.info.outcome == Outcome::Playing {
+                self.games.add(GameSession::resumed(id, record, cx.now()));
+            } else {
+                let finished_games = self.finished_games.unguarded();
+                finished_games.on_game_over(&id, Some(&record.info), cx.now());
+            }
         }
     }
 
+    /// The account that has signed in, if what earlier runs stored for it has yet to be read.
+    pub fn account_with_unread_state(&self) -> Option<&Account> {
+        self.cx.account.as_ref().filter(|_| !self.has_read_state)
+    }
+
     /// Plays one game and exits, without touching the event stream.
-    pub fn for_one_game(cx: Context, game: Id) -> Self {
-        let mut brain = Self::new(cx, Vec::new());
+    pub fn for_one_game(cx: Context, mut startup: StartupState, game: Id) -> Self {
+        startup.unfinished.clear();
+        let mut brain = Self::new(cx, startup);
         brain.games.add(GameSession::new(game, brain.cx.now()));
         brain.lobby.unguarded().stop();
         brain.single_game = true;
@@ -209,6 +219,9 @@ impl Brain {
 
     /// Adds what earlier runs left to what this one has learned.
     fn on_remembered(&mut self, earlier: Remembered) {
+        if let Some(startup) = earlier.startup {
+            self.resume(startup);
+        }
         let cx = &mut self.cx;
         for game in earlier.games.iter().rev() {
             cx.enter_past_game(game);

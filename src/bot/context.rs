@@ -37,12 +37,7 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(
-        settings: Arc<Settings>,
-        experience: Experience,
-        rng: fastrand::Rng,
-        now: Now,
-    ) -> Self {
+    pub fn new(settings: Arc<Settings>, rng: fastrand::Rng, now: Now) -> Self {
         Self {
             outbox: Outbox::default(),
             settings,
@@ -52,7 +47,7 @@ impl Context {
             state: PersistentState::default(),
             ledger: Ledger::default(),
             book: Cow::Borrowed(Book::embedded()),
-            experience,
+            experience: Experience::default(),
             search_speed: None,
             call_problems: CallProblems::default(),
         }

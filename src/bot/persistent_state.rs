@@ -10,9 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::levels::PlayerLevels;
 use super::opponent_notes::{OpponentNotes, keep_latest};
+use crate::engine::experience::Experience;
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{Id, Offer, TimeControl};
-use crate::store::GameInfo;
+use crate::store::{GameInfo, GameRecord};
 use crate::time::{CLOCK_TOLERANCE, Moment, Now};
 
 pub const VERSION: u32 = 3;
@@ -85,6 +86,14 @@ impl Stored {
     }
 }
 
+/// What running games need, which is read without waiting to sign in.
+#[derive(Debug, Default)]
+pub struct StartupState {
+    pub experience: Experience,
+    /// The stored games whose last state had not come when the bot last stopped.
+    pub unfinished: Vec<GameRecord>,
+}
+
 /// What an account's earlier runs left.
 #[derive(Debug, Default)]
 pub struct Remembered {
@@ -92,6 +101,8 @@ pub struct Remembered {
     pub limiter: Limiter,
     /// The latest, for the ledger.
     pub games: Vec<GameInfo>,
+    /// Given if the start could not read it.
+    pub startup: Option<StartupState>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -145,7 +156,7 @@ impl Remembered {
         Ok(Self {
             state,
             limiter,
-            games: Vec::new(),
+            ..Self::default()
         })
     }
 }

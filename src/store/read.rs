@@ -323,7 +323,8 @@ impl Reader {
     }
 
     pub fn memory(&self, account: &str) -> anyhow::Result<Option<String>> {
-        let query = "SELECT json FROM memory WHERE account = ?";
+        // The plus keeps SQLite off the index, which if damaged could wrongly say "none".
+        let query = "SELECT json FROM memory WHERE +account = ?";
         let json = self
             .connection
             .query_row(query, [account], |row| row.get("json"));

@@ -183,7 +183,6 @@ fn damaged_state_is_set_aside() {
     let bot = home.start().online();
     home.thrice(&["block", "early"]).stdout();
     bot.logs("set_aside_memory");
-    await_saved_block(&home, "early");
     assert_a_block_lasts(&home, bot, &["early", "troll"]);
     assert_eq!(texts(&home, "SELECT json FROM set_aside_memory"), ["{"]);
 }
@@ -203,7 +202,6 @@ fn a_damaged_database_is_set_aside_and_all_is_saved_in_a_new_one() {
     let aside = home.path(aside.unwrap().trim_end_matches('.'));
     assert_eq!(std::fs::read_to_string(aside).unwrap(), junk);
     bot.logs("works again");
-    await_saved_block(&home, "early");
     assert_a_block_lasts(&home, bot, &["early", "troll"]);
     home.stored_pgn(1);
 }

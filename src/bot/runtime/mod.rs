@@ -27,7 +27,6 @@ use super::message::{Action, Exit, Input};
 use super::recording::Sink;
 use super::recording::tap::Tap;
 use crate::config::Settings;
-use crate::engine::experience::Experience;
 use crate::lichess::{Client, Id, Token};
 use crate::problem::Problem;
 use crate::status::{Snapshot, Status};
@@ -35,7 +34,7 @@ use crate::store::{Location, Outcome};
 use crate::time::{self, Moment, Now};
 use executor::Executor;
 use sign_in::sign_in;
-use startup_state::{StartupState, or_without, read_remembered};
+use startup_state::{or_without, read_remembered, read_startup_state};
 
 /// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
 const MAX_INPUTS: usize = 256;
@@ -109,8 +108,9 @@ impl Bot {
         let mut signing_in = pin!(sign_in(&self.client));
         let early = tokio::time::timeout(SIGN_IN_HEAD_START, &mut signing_in).await;
         let account = early.ok().transpose()?;
-        let startup = StartupState::read(&self.history, account.as_ref());
-        let mut brain = Brain::new(self.context(startup.experience), startup.unfinished);
+        let name = account.as_ref().map(|account| account.name.as_str());
+        let startup = or_without("the history", read_startup_state(&self.history, name));
+        let mut brain = Brain::new(self.context(), startup);
         let signed_in = async {
             match account {
                 Some(account) => Ok(account),
@@ -127,16 +127,19 @@ impl Bot {
         game: Id,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<Outcome> {
-        let startup = StartupState::read(&self.history, Some(&account));
-        let mut brain = Brain::for_one_game(self.context(startup.experience), game.clone());
+        let startup = or_without(
+            "the history",
+            read_startup_state(&self.history, Some(&account.name)),
+        );
+        let mut brain = Brain::for_one_game(self.context(), startup, game.clone());
         self.drive(&mut brain, async { Ok(account) }, stop, Commands::none())
             .await?;
         Ok(brain.outcome_of(&game).unwrap_or(Outcome::Void))
     }
 
-    fn context(&self, experience: Experience) -> Context {
+    fn context(&self) -> Context {
         let settings = Arc::clone(&self.settings);
-        Context::new(settings, experience, fastrand::Rng::new(), Now::read())
+        Context::new(settings, fastrand::Rng::new(), Now::read())
     }
 
     fn publish_snapshot(&self, brain: &Brain) {
@@ -160,7 +163,9 @@ impl Bot {
         let mut executor = Executor::start(self, inbox)?;
         let signed_in = async {
             let account = signed_in.await?;
-            let read = read_remembered(&self.history, &account).await.map(Some);
+            let read = read_remembered(&self.history, &account, false)
+                .await
+                .map(Some);
             let remembered = or_without("the remembered blocks, levels and limits", read);
             Ok((account, remembered.map(Box::new)))
         };
@@ -218,6 +223,16 @@ impl Bot {
                 ControlFlow::Break(Exit::TokenRevoked) => break Err(AccountError::BadToken),
             }
         };
+        // What this run has learned can be saved only together with what earlier ones left.
+        if let Some(account) = brain.account_with_unread_state()
+            && let Ok(remembered) = read_remembered(&self.history, account, false).await
+        {
+            let actions = brain.handle(Input::RememberedLate(Box::new(remembered)), Now::read());
+            let saves = actions
+                .into_iter()
+                .filter(|action| matches!(action, Action::Save(_)));
+            let _ = executor.perform(saves.collect(), Instant::now());
+        }
         executor.shut_down();
         if let Err(error) = &result {
             self.status.publish(Snapshot {

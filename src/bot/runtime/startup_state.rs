@@ -6,34 +6,26 @@ use anyhow::bail;
 
 use crate::bot::account::Account;
 use crate::bot::ledger;
-use crate::bot::persistent_state::{Remembered, UnreadableState};
+use crate::bot::persistent_state::{Remembered, StartupState, UnreadableState};
 use crate::engine::book::Book;
-use crate::engine::experience::Experience;
 use crate::problem::Problem;
-use crate::store::{self, Filter, GameRecord, Location, Reader, Refusal};
+use crate::store::{self, Filter, Location, Reader, Refusal};
 use crate::time::Now;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
-#[derive(Default)]
-pub struct StartupState {
-    pub experience: Experience,
-    pub unfinished: Vec<GameRecord>,
-}
-
-impl StartupState {
-    /// A part that cannot be read is logged and left empty, as play must go on. Without an
-    /// account, the unfinished games of any account are given.
-    pub fn read(history: &Location, account: Option<&Account>) -> Self {
-        let Some(reader) = or_without("the history", Reader::open(history)) else {
-            return Self::default();
-        };
-        let name = account.map(|account| account.name.as_str());
-        Self {
-            experience: or_without("what past games taught", reader.experience()),
-            unfinished: or_without("the unfinished games", reader.unfinished(name)),
-        }
-    }
+/// Without an account, the unfinished games of any account are given.
+pub fn read_startup_state(
+    history: &Location,
+    account: Option<&str>,
+) -> anyhow::Result<StartupState> {
+    let Some(reader) = Reader::open(history)? else {
+        return Ok(StartupState::default());
+    };
+    Ok(StartupState {
+        experience: or_without("what past games taught", reader.experience()),
+        unfinished: or_without("the unfinished games", reader.unfinished(account)),
+    })
 }
 
 /// Fails if a newer thrice has used this history. This one could neither obey nor save its
@@ -53,7 +45,12 @@ pub fn refuse_newer_data(history: &Location) -> anyhow::Result<()> {
 }
 
 /// What the account's earlier runs left. It is read on another thread, as the disk may be slow.
-pub async fn read_remembered(history: &Location, account: &Account) -> anyhow::Result<Remembered> {
+/// `is_late` if an earlier try has failed, and so probably did the start's.
+pub async fn read_remembered(
+    history: &Location,
+    account: &Account,
+    is_late: bool,
+) -> anyhow::Result<Remembered> {
     let (history, account) = (history.clone(), account.id.to_string());
     let read = move || {
         let Some(reader) = Reader::open(&history)? else {
@@ -65,7 +62,14 @@ pub async fn read_remembered(history: &Location, account: &Account) -> anyhow::R
             Some(json) => parse_or_set_aside(&json, &history, &account)?,
             None => Remembered::default(),
         };
-        Ok(Remembered { games, ..state })
+        let startup = is_late
+            .then(|| read_startup_state(&history, Some(&account)))
+            .transpose()?;
+        Ok(Remembered {
+            games,
+            startup,
+            ..state
+        })
     };
     tokio::task::spawn_blocking(read).await?
 }
@@ -74,7 +78,7 @@ pub async fn read_remembered(history: &Location, account: &Account) -> anyhow::R
 pub async fn read_remembered_later(history: &Location, account: &Account) -> Remembered {
     loop {
         tokio::time::sleep(RETRY_INTERVAL).await;
-        if let Ok(remembered) = read_remembered(history, account).await {
+        if let Ok(remembered) = read_remembered(history, account, true).await {
             return remembered;
         }
     }

@@ -39,7 +39,7 @@ use super::message::{
     Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial,
 };
 use super::order::{Order, Report, Ticket};
-use super::persistent_state::Remembered;
+use super::persistent_state::{Remembered, StartupState};
 use crate::config::Settings;
 use crate::engine::Score;
 use crate::engine::experience::Experience;
@@ -210,8 +210,14 @@ impl Sim {
             }
         }
         let settings = self.settings.clone();
-        let context = Context::new(settings, experience, self.rng.fork(), self.clocks());
-        self.brain = Some(Brain::new(context, unfinished));
+        let context = Context::new(settings, self.rng.fork(), self.clocks());
+        self.brain = Some(Brain::new(
+            context,
+            StartupState {
+                experience,
+                unfinished,
+            },
+        ));
     }
 
     fn sign_in(&mut self) {

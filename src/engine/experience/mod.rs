@@ -71,13 +71,14 @@ pub struct Pairing<'a> {
     pub rated: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct OurMove {
     position: u32,
     mv: Move,
     score: i16,
 }
 
+#[derive(Debug)]
 struct PastGame {
     opponent: Box<str>,
     color: Color,
@@ -101,7 +102,7 @@ impl PastGame {
 }
 
 /// The latest games, newest first.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub struct Experience(VecDeque<PastGame>);
 
 impl Experience {
