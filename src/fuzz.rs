@@ -4,19 +4,19 @@ use shakmaty::Position;
 
 use crate::config::environment::Variables;
 use crate::config::layers::Layers;
+use crate::engine::uci::command::Command;
 use crate::engine::{Control, Engine, Limits, board::Board, book::Book, movegen, net::Net};
 use crate::lichess::ndjson::Framer;
 use crate::lichess::{Failure, TimeControl, redact, wire};
 use crate::rules::input::{Content, Entries, Entry};
 use crate::rules::{Game, lichess_fen, parse_fen, pgn, write_fen};
-use crate::uci::command::Command;
 
 /// Feeds the bytes after the first to the parser that the first names.
 pub fn parse(input: &[u8]) {
     let Some((parser, bytes)) = input.split_first() else {
         return;
     };
-    let text = crate::text::decode(bytes);
+    let text = crate::util::text::decode(bytes);
     match parser {
         b'u' => {
             if let Ok(Command::Position(game)) = text.parse() {

@@ -5,17 +5,13 @@
 macro_rules! say {
     ($($argument:tt)*) => {{
         use std::io::Write as _;
-        let _ = writeln!(std::io::stdout(), "{}", $crate::text::escaped(&format!($($argument)*)));
+        let _ = writeln!(std::io::stdout(), "{}", $crate::util::text::escaped(&format!($($argument)*)));
     }};
 }
 
-mod alerts;
-mod analysis;
-mod backoff;
 mod bot;
 mod cli;
 mod config;
-mod control;
 mod engine;
 #[cfg(any(fuzzing, test))]
 #[doc(hidden)]
@@ -23,17 +19,11 @@ pub mod fuzz;
 #[cfg(feature = "lab")]
 mod lab;
 mod lichess;
-mod play;
-mod problem;
 mod rules;
-mod service;
 mod standin;
 mod status;
 mod store;
-mod text;
-mod time;
-mod uci;
-mod whole_file;
+mod util;
 
 #[doc(hidden)]
 pub use cli::main;

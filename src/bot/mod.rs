@@ -1,35 +1,485 @@
-//! Plays games, answers challenges and finds opponents. Every decision is made by the pure
-//! [`brain::Brain`]; `runtime` only carries inputs to it and its actions out.
+//! The whole bot as one pure state machine: `handle(input, now)` gives actions. It only routes
+//! between the connection, the lobby and the games.
 
-pub mod account;
-mod brain;
-mod call_problems;
-mod chat_commands;
 mod connection;
-mod context;
-mod draws;
-mod finished_games;
+pub mod context;
 mod game;
-mod games;
-mod guard;
-mod known_moves;
-mod ledger;
-mod levels;
-mod lobby;
-pub mod message;
-mod opponent_notes;
-pub mod order;
-mod outbox;
-mod own_rating;
-mod persistent_state;
+pub mod lobby;
+mod memory;
+mod postgame;
 pub mod recording;
-mod response_times;
-mod reviews;
 pub mod runtime;
-mod shutdown;
 #[cfg(test)]
 mod simulation;
-mod steering;
-mod timers;
 
-pub use lobby::preview;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::bot::connection::{Connection, OngoingGames};
+use crate::bot::context::Context;
+use crate::bot::context::guard::{self, Guarded};
+use crate::bot::context::message::{Action, Input, Serial};
+use crate::bot::context::outbox::Answer;
+use crate::bot::context::timers::Timers;
+use crate::bot::game::GameSession;
+use crate::bot::game::sessions::Games;
+use crate::bot::lobby::Lobby;
+use crate::bot::lobby::control::Steering;
+use crate::bot::lobby::shutdown::Shutdown;
+use crate::bot::memory::persistent_state::{Remembered, StartupState};
+use crate::bot::postgame::finished_games::FinishedGames;
+use crate::bot::postgame::own_rating::OwnRating;
+use crate::bot::postgame::reviews::Reviews;
+use crate::config::Settings;
+use crate::lichess::account::Account;
+use crate::lichess::wire::{Event, GameSummary};
+use crate::lichess::{Call, CallKind, Id, StreamEvent};
+use crate::status::Snapshot;
+use crate::store::{Change, GameRecord, Outcome};
+use crate::util::problem::Problem;
+use crate::util::time::{Moment, Now};
+
+pub struct Brain {
+    pub(super) cx: Context,
+    connection: Guarded<Connection>,
+    lobby: Guarded<Lobby>,
+    pub(super) games: Games,
+    finished_games: Guarded<FinishedGames>,
+    own_rating: Guarded<OwnRating>,
+    reviews: Guarded<Reviews>,
+    steering: Guarded<Steering>,
+    shutdown: Shutdown,
+    /// Until what earlier runs stored has been read, nothing is saved over it.
+    has_read_state: bool,
+    /// It plays one game, beside any process that owns the event stream and the other games.
+    single_game: bool,
+}
+
+impl Brain {
+    pub fn new(cx: Context, startup: StartupState) -> Self {
+        let mut brain = Self {
+            cx,
+            connection: Guarded::new("the connection", Connection::restarted),
+            lobby: Guarded::new("the lobby", Lobby::restarted),
+            games: Games::default(),
+            finished_games: Guarded::new("the search for finished games", |_, _| {
+                FinishedGames::default()
+            }),
+            own_rating: Guarded::new("our rating", |_, _| OwnRating::default()),
+            reviews: Guarded::new("the reviews", |_, cx| {
+                cx.outbox.push(Action::StopReview);
+                Reviews::default()
+            }),
+            steering: Guarded::new("the operator's orders", |_, _| Steering::default()),
+            shutdown: Shutdown::default(),
+            has_read_state: false,
+            single_game: false,
+        };
+        brain.resume(startup);
+        brain
+    }
+
+    fn resume(&mut self, startup: StartupState) {
+        let cx = &mut self.cx;
+        cx.experience = startup.experience;
+        for record in startup.unfinished {
+            let id = Id::try_from(record.info.id.clone()).ok();
+            let Some(id) = id.filter(|id| !self.single_game && !self.games.knows(id, cx)) else {
+                continue;
+            };
+            cx.enter_past_game(&record.info);
+            if record.info.outcome == Outcome::Playing {
+                self.games.add(GameSession::resumed(id, record, cx.now()));
+            } else {
+                let finished_games = self.finished_games.unguarded();
+                finished_games.on_game_over(&id, Some(&record.info), cx.now());
+            }
+        }
+    }
+
+    /// The account that has signed in, if what earlier runs stored for it has yet to be read.
+    pub fn account_with_unread_state(&self) -> Option<&Account> {
+        self.cx.account.as_ref().filter(|_| !self.has_read_state)
+    }
+
+    /// Plays one game and exits, without touching the event stream.
+    pub fn for_one_game(cx: Context, mut startup: StartupState, game: Id) -> Self {
+        startup.unfinished.clear();
+        let mut brain = Self::new(cx, startup);
+        brain.games.add(GameSession::new(game, brain.cx.now()));
+        brain.lobby.unguarded().stop();
+        brain.single_game = true;
+        brain
+    }
+
+    pub fn handle(&mut self, input: Input, now: Now) -> Vec<Action> {
+        self.cx.timers = Timers::at(now);
+        self.cx.outbox.recent_calls.forget_old(now.moment);
+        self.on_input(input);
+        for answer in self.cx.outbox.take_overdue(now.moment) {
+            self.on_answer(&answer);
+        }
+        self.poll();
+        if guard::catch(|| self.save_state_if_changed()).is_none() {
+            let text = "a bug struck while saving what the bot remembers; games go on";
+            self.cx.notify(Problem::Bug.notice(text));
+        }
+        self.cx.outbox.take_actions()
+    }
+
+    fn on_input(&mut self, input: Input) {
+        let cx = &mut self.cx;
+        let now = cx.now();
+        match input {
+            Input::Tick => {}
+            Input::SignedIn(account, remembered) => self.on_signed_in(account, remembered),
+            Input::RememberedLate(remembered) => self.on_remembered(*remembered),
+            Input::Stream(serial, event) => self.on_stream(serial, event),
+            Input::Reply(serial, reply) => {
+                if let Some(answer) = cx.outbox.on_reply(serial, reply, now) {
+                    self.on_answer(&answer);
+                }
+            }
+            Input::EngineReady(game) => self.games.on_engine_ready(&game),
+            Input::SearchReport(serial, report) => self.games.on_search_report(serial, &report),
+            Input::SearchEnded(serial) => self.games.on_search_ended(serial),
+            Input::Reviewed(serial, review) => {
+                self.reviews
+                    .update(cx, |reviews, cx| reviews.on_reviewed(serial, review, cx));
+            }
+            Input::Unreviewed(records) => {
+                self.reviews
+                    .update(cx, |reviews, _| reviews.on_unreviewed(records, now));
+            }
+            Input::BookRead(book) => cx.book = Cow::Owned(*book),
+            Input::Order(ticket, order) => {
+                self.steering.update(cx, |steering, cx| {
+                    steering.on_order(ticket, order, &mut self.lobby, &self.games, cx);
+                });
+            }
+            Input::OrderAbandoned(ticket) => {
+                self.steering.update(cx, |steering, cx| {
+                    steering.on_abandoned(ticket, &mut self.lobby, cx);
+                });
+            }
+            Input::Reload(settings) => self.on_reload(settings),
+            Input::Stop => {
+                self.lobby.unguarded().stop();
+                self.shutdown.begin(self.games.to_finish(), cx);
+            }
+        }
+    }
+
+    /// When `handle` must next be called, even with no news.
+    pub fn next_wake_up(&self) -> Moment {
+        self.cx.timers.next_wake_up()
+    }
+
+    pub fn snapshot(&self, now: Moment) -> Snapshot {
+        let lobby = &self.lobby;
+        let idle = lobby.idle(&self.games, &self.connection, &self.cx);
+        let (account, url) = (self.cx.account_name(), &self.cx.settings.lichess.url);
+        Snapshot {
+            taken_at: now,
+            account: account.to_owned(),
+            challenge_url: (!account.is_empty()).then(|| url.challenge_link(account)),
+            rating: self.cx.rating(),
+            exit_reason: None,
+            connection: self.connection.state(),
+            draining: lobby.is_stopping(),
+            paused: lobby.is_paused(),
+            idle: idle.map(Into::into),
+            declines: lobby.recent_declines(),
+            arenas: lobby.arenas(&self.cx),
+            blocked: self.cx.state.blocked().cloned().collect(),
+            games: self.games.views(now),
+            joining: self.games.joining_views(&self.cx),
+            slots: self.cx.settings.challenge.concurrency,
+            slots_used: lobby.slots(&self.games, &self.cx).used(),
+            queued: lobby.queued_challenges(),
+            bot_games_left: self.cx.bot_games_left(),
+            challenges_left: self.cx.outbox.limiter().challenges_left(now),
+            book_positions: self.cx.book.positions(),
+        }
+    }
+
+    pub fn outcome_of(&self, game: &Id) -> Option<Outcome> {
+        Some(self.cx.ledger.get(game.as_str())?.outcome)
+    }
+
+    /// The parts read the settings as they need them, so few must be told.
+    fn on_reload(&mut self, settings: Arc<Settings>) {
+        let cx = &mut self.cx;
+        cx.settings = settings;
+        if cx.account.is_some() {
+            self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
+        }
+    }
+
+    fn on_signed_in(&mut self, account: Account, remembered: Option<Box<Remembered>>) {
+        let cx = &mut self.cx;
+        cx.account = Some(account);
+        if !self.single_game {
+            self.connection.unguarded().start_event_stream(cx.now());
+            self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
+        }
+        if let Some(remembered) = remembered {
+            self.on_remembered(*remembered);
+        }
+    }
+
+    /// Adds what earlier runs left to what this one has learned.
+    fn on_remembered(&mut self, earlier: Remembered) {
+        if let Some(startup) = earlier.startup {
+            self.resume(startup);
+        }
+        let cx = &mut self.cx;
+        for game in earlier.games.iter().rev() {
+            cx.enter_past_game(game);
+        }
+        if !self.single_game {
+            self.lobby.update(cx, |lobby, cx| {
+                lobby.take_over(&earlier.state, &self.games, cx);
+            });
+            self.reviews
+                .update(cx, |reviews, cx| reviews.start_on_history(cx.now()));
+        }
+        cx.state.add_earlier(earlier.state);
+        cx.outbox.add_earlier_limiter(earlier.limiter);
+        cx.outbox.push(Action::ReadBook);
+        self.finished_games.unguarded().read_again();
+        self.has_read_state = true;
+    }
+
+    fn on_stream(&mut self, serial: Serial, event: StreamEvent) {
+        let cx = &mut self.cx;
+        if let StreamEvent::Closed(Some(failure)) = &event {
+            self.connection
+                .update(cx, |connection, _| connection.on_failure(failure));
+        }
+        if !self.connection.owns(serial) {
+            return self.games.on_stream(serial, &event, cx);
+        }
+        let event = self
+            .connection
+            .update(cx, |connection, cx| connection.on_stream(event, cx));
+        if let Some(event) = event.flatten() {
+            self.on_event(event);
+        }
+    }
+
+    fn on_event(&mut self, event: Event) {
+        match event {
+            Event::GameStart { game } => {
+                self.join_if_new(&game);
+            }
+            Event::GameFinish { game } => {
+                // A game can end before we hear that it began. It still belongs in the history.
+                self.join_if_new(&game);
+                self.games.on_game_finish(&game, &mut self.cx);
+                if let (Some(id), Some(change)) = (game.id(), game.rating_diff) {
+                    self.finished_games
+                        .update(&mut self.cx, |finished_games, cx| {
+                            finished_games.on_rating_change(id, change, cx);
+                        });
+                }
+            }
+            Event::Challenge { challenge } => {
+                self.lobby.update(&mut self.cx, |lobby, cx| {
+                    lobby.on_challenge(&challenge, &self.games, cx);
+                });
+            }
+            Event::ChallengeCanceled { challenge } => {
+                self.lobby.update(&mut self.cx, |lobby, cx| {
+                    lobby.on_challenge_closed(&challenge, None, cx);
+                });
+            }
+            Event::ChallengeDeclined { challenge } => {
+                self.lobby.update(&mut self.cx, |lobby, cx| {
+                    lobby.on_challenge_closed(&challenge, Some(challenge.decline_reason()), cx);
+                });
+            }
+            Event::Unknown => {}
+        }
+    }
+
+    /// Joins a game whatever the limit on games. Returns whether it was new.
+    fn join_if_new(&mut self, game: &GameSummary) -> bool {
+        let Some(id) = game.id() else { return false };
+        if self.single_game
+            || game.is_trial()
+            || self.games.knows(id, &self.cx)
+            || self.games.is_full()
+        {
+            return false;
+        }
+        let mut session = GameSession::announced(id.clone(), game, &mut self.cx);
+        self.lobby.update(&mut self.cx, |lobby, cx| {
+            session.opponent = lobby.on_game_start(id, cx).unwrap_or_default();
+        });
+        self.games.add(session);
+        true
+    }
+
+    fn on_answer(&mut self, answer: &Answer) {
+        let cx = &mut self.cx;
+        cx.note_outcome(&answer.call, answer.reply.as_ref().err());
+        let ongoing = self
+            .connection
+            .update(cx, |connection, cx| connection.on_answer(answer, cx));
+        match answer.call {
+            Call::Move { .. } => self.games.on_move_answer(answer, cx),
+            Call::Account => {
+                self.own_rating
+                    .update(cx, |rating, cx| rating.on_answer(answer, cx));
+            }
+            Call::UserGames { .. } | Call::ExportGame(_) => {
+                let stored = self.finished_games.update(cx, |finished_games, cx| {
+                    finished_games.on_answer(answer, &self.games, cx)
+                });
+                for record in stored.into_iter().flatten() {
+                    self.on_game_stored(record, false);
+                }
+            }
+            _ => {
+                self.lobby
+                    .update(cx, |lobby, cx| lobby.on_answer(answer, &self.games, cx));
+            }
+        }
+        if let Some(ongoing) = ongoing.flatten() {
+            self.on_ongoing_games(&ongoing);
+        }
+    }
+
+    fn on_ongoing_games(&mut self, ongoing: &OngoingGames) {
+        let mut discovered = false;
+        for game in &ongoing.games {
+            discovered |= self.join_if_new(game);
+        }
+        if discovered {
+            self.connection.update(&mut self.cx, |connection, cx| {
+                connection.expect_game_start_event(cx.now());
+            });
+        }
+        self.games.on_ongoing_games(ongoing, &mut self.cx);
+        self.lobby.update(&mut self.cx, |lobby, cx| {
+            lobby.on_ongoing_games(ongoing, cx);
+        });
+    }
+
+    fn poll(&mut self) {
+        let cx = &mut self.cx;
+        let for_games = self.lobby.slots(&self.games, cx).calls_to_reserve();
+        cx.outbox.reserve_calls(for_games, &cx.settings.lichess);
+        let listed_at = self.connection.game_list_requested_at();
+        let for_games = self.games.wants_game_list_at(listed_at, cx);
+        let for_lobby = self
+            .lobby
+            .update(cx, |lobby, _| lobby.wants_game_list_at(listed_at));
+        let wanted_at = for_games.min(for_lobby.unwrap_or(Moment::NEVER));
+        self.connection
+            .update(cx, |connection, cx| connection.poll(wanted_at, cx));
+
+        // Without the list of running games, only a game's own stream can say whether it began.
+        if self.connection.is_game_list_failing() || cx.is_rate_limited(CallKind::Playing) {
+            self.lobby.update(cx, |lobby, cx| {
+                for (id, opponent) in lobby.take_expired_reservations(&mut cx.timers) {
+                    self.games
+                        .add(GameSession::promised(id, opponent, cx.now()));
+                }
+            });
+        }
+        self.games.poll(cx);
+        for ended in self.games.take_ended() {
+            self.lobby
+                .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
+        }
+        for game in self.games.remove_finished() {
+            self.finished_games
+                .update(&mut self.cx, |finished_games, cx| {
+                    let info = game.record().map(|record| &record.info);
+                    finished_games.on_game_over(&game.id, info, cx.now());
+                });
+            if let Some(record) = game.record() {
+                self.on_game_stored(record.clone(), game.beat_a_person());
+            }
+        }
+        let cx = &mut self.cx;
+        self.reviews.update(cx, Reviews::poll);
+
+        self.lobby.update(cx, |lobby, cx| {
+            lobby.poll(&self.games, &self.connection, cx);
+        });
+        cx.outbox.send_queued_calls(cx.now());
+        let is_playing = self.games.to_finish() > 0;
+        self.connection
+            .update(cx, |connection, cx| connection.warm_up(is_playing, cx));
+        self.own_rating.update(cx, OwnRating::poll);
+        let is_connected = self.connection.is_event_stream_open();
+        self.finished_games.update(cx, |finished_games, cx| {
+            finished_games.poll(is_connected, cx);
+        });
+        self.steering
+            .update(cx, |steering, cx| steering.poll(&self.games, cx));
+        for notice in cx.call_problems.take_ended(&mut cx.timers) {
+            cx.notify(notice);
+        }
+        cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
+
+        let lobby = &self.lobby;
+        let may_exit = lobby.has_stopped(&self.games, cx);
+        self.shutdown.poll(may_exit, self.games.to_finish(), cx);
+    }
+
+    /// A finished game has been stored. `beat_a_person` if this process played it, and won.
+    fn on_game_stored(&mut self, record: GameRecord, beat_a_person: bool) {
+        let cx = &mut self.cx;
+        if record.info.rated && record.info.is_reviewable() {
+            self.own_rating
+                .update(cx, |rating, cx| rating.on_rated_game_over(cx.now()));
+        }
+        if !record.info.may_lack_moves {
+            self.reviews.update(cx, |reviews, cx| {
+                reviews.on_game_over(record, beat_a_person, cx);
+            });
+        }
+    }
+
+    fn save_state_if_changed(&mut self) {
+        let cx = &mut self.cx;
+        let limiter_changed = cx.outbox.take_limiter_unsaved();
+        let state_changed = cx.state.take_unsaved();
+        if !limiter_changed && !state_changed {
+            return;
+        }
+        cx.state.prune(cx.now());
+        if self.has_read_state
+            && let Some(account) = &cx.account
+        {
+            let json = cx
+                .state
+                .to_json(cx.outbox.limiter(), cx.timers.both_clocks());
+            let account = account.id.to_string();
+            cx.outbox
+                .push(Action::Save(Change::Memory { account, json }));
+        }
+    }
+
+    /// Makes each guarded part panic when it is next updated. Returns how many there are.
+    #[cfg(test)]
+    pub fn plant_a_bug_in_every_part(&mut self) -> usize {
+        let bugs = [
+            &mut self.connection.has_planted_bug,
+            &mut self.lobby.has_planted_bug,
+            &mut self.finished_games.has_planted_bug,
+            &mut self.own_rating.has_planted_bug,
+            &mut self.reviews.has_planted_bug,
+            &mut self.steering.has_planted_bug,
+        ];
+        let count = bugs.len();
+        for bug in bugs {
+            *bug = true;
+        }
+        count
+    }
+}

@@ -2,8 +2,8 @@
 
 use anyhow::{Context, bail, ensure};
 
-use crate::bot::account::{self, AccountError};
 use crate::config::Settings;
+use crate::lichess::account::{self, AccountError};
 use crate::lichess::{Call, Client, Failure, Token};
 
 pub async fn upgrade(settings: &Settings, token: Token, confirmed: bool) -> anyhow::Result<()> {

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::bot::order::Order;
+use crate::bot::context::operator_command::Order;
+use crate::cli::control::{self, Request};
 use crate::config::Settings;
-use crate::control::{self, Request};
 use crate::engine::book::{Book, MAX_FILE_BYTES, MAX_POSITIONS};
 use crate::engine::net::Net;
 use crate::store::{self, Location, Reader};
-use crate::whole_file;
+use crate::util::whole_file;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -57,7 +57,7 @@ fn read(path: &Path) -> anyhow::Result<Book> {
     if path != Path::new("-") {
         return Book::read(path);
     }
-    let read = || Book::parse(&crate::text::read(io::stdin(), MAX_FILE_BYTES)?);
+    let read = || Book::parse(&crate::util::text::read(io::stdin(), MAX_FILE_BYTES)?);
     read().context("cannot read the book on standard input")
 }
 

@@ -10,12 +10,12 @@ use shakmaty::{Board, Color};
 use super::board;
 use super::run::{assemble, serve_status};
 use crate::bot::runtime::{Bot, Commands};
+use crate::cli::play::LocalLichess;
 use crate::config::Settings;
-use crate::play::LocalLichess;
 use crate::standin::http::Server;
 use crate::status::{PositionView, Replay};
 use crate::store::{GameRecord, Location, Outcome, Reader};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 const OPPONENT: &str = "Stand-in";
 /// With these, even the longest game takes well under a minute.

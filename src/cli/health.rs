@@ -30,7 +30,7 @@ pub fn run(settings: &Settings) -> anyhow::Result<()> {
     ensure!(
         head.split_whitespace().nth(1) == Some("200"),
         "unhealthy: {}",
-        crate::text::printable(body.trim(), 200)
+        crate::util::text::printable(body.trim(), 200)
     );
     say!("ok");
     Ok(())

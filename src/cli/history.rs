@@ -13,7 +13,7 @@ use crate::config::Settings;
 use crate::store::{
     self, Filter, GameInfo, Location, OpeningScore, Outcome, Preference, Reader, Scores, Tally,
 };
-use crate::text::{escaped, printable};
+use crate::util::text::{escaped, printable};
 
 const DEFAULT_ROWS: u32 = 20;
 /// So many games are in memory at once, however many are listed.

@@ -13,7 +13,7 @@ use tracing_subscriber::{Registry, reload};
 
 use crate::config::settings::{self, LogFormat};
 use crate::lichess::redact;
-use crate::problem::{self, Notice};
+use crate::util::problem::{self, Notice};
 
 /// Lines that may wait for a slow reader of the log. Later ones are dropped, as a move must not
 /// wait.
@@ -53,7 +53,7 @@ impl Write for RedactedStderr {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let text = redact(&String::from_utf8_lossy(line));
         // ESC starts the log's own colours. The formatter has escaped any that was in a message.
-        let parts = Vec::from_iter(text.split('\x1b').map(crate::text::escaped));
+        let parts = Vec::from_iter(text.split('\x1b').map(crate::util::text::escaped));
         io::stderr().write_all(parts.join("\x1b").as_bytes())?;
         Ok(line.len())
     }

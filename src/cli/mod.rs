@@ -6,6 +6,7 @@ mod board;
 mod book;
 mod challenge;
 mod check;
+mod control;
 mod demo;
 mod health;
 mod history;
@@ -25,9 +26,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::bot::order::Order;
+use crate::bot::context::operator_command::Order;
+use crate::cli::control::Request;
 use crate::config::{Machine, Sources};
-use crate::control::Request;
 use crate::engine::simd::Kernel;
 use crate::engine::{bench, ensure_memory};
 use crate::lichess::{Id, Token};
@@ -50,7 +51,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Play against thrice in your browser; needs no token or network
-    Play(play::Args),
+    Play(play::command::Args),
     /// Play on Lichess until stopped
     Run,
     /// Watch a game against a built-in stand-in for Lichess; needs no token or network
@@ -145,7 +146,7 @@ pub fn main() -> ExitCode {
         Err(help) => help.exit(),
     };
     let (message, code) = error;
-    let message = crate::text::escaped(&without_tokens(message.trim_end()));
+    let message = crate::util::text::escaped(&without_tokens(message.trim_end()));
     let _ = writeln!(std::io::stderr(), "{message}");
     code
 }
@@ -190,7 +191,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Demo => block_on(demo::run(settings()?)),
         Command::Check => block_on(check::run(&settings()?, token()?)),
         Command::Trial => block_on(trial::run(settings()?, token()?)),
-        Command::Play(args) => block_on(play::run(args, settings()?)),
+        Command::Play(args) => block_on(play::command::run(args, settings()?)),
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),
@@ -203,7 +204,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
             say!("{}", without_tokens(config()?.to_toml().trim_end()));
             Ok(())
         }
-        Command::Uci => crate::uci::run(Machine::detect().memory_mb),
+        Command::Uci => crate::engine::uci::run(Machine::detect().memory_mb),
         Command::Bench { depth, threads } => {
             let memory_mb = Machine::detect().memory_mb;
             ensure_memory(threads.into(), bench::HASH_MB, memory_mb, "--threads")?;

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::logging::LevelHandle;
-use crate::alerts::Alerts;
-use crate::bot::order::{Order, Report};
+use crate::bot::context::operator_command::{Order, Report};
 use crate::bot::runtime::Remote;
+use crate::cli::control::{Request, Response};
 use crate::config::{Config, Machine, Sources};
-use crate::control::{Request, Response};
 use crate::lichess::{Token, redact};
-use crate::problem::Problem;
+use crate::status::alerts::Alerts;
 use crate::status::{Status, StatusReport};
+use crate::util::problem::Problem;
 
 #[derive(Clone)]
 pub struct Operator {

@@ -10,11 +10,11 @@ use crate::bot::recording::WRITE_INTERVAL;
 use crate::bot::recording::entry::{Entry, Record};
 use crate::bot::recording::files::{self, Recordings, Series};
 use crate::bot::recording::private::Secrets;
+use crate::cli::control::{self, Request, Response};
 use crate::config::{Config, Machine, Sources};
-use crate::control::{self, Request, Response};
 use crate::engine::net::Net;
 use crate::engine::simd::Kernel;
-use crate::text::{escaped, printable};
+use crate::util::text::{escaped, printable};
 
 /// It ends with the format's version.
 const HEADER: &str = "thrice report 1";
@@ -169,7 +169,7 @@ fn texts(series: &Series) -> io::Result<String> {
 }
 
 fn text_if_there(path: &Path) -> String {
-    match crate::text::read_file(path, MAX_FILE_BYTES) {
+    match crate::util::text::read_file(path, MAX_FILE_BYTES) {
         Ok(text) => format!("{}\n", text.trim_end()),
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         Err(error) => format!("{} cannot be read: {error}\n", path.display()),

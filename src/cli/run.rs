@@ -9,16 +9,16 @@ use parking_lot::Mutex;
 use super::logging::{self, Logger};
 use super::operator::Operator;
 use super::signals::{on_each_hang_up, stop_signal};
-use crate::alerts::Alerts;
 use crate::bot::recording::Recorder;
 use crate::bot::recording::entry::Entry;
 use crate::bot::runtime::{Bot, Remote};
+use crate::cli::control::{self, DataFolderLock, LockError};
 use crate::config::{Config, Machine, Settings, Sources};
-use crate::control::{self, DataFolderLock, LockError};
 use crate::engine::simd::Kernel;
 use crate::lichess::Token;
-use crate::problem::Problem;
+use crate::status::alerts::Alerts;
 use crate::status::{self, Status};
+use crate::util::problem::Problem;
 
 /// `config_flag` is the value of `--config`.
 pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {

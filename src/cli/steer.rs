@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 
-use crate::bot::order::Report;
+use crate::bot::context::operator_command::Report;
+use crate::cli::control::{self, Request, Response};
 use crate::config::Sources;
-use crate::control::{self, Request, Response};
 use crate::status::reasons::{ArenaView, IdleView};
 use crate::status::{GameLine, JoiningGame, ListedProblem, StatusReport};
-use crate::text::printable;
+use crate::util::text::printable;
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// Of each list in `thrice status`. `--json` has them all.

@@ -71,7 +71,7 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
             &format!(
                 "{} is not one name, such as \"bot.example.org\"; give only the name, with no \
                  scheme, port or path",
-                crate::text::excerpt(host)
+                crate::util::text::excerpt(host)
             ),
         )?;
     }

@@ -9,7 +9,7 @@ use super::MAX_FILE;
 use super::dotenv::{self, unquote};
 use super::values::with_home;
 use crate::lichess::Token;
-use crate::text::read_file;
+use crate::util::text::read_file;
 
 pub const TOKEN: &str = "LICHESS_BOT_TOKEN";
 pub const TOKEN_FILE: &str = "LICHESS_BOT_TOKEN_FILE";

@@ -9,7 +9,7 @@ use toml::{Table, Value};
 use super::environment::{CONFIG, TOKEN, TOKEN_FILE, Variables, is_ours};
 use super::settings::Settings;
 use super::values::{coerce, is_foreign_address};
-use crate::text::nearest;
+use crate::util::text::nearest;
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The settings whose values are never printed.
@@ -241,7 +241,7 @@ pub fn shown(key: &str, value: &Value) -> String {
     if SECRETS.contains(&key) {
         "[secret]".to_owned()
     } else {
-        crate::text::printable(&value.to_string(), 200)
+        crate::util::text::printable(&value.to_string(), 200)
     }
 }
 

@@ -80,7 +80,7 @@ impl Sources {
         let mut layers = Layers::default();
         let file = self.settings_file(flag);
         if let Some(path) = &file {
-            let text = crate::text::read_file(path, MAX_FILE)
+            let text = crate::util::text::read_file(path, MAX_FILE)
                 .with_context(|| format!("cannot read the settings file {}", path.display()))?;
             layers.add_file(&path.display().to_string(), &text)?;
         }
@@ -109,7 +109,8 @@ impl Sources {
             variables.get("THRICE_STORAGE__DATA_DIR").or(short_name)
         });
         let in_file = || {
-            let text = crate::text::read_file(&sources.settings_file(flag)?, MAX_FILE).ok()?;
+            let text =
+                crate::util::text::read_file(&sources.settings_file(flag)?, MAX_FILE).ok()?;
             let (table, _errors) = toml::de::DeTable::parse_recoverable(&text);
             let folder = table.get_ref().get("storage")?.get_ref().get("data_dir")?;
             folder.get_ref().as_str().map(with_home)

@@ -8,7 +8,7 @@ use url::Url;
 
 use crate::engine::Level;
 use crate::lichess::{Id, Password};
-use crate::text::excerpt;
+use crate::util::text::excerpt;
 
 /// Users, in any letter case.
 #[derive(Clone, Debug, Deserialize)]

@@ -4,7 +4,7 @@ use humantime::parse_duration;
 use toml::Value;
 
 use crate::lichess::BOT_GAMES_PER_DAY;
-use crate::text::{excerpt, has_unreadable_bytes, nearest};
+use crate::util::text::{excerpt, has_unreadable_bytes, nearest};
 
 const MAX_NUMBER: i64 = 1_000_000;
 /// The least and the most of each number that has limits of its own.

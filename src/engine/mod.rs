@@ -1,6 +1,7 @@
 //! The three-check engine: board, search, net and time limits. It knows nothing of Lichess or
 //! tokio.
 
+pub mod analysis;
 pub mod attacks;
 pub mod bench;
 pub mod board;
@@ -23,6 +24,7 @@ pub mod simd;
 mod sliders;
 mod table;
 pub mod time;
+pub mod uci;
 mod zobrist;
 
 use std::io;

@@ -31,7 +31,7 @@ fn range(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
 impl HumanGames {
     pub fn read(&self) -> anyhow::Result<Vec<Game>> {
         let path = self.file.display();
-        let text = crate::text::read_file(&self.file, MAX_FILE)
+        let text = crate::util::text::read_file(&self.file, MAX_FILE)
             .with_context(|| format!("cannot read the games in {path}"))?;
         let mut games = Vec::new();
         for (number, line) in (1..).zip(text.lines().map(str::trim)) {

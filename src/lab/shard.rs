@@ -111,7 +111,7 @@ impl Writer {
             &nodes.to_le_bytes(),
             &net_checksum.to_le_bytes(),
         ];
-        crate::whole_file::create(&path, &header.concat()).with_context(|| {
+        crate::util::whole_file::create(&path, &header.concat()).with_context(|| {
             format!(
                 "cannot create {}; each shard needs its own --seed",
                 path.display()

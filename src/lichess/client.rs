@@ -253,6 +253,9 @@ impl Client {
 
     fn indeterminate(&self, error: impl Into<anyhow::Error>) -> Failure {
         let causes = format!("{:#}", error.into());
-        Failure::Indeterminate(crate::text::printable(&self.token.scrub(&causes), 300))
+        Failure::Indeterminate(crate::util::text::printable(
+            &self.token.scrub(&causes),
+            300,
+        ))
     }
 }

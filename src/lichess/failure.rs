@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::wire::{self, ErrorBody};
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// A server that asks for a longer wait than this is mistaken.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);

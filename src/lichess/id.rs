@@ -22,7 +22,7 @@ impl TryFrom<String> for Id {
         } else {
             Err(format!(
                 "{} is not a Lichess name or id, which has only letters, digits, - and _",
-                crate::text::excerpt(&text)
+                crate::util::text::excerpt(&text)
             ))
         }
     }
@@ -34,7 +34,7 @@ impl Id {
         let name = text.trim().trim_start_matches('@');
         if let Some((_, in_profile)) = name.split_once("/@/") {
             let end = in_profile.find(['/', '?', '#']).unwrap_or(in_profile.len());
-            let name = crate::text::printable(&in_profile[..end], 64);
+            let name = crate::util::text::printable(&in_profile[..end], 64);
             return Err(format!(
                 "that is the address of a profile; give only the name, {name:?}"
             ));

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{CallKind, Failure};
-use crate::backoff::{Backoff, Waits, seconds};
-use crate::time::Moment;
+use crate::util::backoff::{Backoff, Waits, seconds};
+use crate::util::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);

@@ -1,5 +1,6 @@
 //! The Lichess Bot API: wire types, calls, streams and rate limits. It knows no chess.
 
+pub mod account;
 mod call;
 mod client;
 mod ending;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use super::{Call, CallKind, Id};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 

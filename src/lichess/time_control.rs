@@ -45,7 +45,7 @@ impl FromStr for TimeControl {
                 "{} is not a clock open to bots; write minutes+seconds such as \"3+2\", \
                  with 0.25, 0.5, 0.75, 1.5 or up to 180 whole minutes, up to 60 seconds, \
                  and no faster than \"0.5+0\"",
-                crate::text::excerpt(text)
+                crate::util::text::excerpt(text)
             )
         })
     }
@@ -53,7 +53,7 @@ impl FromStr for TimeControl {
 
 impl fmt::Display for TimeControl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&crate::text::clock(
+        f.write_str(&crate::util::text::clock(
             self.initial_seconds,
             self.increment_seconds,
         ))

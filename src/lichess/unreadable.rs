@@ -5,8 +5,8 @@ use serde::de::IgnoredAny;
 use super::lenient::{Flaw, Keys, Wire};
 use super::ndjson::TooLong;
 use super::redact;
-use crate::problem::{Notice, Problem};
-use crate::text::printable;
+use crate::util::problem::{Notice, Problem};
+use crate::util::text::printable;
 
 /// The characters shown of a line, and of one value in it.
 const MAX_TEXT: usize = 600;

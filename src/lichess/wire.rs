@@ -187,7 +187,7 @@ impl Player {
     pub fn label(&self) -> String {
         match (self.ai_level, &self.id) {
             (Some(level), _) => format!("Lichess AI level {level}"),
-            _ if !self.name.is_empty() => crate::text::printable(&self.name, 64),
+            _ if !self.name.is_empty() => crate::util::text::printable(&self.name, 64),
             (_, Some(id)) => id.to_string(),
             _ => "Anonymous".to_owned(),
         }

@@ -62,7 +62,7 @@ pub(super) fn ensure_three_check(variant: &str) -> Result<(), String> {
     if letters.is_empty() || matches!(name, Some("three" | "3")) {
         return Ok(());
     }
-    let variant = crate::text::printable(variant, 40);
+    let variant = crate::util::text::printable(variant, 40);
     Err(format!(
         "its variant is {variant:?}, and thrice knows only three-check"
     ))

@@ -8,7 +8,7 @@ use shakmaty::variant::ThreeCheck;
 use super::fen::FenError;
 use super::pgn::{MAX_GAME_BYTES, PgnError, PgnGame, Scanner, starts_game};
 use super::{looks_like_fen, parse_epd};
-use crate::text::{decode, has_unreadable_bytes};
+use crate::util::text::{decode, has_unreadable_bytes};
 
 #[derive(Debug)]
 pub struct Entry {

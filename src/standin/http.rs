@@ -88,7 +88,7 @@ impl Server {
         });
         let app = controls.fallback(lichess).with_state(Arc::clone(&server));
         let timer = Arc::clone(&server);
-        crate::service::spawn("standin", listener, async move |listener| {
+        crate::util::service::spawn("standin", listener, async move |listener| {
             tokio::spawn(async move { timer.run_timers().await });
             axum::serve(
                 listener,

@@ -1,5 +1,6 @@
 //! The status page, health and metrics, all served from read-only snapshots.
 
+pub mod alerts;
 mod clients;
 mod history;
 mod hosts;
@@ -22,8 +23,8 @@ pub use replay::Replay;
 pub use report::{GameLine, StatusReport};
 pub use snapshot::{Connection, JoiningGame, LiveGame, PositionView, Snapshot};
 
-use crate::problem::{Notice, Problem};
-use crate::time::Moment;
+use crate::util::problem::{Notice, Problem};
+use crate::util::time::Moment;
 
 #[derive(Default)]
 pub struct Status {
@@ -61,7 +62,7 @@ impl Status {
         if is_about_storage && !notice.is_over {
             self.measure(&Measurement::StorageFailure);
         }
-        let now_ms = crate::time::unix_time().as_millis() as u64;
+        let now_ms = crate::util::time::unix_time().as_millis() as u64;
         self.problems.record(notice, now_ms);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::problem::{Notice, Problem, Subject};
+use crate::util::problem::{Notice, Problem, Subject};
 
 /// Problems that are still going on are kept besides these.
 const KEPT: usize = 30;

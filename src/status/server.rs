@@ -14,9 +14,9 @@ use serde_json::{Value, json};
 use super::web::{self, Files, Hosts, page_files};
 use super::{Connection, Status};
 use crate::config::settings;
-use crate::problem::Problem;
 use crate::store::Location;
-use crate::time::Moment;
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 const FILES: Files = page_files![
     "page":

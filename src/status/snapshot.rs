@@ -10,7 +10,7 @@ use crate::engine::Score;
 use crate::lichess::Id;
 use crate::rules::Game;
 use crate::store::GameInfo;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// The state of the event stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

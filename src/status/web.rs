@@ -68,7 +68,7 @@ pub fn page_routes(own: Router, history: Location, hosts: Hosts) -> Router {
 /// Serves on a thread of its own until the process ends.
 pub fn serve(name: &'static str, listener: TcpListener, routes: Router) -> std::io::Result<()> {
     let routes = routes.layer(map_response(harden));
-    crate::service::spawn(name, listener, async move |listener| {
+    crate::util::service::spawn(name, listener, async move |listener| {
         clients::serve(listener, routes).await
     })
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, bail};
 use rusqlite::Connection;
 
 use super::Location;
-use crate::whole_file::{Draft, remove_drafts, restrict_to_owner};
+use crate::util::whole_file::{Draft, remove_drafts, restrict_to_owner};
 
 /// Writes the copy to `target`, which must not exist, and gives the number of games in it.
 /// Dropping the future leaves no file.

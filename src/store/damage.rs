@@ -15,8 +15,8 @@ use rusqlite::{Connection, OpenFlags, Statement, params_from_iter};
 use super::backup::{dated, draft_of_copy};
 use super::database::{companion, create, salvage_marker};
 use super::refusal::shows_damage;
-use crate::problem::Problem;
-use crate::whole_file::restrict_to_owner;
+use crate::util::problem::Problem;
+use crate::util::whole_file::restrict_to_owner;
 
 /// A table's rowids grow by one with each save, so this would take a century.
 const MAX_ROWID: i64 = 1 << 32;

@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavio
 
 use super::backup::back_up_before_migration;
 use super::refusal::{Refusal, code};
-use crate::whole_file::restrict_to_owner;
+use crate::util::whole_file::restrict_to_owner;
 
 /// "3chk", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x3363_686b;

@@ -176,7 +176,7 @@ fn utc(unix_ms: i64, format: &str) -> String {
 
 pub fn clock_label(initial_seconds: Option<u32>, increment_seconds: u32) -> String {
     initial_seconds.map_or("correspondence".to_owned(), |initial| {
-        crate::text::clock(initial, increment_seconds)
+        crate::util::text::clock(initial, increment_seconds)
     })
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use crate::analysis::{GraphPoint, Mistake, NO_TURNING_POINT, Review};
+use crate::engine::analysis::{GraphPoint, Mistake, NO_TURNING_POINT, Review};
 use crate::rules::uci;
 
 /// A stored review of a lower version is shown until it has been made again. Version 1 has no
@@ -109,7 +109,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::analysis::Judgement;
+    use crate::engine::analysis::Judgement;
     use crate::store::{Change, Location, Reader, Writer};
 
     #[test]

@@ -8,7 +8,7 @@ use rusqlite::{Connection, Transaction, TransactionBehavior};
 
 use super::database::{Integrity, companion};
 use super::{Location, Refusal, damage};
-use crate::problem::Problem;
+use crate::util::problem::Problem;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct FileState {

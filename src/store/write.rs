@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, named_params};
 use super::merge::merge;
 use super::watched::WatchedDatabase;
 use super::{GameRecord, GameReview, Location, Refusal, memory, review, rows, unix_now_ms};
-use crate::problem::Problem;
+use crate::util::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
 const MAX_QUEUED: usize = 1024;

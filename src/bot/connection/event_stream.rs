@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use crate::backoff::{Backoff, Waits, doubled};
 use crate::bot::context::Context;
-use crate::bot::message::Serial;
+use crate::bot::context::message::Serial;
 use crate::lichess::{Call, CallKind, Failure};
-use crate::problem::Problem;
 use crate::status::{Connection, Measurement};
-use crate::time::Moment;
+use crate::util::backoff::{Backoff, Waits, doubled};
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 const RETRY: Waits = Duration::from_millis(500)..=Duration::from_secs(60);
 /// A stream that lasts this long resets the back-off. It is more than the longest wait, as a

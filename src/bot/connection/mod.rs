@@ -9,14 +9,14 @@ use std::time::Duration;
 
 pub use ongoing_games::OngoingGames;
 
-use super::context::Context;
-use super::message::Serial;
-use super::outbox::Answer;
+use crate::bot::context::Context;
+use crate::bot::context::message::Serial;
+use crate::bot::context::outbox::Answer;
 use crate::lichess::ndjson::Line;
 use crate::lichess::wire::{Event, Unreadable};
 use crate::lichess::{Call, CallKind, Failure, StreamEvent};
 use crate::status;
-use crate::time::Moment;
+use crate::util::time::Moment;
 use event_stream::EventStream;
 use ongoing_games::OngoingGamesPoll;
 use token_check::TokenCheck;

@@ -3,12 +3,12 @@
 
 use std::time::Duration;
 
-use crate::backoff::Backoff;
 use crate::bot::context::Context;
-use crate::bot::outbox::Answer;
+use crate::bot::context::outbox::Answer;
 use crate::lichess::wire::{GameSummary, Playing};
 use crate::lichess::{Call, CallKind, Id};
-use crate::time::Moment;
+use crate::util::backoff::Backoff;
+use crate::util::time::Moment;
 
 /// The least time between two requests.
 const MIN_INTERVAL: Duration = Duration::from_secs(1);

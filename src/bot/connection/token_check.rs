@@ -1,11 +1,11 @@
 //! Finds out whether a 401 means that the token is gone. A proxy can send one too, so only the
 //! server's token test is believed.
 
-use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::context::Context;
-use crate::bot::message::{Action, Exit};
+use crate::bot::context::message::{Action, Exit};
 use crate::lichess::wire::{self, TokenTest};
 use crate::lichess::{Call, CallKind, Reply};
+use crate::util::backoff::{Backoff, Waits, seconds};
 
 const RETRY: Waits = seconds(5, 300);
 

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::scoresheet::Scoresheet;
-use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::context::Context;
 use crate::lichess::wire::OpponentGone;
 use crate::lichess::{Call, GameAction, Id};
-use crate::time::Moment;
+use crate::util::backoff::{Backoff, Waits, seconds};
+use crate::util::time::Moment;
 
 /// An abort or a claim can be answered with 200 and have no effect, so it is repeated.
 const REPEAT: Waits = seconds(5, 600);

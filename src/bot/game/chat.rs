@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use super::level::LevelAccess;
 use super::play::Play;
-use crate::bot::chat_commands::{self, Command};
 use crate::bot::context::Context;
+use crate::bot::game::chat_commands::{self, Command};
 use crate::config::Settings;
 use crate::lichess::wire::ChatLine;
 use crate::lichess::{Call, Id, MAX_CHAT, Room};
 use crate::store::GameInfo;
-use crate::text::printable;
-use crate::time::Moment;
+use crate::util::text::printable;
+use crate::util::time::Moment;
 
 const LINE_LIFETIME: Duration = Duration::from_secs(60);
 /// Each room gets this many answers at once, then one in each `ANSWER_GAP`.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use shakmaty::{ByColor, Color};
 
 use crate::lichess::wire::GameState;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Lichess gives this as the clock of a game that has none.
 const UNLIMITED_MS: f64 = 2_147_483_647.0;

@@ -7,11 +7,11 @@ use shakmaty::Move;
 use super::monitor::StreamMonitor;
 use super::timeouts::{Timeouts, Wait};
 use crate::bot::context::Context;
-use crate::bot::message::{Action, Serial};
-use crate::bot::outbox::Answer;
+use crate::bot::context::message::{Action, Serial};
+use crate::bot::context::outbox::Answer;
 use crate::lichess::{Call, Failure, Id};
-use crate::problem::Problem;
-use crate::time::Moment;
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 const MAX_UNANSWERED: usize = 4;
 

@@ -9,8 +9,8 @@ use super::{GameSession, Progress, chat};
 use crate::bot::context::Context;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Call, Id};
-use crate::problem::Problem;
 use crate::store::{GameInfo, Outcome};
+use crate::util::problem::Problem;
 
 /// How long to wait for the last state: before opening a new stream for it, and in all.
 pub const REOPEN_AFTER: Duration = Duration::from_millis(500);

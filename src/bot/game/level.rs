@@ -1,7 +1,7 @@
 //! Whether a game may be played below full strength, and the chat command `!level`.
 
-use crate::bot::chat_commands::Command;
 use crate::bot::context::Context;
+use crate::bot::game::chat_commands::Command;
 use crate::config::settings::LevelChoice;
 use crate::engine::Level;
 use crate::lichess::Id;

@@ -11,10 +11,10 @@ use super::result::GameResult;
 use super::scoresheet::Scoresheet;
 use super::{Details, EngineState, GameSession, Opponent, Progress, chat};
 use crate::bot::context::Context;
-use crate::bot::message::Serial;
+use crate::bot::context::message::Serial;
 use crate::lichess::wire::{CORRESPONDENCE, GameEvent, GameFull, GameState, Unreadable};
 use crate::lichess::{Call, Failure, GameAction, StreamEvent, VARIANT};
-use crate::problem::Problem;
+use crate::util::problem::Problem;
 
 const ABORT_LIFETIME: Duration = Duration::from_secs(20);
 /// A promised game whose stream gets this many 404s is taken never to have begun. If it did, the

@@ -9,7 +9,7 @@ use super::{Details, GameSession, Progress};
 use crate::bot::connection::OngoingGames;
 use crate::bot::context::Context;
 use crate::lichess::wire::{CORRESPONDENCE, GameSummary};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Assumed to be on our clock if nothing has given it.
 const UNKNOWN_CLOCK: Duration = Duration::from_secs(30);
@@ -120,7 +120,7 @@ impl GameSession {
             Details::Listed(listing) => {
                 listing.color = game.color.parse().ok().or(listing.color);
                 listing.clock = game.seconds_left.map(Duration::from_secs);
-                listing.opponent = Some(crate::text::printable(&game.opponent.username, 64));
+                listing.opponent = Some(crate::util::text::printable(&game.opponent.username, 64));
                 self.monitor.confirmed_at = requested_at;
                 self.kind.correspondence |= game.speed == CORRESPONDENCE;
             }

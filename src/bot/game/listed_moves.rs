@@ -9,7 +9,7 @@ use super::play::StateSource;
 use crate::bot::context::Context;
 use crate::lichess::wire::{GameState, GameSummary};
 use crate::rules::parse_fen;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Our move and the opponent's reply. The game cannot get further without us.
 const MOST_PLIES_AHEAD: u32 = 2;

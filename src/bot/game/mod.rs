@@ -6,10 +6,13 @@
 
 mod absence;
 mod chat;
+pub mod chat_commands;
 mod clocks;
 mod delivery;
+mod draws;
 mod finish;
 mod instant_moves;
+mod known_moves;
 mod lag;
 mod level;
 mod lines;
@@ -24,6 +27,7 @@ mod progress;
 mod result;
 mod scoresheet;
 mod search;
+pub mod sessions;
 mod timeouts;
 mod turn;
 
@@ -37,15 +41,15 @@ pub use move_time::MOVES_IN_A_LONG_GAME;
 pub use opponent::Opponent;
 pub use result::{GameResult, save_result};
 
-use super::context::Context;
-use super::message::{Action, SearchReport, Serial};
-use super::outbox::Answer;
+use crate::bot::context::Context;
+use crate::bot::context::message::{Action, SearchReport, Serial};
+use crate::bot::context::outbox::Answer;
 use crate::lichess::Id;
 use crate::lichess::wire::GameSummary;
-use crate::problem::Problem;
 use crate::status::{JoiningGame, LiveGame, PositionView};
 use crate::store::GameRecord;
-use crate::time::Moment;
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 use chat::Chat;
 use monitor::StreamMonitor;
 use play::{GameKind, Play};

@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use super::timeouts::{Timeouts, Wait};
 use crate::bot::context::Context;
-use crate::bot::message::Serial;
+use crate::bot::context::message::Serial;
 use crate::lichess::{Call, CallKind, Failure, Id};
-use crate::problem::Problem;
 use crate::status::Measurement;
-use crate::time::Moment;
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 /// Lichess sends a keep-alive every 7 s.
 const KEEP_ALIVE_OVERDUE: Duration = Duration::from_secs(9);

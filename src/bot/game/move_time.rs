@@ -6,11 +6,11 @@ use shakmaty::Position;
 
 use super::lag::Lag;
 use super::scoresheet::Scoresheet;
-use crate::bot::message::SearchReport;
+use crate::bot::context::message::SearchReport;
 use crate::config::settings;
 use crate::engine::time::{Clock, TimeLimit};
 use crate::rules::Game;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Between engines, 99 games in 100 are over by this move.
 pub const MOVES_IN_A_LONG_GAME: u32 = 70;

@@ -8,7 +8,7 @@ use super::chat;
 use super::level::LevelAccess;
 use super::scoresheet::Scoresheet;
 use crate::bot::context::Context;
-use crate::bot::draws;
+use crate::bot::game::draws;
 use crate::config::settings;
 use crate::lichess::wire::GameState;
 use crate::lichess::{Call, GameAction, Id, Room};

@@ -7,7 +7,7 @@ use shakmaty::Color;
 use super::play::Play;
 use super::result::GameResult;
 use crate::store::GameRecord;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 pub enum Progress {
     /// We accepted its challenge, but nothing has shown that it began.

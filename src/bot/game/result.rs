@@ -3,13 +3,13 @@
 use shakmaty::Color;
 
 use crate::bot::context::Context;
-use crate::bot::ledger::Known;
-use crate::bot::message::Action;
+use crate::bot::context::message::Action;
+use crate::bot::memory::ledger::Known;
 use crate::lichess::Ending;
 use crate::lichess::wire::{GameState, GameSummary};
-use crate::problem::Problem;
 use crate::status::Measurement;
 use crate::store::{Change, GameInfo, GameRecord, Outcome};
+use crate::util::problem::Problem;
 
 /// What the server has said about the end of a game.
 #[derive(Clone)]

@@ -11,7 +11,7 @@ use crate::lichess::Id;
 use crate::lichess::wire::{GameFull, GameState};
 use crate::rules::{Game, parse_fen};
 use crate::store::{GameInfo, GameRecord};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Lichess ends a game at about 600 plies.
 const MAX_PLIES: usize = 2000;

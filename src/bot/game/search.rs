@@ -3,8 +3,8 @@
 use shakmaty::Move;
 
 use crate::bot::context::Context;
-use crate::bot::known_moves::known_moves;
-use crate::bot::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
+use crate::bot::context::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
+use crate::bot::game::known_moves::known_moves;
 use crate::engine::Level;
 use crate::engine::experience::KnownMoves;
 use crate::engine::time::TimeLimit;

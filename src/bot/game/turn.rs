@@ -7,7 +7,7 @@ use super::lag::MoveCost;
 use super::scoresheet::Scoresheet;
 use crate::engine::Level;
 use crate::engine::time::TimeLimit;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// How late a search may be before its best move so far is played.
 const GRACE: Duration = Duration::from_millis(40);

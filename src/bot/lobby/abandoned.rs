@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::bot::context::Context;
+use crate::bot::game::sessions::Games;
 use crate::bot::game::{self, GameSession};
-use crate::bot::games::Games;
-use crate::bot::opponent_notes::LastMove;
+use crate::bot::memory::opponent_notes::LastMove;
 use crate::lichess::{Call, GameAction, Id, Room};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Lichess lists no more than 50 running games, live ones included.
 const MOST_OPEN: usize = 40;

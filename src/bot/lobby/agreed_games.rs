@@ -2,9 +2,9 @@
 
 use super::pairing::Pairing;
 use crate::bot::game::Opponent;
-use crate::bot::games::Games;
+use crate::bot::game::sessions::Games;
 use crate::lichess::{Id, Offer};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Who asked for a game.
 #[derive(Clone)]

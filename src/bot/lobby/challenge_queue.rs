@@ -15,7 +15,7 @@ use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
 use crate::status::Measurement;
 use crate::status::reasons::{Decline, RecentDecline, Rule, in_words};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
 /// A repeat of an answered challenge is ignored for this long. One that comes later was

@@ -11,7 +11,7 @@ use super::slots::Slots;
 use crate::bot::context::Context;
 use crate::lichess::{Id, Offer};
 use crate::status::reasons::{Decline, Rule};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// A bot that has had this many more Whites than Blacks gets no further White.
 const MOST_EXTRA_WHITES: i32 = 2;

@@ -16,7 +16,7 @@ use crate::bot::game::Opponent;
 use crate::config::Settings;
 use crate::lichess::{Call, CallKind, Failure, Id, Offer, Reply, TimeControl};
 use crate::status::reasons::{Decline, Idle, RestingBot, Rule};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 const MINUTE: Duration = Duration::from_secs(60);
 const LIST_LIFETIME: Duration = MINUTE.saturating_mul(5);

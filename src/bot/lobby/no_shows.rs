@@ -3,11 +3,11 @@
 
 use std::time::Duration;
 
-use crate::backoff::{Waits, doubled, seconds};
 use crate::bot::context::Context;
 use crate::lichess::Id;
 use crate::status::reasons::{Decline, Rule};
 use crate::store::GameInfo;
+use crate::util::backoff::{Waits, doubled, seconds};
 
 /// An opponent who aborts this soon has not been kept waiting for our first move.
 const HASTY_ABORT: Duration = Duration::from_secs(10);

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use super::outgoing::{ChallengeOutcome, Origin, OurChallenge};
 use crate::bot::context::Context;
-use crate::bot::message::Action;
-use crate::bot::order::{Report, Ticket};
+use crate::bot::context::message::Action;
+use crate::bot::context::operator_command::{Report, Ticket};
 use crate::lichess::{CallKind, Failure, Offer};
 use crate::status::reasons::Decline;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 struct Waiting {
     ticket: Ticket,

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::backoff::doubled;
 use crate::bot::context::Context;
 use crate::lichess::limits::DAY;
 use crate::lichess::{DeclineReason, Id, Offer, TimeControl};
+use crate::util::backoff::doubled;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const LONGEST_BACK_OFF: Duration = DAY.saturating_mul(30);

@@ -7,13 +7,13 @@ use super::agreed_games::{Agreement, Asker};
 use super::pairing::Pairing;
 use super::reservations::Reservations;
 use crate::bot::context::Context;
-use crate::bot::games::Games;
-use crate::bot::order::Ticket;
-use crate::bot::persistent_state::PersistentState;
+use crate::bot::context::operator_command::Ticket;
+use crate::bot::game::sessions::Games;
+use crate::bot::memory::persistent_state::PersistentState;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, DeclineReason, Failure, Id, Offer, Reply};
 use crate::status::reasons::Idle;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 const CANCEL_LIFETIME: Duration = Duration::from_secs(3 * 3600);
 /// How long a call whose outcome is unknown gets to take effect. A list of running games that is

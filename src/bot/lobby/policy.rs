@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
-use crate::bot::persistent_state::PersistentState;
+use crate::bot::memory::persistent_state::PersistentState;
 use crate::config::settings;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{DeclineReason, Id, Offer, TimeControl, VARIANT};
 use crate::status::reasons::{Decline, Rule, RuleKey};
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// The most lasting reason comes first, so that the challenger does not fix one thing only to be
 /// refused for another.

@@ -3,9 +3,9 @@
 use super::matchmaker::allowed_clocks;
 use super::policy::Section;
 use super::rivals;
-use crate::bot::account::Account;
-use crate::bot::persistent_state::PersistentState;
+use crate::bot::memory::persistent_state::PersistentState;
 use crate::config::Settings;
+use crate::lichess::account::Account;
 use crate::lichess::{TimeControl, wire};
 
 /// Of the bots in a reply from `/api/bot/online`: how many play three-check, and how many of those

@@ -3,7 +3,7 @@
 use super::agreed_games::Agreement;
 use super::pairing::Pairing;
 use crate::lichess::Id;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 struct Reservation {
     game: Id,

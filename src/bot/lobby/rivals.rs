@@ -2,7 +2,7 @@
 
 use super::policy::{self, Section};
 use crate::bot::context::Context;
-use crate::bot::persistent_state::PersistentState;
+use crate::bot::memory::persistent_state::PersistentState;
 use crate::config::Settings;
 use crate::lichess::wire::User;
 use crate::lichess::{Id, TimeControl};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bot::message::{Action, SearchJob, SearchPriority, Serial};
+use crate::bot::context::message::{Action, SearchJob, SearchPriority, Serial};
 use crate::lichess::{Call, CallKind, Id};
 use crate::store::{Change, Outcome};
 

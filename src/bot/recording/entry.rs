@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 
 use super::act::Act;
 use crate::lichess::{CallKind, Failure, Id};
-use crate::problem::Notice;
-use crate::time::Moment;
+use crate::util::problem::Notice;
+use crate::util::time::Moment;
 
 /// It ends with the format's version.
 pub const HEADER: &str = "thrice recording 1";

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::entry::{HEADER, Record};
 use crate::lichess::Id;
-use crate::whole_file::{self, Draft};
+use crate::util::whole_file::{self, Draft};
 
 const FOLDER: &str = "recordings";
 

@@ -8,8 +8,8 @@ use super::act::Deed;
 use super::entry::{Body, Entry, Heard, Record, Step};
 use crate::lichess::wire::{self, CORRESPONDENCE, GameSummary};
 use crate::lichess::{CallKind, Ending, Failure, Id};
-use crate::problem::Problem;
 use crate::store::Outcome;
+use crate::util::problem::Problem;
 
 const NO_GAMES: &str = r#"{"nowPlaying":[]}"#;
 const PANIC: &str = "a panic";

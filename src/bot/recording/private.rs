@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::entry::{Body, Entry, Heard};
-use crate::bot::chat_commands::Command;
+use crate::bot::game::chat_commands::Command;
 use crate::config::Settings;
 use crate::lichess::wire::{self, ChatLine, GameEvent};
 use crate::lichess::{Failure, Password, Token, redact};

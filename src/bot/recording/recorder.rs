@@ -15,8 +15,8 @@ use super::part::Part;
 use super::private::Secrets;
 use crate::config::Config;
 use crate::lichess::{Id, Token};
-use crate::problem::Problem;
-use crate::time::unix_time;
+use crate::util::problem::Problem;
+use crate::util::time::unix_time;
 
 /// The thread wakes by itself, so that handing it a record takes no system call.
 pub const WRITE_INTERVAL: Duration = Duration::from_millis(200);

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use super::act::{Serials, millis};
 use super::entry::{Body, Entry, Heard, Joined, Nanos, Shared, Step, Suggestion};
-use crate::bot::brain::Brain;
-use crate::bot::message::{Action, Input, SearchReport, Serial};
+use crate::bot::Brain;
+use crate::bot::context::message::{Action, Input, SearchReport, Serial};
 use crate::lichess::{CallKind, Id, StreamEvent};
-use crate::time::{Moment, Now};
+use crate::util::time::{Moment, Now};
 
 /// Longer texts are left out. The longest real line is about 4 KiB, and a list of 50 games 40.
 const MAX_LINE: usize = 16 << 10;

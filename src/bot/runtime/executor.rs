@@ -13,14 +13,14 @@ use super::remote::Command;
 use super::search_pool::SearchPool;
 use super::startup_state::{read_book, read_remembered_later};
 use super::{Bot, Inbox};
-use crate::bot::account::Account;
-use crate::bot::message::{Action, Exit, Input, Serial};
-use crate::bot::order::{Report, Ticket};
-use crate::bot::outbox::CALL_TIMEOUT;
+use crate::bot::context::message::{Action, Exit, Input, Serial};
+use crate::bot::context::operator_command::{Report, Ticket};
+use crate::bot::context::outbox::CALL_TIMEOUT;
+use crate::lichess::account::Account;
 use crate::lichess::{Call, Client};
-use crate::problem::Problem;
 use crate::status::Status;
 use crate::store::{ListPosition, Location, Reader, Writer};
+use crate::util::problem::Problem;
 
 /// How long an exit waits for the last changes to be saved.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(5);

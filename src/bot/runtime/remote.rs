@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::bot::order::{Order, Report, Ticket};
+use crate::bot::context::operator_command::{Order, Report, Ticket};
 use crate::config::Settings;
 
 pub(super) enum Command {

@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 
 use super::Inbox;
 use super::search_thread::yield_to_network;
-use crate::analysis::{Effort, Review};
-use crate::bot::message::{Input, ReviewJob, SearchPriority};
+use crate::bot::context::message::{Input, ReviewJob, SearchPriority};
+use crate::engine::analysis::{Effort, Review};
 use crate::engine::{Control, Engine};
-use crate::problem::Problem;
 use crate::store::GameReview;
+use crate::util::problem::Problem;
 
 /// A review is many searches, each with a control of its own. This steers whichever is running.
 #[derive(Default)]
@@ -105,7 +105,7 @@ mod tests {
     use shakmaty::Color;
 
     use super::*;
-    use crate::bot::message::Serial;
+    use crate::bot::context::message::Serial;
     use crate::rules::Game;
 
     #[test]

@@ -7,11 +7,11 @@ use std::time::Instant;
 use super::Inbox;
 use super::review_thread::ReviewThread;
 use super::search_thread::{self, SearchThread};
-use crate::bot::message::{Input, ReviewJob, SearchJob, SearchPriority};
+use crate::bot::context::message::{Input, ReviewJob, SearchJob, SearchPriority};
 use crate::config::Settings;
 use crate::engine::Control;
 use crate::lichess::Id;
-use crate::problem::Problem;
+use crate::util::problem::Problem;
 
 const LEAST_HASH_MB: usize = 2;
 /// An untimed game has a table of its own, so that it takes nothing from a game with a clock.
@@ -187,7 +187,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::bot::message::Serial;
+    use crate::bot::context::message::Serial;
     use crate::engine::time::TimeLimit;
 
     #[test]

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use super::Inbox;
-use crate::bot::message::{Input, SearchJob, SearchPriority, SearchReport};
+use crate::bot::context::message::{Input, SearchJob, SearchPriority, SearchReport};
 use crate::engine::{Analysis, Control, Engine, Limits};
 use crate::lichess::Id;
-use crate::problem::Problem;
+use crate::util::problem::Problem;
 
 /// Stopped jobs end at once, so only a stuck thread lets this many pile up.
 const MAX_JOBS: usize = 8;
@@ -157,7 +157,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::bot::message::Serial;
+    use crate::bot::context::message::Serial;
     use crate::engine::time::TimeLimit;
     use crate::rules::Game;
 

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::backoff::{Backoff, Waits, seconds};
-use crate::bot::account::{self, Account, AccountError};
+use crate::lichess::account::{self, Account, AccountError};
 use crate::lichess::{Client, Failure};
-use crate::problem::Problem;
-use crate::time::Moment;
+use crate::util::backoff::{Backoff, Waits, seconds};
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 const RETRY: Waits = seconds(1, 30);
 const WAIT_AFTER_429: Duration = Duration::from_secs(60);

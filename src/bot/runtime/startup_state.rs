@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::bail;
 
-use crate::bot::account::Account;
-use crate::bot::ledger;
-use crate::bot::persistent_state::{Remembered, StartupState, UnreadableState};
+use crate::bot::memory::ledger;
+use crate::bot::memory::persistent_state::{Remembered, StartupState, UnreadableState};
 use crate::engine::book::Book;
-use crate::problem::Problem;
+use crate::lichess::account::Account;
 use crate::store::{self, Filter, Location, Reader, Refusal};
-use crate::time::Now;
+use crate::util::problem::Problem;
+use crate::util::time::Now;
 
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 

@@ -32,24 +32,24 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use shakmaty::Position;
 
-use super::account::Account;
-use super::brain::Brain;
-use super::context::Context;
-use super::message::{
+use crate::bot::Brain;
+use crate::bot::context::Context;
+use crate::bot::context::message::{
     Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial,
 };
-use super::order::{Order, Report, Ticket};
-use super::persistent_state::{Remembered, StartupState};
+use crate::bot::context::operator_command::{Order, Report, Ticket};
+use crate::bot::memory::persistent_state::{Remembered, StartupState};
 use crate::config::Settings;
 use crate::engine::Score;
 use crate::engine::experience::Experience;
+use crate::lichess::account::Account;
 use crate::lichess::{Call, Ending, Id};
-use crate::problem::{Notice, Problem};
 use crate::rules::uci;
 use crate::standin::{Connection, GameReport, Packet, Setup, Standin};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, GameReview, Outcome};
-use crate::time::{Moment, Now};
+use crate::util::problem::{Notice, Problem};
+use crate::util::time::{Moment, Now};
 use process::{Pending, Sockets, Timer};
 use reference::Reference;
 

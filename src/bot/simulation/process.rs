@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::*;
-use crate::bot::outbox::CALL_TIMEOUT;
+use crate::bot::context::outbox::CALL_TIMEOUT;
 use crate::lichess::ndjson::Framer;
 use crate::lichess::{CallKind, Failure, StreamEvent};
 use crate::standin::Request;

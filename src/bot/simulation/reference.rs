@@ -7,11 +7,11 @@ use std::time::Duration;
 use serde_json::Value;
 use shakmaty::Color;
 
-use crate::bot::message::{Action, Input, SearchJob, SearchPriority, Serial};
+use crate::bot::context::message::{Action, Input, SearchJob, SearchPriority, Serial};
 use crate::engine::time::{Clock, TimeLimit};
 use crate::lichess::{Call, Failure, Id, StreamEvent};
 use crate::rules::Game;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// After a failure; and how long a move waits for its echo.
 const RETRY: Duration = Duration::from_secs(1);

@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use shakmaty::{Color, Position};
 
 use super::report::BETTER_LINE_PLIES;
-use crate::analysis::{BestLines, Mistake, MoveReview, Review};
 use crate::engine::Score;
+use crate::engine::analysis::{BestLines, Mistake, MoveReview, Review};
 use crate::rules::Game;
 use crate::rules::input::NamedPosition;
 use crate::rules::pgn::{Annotation, PgnGame, line_words};

@@ -1,6 +1,6 @@
 //! Tells the files that people mistake for PGN by their first bytes.
 
-use crate::text::decode;
+use crate::util::text::decode;
 
 /// How each starts, and the command that unpacks it. The Lichess database starts with a frame that
 /// zstd skips.

@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::analysis::{self, Effort, Review};
 use crate::config::{Machine, Settings};
+use crate::engine::analysis::{self, Effort, Review};
 use crate::engine::{Engine, ensure_memory};
 use crate::rules::Game;
 use crate::rules::input::{Content, Entries, Entry, NamedPosition};
 use crate::rules::pgn::{PgnError, PgnGame};
-use crate::text::{escaped, printable};
+use crate::util::text::{escaped, printable};
 use source::Source;
 
 const NODES_FOR_A_POSITION: u64 = 3_000_000;

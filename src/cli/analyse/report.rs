@@ -3,12 +3,12 @@
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Color, Position};
 
-use crate::analysis::{BestLines, Judgement, Line, MoveReview, Review, expectation};
 use crate::cli::board;
+use crate::engine::analysis::{BestLines, Judgement, Line, MoveReview, Review, expectation};
 use crate::rules::input::NamedPosition;
 use crate::rules::pgn::{PgnGame, numbered_line, numbered_san};
 use crate::rules::{Ending, Game, write_fen};
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// A better line is long enough to show its point, and a best line to fill a row.
 pub const BETTER_LINE_PLIES: usize = 6;

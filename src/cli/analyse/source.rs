@@ -8,12 +8,12 @@ use anyhow::{Context, bail};
 use shakmaty::variant::ThreeCheck;
 
 use super::format;
-use crate::analysis::REVIEW_KILONODES;
 use crate::config::Settings;
+use crate::engine::analysis::REVIEW_KILONODES;
 use crate::rules::pgn::starts_game;
 use crate::rules::{looks_like_fen, parse_epd, write_fen};
 use crate::store::{Location, Reader};
-use crate::text::printable;
+use crate::util::text::printable;
 
 pub struct Source {
     /// For messages.

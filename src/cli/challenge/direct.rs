@@ -9,9 +9,9 @@ use futures::StreamExt;
 use futures::future::FusedFuture;
 
 use super::Args;
-use crate::bot::account::{self, Account};
 use crate::cli::run::assemble;
 use crate::config::Settings;
+use crate::lichess::account::{self, Account};
 use crate::lichess::wire::{self, ChallengeProgress, GameSummary, Playing, UserStatus};
 use crate::lichess::{Call, Client, Failure, Id, Offer, StreamEvent, Token};
 use crate::store::Tally;
@@ -120,7 +120,7 @@ async fn challenge(
         }
         (Ok(answer), _) => bail!(
             "the challenge to {user} was {}",
-            crate::text::printable(&answer, 20)
+            crate::util::text::printable(&answer, 20)
         ),
         (Err(error), None) => Err(error),
         // Left alone, it could be accepted hours later with nobody to play it.

@@ -10,9 +10,9 @@ use anyhow::bail;
 use futures::FutureExt;
 
 use super::signals::stop_signal;
-use crate::bot::order::{Order, Report};
+use crate::bot::context::operator_command::{Order, Report};
+use crate::cli::control::{self, Request, Response};
 use crate::config::{Settings, Sources};
-use crate::control::{self, Request, Response};
 use crate::lichess::{Id, Offer, TimeControl};
 use crate::store::{Outcome, Tally};
 

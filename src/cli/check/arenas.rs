@@ -4,7 +4,7 @@ use super::Finding;
 use crate::config::settings;
 use crate::lichess::wire::{self, Arena};
 use crate::lichess::{Call, Client, Failure, Id, TimeControl, VARIANT};
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// The teams of a battle that are named as choices.
 const TEAMS_SHOWN: usize = 10;

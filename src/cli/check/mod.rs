@@ -6,10 +6,10 @@ mod round_trip;
 
 use anyhow::bail;
 
-use crate::bot::account::{self, Account};
-use crate::bot::preview::{accepts_clock, challengeable_bots, contradictions};
+use crate::bot::lobby::preview::{accepts_clock, challengeable_bots, contradictions};
 use crate::bot::runtime::refuse_newer_data;
 use crate::config::{Machine, Settings};
+use crate::lichess::account::{self, Account};
 use crate::lichess::wire::{self, User};
 use crate::lichess::{Call, Client, LINK_CLOCK, Token};
 use crate::store::{Location, Refusal};

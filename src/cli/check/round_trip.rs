@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::Finding;
-use crate::bot::account::Account;
-use crate::bot::preview::accepts_clock;
+use crate::bot::lobby::preview::accepts_clock;
 use crate::config::Settings;
+use crate::lichess::account::Account;
 use crate::lichess::{Call, Client, TimeControl};
 
 /// The first also opens the connection, which moves do not have to.

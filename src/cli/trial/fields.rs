@@ -14,7 +14,7 @@ use crate::lichess::wire::{
 };
 use crate::lichess::{Call, CallKind, StreamEvent, VARIANT};
 use crate::rules::pgn::san_moves;
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Any date in milliseconds since the Unix epoch is later than this, and none in seconds.
 const EARLIEST_DATE_MS: u64 = 1_000_000_000_000;

@@ -12,8 +12,8 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::transcript::{HeardState, Recorder};
 use super::{LONGEST_KEEP_ALIVE_GAP, TIME_LIMIT};
-use crate::bot::account::Account;
 use crate::bot::runtime::Bot;
+use crate::lichess::account::Account;
 use crate::lichess::wire::{self, GameSummary, Playing, StartedGame};
 use crate::lichess::{Call, Failure, GameAction, Id, Reply, StreamEvent, trial_game};
 

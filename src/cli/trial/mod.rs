@@ -17,11 +17,11 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use super::signals::{on_each_hang_up, stop_signal};
-use crate::bot::account::{self, Account};
 use crate::bot::runtime::Bot;
+use crate::cli::control::{self, Request};
 use crate::config::Settings;
 use crate::config::settings::LogLevel;
-use crate::control::{self, Request};
+use crate::lichess::account::{self, Account};
 use crate::lichess::wire::{self, UserStatus};
 use crate::lichess::{Call, Token};
 use crate::store::Location;
@@ -174,6 +174,6 @@ fn summarise(verdicts: Vec<(&str, Verdict)>) -> (String, usize) {
 fn save(text: &str, data_dir: &Path) -> std::io::Result<PathBuf> {
     std::fs::create_dir_all(data_dir)?;
     let file = data_dir.join(TRANSCRIPT_FILE);
-    crate::whole_file::replace(&file, text.as_bytes())?;
+    crate::util::whole_file::replace(&file, text.as_bytes())?;
     Ok(file)
 }

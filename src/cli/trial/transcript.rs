@@ -7,12 +7,12 @@ use std::time::Duration;
 use futures::StreamExt;
 use parking_lot::Mutex;
 
-use crate::bot::message::{Action, Input, Serial};
+use crate::bot::context::message::{Action, Input, Serial};
 use crate::bot::runtime::Observer;
 use crate::lichess::wire::{self, GameEvent, GameState};
 use crate::lichess::{Call, CallKind, Client, Reply, StreamEvent, redact};
-use crate::text::printable;
-use crate::time::{Moment, Now};
+use crate::util::text::printable;
+use crate::util::time::{Moment, Now};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(8);
 /// The characters saved of one line or reply.

@@ -7,11 +7,11 @@ use shakmaty::Color;
 
 use super::transcript::{Exchange, HeardState, Transcript};
 use super::{GREETING, LONGEST_KEEP_ALIVE_GAP};
-use crate::bot::account::Account;
+use crate::lichess::account::Account;
 use crate::lichess::wire::{self, GameEvent, Unreadable};
 use crate::lichess::{Call, CallKind, GameAction, Id, StreamEvent, trial_game};
 use crate::rules::{self, Game};
-use crate::time::Moment;
+use crate::util::time::Moment;
 
 /// Lichess holds each move against its computer for this long, on our clock.
 const AI_HOLD_MS: f64 = 500.0;

@@ -22,7 +22,7 @@ const VERSION_1_EFFORT: Effort = Effort {
 
 impl Book {
     pub fn read(path: &Path) -> anyhow::Result<Self> {
-        let read = || Self::parse(&crate::text::read_file(path, MAX_FILE_BYTES)?);
+        let read = || Self::parse(&crate::util::text::read_file(path, MAX_FILE_BYTES)?);
         read().with_context(|| format!("cannot read the book {}", path.display()))
     }
 

@@ -157,6 +157,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
 }
 
 fn save(book: &Book, path: &Path) -> anyhow::Result<()> {
-    crate::whole_file::replace(path, book.text().as_bytes())
+    crate::util::whole_file::replace(path, book.text().as_bytes())
         .with_context(|| format!("cannot write the book to {}", path.display()))
 }

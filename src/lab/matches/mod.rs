@@ -303,7 +303,7 @@ impl Scoreboard {
 }
 
 fn read_openings(path: &Path) -> anyhow::Result<Vec<Game>> {
-    let text = crate::text::read_file(path, MAX_OPENINGS_FILE)
+    let text = crate::util::text::read_file(path, MAX_OPENINGS_FILE)
         .with_context(|| format!("cannot read the openings in {}", path.display()))?;
     let mut openings = Vec::new();
     for (number, line) in (1..)

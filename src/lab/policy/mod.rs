@@ -55,7 +55,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             moves += sample.gains.len();
             done += 1;
         }
-        crate::whole_file::replace(&args.out, &model.quantise().encode())
+        crate::util::whole_file::replace(&args.out, &model.quantise().encode())
             .with_context(|| format!("cannot write the policy to {}", args.out.display()))?;
         bar.suspend(|| say!("{done} positions: loss {:.5}", loss / moves.max(1) as f64));
     }

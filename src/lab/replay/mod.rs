@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use crate::bot::recording::entry::{Entry, HEADER, Record};
 use crate::bot::recording::part::Part;
 use crate::lichess::Id;
-use crate::text::printable;
+use crate::util::text::printable;
 
 const MAX_FILE_BYTES: u64 = 128 << 20;
 
@@ -82,7 +82,7 @@ impl Contents {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let name = args.file.display();
-    let read = || Contents::parse(&crate::text::read_file(&args.file, MAX_FILE_BYTES)?);
+    let read = || Contents::parse(&crate::util::text::read_file(&args.file, MAX_FILE_BYTES)?);
     let contents = read().with_context(|| format!("cannot read {name}"))?;
     let in_ring = contents.games_in_ring();
     let last_saved = contents.saved.last().map(|(game, ..)| game);

@@ -4,7 +4,7 @@ use crate::bot::recording::act::Act;
 use crate::bot::recording::entry::{Body, Entry, Heard, Record, Step};
 use crate::lichess::Id;
 use crate::lichess::wire::{self, Event, GameEvent, GameState, Playing};
-use crate::text::printable;
+use crate::util::text::printable;
 
 /// A timer that is this late shows a process that was held up.
 const LATE_MS: u64 = 50;

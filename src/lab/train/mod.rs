@@ -128,6 +128,6 @@ fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
 }
 
 fn save(model: &Model, path: &Path) -> anyhow::Result<()> {
-    crate::whole_file::replace(path, &model.quantise().encode())
+    crate::util::whole_file::replace(path, &model.quantise().encode())
         .with_context(|| format!("cannot write the net to {}", path.display()))
 }

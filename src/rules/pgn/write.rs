@@ -9,7 +9,7 @@ use shakmaty::{Color, Move, Position};
 
 use super::{Annotation, PgnGame};
 use crate::rules::{Game, write_fen};
-use crate::text::printable;
+use crate::util::text::printable;
 
 const LINE_WIDTH: usize = 80;
 

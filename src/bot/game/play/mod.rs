@@ -17,14 +17,14 @@ use super::search::Search;
 use super::timeouts::Timeouts;
 use super::turn::Turn;
 use crate::bot::context::Context;
-use crate::bot::message::{Action, SearchReport};
+use crate::bot::context::message::{Action, SearchReport};
 use crate::lichess::wire::GameState;
 use crate::lichess::{Call, GameAction, Id};
-use crate::problem::Problem;
 use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::Change;
-use crate::time::Moment;
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 /// How long our first move, which is free but starts the clocks, may wait for the hash table.
 const LONGEST_WAIT_FOR_ENGINE: Duration = Duration::from_secs(5);

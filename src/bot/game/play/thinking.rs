@@ -6,22 +6,22 @@ use shakmaty::Move;
 
 use super::Play;
 use crate::bot::context::Context;
+use crate::bot::context::message::{Action, SearchPriority, SearchReport, Serial};
 use crate::bot::game::delivery::Delivery;
 use crate::bot::game::instant_moves::{fallback_move, obvious_move};
+use crate::bot::game::known_moves::book_move;
 use crate::bot::game::move_time;
 use crate::bot::game::offers::{self, DrawDecision};
 use crate::bot::game::search::Search;
 use crate::bot::game::timeouts::{Timeouts, Wait};
 use crate::bot::game::turn::Turn;
-use crate::bot::known_moves::book_move;
-use crate::bot::message::{Action, SearchPriority, SearchReport, Serial};
 use crate::engine::score::win_in;
 use crate::engine::time::TimeLimit;
 use crate::lichess::GameAction;
-use crate::problem::Problem;
 use crate::rules::Game;
 use crate::status::Measurement;
 use crate::store::MoveStats;
+use crate::util::problem::Problem;
 
 /// A shorter search's speed is mostly that of starting it.
 const NODES_TO_TELL_SPEED: u64 = 300_000;

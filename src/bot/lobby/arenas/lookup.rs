@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
-use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::context::Context;
 use crate::bot::lobby::pairing::UNKNOWN_CLOCK;
 use crate::lichess::wire::Arena;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply, TimeControl, VARIANT};
-use crate::problem::Problem;
-use crate::time::Moment;
+use crate::util::backoff::{Backoff, Waits, seconds};
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 const INTERVAL: Duration = Duration::from_secs(120);
 const RETRY: Waits = seconds(5, 120);

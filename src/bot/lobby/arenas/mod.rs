@@ -8,14 +8,14 @@ use std::time::Duration;
 use super::admission::admit;
 use super::pairing::{Pace, Pairing, UNKNOWN_CLOCK};
 use super::slots::Slots;
-use crate::backoff::{Backoff, Waits, seconds};
 use crate::bot::context::Context;
 use crate::bot::game::Opponent;
 use crate::config::settings;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
-use crate::problem::Problem;
 use crate::status::reasons::ArenaView;
-use crate::time::Moment;
+use crate::util::backoff::{Backoff, Waits, seconds};
+use crate::util::problem::Problem;
+use crate::util::time::Moment;
 use lookup::{Lookup, Status};
 
 const JOIN_BEFORE_START: Duration = Duration::from_secs(25);

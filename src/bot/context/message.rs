@@ -1,0 +1,151 @@
+//! What the brain is told, and what it asks for.
+
+use std::sync::Arc;
+
+use shakmaty::Color;
+
+use crate::bot::context::operator_command::{Order, Report, Ticket};
+use crate::bot::memory::persistent_state::Remembered;
+use crate::config::Settings;
+use crate::engine::book::Book;
+use crate::engine::experience::KnownMoves;
+use crate::engine::time::TimeLimit;
+use crate::engine::{Analysis, Level, Score};
+use crate::lichess::account::Account;
+use crate::lichess::{Call, Id, Reply, StreamEvent};
+use crate::rules::Game;
+use crate::status::Measurement;
+use crate::store::{Change, GameRecord, GameReview, ListPosition};
+use crate::util::problem::Notice;
+
+/// Tells one call, stream or search from every other, so that news of an old one is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Serial(pub u64);
+
+#[derive(Debug)]
+pub enum Input {
+    /// Only time has passed.
+    Tick,
+    Stream(Serial, StreamEvent),
+    Reply(Serial, Reply),
+    /// The token and its account have been checked. Until then only running games are played.
+    /// With what earlier runs left, if that could be read.
+    SignedIn(Account, Option<Box<Remembered>>),
+    /// What could not be read on signing in.
+    RememberedLate(Box<Remembered>),
+    /// A game's hash table is in memory.
+    EngineReady(Id),
+    /// A search's best move so far.
+    SearchReport(Serial, SearchReport),
+    /// A search is over, or has failed.
+    SearchEnded(Serial),
+    /// None if the review failed.
+    Reviewed(Serial, Option<GameReview>),
+    /// Answers [`Action::FindUnreviewed`].
+    Unreviewed(Vec<GameRecord>),
+    /// Answers [`Action::ReadBook`], if entries are stored.
+    BookRead(Box<Book>),
+    Order(Ticket, Order),
+    /// Nobody waits for the order's report any more.
+    OrderAbandoned(Ticket),
+    Reload(Arc<Settings>),
+    /// Take no new game, and exit when the running ones end.
+    Stop,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SearchReport {
+    /// In UCI notation.
+    pub best: String,
+    pub reply: Option<String>,
+    pub score: Score,
+    pub depth: i32,
+    pub nodes: u64,
+    pub nodes_per_second: u64,
+}
+
+impl SearchReport {
+    pub fn of(analysis: &Analysis) -> Option<Self> {
+        let line = analysis.lines.first()?;
+        Some(Self {
+            best: line.moves.first()?.to_string(),
+            reply: line.moves.get(1).map(ToString::to_string),
+            score: line.score,
+            depth: analysis.depth,
+            nodes: analysis.nodes,
+            nodes_per_second: analysis.nodes_per_second(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SearchJob {
+    pub serial: Serial,
+    pub game: Game,
+    /// What the search's move is weighed against.
+    pub known: KnownMoves,
+    /// It counts from the input that led to the job, or from the ponder hit.
+    pub time_limit: TimeLimit,
+    pub priority: SearchPriority,
+    /// With a seed for its choices. None is full strength.
+    pub level: Option<(Level, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReviewJob {
+    pub serial: Serial,
+    pub game: Game,
+    pub loser: Option<Color>,
+    pub kilonodes: u64,
+    pub priority: SearchPriority,
+}
+
+/// Searches of one priority get the cores only while there is none of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SearchPriority {
+    /// Our clock is running.
+    OnMove,
+    /// A move in a game with no real-time clock.
+    Untimed,
+    /// A player is waiting for it.
+    ChatReview,
+    Ponder,
+    IdleReview,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Action {
+    Call(Serial, Call),
+    Open(Serial, Call),
+    /// Hangs up on a stream or a call.
+    Close(Serial),
+    /// The connections kept for later calls may be dead, so those calls are to open new ones.
+    DropIdleConnections,
+    /// Gets a game's engine ready before its clock runs.
+    PrepareEngine(Id),
+    /// Replaces the game's search, if it has one.
+    Search(Id, Box<SearchJob>),
+    /// The opponent played the move that the game's search was pondering on.
+    PonderHit(Id),
+    StopSearch(Id),
+    /// The game's engine is no longer needed.
+    ReleaseEngine(Id),
+    /// Only one review runs at a time.
+    StartReview(Box<ReviewJob>),
+    StopReview,
+    /// Reads a few games that lack a review, from those that ended before this one.
+    FindUnreviewed(Option<ListPosition>),
+    /// Reads the book entries that are stored in the history.
+    ReadBook,
+    Save(Change),
+    Measure(Measurement),
+    Notify(Notice),
+    Report(Ticket, Report),
+    Exit(Exit),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done,
+    TokenRevoked,
+}

@@ -1,0 +1,6 @@
+//! What the bot knows that outlasts a restart: the ledger of its games, and the rest of its state.
+
+pub mod ledger;
+pub mod levels;
+pub mod opponent_notes;
+pub mod persistent_state;

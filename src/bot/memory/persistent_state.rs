@@ -1,0 +1,413 @@
+//! What the bot remembers across restarts besides its games: how other bots answered its
+//! challenges, its notes on opponents, whom the operator blocked, the players' levels and, stored
+//! beside those, its use of the rate limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::bot::memory::levels::PlayerLevels;
+use crate::bot::memory::opponent_notes::{OpponentNotes, keep_latest};
+use crate::engine::experience::Experience;
+use crate::lichess::limits::{DAY, Limiter};
+use crate::lichess::{Id, Offer, TimeControl};
+use crate::store::{GameInfo, GameRecord};
+use crate::util::time::{CLOCK_TOLERANCE, Moment, Now};
+
+pub const VERSION: u32 = 3;
+pub const MAX_BLOCKED: usize = 2000;
+/// How long a bot's refusals are remembered once it may be challenged again.
+const REFUSAL_MEMORY: Duration = DAY.saturating_mul(30);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PersistentState {
+    /// Until when Lichess itself refuses us games against bots.
+    bots_paused_until: Moment,
+    #[serde(rename = "rivals")]
+    challenged_bots: BTreeMap<Id, ChallengedBot>,
+    opponents: OpponentNotes,
+    /// Our challenge that may still be open, so that a restart can cancel it.
+    open_challenge: Option<Id>,
+    /// The second game of a colour pair.
+    return_game: Option<Offer>,
+    /// An arena that goes on pairing us until we withdraw.
+    joined_arena: Option<Id>,
+    /// By `thrice block`, in lower case.
+    blocked: BTreeSet<Id>,
+    levels: PlayerLevels,
+    #[serde(rename = "counted_games")]
+    finished_games: FinishedGamesRead,
+    #[serde(skip)]
+    unsaved: bool,
+}
+
+/// How far the server's list of finished games has been read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct FinishedGamesRead {
+    /// No game that began before this is missing from the history. None until the first reading.
+    complete_before_ms: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChallengedBot {
+    pub wait_until: Moment,
+    /// Challenges in a row that led to no game.
+    pub refusals: u32,
+    pub refused_clocks: Vec<TimeControl>,
+}
+
+/// The JSON in the database.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Stored {
+    version: u32,
+    /// Relates the moments here, which are on the clock of the process that saved them, to the
+    /// date. Version 1 lacks it, as its moments are dates.
+    saved_at: Option<Now>,
+    limiter: Limiter,
+    #[serde(flatten)]
+    state: PersistentState,
+}
+
+impl Stored {
+    /// For version 1: no earlier than the last thing that it records.
+    fn estimate_saved_at(&self, now: Now) -> Now {
+        let today = Moment::EARLIEST + now.unix_time;
+        let moment = self.limiter.last_sent().unwrap_or(today);
+        Now {
+            moment,
+            unix_time: moment - Moment::EARLIEST,
+        }
+    }
+}
+
+/// What running games need, which is read without waiting to sign in.
+#[derive(Debug, Default)]
+pub struct StartupState {
+    pub experience: Experience,
+    /// The stored games whose last state had not come when the bot last stopped.
+    pub unfinished: Vec<GameRecord>,
+}
+
+/// What an account's earlier runs left.
+#[derive(Debug, Default)]
+pub struct Remembered {
+    pub state: PersistentState,
+    pub limiter: Limiter,
+    /// The latest, for the ledger.
+    pub games: Vec<GameInfo>,
+    /// Given if the start could not read it.
+    pub startup: Option<StartupState>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnreadableState {
+    #[error(
+        "its remembered state has version {0}, from a newer thrice; upgrade thrice, or restore a \
+         backup that this version made"
+    )]
+    Newer(u32),
+    #[error(transparent)]
+    Damaged(#[from] serde_json::Error),
+}
+
+/// Read before the rest, whose shape a newer version may have changed.
+#[derive(Deserialize)]
+struct Versioned {
+    version: NonZeroU32,
+}
+
+impl Remembered {
+    pub fn from_json(json: &str, now: Now) -> Result<Self, UnreadableState> {
+        let Versioned { version } = serde_json::from_str(json)?;
+        if version.get() > VERSION {
+            return Err(UnreadableState::Newer(version.get()));
+        }
+        let stored: Stored = serde_json::from_str(json)?;
+        let saved_at = stored
+            .saved_at
+            .unwrap_or_else(|| stored.estimate_saved_at(now));
+        // If the save seems to lie in the future, its age is unknown. Taking it for old enough
+        // that every wait is over blocks nothing.
+        let age = if saved_at.unix_time > now.unix_time + CLOCK_TOLERANCE {
+            REFUSAL_MEMORY
+        } else {
+            now.unix_time.saturating_sub(saved_at.unix_time)
+        };
+        let convert =
+            |at: Moment| now.moment + (at - saved_at.moment) - (saved_at.moment - at) - age;
+
+        let Stored {
+            mut limiter,
+            mut state,
+            ..
+        } = stored;
+        limiter.restore(convert, now.moment);
+        state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
+        for bot in state.challenged_bots.values_mut() {
+            bot.wait_until = convert(bot.wait_until);
+        }
+        state.opponents.restore(convert);
+        Ok(Self {
+            state,
+            limiter,
+            ..Self::default()
+        })
+    }
+}
+
+impl PersistentState {
+    pub fn to_json(&self, limiter: &Limiter, now: Now) -> String {
+        let stored = Stored {
+            version: VERSION,
+            saved_at: Some(now),
+            limiter: limiter.to_store(),
+            state: self.clone(),
+        };
+        serde_json::to_string(&stored).unwrap_or_default()
+    }
+
+    /// Whether the state needs saving. It then counts as saved.
+    pub fn take_unsaved(&mut self) -> bool {
+        std::mem::take(&mut self.unsaved)
+    }
+
+    /// Takes in an earlier run's state. Where the two disagree, this run's holds.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        let Self {
+            bots_paused_until,
+            challenged_bots,
+            opponents,
+            open_challenge,
+            return_game,
+            joined_arena,
+            blocked,
+            levels,
+            finished_games,
+            unsaved: _,
+        } = earlier;
+        self.bots_paused_until = self.bots_paused_until.max(bots_paused_until);
+        for (id, bot) in challenged_bots {
+            self.challenged_bots.entry(id).or_insert(bot);
+        }
+        self.opponents.add_earlier(opponents);
+        self.open_challenge = self.open_challenge.take().or(open_challenge);
+        self.return_game = self.return_game.take().or(return_game);
+        self.joined_arena = self.joined_arena.take().or(joined_arena);
+        self.blocked.extend(blocked);
+        self.levels.add_earlier(levels);
+        // This run has read only as far back as its own start.
+        if finished_games.complete_before_ms.is_some() {
+            self.finished_games = finished_games;
+        }
+        self.unsaved = true;
+    }
+
+    /// Forgets what is too old or too much.
+    pub fn prune(&mut self, now: Moment) {
+        let bots = &mut self.challenged_bots;
+        bots.retain(|_, bot| bot.wait_until + REFUSAL_MEMORY > now);
+        keep_latest(bots, |bot| bot.wait_until);
+        self.opponents.prune(now);
+    }
+
+    pub fn bots_paused_until(&self) -> Moment {
+        self.bots_paused_until
+    }
+
+    pub fn pause_bot_games_until(&mut self, moment: Moment) {
+        self.bots_paused_until = moment;
+        self.unsaved = true;
+    }
+
+    pub fn challenged_bot(&self, user: &Id) -> Option<&ChallengedBot> {
+        self.challenged_bots.get(user)
+    }
+
+    /// The bot's entry, made if there is none. Changes to it are saved.
+    pub fn edit_challenged_bot(&mut self, user: &Id) -> &mut ChallengedBot {
+        self.unsaved = true;
+        self.challenged_bots.entry(user.clone()).or_default()
+    }
+
+    pub fn opponents(&self) -> &OpponentNotes {
+        &self.opponents
+    }
+
+    /// Changes to them are saved.
+    pub fn edit_opponents(&mut self) -> &mut OpponentNotes {
+        self.unsaved = true;
+        &mut self.opponents
+    }
+
+    pub fn open_challenge(&self) -> Option<&Id> {
+        self.open_challenge.as_ref()
+    }
+
+    pub fn set_open_challenge(&mut self, id: Option<Id>) {
+        self.open_challenge = id;
+        self.unsaved = true;
+    }
+
+    pub fn joined_arena(&self) -> Option<&Id> {
+        self.joined_arena.as_ref()
+    }
+
+    pub fn set_joined_arena(&mut self, id: Option<Id>) {
+        self.joined_arena = id;
+        self.unsaved = true;
+    }
+
+    pub fn blocked(&self) -> impl Iterator<Item = &Id> {
+        self.blocked.iter()
+    }
+
+    pub fn is_blocked(&self, user: &Id) -> bool {
+        self.blocked.contains(&user.to_lowercase())
+    }
+
+    pub fn set_blocked(&mut self, user: &Id, blocked: bool) {
+        if blocked {
+            self.blocked.insert(user.to_lowercase());
+        } else {
+            self.blocked.remove(&user.to_lowercase());
+        }
+        self.unsaved = true;
+    }
+
+    pub fn levels(&self) -> &PlayerLevels {
+        &self.levels
+    }
+
+    /// Changes to them are saved.
+    pub fn edit_levels(&mut self) -> &mut PlayerLevels {
+        self.unsaved = true;
+        &mut self.levels
+    }
+
+    /// No game that began before this is missing from the history.
+    pub fn history_complete_before_ms(&self) -> Option<i64> {
+        self.finished_games.complete_before_ms
+    }
+
+    pub fn set_history_complete_before(&mut self, time_ms: i64) {
+        self.finished_games.complete_before_ms = Some(time_ms);
+        self.unsaved = true;
+    }
+
+    pub fn return_game(&self) -> Option<&Offer> {
+        self.return_game.as_ref()
+    }
+
+    pub fn set_return_game(&mut self, offer: Option<Offer>) {
+        self.return_game = offer;
+        self.unsaved = true;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lichess::CallKind;
+
+    pub const VERSION_1: &str = r#"{
+        "version": 1,
+        "limiter": {"challenge": {
+            "sent": [{"secs": 90, "nanos": 0}], "paused_until": {"secs": 150, "nanos": 0}
+        }},
+        "games": [{"id": "g", "opponent": "b", "bot": true, "at": {"secs": 95, "nanos": 0}}],
+        "bots_paused_until": {"secs": 0, "nanos": 0},
+        "rivals": {"b": {
+            "wait_until": {"secs": 500, "nanos": 0}, "refusals": 2, "refused_clocks": ["1+1"]
+        }},
+        "open_challenge": "c",
+        "return_game": {"user": "b", "clock": "3+2", "rated": true, "white": false}
+    }"#;
+
+    /// The monotonic clock reads `moment` seconds when the system's reads `unix_time`.
+    fn clocks(moment: u64, unix_time: u64) -> Now {
+        Now {
+            moment: Moment::after_epoch(DAY * 100 + Duration::from_secs(moment)),
+            unix_time: Duration::from_secs(unix_time),
+        }
+    }
+
+    fn assert_holds_the_example(json: &str, now: Now, seconds_since_100: u64) {
+        let Remembered { state, limiter, .. } = Remembered::from_json(json, now).unwrap();
+        let seconds_until = |moment: Moment| (moment - now.moment).as_secs() + seconds_since_100;
+        let rival = Id::try_from("b".to_owned()).unwrap();
+        let bot = state.challenged_bot(&rival).unwrap();
+        assert_eq!(limiter.challenges_left(now.moment), 169);
+        assert_eq!(seconds_until(limiter.ready_at(CallKind::Challenge)), 50);
+        assert_eq!(seconds_until(bot.wait_until), 400);
+        assert_eq!(bot.refusals, 2);
+        assert_eq!(bot.refused_clocks, ["1+1".parse().unwrap()]);
+        assert_eq!(state.open_challenge().unwrap().as_str(), "c");
+        assert_eq!(state.return_game().unwrap().user, rival);
+    }
+
+    #[test]
+    fn version_1_opens_whole_and_again_once_saved_as_the_current_version() {
+        let now = clocks(7000, 100);
+        assert_holds_the_example(VERSION_1, now, 0);
+        let remembered = Remembered::from_json(VERSION_1, now).unwrap();
+        let json = remembered.state.to_json(&remembered.limiter, now);
+        assert!(json.starts_with(r#"{"version":3,"#));
+        assert_holds_the_example(&json, clocks(5, 130), 30);
+    }
+
+    #[test]
+    fn version_2_keeps_its_blocks_and_levels_beside_those_made_since() {
+        let version_2 = r#"{
+            "version": 2,
+            "saved_at": {"moment": {"secs": 9, "nanos": 0}, "unix_time": {"secs": 99, "nanos": 0}},
+            "limiter": {}, "games": [], "bots_paused_until": {"secs": 0, "nanos": 0}, "rivals": {},
+            "open_challenge": null, "return_game": null, "joined_arena": null, "blocked": ["pest"],
+            "levels": [
+                {"id": "ann", "choice": "2", "auto_step": 2},
+                {"id": "bob", "choice": "4", "auto_step": 4}
+            ]
+        }"#;
+        let user = |name: &str| Id::from_typed_name(name).unwrap();
+        let earlier = Remembered::from_json(version_2, clocks(0, 100)).unwrap();
+        let mut state = PersistentState::default();
+        state
+            .edit_levels()
+            .choose(&user("bob"), "7".parse().unwrap());
+        state.add_earlier(earlier.state);
+        let settings = crate::config::for_test("").levels;
+        let level = |name| {
+            state
+                .levels()
+                .level_of(Some(&user(name)), &settings)
+                .unwrap()
+                .number()
+        };
+        assert_eq!(["ann", "bob"].map(level), [2, 7]);
+        assert!(state.is_blocked(&user("Pest")));
+    }
+
+    #[test]
+    fn a_newer_version_is_refused() {
+        let result = Remembered::from_json(r#"{"games":7,"version":999}"#, clocks(0, 100));
+        assert!(matches!(result, Err(UnreadableState::Newer(999))));
+    }
+
+    #[test]
+    fn what_was_saved_in_the_future_blocks_nothing() {
+        let now = clocks(0, 10);
+        let Remembered { state, limiter, .. } = Remembered::from_json(VERSION_1, now).unwrap();
+        assert!(limiter.ready_at(CallKind::Challenge) <= now.moment);
+        assert!(
+            state
+                .challenged_bots
+                .values()
+                .all(|bot| bot.wait_until <= now.moment)
+        );
+    }
+}

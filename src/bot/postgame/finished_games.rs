@@ -1,0 +1,283 @@
+//! Asks the server about finished games that their streams did not see to the end.
+//!
+//! The event stream does not repeat what it could not deliver, so each time it opens, the list of
+//! the account's finished games is read. A game that thrice played, but whose result, last moves or
+//! change of rating did not come, is exported by itself, as the list leaves out aborted games.
+
+use std::time::Duration;
+
+use shakmaty::san::SanPlus;
+use shakmaty::{CastlingMode, Color};
+
+use crate::bot::context::Context;
+use crate::bot::context::message::Action;
+use crate::bot::context::outbox::Answer;
+use crate::bot::game::sessions::Games;
+use crate::bot::game::{GameResult, save_result};
+use crate::bot::memory::ledger::Known;
+use crate::lichess::wire::{ExportedPlayer, FinishedGame};
+use crate::lichess::{Call, CallKind, Id, VARIANT};
+use crate::rules::Game;
+use crate::store::{Change, GameInfo, GameRecord};
+use crate::util::backoff::{Backoff, Waits, seconds};
+use crate::util::time::Moment;
+
+/// The server sends as few as 20 games a second.
+const PAGE_SIZE: u32 = 50;
+const BETWEEN_READINGS: Duration = Duration::from_secs(20);
+const RETRY: Waits = seconds(5, 600);
+/// The list is by start and has only finished games, so one may yet appear behind the newest.
+const OVERLAP_MS: i64 = 10 * 60 * 1000;
+/// How long an export is put off, as what is missing may still come on the event stream.
+const EVENT_DELAY: Duration = Duration::from_secs(10);
+/// They span about an hour.
+const MAX_EXPORT_ATTEMPTS: u32 = 12;
+
+/// One reading of the list, a page at a time from its newest game.
+struct Reading {
+    /// None on the first run, which only asks when the account's newest game began.
+    since_ms: Option<i64>,
+    /// Where the next page begins.
+    until_ms: Option<i64>,
+    newest_ms: Option<i64>,
+}
+
+#[derive(Default)]
+pub struct FinishedGames {
+    was_connected: bool,
+    is_reading_due: bool,
+    reading: Option<Reading>,
+    backoff: Backoff,
+    games_since_reading: u32,
+    to_export: Vec<(Id, Backoff)>,
+}
+
+impl FinishedGames {
+    /// Starts over, as the history may turn out to lack older games.
+    pub fn read_again(&mut self) {
+        (self.is_reading_due, self.reading) = (true, None);
+    }
+
+    /// `info` is what has been stored of the game, if anything.
+    pub fn on_game_over(&mut self, id: &Id, info: Option<&GameInfo>, now: Moment) {
+        let is_complete = |info: &GameInfo| {
+            let awaits_rating = info.rated && info.is_reviewable() && info.rating_change.is_none();
+            Known::of(info) == Known::ResultAndMoves && !awaits_rating
+        };
+        if !info.is_some_and(is_complete) {
+            self.to_export
+                .push((id.clone(), Backoff::due_at(now + EVENT_DELAY)));
+        }
+        // This keeps the next start's reading short.
+        self.games_since_reading += 1;
+        self.is_reading_due |= self.games_since_reading >= PAGE_SIZE;
+    }
+
+    pub fn on_rating_change(&mut self, id: &Id, change: i32, cx: &mut Context) {
+        let game = id.to_string();
+        if cx.ledger.known(&game) == Known::ResultAndMoves {
+            self.to_export.retain(|(other, _)| other != id);
+        }
+        cx.outbox
+            .push(Action::Save(Change::Rating { game, change }));
+    }
+
+    /// `is_connected` says whether the event stream is open.
+    pub fn poll(&mut self, is_connected: bool, cx: &mut Context) {
+        self.is_reading_due |= is_connected && !self.was_connected;
+        self.was_connected = is_connected;
+        let now = cx.now();
+        let Some(account) = &cx.account else { return };
+        if is_connected
+            && (self.is_reading_due || self.reading.is_some())
+            && cx.timers.due_or_schedule(self.backoff.retry_at)
+            && cx.outbox.may_send(CallKind::ExportGame, now)
+        {
+            let call = self.begin_or_continue_reading(account.id.clone(), cx);
+            cx.outbox.send(call, now);
+        }
+        self.to_export
+            .retain(|(_, backoff)| backoff.failures <= MAX_EXPORT_ATTEMPTS);
+        for (id, backoff) in &mut self.to_export {
+            if cx.timers.due_or_schedule(backoff.retry_at)
+                && cx.outbox.may_send(CallKind::ExportGame, now)
+            {
+                cx.outbox.send(Call::ExportGame(id.clone()), now);
+                backoff.on_failure(RETRY, now, &mut cx.rng);
+            }
+        }
+    }
+
+    /// Gives the call for the next page.
+    fn begin_or_continue_reading(&mut self, user: Id, cx: &Context) -> Call {
+        if self.reading.is_none() {
+            (self.is_reading_due, self.games_since_reading) = (false, 0);
+        }
+        let complete_before_ms = cx.state.history_complete_before_ms();
+        let reading = self.reading.get_or_insert(Reading {
+            since_ms: complete_before_ms.max(cx.ledger.remembers_since_ms()),
+            until_ms: None,
+            newest_ms: None,
+        });
+        Call::UserGames {
+            user,
+            since_ms: reading.since_ms,
+            until_ms: reading.until_ms,
+            max: reading.since_ms.map_or(1, |_| PAGE_SIZE),
+        }
+    }
+
+    /// Stores what the history lacked. Gives the games that it did not have whole before.
+    pub fn on_answer(
+        &mut self,
+        answer: &Answer,
+        games: &Games,
+        cx: &mut Context,
+    ) -> Vec<GameRecord> {
+        let finished = match (&answer.call, &answer.reply) {
+            (
+                Call::UserGames {
+                    since_ms, until_ms, ..
+                },
+                reply,
+            ) => {
+                // A slow answer can come after the answer to the same question asked again.
+                let is_awaited =
+                    |it: &Reading| (it.since_ms, it.until_ms) == (*since_ms, *until_ms);
+                match reply {
+                    _ if !self.reading.as_ref().is_some_and(is_awaited) => Vec::new(),
+                    Ok(body) => self.on_page(body, cx),
+                    Err(_) => {
+                        self.backoff.on_failure(RETRY, cx.now(), &mut cx.rng);
+                        Vec::new()
+                    }
+                }
+            }
+            (_, Ok(body)) => Vec::from_iter(cx.read("a finished game", body)),
+            (_, Err(_)) => Vec::new(),
+        };
+        let mut stored = Vec::new();
+        for game in finished.iter().rev() {
+            stored.extend(self.store(game, games, cx));
+        }
+        stored
+    }
+
+    /// Moves the reading on, and gives the page's games.
+    fn on_page(&mut self, body: &str, cx: &mut Context) -> Vec<FinishedGame> {
+        let Some(mut reading) = self.reading.take() else {
+            return Vec::new();
+        };
+        let lines = body.lines().filter(|line| !line.trim().is_empty());
+        let is_full = lines.clone().count() >= PAGE_SIZE as usize;
+        let page: Vec<FinishedGame> = lines
+            .filter_map(|line| cx.read("a line of the list of finished games", line))
+            .collect();
+        let starts = page.iter().filter_map(started_ms);
+        reading.newest_ms = reading.newest_ms.max(starts.clone().max());
+        self.backoff = Backoff::due_at(cx.now() + BETWEEN_READINGS);
+
+        // What the account played before thrice first ran is not thrice's history.
+        let Some(since_ms) = reading.since_ms else {
+            let after_newest = reading.newest_ms.map_or(0, |ms| ms.saturating_add(1));
+            cx.state.set_history_complete_before(after_newest);
+            return Vec::new();
+        };
+        // Pages overlap by a millisecond, in which several games may have begun.
+        let until_ms = starts.min().map(|oldest| oldest.saturating_add(1));
+        if is_full && until_ms.is_some() && until_ms != reading.until_ms {
+            self.reading = Some(Reading {
+                until_ms,
+                ..reading
+            });
+            self.backoff = Backoff::default();
+        } else if let Some(newest_ms) = reading.newest_ms {
+            cx.state
+                .set_history_complete_before(since_ms.max(newest_ms - OVERLAP_MS));
+        }
+        page
+    }
+
+    /// Gives the game, unless the history had it whole or its session is about to store it.
+    fn store(
+        &mut self,
+        game: &FinishedGame,
+        games: &Games,
+        cx: &mut Context,
+    ) -> Option<GameRecord> {
+        let (id, ending) = (game.id.as_ref()?, game.ending()?);
+        self.to_export.retain(|(other, _)| other != id);
+        let mut record = read_record(id, game, cx)?;
+        if games.has_session(id) || cx.ledger.known(id.as_str()) == Known::ResultAndMoves {
+            self.on_rating_change(id, record.info.rating_change?, cx);
+            return None;
+        }
+        cx.enter_past_game(&record.info);
+        GameResult::new(ending, game.winner.parse().ok()).write_on(&mut record.info);
+        save_result(&record, cx);
+        Some(record)
+    }
+}
+
+fn started_ms(game: &FinishedGame) -> Option<i64> {
+    game.created_at?.try_into().ok()
+}
+
+/// The game without its result. None if it is not ours, not three-check, or that of `thrice trial`.
+fn read_record(id: &Id, game: &FinishedGame, cx: &Context) -> Option<GameRecord> {
+    let (white, black) = (&game.players.white, &game.players.black);
+    let is_ours = |player: &ExportedPlayer| cx.is_own_account(player.user.id.as_ref());
+    let us = Color::ALL
+        .into_iter()
+        .find(|color| is_ours(color.fold_wb(white, black)))?;
+    let (ours, theirs) = (us.fold_wb(white, black), us.fold_wb(black, white));
+    if game.variant != VARIANT || game.is_trial() {
+        return None;
+    }
+    let opponent = theirs.to_player();
+    let played = replay(&game.moves);
+    let info = GameInfo {
+        id: id.to_string(),
+        url: format!("{}/{id}", cx.settings.lichess.url),
+        started_ms: started_ms(game)?,
+        ended_ms: game.last_move_at.and_then(|ms| ms.try_into().ok()),
+        account: cx.account_name().to_owned(),
+        we_are_white: us.is_white(),
+        rating: ours.rating,
+        rating_change: ours.rating_diff,
+        opponent: opponent.label(),
+        opponent_rating: opponent.rating,
+        opponent_is_bot: opponent.is_bot(),
+        rated: game.rated,
+        initial_seconds: game.clock.as_ref().map(|clock| clock.initial),
+        increment_seconds: game.clock.as_ref().map_or(0, |clock| clock.increment),
+        plies: played.ply() as u32,
+        level: cx.ledger.get(id.as_str()).and_then(|entry| entry.level),
+        ..GameInfo::default()
+    };
+    let clock_ms = |ply| {
+        game.clocks
+            .get(ply)
+            .map(|hundredths: &u64| hundredths.saturating_mul(10))
+    };
+    let record = GameRecord {
+        info,
+        moves: played.move_list(CastlingMode::Chess960),
+        clocks_ms: (0..played.ply()).map(clock_ms).collect(),
+        ..GameRecord::default()
+    };
+    Some(record)
+}
+
+/// Plays moves in SAN for as long as they are legal. The result is worth having without them.
+fn replay(moves: &str) -> Game {
+    let mut game = Game::default();
+    for text in moves.split_whitespace() {
+        let san = text.parse::<SanPlus>().ok();
+        match san.and_then(|san| san.san.to_move(game.position()).ok()) {
+            Some(mv) => game.play(mv),
+            None => break,
+        }
+    }
+    game
+}
