@@ -24,7 +24,7 @@ use crate::bot::context::timers::Timers;
 use crate::bot::game::GameSession;
 use crate::bot::game::sessions::Games;
 use crate::bot::lobby::Lobby;
-use crate::bot::lobby::control::Steering;
+use crate::bot::lobby::control::CommandHandler;
 use crate::bot::lobby::shutdown::Shutdown;
 use crate::bot::memory::persistent_state::{Remembered, StartupState};
 use crate::bot::postgame::finished_games::FinishedGames;
@@ -39,7 +39,7 @@ use crate::store::{Change, GameRecord, Outcome};
 use crate::util::problem::Problem;
 use crate::util::time::{Moment, Now};
 
-pub struct Brain {
+pub struct Bot {
     pub(super) cx: Context,
     connection: Guarded<Connection>,
     lobby: Guarded<Lobby>,
@@ -47,7 +47,7 @@ pub struct Brain {
     finished_games: Guarded<FinishedGames>,
     own_rating: Guarded<OwnRating>,
     reviews: Guarded<Reviews>,
-    steering: Guarded<Steering>,
+    commands: Guarded<CommandHandler>,
     shutdown: Shutdown,
     /// Until what earlier runs stored has been read, nothing is saved over it.
     has_read_state: bool,
@@ -55,9 +55,9 @@ pub struct Brain {
     single_game: bool,
 }
 
-impl Brain {
+impl Bot {
     pub fn new(cx: Context, startup: StartupState) -> Self {
-        let mut brain = Self {
+        let mut bot = Self {
             cx,
             connection: Guarded::new("the connection", Connection::restarted),
             lobby: Guarded::new("the lobby", Lobby::restarted),
@@ -70,13 +70,13 @@ impl Brain {
                 cx.outbox.push(Action::StopReview);
                 Reviews::default()
             }),
-            steering: Guarded::new("the operator's orders", |_, _| Steering::default()),
+            commands: Guarded::new("the operator's commands", |_, _| CommandHandler::default()),
             shutdown: Shutdown::default(),
             has_read_state: false,
             single_game: false,
         };
-        brain.resume(startup);
-        brain
+        bot.resume(startup);
+        bot
     }
 
     fn resume(&mut self, startup: StartupState) {
@@ -105,11 +105,11 @@ impl Brain {
     /// Plays one game and exits, without touching the event stream.
     pub fn for_one_game(cx: Context, mut startup: StartupState, game: Id) -> Self {
         startup.unfinished.clear();
-        let mut brain = Self::new(cx, startup);
-        brain.games.add(GameSession::new(game, brain.cx.now()));
-        brain.lobby.unguarded().stop();
-        brain.single_game = true;
-        brain
+        let mut bot = Self::new(cx, startup);
+        bot.games.add(GameSession::new(game, bot.cx.now()));
+        bot.lobby.unguarded().stop();
+        bot.single_game = true;
+        bot
     }
 
     pub fn handle(&mut self, input: Input, now: Now) -> Vec<Action> {
@@ -152,14 +152,14 @@ impl Brain {
                     .update(cx, |reviews, _| reviews.on_unreviewed(records, now));
             }
             Input::BookRead(book) => cx.book = Cow::Owned(*book),
-            Input::Order(ticket, order) => {
-                self.steering.update(cx, |steering, cx| {
-                    steering.on_order(ticket, order, &mut self.lobby, &self.games, cx);
+            Input::Operator(request, command) => {
+                self.commands.update(cx, |commands, cx| {
+                    commands.on_command(request, command, &mut self.lobby, &self.games, cx);
                 });
             }
-            Input::OrderAbandoned(ticket) => {
-                self.steering.update(cx, |steering, cx| {
-                    steering.on_abandoned(ticket, &mut self.lobby, cx);
+            Input::RequestAbandoned(request) => {
+                self.commands.update(cx, |commands, cx| {
+                    commands.on_abandoned(request, &mut self.lobby, cx);
                 });
             }
             Input::Reload(settings) => self.on_reload(settings),
@@ -419,8 +419,8 @@ impl Brain {
         self.finished_games.update(cx, |finished_games, cx| {
             finished_games.poll(is_connected, cx);
         });
-        self.steering
-            .update(cx, |steering, cx| steering.poll(&self.games, cx));
+        self.commands
+            .update(cx, |commands, cx| commands.poll(&self.games, cx));
         for notice in cx.call_problems.take_ended(&mut cx.timers) {
             cx.notify(notice);
         }
@@ -474,7 +474,7 @@ impl Brain {
             &mut self.finished_games.has_planted_bug,
             &mut self.own_rating.has_planted_bug,
             &mut self.reviews.has_planted_bug,
-            &mut self.steering.has_planted_bug,
+            &mut self.commands.has_planted_bug,
         ];
         let count = bugs.len();
         for bug in bugs {

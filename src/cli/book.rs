@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::bot::context::operator_command::Order;
+use crate::bot::context::operator_command::OperatorCommand;
 use crate::cli::control::{self, Request};
 use crate::config::Settings;
 use crate::engine::book::{Book, MAX_FILE_BYTES, MAX_POSITIONS};
@@ -92,7 +92,7 @@ fn import(ours: Book, theirs: Book, location: &Location) -> anyhow::Result<()> {
 
 /// A bot that cannot be reached reads the book when it next starts.
 async fn tell_running_bot(data_dir: &Path) {
-    let ask = control::ask(data_dir, &Request::Order(Order::ReadBook));
+    let ask = control::ask(data_dir, &Request::Operator(OperatorCommand::ReadBook));
     match tokio::time::timeout(super::steer::TIMEOUT, ask).await {
         Ok(Ok(Some(_))) => say!("The running bot uses them from now on."),
         Ok(Ok(None)) => {}

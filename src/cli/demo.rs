@@ -9,7 +9,7 @@ use shakmaty::{Board, Color};
 
 use super::board;
 use super::run::{assemble, serve_status};
-use crate::bot::runtime::{Bot, Commands};
+use crate::bot::runtime::{Commands, Runtime};
 use crate::cli::play::LocalLichess;
 use crate::config::Settings;
 use crate::standin::http::Server;
@@ -49,7 +49,7 @@ pub async fn run(own: Settings) -> anyhow::Result<()> {
 }
 
 /// Without a page, one game is enough.
-async fn play_games(server: &Server, bot: &Bot, page: Option<&str>) -> anyhow::Result<()> {
+async fn play_games(server: &Server, bot: &Runtime, page: Option<&str>) -> anyhow::Result<()> {
     let started_at = Moment::now();
     loop {
         if let Some(page) = page {
@@ -69,7 +69,7 @@ async fn play_games(server: &Server, bot: &Bot, page: Option<&str>) -> anyhow::R
 }
 
 /// Draws the game until it is in the history.
-async fn play_game(server: &Server, bot: &Bot) -> anyhow::Result<GameRecord> {
+async fn play_game(server: &Server, bot: &Runtime) -> anyhow::Result<GameRecord> {
     let opponent =
         json!({"name": OPPONENT, "think_ms": THEIR_MOVE_MS, "resigns_at": RESIGNS_AT_PLY});
     let id = server.command(json!({"challenge": {

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::bot::context::operator_command::Order;
+use crate::bot::context::operator_command::OperatorCommand;
 use crate::cli::control::Request;
 use crate::config::{Machine, Sources};
 use crate::engine::simd::Kernel;
@@ -183,11 +183,11 @@ fn run(cli: Cli) -> anyhow::Result<()> {
     match cli.command {
         Command::Run => block_on(run::run(cli.config.clone())),
         Command::Status { json } => block_on(steer::status(json, cli.config.as_deref())),
-        Command::Pause => steer(Request::Order(Order::Pause)),
-        Command::Resume => steer(Request::Order(Order::Resume)),
+        Command::Pause => steer(Request::Operator(OperatorCommand::Pause)),
+        Command::Resume => steer(Request::Operator(OperatorCommand::Resume)),
         Command::Reload => steer(Request::Reload),
-        Command::Block { user } => steer(Request::Order(Order::Block(user))),
-        Command::Unblock { user } => steer(Request::Order(Order::Unblock(user))),
+        Command::Block { user } => steer(Request::Operator(OperatorCommand::Block(user))),
+        Command::Unblock { user } => steer(Request::Operator(OperatorCommand::Unblock(user))),
         Command::Demo => block_on(demo::run(settings()?)),
         Command::Check => block_on(check::run(&settings()?, token()?)),
         Command::Trial => block_on(trial::run(settings()?, token()?)),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::logging::LevelHandle;
-use crate::bot::context::operator_command::{Order, Report};
+use crate::bot::context::operator_command::{OperatorCommand, Report};
 use crate::bot::runtime::Remote;
 use crate::cli::control::{Request, Response};
 use crate::config::{Config, Machine, Sources};
@@ -36,13 +36,16 @@ impl Operator {
                 Response::Status(Box::new(StatusReport::of(&self.status)))
             }
             Request::Reload => Response::Report(self.reload().await),
-            Request::Order(order) => Response::Report(self.order(order).await),
+            Request::Operator(command) => Response::Report(self.command(command).await),
         }
     }
 
-    async fn order(&self, order: Order) -> Report {
-        let must_be_saved = matches!(order, Order::Block(_) | Order::Unblock(_));
-        let mut report = self.remote.order(order).await;
+    async fn command(&self, command: OperatorCommand) -> Report {
+        let must_be_saved = matches!(
+            command,
+            OperatorCommand::Block(_) | OperatorCommand::Unblock(_)
+        );
+        let mut report = self.remote.command(command).await;
         if let Report::Done(text) = &mut report
             && must_be_saved
             && self.status.problems.is_ongoing(Problem::Storage)

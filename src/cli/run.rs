@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use super::logging::{self, Logger};
 use super::operator::Operator;
 use super::signals::{on_each_hang_up, stop_signal};
-use crate::bot::recording::Recorder;
+use crate::bot::recording::RecordingWriter;
 use crate::bot::recording::entry::Entry;
-use crate::bot::runtime::{Bot, Remote};
+use crate::bot::runtime::{Remote, Runtime};
 use crate::cli::control::{self, DataFolderLock, LockError};
 use crate::config::{Config, Machine, Settings, Sources};
 use crate::engine::simd::Kernel;
@@ -35,7 +35,7 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
     let status = Arc::new(Status::default());
     let settings = config.settings.clone();
     let config = Arc::new(Mutex::new(config));
-    let recorder = Recorder::start(Arc::clone(&config), token.clone())?;
+    let recorder = RecordingWriter::start(Arc::clone(&config), token.clone())?;
     let alerts = Alerts::start(settings.alerts.clone(), Arc::clone(&status))?;
     let logger = logging::start(&settings.log, {
         let (status, alerts, sink) = (Arc::clone(&status), alerts.clone(), recorder.sink.clone());
@@ -46,7 +46,7 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
         }
     })?;
     let played = async {
-        let mut bot = Bot::new(settings, token.clone(), Arc::clone(&status))?;
+        let mut bot = Runtime::new(settings, token.clone(), Arc::clone(&status))?;
         bot.recorder = Some(recorder.sink.clone());
         let stop = stop_signal()?;
         log_start(&bot, &config.lock());
@@ -77,7 +77,7 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
     result
 }
 
-fn log_start(bot: &Bot, config: &Config) {
+fn log_start(bot: &Runtime, config: &Config) {
     let settings = &config.settings;
     tracing::info!(
         threads = settings.engine.threads,
@@ -119,18 +119,18 @@ fn take_commands(
 }
 
 /// A bot with its log, but with no lock, commands or alerts.
-pub fn assemble(settings: Settings, token: Token) -> anyhow::Result<(Bot, Logger)> {
+pub fn assemble(settings: Settings, token: Token) -> anyhow::Result<(Runtime, Logger)> {
     Machine::detect().ensure_memory(&settings)?;
     let status = Arc::new(Status::default());
     let logger = logging::start(&settings.log, {
         let status = Arc::clone(&status);
         move |notice| status.on_notice(&notice)
     })?;
-    Ok((Bot::new(settings, token, status)?, logger))
+    Ok((Runtime::new(settings, token, status)?, logger))
 }
 
 /// The address taken, if any. A port that cannot be had never stops play.
-pub fn serve_status(bot: &Bot) -> Option<SocketAddr> {
+pub fn serve_status(bot: &Runtime) -> Option<SocketAddr> {
     let settings = &bot.settings.status;
     let address = settings.listen.0?;
     let status = Arc::clone(&bot.status);

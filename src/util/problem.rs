@@ -6,7 +6,7 @@
 //! Problem::Storage.over("saving works again").publish();
 //! ```
 //!
-//! The brain is pure, so it hands its notices to its outbox, and the runtime publishes them.
+//! The bot is pure, so it hands its notices to its outbox, and the runtime publishes them.
 
 use std::fmt::Display;
 use std::sync::OnceLock;

@@ -90,20 +90,20 @@ fn each_folder_uses_just_the_folders_that_the_table_says() {
 }
 
 #[test]
-fn the_bots_parts_import_each_other_in_no_circle() {
-    let mut imports = Imports::new();
-    for part in entries(&path("src/bot")) {
-        let top = if part.is_dir() {
-            part.join("mod.rs")
-        } else {
-            part.clone()
-        };
+fn each_part_of_the_bot_uses_only_those_above_it_in_the_table() {
+    let page = std::fs::read_to_string(path("docs/architecture.md")).unwrap();
+    let (_, table) = page.split_once("| In `src/bot` |").unwrap();
+    let rows = table.lines().skip(2).take_while(|row| row.starts_with('|'));
+    let mut seen = BTreeSet::new();
+    for row in rows {
+        let part = path("src/bot").join(row.split('`').nth(1).unwrap());
+        seen.insert(name_of(&part));
         let mut used = names_after("crate::bot::", &source(&part));
-        if name_of(&part) != "simulation" {
-            used.extend(names_after("super::", &source(&top)));
+        if used.remove("") {
+            used.insert("mod".to_owned());
         }
-        imports.insert(name_of(&part), used);
+        assert!(used.is_subset(&seen), "{part:?} uses {used:?}");
     }
-    assert!(imports["brain"].contains("lobby"));
-    assert_eq!(in_circles(imports), [""; 0]);
+    let parts = entries(&path("src/bot")).map(|part| name_of(&part));
+    assert_eq!(seen, parts.collect());
 }

@@ -1,4 +1,4 @@
-//! Keeps a panic in one part of the brain from stopping the games. Each game has a guard of its
+//! Keeps a panic in one part of the bot from stopping the games. Each game has a guard of its
 //! own, in `games`.
 
 use std::ops::Deref;

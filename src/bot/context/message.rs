@@ -1,10 +1,10 @@
-//! What the brain is told, and what it asks for.
+//! What the bot is told, and what it asks for.
 
 use std::sync::Arc;
 
 use shakmaty::Color;
 
-use crate::bot::context::operator_command::{Order, Report, Ticket};
+use crate::bot::context::operator_command::{OperatorCommand, Report, RequestId};
 use crate::bot::memory::persistent_state::Remembered;
 use crate::config::Settings;
 use crate::engine::book::Book;
@@ -45,9 +45,9 @@ pub enum Input {
     Unreviewed(Vec<GameRecord>),
     /// Answers [`Action::ReadBook`], if entries are stored.
     BookRead(Box<Book>),
-    Order(Ticket, Order),
-    /// Nobody waits for the order's report any more.
-    OrderAbandoned(Ticket),
+    Operator(RequestId, OperatorCommand),
+    /// Nobody waits for the command's report any more.
+    RequestAbandoned(RequestId),
     Reload(Arc<Settings>),
     /// Take no new game, and exit when the running ones end.
     Stop,
@@ -140,7 +140,7 @@ pub enum Action {
     Save(Change),
     Measure(Measurement),
     Notify(Notice),
-    Report(Ticket, Report),
+    Report(RequestId, Report),
     Exit(Exit),
 }
 

@@ -1,4 +1,4 @@
-//! What every part of the brain shares.
+//! What every part of the bot shares.
 
 mod call_problems;
 pub mod guard;

@@ -8,13 +8,13 @@ use crate::config::settings::LevelChoice;
 use crate::lichess::{Id, Offer};
 use crate::store::Outcome;
 
-/// Matches a report to its order.
+/// Matches a report to its command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Ticket(pub u64);
+pub struct RequestId(pub u64);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Order {
+pub enum OperatorCommand {
     Pause,
     Resume,
     Block(Id),

@@ -1,4 +1,4 @@
-//! The way out of the brain: collects its actions, keeps its calls within the rate limits, and
+//! The way out of the bot: collects its actions, keeps its calls within the rate limits, and
 //! matches replies to calls.
 //!
 //! A call that is slow is not cancelled. Once it is overdue its owner is told that it failed, and
@@ -113,7 +113,7 @@ impl Outbox {
         std::mem::take(&mut self.limiter_unsaved)
     }
 
-    /// Whether a call other than a move or a game stream may go. The brain is woken whenever this
+    /// Whether a call other than a move or a game stream may go. The bot is woken whenever this
     /// turns true. Lichess asks for one request at a time; thrice keeps to one of each kind.
     pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
         let blocks = |other: &InFlight| other.call.kind() == kind && !other.reported_overdue;

@@ -1,4 +1,4 @@
-//! The current time, and when the brain must next be woken.
+//! The current time, and when the bot must next be woken.
 
 use crate::util::time::{Moment, Now};
 
@@ -30,7 +30,7 @@ impl Timers {
         self.next_wake_up
     }
 
-    /// Has the brain woken at `moment`, if that is still to come.
+    /// Has the bot woken at `moment`, if that is still to come.
     pub fn schedule(&mut self, moment: Moment) {
         if moment > self.now() {
             self.next_wake_up = self.next_wake_up.min(moment);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::level::LevelAccess;
+use super::level::{LevelAccess, congratulation};
 use super::play::Play;
 use crate::bot::context::Context;
 use crate::bot::game::chat_commands::{self, Command};
@@ -46,7 +46,7 @@ pub fn say_goodbye(game: &Id, info: &GameInfo, cx: &mut Context) {
     let goodbye = fill_in(&cx.settings.chat.goodbye, info);
     say(game, Room::Player, &goodbye, cx);
     if !goodbye.is_empty()
-        && let Some(line) = cx.state.levels().congratulation(info, &cx.settings)
+        && let Some(line) = congratulation(info, cx)
     {
         say(game, Room::Player, &line, cx);
     }

@@ -4,8 +4,8 @@ use crate::bot::context::Context;
 use crate::bot::game::chat_commands::Command;
 use crate::config::settings::LevelChoice;
 use crate::engine::Level;
-use crate::lichess::Id;
 use crate::lichess::wire::Player;
+use crate::lichess::{Ending, Id};
 use crate::store::{GameInfo, Outcome};
 
 const USAGE: &str = "Type !level 1 (easiest) to !level 8, !level max, or !level auto to follow \
@@ -116,4 +116,30 @@ impl LevelAccess {
             cx.state.edit_levels().step_auto(player, info.outcome);
         }
     }
+}
+
+/// What to tell a person who has won this game. `auto` has already taken its step.
+pub fn congratulation(game: &GameInfo, cx: &Context) -> Option<String> {
+    let (levels, settings) = (cx.state.levels(), &cx.settings);
+    let is_signed_in_person = !game.opponent_is_bot && game.opponent_rating.is_some();
+    let was_abandoned = game.initial_seconds.is_none() && game.ending == Some(Ending::Resign);
+    if game.outcome != Outcome::Loss || !is_signed_in_person || was_abandoned {
+        return None;
+    }
+    let Some(beaten) = game.level else {
+        return Some("Well played! You beat me at full strength.".to_owned());
+    };
+    let player = Id::try_from(game.opponent.clone()).ok();
+    let next = if levels.choice_of(player.as_ref(), &settings.levels) == LevelChoice::Auto {
+        match levels.level_of(player.as_ref(), &settings.levels) {
+            Some(level) => format!(" Next time I play at level {}.", level.number()),
+            None => " Next time I play at full strength.".to_owned(),
+        }
+    } else if Command::Level(None).is_on(settings) {
+        let next = Level::new(beaten + 1).map_or(LevelChoice::Max, LevelChoice::Fixed);
+        format!(" In your next game, try !level {}.", String::from(next))
+    } else {
+        String::new()
+    };
+    Some(format!("Well played! You beat level {beaten}.{next}"))
 }

@@ -186,10 +186,10 @@ impl ChallengeQueue {
         let Some(mut queued) = self.accepting.take_if(|queued| queued.id == *id) else {
             return;
         };
-        let in_doubt =
+        let may_have_arrived =
             queued.indeterminate_accepts > 0 || matches!(reply, Err(Failure::Indeterminate(_)));
         // An accept that got no answer may only be slow, and still start the game.
-        if reply.is_ok() || in_doubt {
+        if reply.is_ok() || may_have_arrived {
             queued.reserve_until(cx.now() + cx.settings.challenge.start_timeout, reservations);
         } else {
             reservations.release(&queued.id);
@@ -203,7 +203,7 @@ impl ChallengeQueue {
             Err(failure)
                 if failure.is_transient() && queued.indeterminate_accepts < MAX_ATTEMPTS =>
             {
-                queued.indeterminate_accepts += u32::from(in_doubt);
+                queued.indeterminate_accepts += u32::from(may_have_arrived);
                 queued.failure = Some(failure.clone());
                 self.enqueue(queued);
             }

@@ -1,9 +1,9 @@
-//! Carries out the operator's orders.
+//! Carries out the operator's commands.
 
 use crate::bot::context::Context;
 use crate::bot::context::guard::Guarded;
 use crate::bot::context::message::Action;
-use crate::bot::context::operator_command::{Order, Report, Ticket};
+use crate::bot::context::operator_command::{OperatorCommand, Report, RequestId};
 use crate::bot::game::sessions::Games;
 use crate::bot::lobby::Lobby;
 use crate::bot::memory::persistent_state::MAX_BLOCKED;
@@ -12,61 +12,66 @@ use crate::lichess::Id;
 use crate::store::Outcome;
 
 #[derive(Default)]
-pub struct Steering {
-    awaited_games: Vec<(Ticket, Id)>,
+pub struct CommandHandler {
+    awaited_games: Vec<(RequestId, Id)>,
 }
 
-impl Steering {
-    pub fn on_order(
+impl CommandHandler {
+    pub fn on_command(
         &mut self,
-        ticket: Ticket,
-        order: Order,
+        request: RequestId,
+        command: OperatorCommand,
         lobby: &mut Guarded<Lobby>,
         games: &Games,
         cx: &mut Context,
     ) {
-        let report = match order {
-            Order::Pause => pause(lobby, games),
-            Order::Resume => resume(lobby),
-            Order::Block(user) => block(&user, cx),
-            Order::Unblock(user) => unblock(&user, cx),
-            Order::Level(user, choice) => {
+        let report = match command {
+            OperatorCommand::Pause => pause(lobby, games),
+            OperatorCommand::Resume => resume(lobby),
+            OperatorCommand::Block(user) => block(&user, cx),
+            OperatorCommand::Unblock(user) => unblock(&user, cx),
+            OperatorCommand::Level(user, choice) => {
                 let report = choose_level(&user, choice, cx);
-                return cx.outbox.push(Action::Report(ticket, report));
+                return cx.outbox.push(Action::Report(request, report));
             }
-            Order::ReadBook => {
+            OperatorCommand::ReadBook => {
                 cx.outbox.push(Action::ReadBook);
                 Report::Done("Reading the book again.".into())
             }
-            Order::Challenge { offer, timeout } => {
+            OperatorCommand::Challenge { offer, timeout } => {
                 lobby.update(cx, |lobby, cx| {
-                    lobby.on_operator_challenge(ticket, offer, timeout, cx);
+                    lobby.on_operator_challenge(request, offer, timeout, cx);
                 });
                 return;
             }
-            Order::AwaitGame(id) => return self.awaited_games.push((ticket, id)),
+            OperatorCommand::AwaitGame(id) => return self.awaited_games.push((request, id)),
         };
         if let Report::Done(text) = &report {
             tracing::info!("{text}");
         }
-        cx.outbox.push(Action::Report(ticket, report));
+        cx.outbox.push(Action::Report(request, report));
     }
 
-    /// Nobody waits for this order's report any more.
-    pub fn on_abandoned(&mut self, ticket: Ticket, lobby: &mut Guarded<Lobby>, cx: &mut Context) {
-        self.awaited_games.retain(|(other, _)| *other != ticket);
-        lobby.update(cx, |lobby, _| lobby.withdraw_operator_challenge(ticket));
+    /// Nobody waits for this command's report any more.
+    pub fn on_abandoned(
+        &mut self,
+        request: RequestId,
+        lobby: &mut Guarded<Lobby>,
+        cx: &mut Context,
+    ) {
+        self.awaited_games.retain(|(other, _)| *other != request);
+        lobby.update(cx, |lobby, _| lobby.withdraw_operator_challenge(request));
     }
 
     pub fn poll(&mut self, games: &Games, cx: &mut Context) {
-        let is_over = |(_, id): &mut (Ticket, Id)| !games.has_session(id);
-        for (ticket, id) in self.awaited_games.extract_if(.., is_over) {
+        let is_over = |(_, id): &mut (RequestId, Id)| !games.has_session(id);
+        for (request, id) in self.awaited_games.extract_if(.., is_over) {
             let outcome = cx
                 .ledger
                 .get(id.as_str())
                 .map_or(Outcome::Void, |game| game.outcome);
             cx.outbox
-                .push(Action::Report(ticket, Report::GameOver(outcome)));
+                .push(Action::Report(request, Report::GameOver(outcome)));
         }
     }
 }

@@ -24,7 +24,7 @@ use std::time::Duration;
 
 use crate::bot::connection::{Connection, OngoingGames};
 use crate::bot::context::Context;
-use crate::bot::context::operator_command::Ticket;
+use crate::bot::context::operator_command::RequestId;
 use crate::bot::context::outbox::Answer;
 use crate::bot::context::timers::Timers;
 use crate::bot::game::sessions::Games;
@@ -155,7 +155,7 @@ impl Lobby {
             Idle::AcceptFailed(failure.clone())
         } else if let Some(sent) = self.outgoing.sent() {
             let waiting = Idle::Challenging(sent.offer.user.clone());
-            self.outgoing.idle_in_doubt().unwrap_or(waiting)
+            self.outgoing.idle_after_failure().unwrap_or(waiting)
         } else if !slots.promised.is_empty() || !self.queue.is_empty() {
             Idle::GameStarting
         } else if slots.awaited_arena.is_some() {
@@ -268,8 +268,8 @@ impl Lobby {
                 game::say(id, Room::Player, colors::EXPLANATION, cx);
             }
         }
-        if let Origin::Operator(ticket) = sent.origin {
-            operator_challenges::report(ticket, &sent, outcome, cx);
+        if let Origin::Operator(request) = sent.origin {
+            operator_challenges::report(request, &sent, outcome, cx);
         } else {
             let had_outage = self.last_outage > sent_at;
             self.matchmaker.on_outcome(sent, outcome, had_outage, cx);
@@ -278,21 +278,21 @@ impl Lobby {
 
     pub fn on_operator_challenge(
         &mut self,
-        ticket: Ticket,
+        request: RequestId,
         offer: Offer,
         timeout: Duration,
         cx: &Context,
     ) {
         self.operator_challenges
-            .add(ticket, offer, timeout, cx.now());
+            .add(request, offer, timeout, cx.now());
     }
 
-    pub fn withdraw_operator_challenge(&mut self, ticket: Ticket) {
-        self.operator_challenges.remove(ticket);
+    pub fn withdraw_operator_challenge(&mut self, request: RequestId) {
+        self.operator_challenges.remove(request);
         if self
             .outgoing
             .sent()
-            .is_some_and(|sent| sent.origin == Origin::Operator(ticket))
+            .is_some_and(|sent| sent.origin == Origin::Operator(request))
         {
             self.outgoing.withdraw();
         }

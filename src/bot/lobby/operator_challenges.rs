@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::outgoing::{ChallengeOutcome, Origin, OurChallenge};
 use crate::bot::context::Context;
 use crate::bot::context::message::Action;
-use crate::bot::context::operator_command::{Report, Ticket};
+use crate::bot::context::operator_command::{Report, RequestId};
 use crate::lichess::{CallKind, Failure, Offer};
 use crate::status::reasons::Decline;
 use crate::util::time::Moment;
 
 struct Waiting {
-    ticket: Ticket,
+    request: RequestId,
     offer: Offer,
     /// For it to be sent, and again for the answer.
     timeout: Duration,
@@ -28,23 +28,23 @@ impl OperatorChallenges {
         self.0.is_empty()
     }
 
-    pub fn add(&mut self, ticket: Ticket, offer: Offer, timeout: Duration, now: Moment) {
+    pub fn add(&mut self, request: RequestId, offer: Offer, timeout: Duration, now: Moment) {
         self.0.push_back(Waiting {
-            ticket,
+            request,
             offer,
             timeout,
             asked_at: now,
         });
     }
 
-    pub fn remove(&mut self, ticket: Ticket) {
-        self.0.retain(|waiting| waiting.ticket != ticket);
+    pub fn remove(&mut self, request: RequestId) {
+        self.0.retain(|waiting| waiting.request != request);
     }
 
     pub fn refuse_all(&mut self, why: &Decline, cx: &mut Context) {
         for waiting in self.0.drain(..) {
             let report = Report::Refused(format!("the bot takes no games ({why})"));
-            cx.outbox.push(Action::Report(waiting.ticket, report));
+            cx.outbox.push(Action::Report(waiting.request, report));
         }
     }
 
@@ -57,7 +57,7 @@ impl OperatorChallenges {
                 let why = "the challenge could not be sent in time: the bot is not connected, has \
                            another open, or is at a limit on calls. See `thrice status`";
                 let report = Report::Refused(why.to_owned());
-                cx.outbox.push(Action::Report(waiting.ticket, report));
+                cx.outbox.push(Action::Report(waiting.request, report));
             } else {
                 self.0.push_back(waiting);
             }
@@ -72,13 +72,18 @@ impl OperatorChallenges {
         let waiting = self.0.pop_front()?;
         Some(OurChallenge {
             offer: waiting.offer,
-            origin: Origin::Operator(waiting.ticket),
+            origin: Origin::Operator(waiting.request),
             timeout: waiting.timeout,
         })
     }
 }
 
-pub fn report(ticket: Ticket, sent: &OurChallenge, outcome: ChallengeOutcome, cx: &mut Context) {
+pub fn report(
+    request: RequestId,
+    sent: &OurChallenge,
+    outcome: ChallengeOutcome,
+    cx: &mut Context,
+) {
     let user = &sent.offer.user;
     let report = match outcome {
         ChallengeOutcome::Accepted(id) => Report::GameStarted {
@@ -100,5 +105,5 @@ pub fn report(ticket: Ticket, sent: &OurChallenge, outcome: ChallengeOutcome, cx
             Report::Refused(format!("cannot challenge {user}: {failure}"))
         }
     };
-    cx.outbox.push(Action::Report(ticket, report));
+    cx.outbox.push(Action::Report(request, report));
 }

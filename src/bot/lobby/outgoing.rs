@@ -7,7 +7,7 @@ use super::agreed_games::{Agreement, Asker};
 use super::pairing::Pairing;
 use super::reservations::Reservations;
 use crate::bot::context::Context;
-use crate::bot::context::operator_command::Ticket;
+use crate::bot::context::operator_command::RequestId;
 use crate::bot::game::sessions::Games;
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::lichess::wire::Challenge;
@@ -19,8 +19,8 @@ const CANCEL_LIFETIME: Duration = Duration::from_secs(3 * 3600);
 /// How long a call whose outcome is unknown gets to take effect. A list of running games that is
 /// requested after that shows whether it did.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(4);
-/// How long a challenge in doubt keeps its slot if no list of running games comes to settle it.
-const LONGEST_DOUBT: Duration = Duration::from_secs(15);
+/// How long a challenge whose call failed keeps its slot if no list of running games comes to settle it.
+const LONGEST_UNCERTAINTY: Duration = Duration::from_secs(15);
 /// How long the reply or the echo of a challenge that was given up for lost may yet come.
 const LATEST_NEWS: Duration = Duration::from_secs(120);
 
@@ -32,7 +32,7 @@ pub enum Origin {
     ReturnGame,
     /// The answer to a bot whose request for White was declined.
     ColorsReversed,
-    Operator(Ticket),
+    Operator(RequestId),
 }
 
 pub struct OurChallenge {
@@ -75,27 +75,27 @@ struct OpenChallenge {
     sent_at: Moment,
     withdrawn: bool,
     cancelling: bool,
-    doubt: Option<Doubt>,
+    failed_call: Option<FailedCall>,
 }
 
 /// The call that sends or cancels the challenge has failed, and may or may not have taken effect.
-struct Doubt {
+struct FailedCall {
     since: Moment,
     failure: Failure,
 }
 
 impl OpenChallenge {
     fn outcome_if_cancelled(&self) -> ChallengeOutcome {
-        match (&self.id, &self.doubt) {
-            (None, Some(doubt)) => ChallengeOutcome::Failed(doubt.failure.clone()),
+        match (&self.id, &self.failed_call) {
+            (None, Some(failed_call)) => ChallengeOutcome::Failed(failed_call.failure.clone()),
             (None, None) => ChallengeOutcome::Failed(Failure::no_reply_in(self.sent.timeout)),
             _ if self.cancelling && !self.withdrawn => ChallengeOutcome::Unanswered,
             _ => ChallengeOutcome::Cancelled,
         }
     }
 
-    fn note_doubt(&mut self, failure: &Failure, now: Moment) {
-        self.doubt.get_or_insert_with(|| Doubt {
+    fn note_failed_call(&mut self, failure: &Failure, now: Moment) {
+        self.failed_call.get_or_insert_with(|| FailedCall {
             since: now,
             failure: failure.clone(),
         });
@@ -137,9 +137,12 @@ impl OutgoingChallenge {
     }
 
     /// Why nobody is waiting for an answer, although a challenge is open.
-    pub fn idle_in_doubt(&self) -> Option<Idle> {
+    pub fn idle_after_failure(&self) -> Option<Idle> {
         let open = self.open.as_ref()?;
-        let (user, failure) = (open.sent.offer.user.clone(), &open.doubt.as_ref()?.failure);
+        let (user, failure) = (
+            open.sent.offer.user.clone(),
+            &open.failed_call.as_ref()?.failure,
+        );
         Some(match open.id {
             None => Idle::ChallengeFailed(user, failure.clone()),
             Some(_) => Idle::CancelFailed(user, failure.clone()),
@@ -148,8 +151,13 @@ impl OutgoingChallenge {
 
     /// When a list of running games would settle the challenge.
     pub fn wants_game_list_at(&self) -> Moment {
-        let doubt = self.open.as_ref().and_then(|open| open.doubt.as_ref());
-        doubt.map_or(Moment::NEVER, |doubt| doubt.since + TIME_TO_SETTLE)
+        let failed_call = self
+            .open
+            .as_ref()
+            .and_then(|open| open.failed_call.as_ref());
+        failed_call.map_or(Moment::NEVER, |failed_call| {
+            failed_call.since + TIME_TO_SETTLE
+        })
     }
 
     pub fn on_game_list(&mut self, requested_at: Moment, now: Moment) -> Option<ClosedChallenge> {
@@ -184,7 +192,7 @@ impl OutgoingChallenge {
             id: None,
             withdrawn: false,
             cancelling: false,
-            doubt: None,
+            failed_call: None,
         });
     }
 
@@ -209,8 +217,14 @@ impl OutgoingChallenge {
             cx.outbox
                 .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
         }
-        let in_doubt_since = open.doubt.as_ref().map_or(expires, |doubt| doubt.since);
-        if cx.timers.due_or_schedule(in_doubt_since + LONGEST_DOUBT) {
+        let uncertain_since = open
+            .failed_call
+            .as_ref()
+            .map_or(expires, |failed_call| failed_call.since);
+        if cx
+            .timers
+            .due_or_schedule(uncertain_since + LONGEST_UNCERTAINTY)
+        {
             return self.give_up(cx.now());
         }
         None
@@ -247,7 +261,7 @@ impl OutgoingChallenge {
             }
             // It may have arrived; if so, its echo gives the id.
             Err(failure @ Failure::Indeterminate(_)) => {
-                open.note_doubt(failure, cx.now());
+                open.note_failed_call(failure, cx.now());
                 None
             }
             Err(failure) => {
@@ -284,7 +298,7 @@ impl OutgoingChallenge {
         if let Some(open) = &mut self.open {
             state.set_open_challenge(Some(id.clone()));
             open.id = Some(id.clone());
-            open.doubt = None;
+            open.failed_call = None;
         }
     }
 
@@ -318,7 +332,7 @@ impl OutgoingChallenge {
                 .as_mut()
                 .filter(|open| open.id.as_ref() == Some(id))
             {
-                open.note_doubt(failure, cx.now());
+                open.note_failed_call(failure, cx.now());
             }
             return None;
         }

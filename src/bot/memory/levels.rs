@@ -4,12 +4,10 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bot::game::chat_commands::Command;
-use crate::config::Settings;
 use crate::config::settings::{self, LevelChoice};
 use crate::engine::Level;
-use crate::lichess::{Ending, Id};
-use crate::store::{GameInfo, Outcome};
+use crate::lichess::Id;
+use crate::store::Outcome;
 
 /// The players who chose a level, or played at `auto`, most lately.
 const MAX_PLAYERS: usize = 2000;
@@ -75,31 +73,6 @@ impl PlayerLevels {
             _ => player.auto_step,
         };
         player.auto_step = step.clamp(Level::MIN.number(), FULL_STRENGTH_STEP);
-    }
-
-    /// What to tell a person who has won this game. `auto` has already taken its step.
-    pub fn congratulation(&self, game: &GameInfo, settings: &Settings) -> Option<String> {
-        let is_signed_in_person = !game.opponent_is_bot && game.opponent_rating.is_some();
-        let was_abandoned = game.initial_seconds.is_none() && game.ending == Some(Ending::Resign);
-        if game.outcome != Outcome::Loss || !is_signed_in_person || was_abandoned {
-            return None;
-        }
-        let Some(beaten) = game.level else {
-            return Some("Well played! You beat me at full strength.".to_owned());
-        };
-        let player = Id::try_from(game.opponent.clone()).ok();
-        let next = if self.choice_of(player.as_ref(), &settings.levels) == LevelChoice::Auto {
-            match self.level_of(player.as_ref(), &settings.levels) {
-                Some(level) => format!(" Next time I play at level {}.", level.number()),
-                None => " Next time I play at full strength.".to_owned(),
-            }
-        } else if Command::Level(None).is_on(settings) {
-            let next = Level::new(beaten + 1).map_or(LevelChoice::Max, LevelChoice::Fixed);
-            format!(" In your next game, try !level {}.", String::from(next))
-        } else {
-            String::new()
-        };
-        Some(format!("Well played! You beat level {beaten}.{next}"))
     }
 
     /// Adds the players of an earlier run. A choice made since then wins.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::act::Act;
+use super::action::ActionEntry;
 use crate::lichess::{CallKind, Failure, Id};
 use crate::util::problem::Notice;
 use crate::util::time::Moment;
@@ -50,10 +50,10 @@ pub enum Entry {
     Stopped(Option<String>),
     /// Those in force from here on, as `thrice config` prints them.
     Settings(String),
-    /// The brain takes on a game, in the next step or before it.
+    /// The bot takes on a game, in the next step or before it.
     Joined(Joined),
     Step(Box<Step>),
-    /// The brain is done with the game.
+    /// The bot is done with the game.
     Left(Id),
     Problem {
         kind: String,
@@ -140,9 +140,10 @@ pub struct Step {
     /// Of the call, stream or search that the input is from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub serial: Option<u64>,
-    pub heard: Heard,
+    #[serde(rename = "heard")]
+    pub input: RecordedInput,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub acts: Vec<Act>,
+    pub acts: Vec<ActionEntry>,
     /// If a timer was due, for how long it had been.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub late_ms: Option<u64>,
@@ -157,7 +158,7 @@ pub struct Step {
 /// An input.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Heard {
+pub enum RecordedInput {
     #[default]
     Tick,
     Opened,
@@ -177,7 +178,7 @@ pub enum Heard {
     SearchReport(Suggestion),
     SearchEnded,
     Reload,
-    /// The operator's order, signing in or the signal to stop, in words.
+    /// The operator's command, signing in or the signal to stop, in words.
     Told(String),
     /// News of reviews or the history.
     Background,

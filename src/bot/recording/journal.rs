@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-use super::act::Deed;
-use super::entry::{Body, Entry, Heard, Record, Step};
+use super::action::RecordedAction;
+use super::entry::{Body, Entry, Record, RecordedInput, Step};
 use crate::lichess::wire::{self, CORRESPONDENCE, GameSummary};
 use crate::lichess::{CallKind, Ending, Failure, Id};
 use crate::store::Outcome;
@@ -52,7 +52,7 @@ impl Journal {
                     });
                     return self.reports.push(record);
                 }
-                needs_settings = matches!(step.heard, Heard::Reload);
+                needs_settings = matches!(step.input, RecordedInput::Reload);
             }
             Entry::Joined(joined) => {
                 let game = Game {
@@ -111,7 +111,7 @@ impl Journal {
 
     fn watch_for_trouble(&mut self, step: &Step) {
         // Of two copies of a move, one is rightly refused.
-        if let Heard::Failed(Some(CallKind::Move), Failure::Refused { .. }) = step.heard
+        if let RecordedInput::Failed(Some(CallKind::Move), Failure::Refused { .. }) = step.input
             && let Some(id) = &step.game
             && self.games.get(id).is_some_and(|game| !game.is_resent)
         {
@@ -119,12 +119,12 @@ impl Journal {
         }
         for act in &step.acts {
             let Some(id) = &act.game else { continue };
-            match (&act.does, self.games.get_mut(id)) {
-                (Deed::Move { uci, .. }, Some(game)) => {
+            match (&act.action, self.games.get_mut(id)) {
+                (RecordedAction::Move { uci, .. }, Some(game)) => {
                     game.is_resent = game.last_move.as_ref() == Some(uci);
                     game.last_move = Some(uci.clone());
                 }
-                (Deed::SaveResult { outcome, ending }, _) => {
+                (RecordedAction::SaveResult { outcome, ending }, _) => {
                     let ending = Ending::from_status(ending);
                     if ending == Ending::UnknownFinish {
                         self.note_trouble(id, "an end that was not seen");
@@ -155,17 +155,21 @@ impl Journal {
 
 /// What an idle bot hears and does all day.
 fn is_routine(step: &Step) -> bool {
-    let is_no_news = match &step.heard {
-        Heard::Tick | Heard::KeepAlive | Heard::Background => true,
-        Heard::Reply(Some(CallKind::Playing), body) => body.text() == Some(NO_GAMES),
+    let is_no_news = match &step.input {
+        RecordedInput::Tick | RecordedInput::KeepAlive | RecordedInput::Background => true,
+        RecordedInput::Reply(Some(CallKind::Playing), body) => body.text() == Some(NO_GAMES),
         _ => false,
     };
-    is_no_news && step.acts.iter().all(|act| act.does == Deed::ListGames)
+    is_no_news
+        && step
+            .acts
+            .iter()
+            .all(|act| act.action == RecordedAction::ListGames)
 }
 
 /// The search's serial number, if the step is a report that led to nothing.
 fn mere_report(step: &Step) -> Option<u64> {
-    let is_report = matches!(step.heard, Heard::SearchReport(_));
+    let is_report = matches!(step.input, RecordedInput::SearchReport(_));
     let has_more = !step.acts.is_empty() || step.late_ms.is_some() || step.shared.is_some();
     step.serial.filter(|_| is_report && !has_more)
 }
@@ -179,7 +183,7 @@ fn drop_correspondence_games(step: &mut Step) {
         now_playing: Vec<&'a RawValue>,
     }
 
-    if let Heard::Reply(Some(CallKind::Playing), body) = &mut step.heard
+    if let RecordedInput::Reply(Some(CallKind::Playing), body) = &mut step.input
         && let Some(text) = body.text()
         && let Ok(mut list) = serde_json::from_str::<Playing>(text)
     {

@@ -1,16 +1,16 @@
-//! Records what the brain is told and does, for `thrice report` and `thrice lab replay`.
+//! Records what the bot is told and does, for `thrice report` and `thrice lab replay`.
 //!
-//! `tap` describes each step as it happens, in the format of `entry` and `act`. The rest is done
-//! on the thread of `recorder`: `private` takes out secrets and chat, `journal` leaves out routine,
-//! and `files` keeps the ring. `part` picks one game out of that.
+//! `recorder` describes each step as it happens, in the format of `entry` and `action`. The rest is
+//! done on the thread of `writer`: `private` takes out secrets and chat, `journal` leaves out
+//! routine steps, and `files` keeps the newest recordings. `excerpt` picks one game out of them.
 
-pub mod act;
+pub mod action;
 pub mod entry;
+pub mod excerpt;
 pub mod files;
 pub(super) mod journal;
-pub mod part;
 pub mod private;
-mod recorder;
-pub(super) mod tap;
+pub(super) mod recorder;
+mod writer;
 
-pub use recorder::{Recorder, Sink, WRITE_INTERVAL};
+pub use writer::{RecordingWriter, Sink, WRITE_INTERVAL};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::entry::{Body, Entry, Heard};
+use super::entry::{Body, Entry, RecordedInput};
 use crate::bot::game::chat_commands::Command;
 use crate::config::Settings;
 use crate::lichess::wire::{self, ChatLine, GameEvent};
@@ -51,14 +51,14 @@ impl Secrets {
             Entry::Problem { text, .. } | Entry::Stopped(Some(text)) => {
                 *text = self.hide_in_words(text);
             }
-            Entry::Step(step) => match &mut step.heard {
-                Heard::Event(body) | Heard::Line(body) => {
+            Entry::Step(step) => match &mut step.input {
+                RecordedInput::Event(body) | RecordedInput::Line(body) => {
                     if let Some(text) = body.text() {
                         *body = Body::of(without_chat(text));
                     }
                 }
-                Heard::Broken(Failure::Refused { message, .. })
-                | Heard::Failed(_, Failure::Refused { message, .. }) => {
+                RecordedInput::Broken(Failure::Refused { message, .. })
+                | RecordedInput::Failed(_, Failure::Refused { message, .. }) => {
                     *message = self.hide_in_words(message);
                 }
                 _ => {}

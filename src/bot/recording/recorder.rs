@@ -1,205 +1,170 @@
-//! The thread that writes the recordings. Nothing waits for it.
+//! Describes each step of the bot. This is on the way to a move, so it only copies.
 
-use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, SyncSender, channel, sync_channel};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use super::action::{Serials, millis};
+use super::entry::{Body, Entry, Joined, Nanos, RecordedInput, Shared, Step, Suggestion};
+use crate::bot::Bot;
+use crate::bot::context::message::{Action, Input, SearchReport, Serial};
+use crate::lichess::{CallKind, Id, StreamEvent};
+use crate::util::time::{Moment, Now};
 
-use super::entry::{Entry, Record};
-use super::files::Recordings;
-use super::journal::Journal;
-use super::part::Part;
-use super::private::Secrets;
-use crate::config::Config;
-use crate::lichess::{Id, Token};
-use crate::util::problem::Problem;
-use crate::util::time::unix_time;
+/// Longer texts are left out. The longest real line is about 4 KiB, and a list of 50 games 40.
+const MAX_LINE: usize = 16 << 10;
+const MAX_LIST: usize = 64 << 10;
+const LONG_STEP: Duration = Duration::from_millis(20);
 
-/// The thread wakes by itself, so that handing it a record takes no system call.
-pub const WRITE_INTERVAL: Duration = Duration::from_millis(200);
-const MAX_WAITING: usize = 2048;
-/// How long an exit waits for the last records to be written.
-const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
-
-/// The way in to the recorder, from any thread.
-#[derive(Clone)]
-pub struct Sink {
-    queue: SyncSender<Box<Record>>,
-    has_dropped: Arc<AtomicBool>,
-}
-
-impl Sink {
-    pub fn add(&self, entry: Entry) {
-        let had_dropped = self.has_dropped.swap(false, Ordering::Relaxed);
-        let unix_ms = unix_time().as_millis() as i64;
-        for entry in had_dropped.then_some(Entry::Gap).into_iter().chain([entry]) {
-            if self
-                .queue
-                .try_send(Box::new(Record { unix_ms, entry }))
-                .is_err()
-            {
-                return self.has_dropped.store(true, Ordering::Relaxed);
-            }
-        }
-    }
-
-    /// A panic's message is kept only if it is fixed text. Any other could quote chat.
-    fn record_panics(self) {
-        let print = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            let place = panic.location().map(ToString::to_string);
-            let message = panic.payload().downcast_ref::<&str>();
-            let words = message.map_or(String::new(), |message| format!(": {message}"));
-            self.add(Entry::Panic(place.unwrap_or_default() + &words));
-            print(panic);
-        }));
-    }
-}
-
-/// Dropping it writes what is left.
+#[derive(Default)]
 pub struct Recorder {
-    pub sink: Sink,
-    /// Takes whether the process is ending in a panic.
-    stop: Sender<bool>,
-    stopped: Receiver<()>,
+    serials: Serials,
+    games: BTreeSet<Id>,
+    /// The account has been recorded since the last game was joined.
+    has_named_account: bool,
 }
 
 impl Recorder {
-    /// `config` has the settings in force.
-    pub fn start(config: Arc<Mutex<Config>>, token: Token) -> io::Result<Self> {
-        let (queue, records) = sync_channel(MAX_WAITING);
-        let (stop, stop_signal) = channel();
-        let (done, stopped) = channel();
-        let files = Recordings::in_data_folder(&config.lock().settings.storage.data_dir);
-        let mut writer = Writer {
-            config,
-            token,
-            files,
-            journal: Journal::default(),
-            has_written: false,
-            has_failed: false,
+    /// As [`Bot::handle`], and gives `record` the step's entries.
+    pub fn handle(
+        &mut self,
+        bot: &mut Bot,
+        input: Input,
+        now: Now,
+        mut record: impl FnMut(Entry),
+    ) -> Vec<Action> {
+        self.add_joined(bot, &mut record);
+        let mut step = self.describe(&input);
+        step.at = Nanos::of(now.moment);
+        let wake_up = bot.next_wake_up();
+        step.late_ms = (wake_up <= now.moment).then(|| millis(now.moment - wake_up));
+
+        let actions = bot.handle(input, now);
+
+        let took = Moment::now() - now.moment;
+        step.took_ms = (took >= LONG_STEP).then(|| millis(took));
+        for action in &actions {
+            step.acts.extend(self.serials.note(action));
+        }
+        self.add_joined(bot, &mut record);
+        if !self.has_named_account
+            && let Some(account) = &bot.cx.account
+        {
+            let account = Some(account.id.clone());
+            step.shared = Some(Shared { account });
+            self.has_named_account = true;
+        }
+        record(Entry::Step(Box::new(step)));
+        for game in self.games.extract_if(.., |id| !bot.games.has_session(id)) {
+            self.serials.end_game(&game);
+            record(Entry::Left(game));
+        }
+        actions
+    }
+
+    fn add_joined(&mut self, bot: &Bot, record: &mut impl FnMut(Entry)) {
+        for session in bot.games.sessions() {
+            if !self.games.contains(&session.id) {
+                self.games.insert(session.id.clone());
+                self.has_named_account = false;
+                record(Entry::Joined(Joined {
+                    game: session.id.clone(),
+                    at: Nanos::of(bot.cx.now()),
+                    version: env!("CARGO_PKG_VERSION").to_owned(),
+                    is_correspondence: session.is_correspondence(),
+                }));
+            }
+        }
+    }
+
+    fn describe(&mut self, input: &Input) -> Step {
+        let from = |serial: Serial, game: Option<Id>, input: RecordedInput| Step {
+            serial: Some(serial.0),
+            game,
+            input,
+            ..Step::default()
         };
-        std::thread::Builder::new()
-            .name("recorder".into())
-            .spawn(move || {
-                writer.run(&records, &stop_signal);
-                let _ = done.send(());
-            })?;
-        let sink = Sink {
-            queue,
-            has_dropped: Arc::default(),
+        let input = match input {
+            Input::Stream(serial, event) => {
+                let purpose = match event {
+                    StreamEvent::Closed(_) => self.serials.end(*serial),
+                    _ => self.serials.purpose(*serial),
+                };
+                return from(*serial, purpose.game, on_stream(event, purpose.kind));
+            }
+            Input::Reply(serial, reply) => {
+                let purpose = self.serials.end(*serial);
+                let input = match (purpose.kind, reply) {
+                    (kind @ Some(CallKind::Playing), Ok(text)) => {
+                        RecordedInput::Reply(kind, copy(text, MAX_LIST))
+                    }
+                    (kind, Ok(text)) => RecordedInput::Reply(kind, Body::Bytes(text.len())),
+                    (kind, Err(failure)) => RecordedInput::Failed(kind, failure.clone()),
+                };
+                return from(*serial, purpose.game, input);
+            }
+            Input::SearchReport(serial, report) => {
+                let input = RecordedInput::SearchReport(suggestion(report));
+                return from(*serial, self.serials.purpose(*serial).game, input);
+            }
+            Input::SearchEnded(serial) => {
+                return from(
+                    *serial,
+                    self.serials.end(*serial).game,
+                    RecordedInput::SearchEnded,
+                );
+            }
+            Input::EngineReady(game) => {
+                return Step {
+                    game: Some(game.clone()),
+                    input: RecordedInput::EngineReady,
+                    ..Step::default()
+                };
+            }
+            Input::Tick => RecordedInput::Tick,
+            Input::Reload(_) => RecordedInput::Reload,
+            Input::SignedIn(account, _) => {
+                RecordedInput::Told(format!("signed in as {}", account.name))
+            }
+            Input::Operator(_, command) => RecordedInput::Told(format!("{command:?}")),
+            Input::Stop => RecordedInput::Told("stop".to_owned()),
+            _ => RecordedInput::Background,
         };
-        sink.add(Entry::Started(env!("CARGO_PKG_VERSION").to_owned()));
-        sink.clone().record_panics();
-        Ok(Self {
-            sink,
-            stop,
-            stopped,
-        })
-    }
-}
-
-impl Drop for Recorder {
-    fn drop(&mut self) {
-        let _ = self.stop.send(std::thread::panicking());
-        let _ = self.stopped.recv_timeout(CLOSE_TIMEOUT);
-    }
-}
-
-struct Writer {
-    config: Arc<Mutex<Config>>,
-    token: Token,
-    files: Recordings,
-    journal: Journal,
-    /// Whether the last write was this process's, and worked.
-    has_written: bool,
-    has_failed: bool,
-}
-
-impl Writer {
-    fn run(&mut self, records: &Receiver<Box<Record>>, stop: &Receiver<bool>) {
-        loop {
-            let signal = stop.recv_timeout(WRITE_INTERVAL);
-            let is_last = signal != Err(RecvTimeoutError::Timeout);
-            let secrets =
-                Secrets::new(Some(self.token.clone()), Some(&self.config.lock().settings));
-            for mut record in records.try_iter().take(MAX_WAITING) {
-                secrets.clean(&mut record.entry);
-                self.journal.add(*record, || self.config.lock().to_toml());
-            }
-            if is_last {
-                self.journal.close(signal == Ok(true));
-            }
-            if let Err(error) = self.write(&secrets) {
-                self.on_failure(&error);
-            }
-            if is_last {
-                return;
-            }
-        }
-    }
-
-    fn write(&mut self, secrets: &Secrets) -> io::Result<()> {
-        // Whoever is deleting the data folder gets a moment to finish.
-        if self.has_written && !self.files.ring.folder().exists() {
-            self.has_written = false;
-            return Ok(());
-        }
-        let records = self.journal.take_kept();
-        let games = self.journal.take_games_to_save();
-        if !records.is_empty() {
-            // The file may end in half a line.
-            let start = if self.has_written { "" } else { "\n" };
-            let ring = secrets.hide(&lines(&records));
-            self.files.ring.append(&format!("{start}{ring}"))?;
-            self.has_written = true;
-            let is_problem = |record: &&Record| record.entry.problem_in_words().is_some();
-            let problems = lines(records.iter().filter(is_problem));
-            if !problems.is_empty() {
-                self.files.problems.append(&format!("{start}{problems}"))?;
-            }
-        }
-        for (game, why) in games {
-            self.save(game, why)?;
-        }
-        Ok(())
-    }
-
-    fn save(&self, game: Id, why: String) -> io::Result<()> {
-        let mut part = Part::new(game.clone());
-        part.add(Record {
-            unix_ms: unix_time().as_millis() as i64,
-            entry: Entry::Saved {
-                game: game.clone(),
-                why,
-            },
-        });
-        self.files.ring.read(|record| part.add(record))?;
-        self.files.games.save_game(&game, &lines(&part.records))
-    }
-
-    fn on_failure(&mut self, error: &io::Error) {
-        self.has_written = false;
-        let gap = Record {
-            unix_ms: unix_time().as_millis() as i64,
-            entry: Entry::Gap,
-        };
-        self.journal.add(gap, String::new);
-        if !std::mem::replace(&mut self.has_failed, true) {
-            let folder = self.files.ring.folder().display();
-            let text = format!(
-                "cannot write to {folder}: {error}. Play goes on, but `thrice report` will lack \
-                 what happens until that is mended"
-            );
-            Problem::Recording.notice(text).publish();
+        Step {
+            input,
+            ..Step::default()
         }
     }
 }
 
-fn lines<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
-    let line = |record: &Record| record.to_line() + "\n";
-    records.into_iter().map(line).collect()
+fn on_stream(event: &StreamEvent, kind: Option<CallKind>) -> RecordedInput {
+    match event {
+        StreamEvent::Opened => RecordedInput::Opened,
+        StreamEvent::Line(Ok(line)) if line.is_empty() => RecordedInput::KeepAlive,
+        StreamEvent::Line(Ok(line)) if kind == Some(CallKind::EventStream) => {
+            RecordedInput::Event(copy(line, MAX_LINE))
+        }
+        StreamEvent::Line(Ok(line)) => RecordedInput::Line(copy(line, MAX_LINE)),
+        StreamEvent::Line(Err(_)) => RecordedInput::TooLong,
+        StreamEvent::Closed(None) => RecordedInput::Closed,
+        StreamEvent::Closed(Some(failure)) => RecordedInput::Broken(failure.clone()),
+    }
+}
+
+fn copy(text: &str, limit: usize) -> Body {
+    if text.len() > limit {
+        Body::Bytes(text.len())
+    } else {
+        Body::Text(text.to_owned())
+    }
+}
+
+fn suggestion(report: &SearchReport) -> Suggestion {
+    Suggestion {
+        best: report.best.clone(),
+        reply: report.reply.clone(),
+        score: report.score.0,
+        depth: report.depth,
+        nodes: report.nodes,
+        nps: report.nodes_per_second,
+    }
 }

@@ -1,4 +1,4 @@
-//! Carries out the brain's actions. None of them waits.
+//! Carries out the bot's actions. None of them waits.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -12,9 +12,9 @@ use tokio::task::AbortHandle;
 use super::remote::Command;
 use super::search_pool::SearchPool;
 use super::startup_state::{read_book, read_remembered_later};
-use super::{Bot, Inbox};
+use super::{Inbox, Runtime};
 use crate::bot::context::message::{Action, Exit, Input, Serial};
-use crate::bot::context::operator_command::{Report, Ticket};
+use crate::bot::context::operator_command::{Report, RequestId};
 use crate::bot::context::outbox::CALL_TIMEOUT;
 use crate::lichess::account::Account;
 use crate::lichess::{Call, Client};
@@ -34,34 +34,34 @@ pub struct Executor {
     writer: Writer,
     /// The tasks that carry calls and streams.
     requests: HashMap<Serial, AbortHandle>,
-    /// Where the reports on the operator's orders go.
-    awaited_reports: HashMap<Ticket, oneshot::Sender<Report>>,
+    /// Where the reports on the operator's commands go.
+    awaited_reports: HashMap<RequestId, oneshot::Sender<Report>>,
 }
 
 impl Executor {
-    pub fn start(bot: &Bot, inbox: Inbox) -> std::io::Result<Self> {
+    pub fn start(runtime: &Runtime, inbox: Inbox) -> std::io::Result<Self> {
         Ok(Self {
-            client: bot.client.clone(),
-            status: Arc::clone(&bot.status),
-            search_pool: SearchPool::new(Arc::clone(&bot.settings), inbox.clone()),
-            history: bot.history.clone(),
-            writer: Writer::start(bot.history.clone())?,
+            client: runtime.client.clone(),
+            status: Arc::clone(&runtime.status),
+            search_pool: SearchPool::new(Arc::clone(&runtime.settings), inbox.clone()),
+            history: runtime.history.clone(),
+            writer: Writer::start(runtime.history.clone())?,
             requests: HashMap::new(),
             awaited_reports: HashMap::new(),
             inbox,
         })
     }
 
-    /// Does the runtime's part of a command, and returns the brain's.
+    /// Does the runtime's part of a command, and returns the bot's.
     pub fn take_command(&mut self, command: Command) -> Input {
         match command {
-            Command::Order(ticket, order, report_to) => {
-                self.awaited_reports.insert(ticket, report_to);
-                Input::Order(ticket, order)
+            Command::Operator(request, command, report_to) => {
+                self.awaited_reports.insert(request, report_to);
+                Input::Operator(request, command)
             }
-            Command::Abandon(ticket) => {
-                self.awaited_reports.remove(&ticket);
-                Input::OrderAbandoned(ticket)
+            Command::Abandon(request) => {
+                self.awaited_reports.remove(&request);
+                Input::RequestAbandoned(request)
             }
             Command::Reload(settings) => {
                 self.search_pool.set_settings(Arc::clone(&settings));
@@ -99,8 +99,8 @@ impl Executor {
                 Action::Save(change) => self.writer.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
                 Action::Notify(notice) => notice.publish(),
-                Action::Report(ticket, report) => {
-                    if let Some(report_to) = self.awaited_reports.remove(&ticket) {
+                Action::Report(request, report) => {
+                    if let Some(report_to) = self.awaited_reports.remove(&request) {
                         let _ = report_to.send(report);
                     }
                 }

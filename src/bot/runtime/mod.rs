@@ -1,4 +1,4 @@
-//! The thin layer between the brain and the world: HTTP, search threads, storage and the clock.
+//! The thin layer between the bot and the world: HTTP, search threads, storage and the clock.
 
 mod executor;
 mod remote;
@@ -19,12 +19,12 @@ use tokio::sync::mpsc;
 pub use remote::{Commands, Remote};
 pub use startup_state::refuse_newer_data;
 
-use crate::bot::Brain;
+use crate::bot::Bot;
 use crate::bot::context::Context;
 use crate::bot::context::guard;
 use crate::bot::context::message::{Action, Exit, Input};
 use crate::bot::recording::Sink;
-use crate::bot::recording::tap::Tap;
+use crate::bot::recording::recorder::Recorder;
 use crate::config::Settings;
 use crate::lichess::account::{Account, AccountError};
 use crate::lichess::{Client, Id, Token};
@@ -36,7 +36,7 @@ use executor::Executor;
 use sign_in::sign_in;
 use startup_state::{or_without, read_remembered, read_startup_state};
 
-/// Inputs that may wait for the brain. Past this, streams are simply read more slowly.
+/// Inputs that may wait for the bot. Past this, streams are simply read more slowly.
 const MAX_INPUTS: usize = 256;
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(200);
 /// How long an open page gets to read why the bot is exiting.
@@ -44,7 +44,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 /// If signing in takes longer than this, running games are resumed meanwhile.
 const SIGN_IN_HEAD_START: Duration = Duration::from_millis(500);
 
-/// The way in to the brain. Each input is stamped with its arrival, which deadlines count from.
+/// The way in to the bot. Each input is stamped with its arrival, which deadlines count from.
 #[derive(Clone)]
 struct Inbox(mpsc::Sender<(Input, Instant)>);
 
@@ -69,7 +69,7 @@ impl Inbox {
     }
 }
 
-/// Is shown all that the brain is told and does. It runs on the way to a move, so it must not
+/// Is shown all that the bot is told and does. It runs on the way to a move, so it must not
 /// wait.
 pub trait Observer {
     fn on_input(&self, input: &Input, now: Now);
@@ -77,7 +77,7 @@ pub trait Observer {
     fn on_actions(&self, actions: &[Action], now: Now);
 }
 
-pub struct Bot {
+pub struct Runtime {
     pub settings: Arc<Settings>,
     pub client: Client,
     pub status: Arc<Status>,
@@ -86,7 +86,7 @@ pub struct Bot {
     pub recorder: Option<Sink>,
 }
 
-impl Bot {
+impl Runtime {
     pub fn new(settings: Settings, token: Token, status: Arc<Status>) -> anyhow::Result<Self> {
         Ok(Self {
             client: Client::new(settings.lichess.url.clone(), token)?,
@@ -110,14 +110,14 @@ impl Bot {
         let account = early.ok().transpose()?;
         let name = account.as_ref().map(|account| account.name.as_str());
         let startup = or_without("the history", read_startup_state(&self.history, name));
-        let mut brain = Brain::new(self.context(), startup);
+        let mut bot = Bot::new(self.context(), startup);
         let signed_in = async {
             match account {
                 Some(account) => Ok(account),
                 None => signing_in.await,
             }
         };
-        self.drive(&mut brain, signed_in, stop, commands).await
+        self.drive(&mut bot, signed_in, stop, commands).await
     }
 
     /// Plays one game without opening the event stream.
@@ -131,10 +131,10 @@ impl Bot {
             "the history",
             read_startup_state(&self.history, Some(&account.name)),
         );
-        let mut brain = Brain::for_one_game(self.context(), startup, game.clone());
-        self.drive(&mut brain, async { Ok(account) }, stop, Commands::none())
+        let mut bot = Bot::for_one_game(self.context(), startup, game.clone());
+        self.drive(&mut bot, async { Ok(account) }, stop, Commands::none())
             .await?;
-        Ok(brain.outcome_of(&game).unwrap_or(Outcome::Void))
+        Ok(bot.outcome_of(&game).unwrap_or(Outcome::Void))
     }
 
     fn context(&self) -> Context {
@@ -142,8 +142,8 @@ impl Bot {
         Context::new(settings, fastrand::Rng::new(), Now::read())
     }
 
-    fn publish_snapshot(&self, brain: &Brain) {
-        match guard::catch(|| brain.snapshot(Moment::now())) {
+    fn publish_snapshot(&self, bot: &Bot) {
+        match guard::catch(|| bot.snapshot(Moment::now())) {
             Some(snapshot) => self.status.publish(snapshot),
             None => Problem::Bug
                 .notice("a bug struck the status; games go on, but it is out of date")
@@ -153,7 +153,7 @@ impl Bot {
 
     async fn drive(
         &self,
-        brain: &mut Brain,
+        bot: &mut Bot,
         signed_in: impl Future<Output = Result<Account, AccountError>>,
         stop: impl Future<Output = ()>,
         mut commands: Commands,
@@ -174,9 +174,9 @@ impl Bot {
         let mut snapshots = tokio::time::interval(SNAPSHOT_INTERVAL);
         snapshots.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut moment = Moment::EARLIEST;
-        let mut tap = Tap::default();
+        let mut recorder = Recorder::default();
         let result = loop {
-            let idle_time = brain.next_wake_up() - Moment::now();
+            let idle_time = bot.next_wake_up() - Moment::now();
             let (input, arrived) = tokio::select! {
                            biased;
                            account = &mut signed_in => match account {
@@ -190,15 +190,15 @@ impl Bot {
                            },
                            () = &mut stop => (Input::Stop, Instant::now()),
                            _ = snapshots.tick() => {
-                               self.publish_snapshot(brain);
+                               self.publish_snapshot(bot);
                                continue;
                            }
                            Some(stamped) = inputs.recv() => stamped,
-                           Some(command) = commands.for_brain.recv() => {
+                           Some(command) = commands.for_bot.recv() => {
                                (executor.take_command(command), Instant::now())
                            }
                            Some(on_published) = commands.snapshot_requests.recv() => {
-                               self.publish_snapshot(brain);
+                               self.publish_snapshot(bot);
                                let _ = on_published.send(());
                                continue;
                            }
@@ -211,8 +211,8 @@ impl Bot {
                 observer.on_input(&input, now);
             }
             let actions = match &self.recorder {
-                Some(recorder) => tap.handle(brain, input, now, |entry| recorder.add(entry)),
-                None => brain.handle(input, now),
+                Some(sink) => recorder.handle(bot, input, now, |entry| sink.add(entry)),
+                None => bot.handle(input, now),
             };
             if let Some(observer) = &self.observer {
                 observer.on_actions(&actions, now);
@@ -224,10 +224,10 @@ impl Bot {
             }
         };
         // What this run has learned can be saved only together with what earlier ones left.
-        if let Some(account) = brain.account_with_unread_state()
+        if let Some(account) = bot.account_with_unread_state()
             && let Ok(remembered) = read_remembered(&self.history, account, false).await
         {
-            let actions = brain.handle(Input::RememberedLate(Box::new(remembered)), Now::read());
+            let actions = bot.handle(Input::RememberedLate(Box::new(remembered)), Now::read());
             let saves = actions
                 .into_iter()
                 .filter(|action| matches!(action, Action::Save(_)));

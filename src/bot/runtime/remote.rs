@@ -1,22 +1,22 @@
-//! The handle by which the operator's commands reach the running brain.
+//! The handle by which the operator's commands reach the running bot.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tokio::sync::{mpsc, oneshot};
 
-use crate::bot::context::operator_command::{Order, Report, Ticket};
+use crate::bot::context::operator_command::{OperatorCommand, Report, RequestId};
 use crate::config::Settings;
 
 pub(super) enum Command {
-    Order(Ticket, Order, oneshot::Sender<Report>),
-    Abandon(Ticket),
+    Operator(RequestId, OperatorCommand, oneshot::Sender<Report>),
+    Abandon(RequestId),
     Reload(Arc<Settings>),
 }
 
 /// The bot's end. The control socket's limit on clients bounds what can wait in it.
 pub struct Commands {
-    pub(super) for_brain: mpsc::UnboundedReceiver<Command>,
+    pub(super) for_bot: mpsc::UnboundedReceiver<Command>,
     /// Each is answered once a fresh snapshot is published.
     pub(super) snapshot_requests: mpsc::UnboundedReceiver<oneshot::Sender<()>>,
 }
@@ -38,7 +38,7 @@ pub struct Remote {
 
 impl Remote {
     pub fn new() -> (Self, Commands) {
-        let (commands, for_brain) = mpsc::unbounded_channel();
+        let (commands, for_bot) = mpsc::unbounded_channel();
         let (request_sender, snapshot_requests) = mpsc::unbounded_channel();
         let remote = Self {
             commands,
@@ -48,18 +48,20 @@ impl Remote {
         (
             remote,
             Commands {
-                for_brain,
+                for_bot,
                 snapshot_requests,
             },
         )
     }
 
     /// Dropping the future withdraws what is left of the order.
-    pub async fn order(&self, order: Order) -> Report {
-        let ticket = Ticket(self.next_ticket.fetch_add(1, Ordering::Relaxed));
+    pub async fn command(&self, command: OperatorCommand) -> Report {
+        let request = RequestId(self.next_ticket.fetch_add(1, Ordering::Relaxed));
         let (sender, report) = oneshot::channel();
-        let _ = self.commands.send(Command::Order(ticket, order, sender));
-        let _abandon = AbandonOnDrop(self, ticket);
+        let _ = self
+            .commands
+            .send(Command::Operator(request, command, sender));
+        let _abandon = AbandonOnDrop(self, request);
         let exited = Report::Refused("the bot has exited".to_owned());
         report.await.unwrap_or(exited)
     }
@@ -76,7 +78,7 @@ impl Remote {
     }
 }
 
-struct AbandonOnDrop<'a>(&'a Remote, Ticket);
+struct AbandonOnDrop<'a>(&'a Remote, RequestId);
 
 impl Drop for AbandonOnDrop<'_> {
     fn drop(&mut self) {

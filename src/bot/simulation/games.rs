@@ -143,7 +143,7 @@ fn a_panic_in_one_game_harms_no_other_and_costs_no_move() {
 fn a_panic_in_any_other_part_stops_no_game_and_the_part_recovers() {
     let mut sim = Sim::new("");
     let game = sim.game_in_progress(60_000);
-    sim.planted_panics = sim.brain.as_mut().unwrap().plant_a_bug_in_every_part();
+    sim.planted_panics = sim.bot.as_mut().unwrap().plant_a_bug_in_every_part();
     sim.answers_within(&game, 0.1);
     sim.run(11.0);
     let opponent = json!({"name": "Next", "style": "manual"});

@@ -1,4 +1,4 @@
-//! The brain against the stand-in, through the real wire format, in simulated time.
+//! The bot against the stand-in, through the real wire format, in simulated time.
 
 mod admission;
 mod arenas;
@@ -32,12 +32,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use shakmaty::Position;
 
-use crate::bot::Brain;
+use crate::bot::Bot;
 use crate::bot::context::Context;
 use crate::bot::context::message::{
     Action, Exit, Input, ReviewJob, SearchJob, SearchPriority, SearchReport, Serial,
 };
-use crate::bot::context::operator_command::{Order, Report, Ticket};
+use crate::bot::context::operator_command::{OperatorCommand, Report, RequestId};
 use crate::bot::memory::persistent_state::{Remembered, StartupState};
 use crate::config::Settings;
 use crate::engine::Score;
@@ -79,8 +79,8 @@ struct Sim {
     settings: Arc<Settings>,
     server: Standin,
     /// None while the process is not running.
-    brain: Option<Brain>,
-    /// Plays in place of the brain.
+    bot: Option<Bot>,
+    /// Plays in place of the bot.
     reference: Option<Reference>,
     recording: Option<recording::Recording>,
     engine: Engine,
@@ -102,7 +102,7 @@ struct Sim {
     rating_changes: HashMap<String, i32>,
     /// The moves sent in each game, without immediate repeats.
     sent: HashMap<String, Vec<String>>,
-    reports: HashMap<Ticket, Report>,
+    reports: HashMap<RequestId, Report>,
     exit: Option<Exit>,
     starts: u64,
     /// The results that were announced, in all runs.
@@ -134,7 +134,7 @@ impl Sim {
             rng: fastrand::Rng::with_seed(seed),
             settings: Arc::new(crate::config::for_test(settings)),
             server,
-            brain: None,
+            bot: None,
             reference: None,
             recording: None,
             engine: Engine::Quick,
@@ -189,7 +189,7 @@ impl Sim {
         self.jobs.clear();
         self.review = None;
         self.timers.clear();
-        self.brain = None;
+        self.bot = None;
     }
 
     fn restart(&mut self) {
@@ -211,7 +211,7 @@ impl Sim {
         }
         let settings = self.settings.clone();
         let context = Context::new(settings, self.rng.fork(), self.clocks());
-        self.brain = Some(Brain::new(
+        self.bot = Some(Bot::new(
             context,
             StartupState {
                 experience,
@@ -339,8 +339,8 @@ impl Sim {
     }
 
     fn next_wake_up(&self) -> Moment {
-        match (&self.brain, &self.reference) {
-            (Some(brain), _) => brain.next_wake_up(),
+        match (&self.bot, &self.reference) {
+            (Some(bot), _) => bot.next_wake_up(),
             (None, Some(reference)) => reference.next_wake_up(),
             (None, None) => Moment::NEVER,
         }
@@ -367,7 +367,7 @@ impl Sim {
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.brain.as_ref().unwrap().snapshot(self.moment())
+        self.bot.as_ref().unwrap().snapshot(self.moment())
     }
 
     /// The text of each report of this problem, leaving out those of its end.
@@ -430,7 +430,7 @@ impl Drop for Sim {
             assert_eq!(
                 self.problems(Problem::Bug).len(),
                 self.planted_panics,
-                "panics in the brain"
+                "panics in the bot"
             );
             let report = self.server.summary();
             assert_eq!(report.violations, [""; 0]);

@@ -1,4 +1,4 @@
-//! Stands in for `bot::runtime`: carries the brain's actions out, and its inputs back.
+//! Stands in for `bot::runtime`: carries the bot's actions out, and its inputs back.
 
 use std::sync::LazyLock;
 
@@ -141,10 +141,10 @@ impl Sim {
     pub(super) fn tell(&mut self, input: Input) {
         let now = self.clocks();
         trace(self.now, &input);
-        let actions = match (&mut self.brain, &mut self.reference) {
-            (Some(brain), _) => match &mut self.recording {
-                Some(recording) => recording.handle(brain, input, now),
-                None => brain.handle(input, now),
+        let actions = match (&mut self.bot, &mut self.reference) {
+            (Some(bot), _) => match &mut self.recording {
+                Some(recording) => recording.handle(bot, input, now),
+                None => bot.handle(input, now),
             },
             (None, Some(reference)) => reference.handle(input, now.moment),
             (None, None) => return,
@@ -214,8 +214,8 @@ impl Sim {
             // `tests/binary` covers what is read from the history.
             Action::FindUnreviewed(_) | Action::ReadBook | Action::Measure(_) => {}
             Action::Notify(notice) => self.notices.push(notice),
-            Action::Report(ticket, report) => {
-                self.reports.insert(ticket, report);
+            Action::Report(request, report) => {
+                self.reports.insert(request, report);
             }
             Action::Exit(exit) => {
                 self.exit = Some(exit);

@@ -4,22 +4,22 @@ use super::*;
 use crate::bot::recording::entry::{Entry, Record};
 use crate::bot::recording::journal::Journal;
 use crate::bot::recording::private::Secrets;
-use crate::bot::recording::tap::Tap;
+use crate::bot::recording::recorder::Recorder;
 
 #[derive(Default)]
 pub struct Recording {
-    tap: Tap,
+    recorder: Recorder,
     journal: Journal,
     settings: String,
     lines: Vec<String>,
 }
 
 impl Recording {
-    pub fn handle(&mut self, brain: &mut Brain, input: Input, now: Now) -> Vec<Action> {
+    pub fn handle(&mut self, bot: &mut Bot, input: Input, now: Now) -> Vec<Action> {
         let mut entries = Vec::new();
         let actions = self
-            .tap
-            .handle(brain, input, now, |entry| entries.push(entry));
+            .recorder
+            .handle(bot, input, now, |entry| entries.push(entry));
         for entry in entries {
             self.add(entry);
         }

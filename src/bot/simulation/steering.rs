@@ -8,10 +8,10 @@ fn user(name: &str) -> Id {
 }
 
 impl Sim {
-    fn give(&mut self, order: Order) -> Ticket {
-        let ticket = Ticket(self.rng.u64(..));
-        self.tell(Input::Order(ticket, order));
-        ticket
+    fn give(&mut self, order: OperatorCommand) -> RequestId {
+        let request = RequestId(self.rng.u64(..));
+        self.tell(Input::Operator(request, order));
+        request
     }
 
     fn reload(&mut self, settings: &str) {
@@ -47,7 +47,7 @@ impl Sim {
             .collect()
     }
 
-    fn challenge_as_operator(&mut self, name: &str) -> Ticket {
+    fn challenge_as_operator(&mut self, name: &str) -> RequestId {
         let offer = Offer {
             user: user(name),
             clock: "3+2".parse().unwrap(),
@@ -55,7 +55,7 @@ impl Sim {
             white: None,
         };
         let timeout = Duration::from_secs(30);
-        self.give(Order::Challenge { offer, timeout })
+        self.give(OperatorCommand::Challenge { offer, timeout })
     }
 }
 
@@ -73,7 +73,7 @@ fn a_pause_finishes_games_and_takes_none_until_it_is_lifted() {
     let is_in_arena = |sim: &Sim| sim.server.report()["arenas"]["a"]["joined"] == true;
     assert!(is_in_arena(&sim) && sim.server.load().1 == 1);
 
-    sim.give(Order::Pause);
+    sim.give(OperatorCommand::Pause);
     sim.challenge_from("Late", "human");
     sim.answers_within(&game, 1.0);
     sim.in_game(
@@ -86,7 +86,7 @@ fn a_pause_finishes_games_and_takes_none_until_it_is_lifted() {
     assert_eq!(sim.calls("challenge").len(), 1);
     assert_eq!((sim.exit, sim.idle_reason().as_str()), (None, "paused"));
 
-    sim.give(Order::Resume);
+    sim.give(OperatorCommand::Resume);
     sim.run(5.0);
     assert!(is_in_arena(&sim));
     assert_eq!(sim.calls("challenge").len(), 2);
@@ -97,7 +97,7 @@ fn a_block_reaches_the_queue_and_matchmaking_and_outlasts_a_restart() {
     let mut sim = Sim::new("challenge.concurrency = 1");
     let game = sim.challenge_from("Guest", "human");
     sim.challenge_from("Pest", "bot");
-    sim.give(Order::Block(user("PEST")));
+    sim.give(OperatorCommand::Block(user("PEST")));
     assert_eq!(sim.declines(), ["blocked: by `thrice block pest`"]);
     sim.in_game(
         &game,
@@ -112,7 +112,7 @@ fn a_block_reaches_the_queue_and_matchmaking_and_outlasts_a_restart() {
     sim.run(120.0);
     assert_eq!(sim.fields("decline", "reason"), ["generic", "generic"]);
     assert!(sim.calls("challenge").is_empty());
-    sim.give(Order::Unblock(user("pest")));
+    sim.give(OperatorCommand::Unblock(user("pest")));
     assert_eq!(sim.targets("challenge"), ["pest"]);
 }
 
@@ -208,15 +208,15 @@ fn the_operators_challenge_displaces_matchmakings_and_is_reported_to_its_end() {
     sim.order(json!({"person": {"name": "Friend", "resigns_at": 4, "think_ms": 1000}}));
     sim.restart();
     sim.run(2.0);
-    let ticket = sim.challenge_as_operator("Friend");
+    let request = sim.challenge_as_operator("Friend");
     sim.run(2.0);
-    let Report::GameStarted { id, .. } = sim.reports[&ticket].clone() else {
+    let Report::GameStarted { id, .. } = sim.reports[&request].clone() else {
         panic!("{:?}", sim.reports);
     };
-    let ticket = sim.give(Order::AwaitGame(id));
-    assert!(!sim.reports.contains_key(&ticket));
+    let request = sim.give(OperatorCommand::AwaitGame(id));
+    assert!(!sim.reports.contains_key(&request));
     sim.run(10.0);
-    assert_eq!(sim.reports[&ticket], Report::GameOver(Outcome::Win));
+    assert_eq!(sim.reports[&request], Report::GameOver(Outcome::Win));
     assert_eq!(sim.snapshot().bot_games_left, 100);
 }
 
@@ -224,10 +224,10 @@ fn the_operators_challenge_displaces_matchmakings_and_is_reported_to_its_end() {
 fn a_challenge_whose_command_has_gone_is_cancelled() {
     let mut sim = Sim::new("");
     sim.add_rival("Silent", 2000, "ignore");
-    let ticket = sim.challenge_as_operator("Silent");
+    let request = sim.challenge_as_operator("Silent");
     sim.run(1.0);
     assert_eq!(sim.server.load().1, 1);
-    sim.tell(Input::OrderAbandoned(ticket));
+    sim.tell(Input::RequestAbandoned(request));
     sim.run(1.0);
     assert_eq!((sim.server.load().1, sim.snapshot().slots_used), (0, 0));
 }

@@ -10,7 +10,7 @@ use anyhow::bail;
 use futures::FutureExt;
 
 use super::signals::stop_signal;
-use crate::bot::context::operator_command::{Order, Report};
+use crate::bot::context::operator_command::{OperatorCommand, Report};
 use crate::cli::control::{self, Request, Response};
 use crate::config::{Settings, Sources};
 use crate::lichess::{Id, Offer, TimeControl};
@@ -99,7 +99,7 @@ async fn through_running_bot(args: &Args, data_dir: &Path) -> anyhow::Result<()>
             "Challenging {user} to {} three-check; waiting for an answer.",
             offer.clock
         );
-        let challenge = order(Order::Challenge { offer, timeout }, data_dir);
+        let challenge = order(OperatorCommand::Challenge { offer, timeout }, data_dir);
         let patience = timeout.saturating_mul(2).saturating_add(REPORT_GRACE);
         let Ok(report) = tokio::time::timeout(patience, challenge).await else {
             bail!("the running bot does not answer; see its log");
@@ -109,7 +109,8 @@ async fn through_running_bot(args: &Args, data_dir: &Path) -> anyhow::Result<()>
         };
         say!("{user} accepted: {url}\nThe running bot plays the game.");
         if args.games.is_some()
-            && let Report::GameOver(outcome) = order(Order::AwaitGame(id), data_dir).await?
+            && let Report::GameOver(outcome) =
+                order(OperatorCommand::AwaitGame(id), data_dir).await?
         {
             args.add_result(outcome, &mut score);
         }
@@ -117,8 +118,8 @@ async fn through_running_bot(args: &Args, data_dir: &Path) -> anyhow::Result<()>
     Ok(())
 }
 
-async fn order(order: Order, data_dir: &Path) -> anyhow::Result<Report> {
-    match control::ask(data_dir, &Request::Order(order)).await? {
+async fn order(order: OperatorCommand, data_dir: &Path) -> anyhow::Result<Report> {
+    match control::ask(data_dir, &Request::Operator(order)).await? {
         Some(Response::Report(Report::Refused(why))) => bail!(why),
         Some(Response::Report(report)) => Ok(report),
         Some(Response::Status(_)) | None => bail!("the bot has stopped"),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use lock::{DataFolderLock, LockError};
 pub use socket::{Listener, ask, listen};
 
-use crate::bot::context::operator_command::{Order, Report};
+use crate::bot::context::operator_command::{OperatorCommand, Report};
 use crate::status::StatusReport;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -18,7 +18,8 @@ use crate::status::StatusReport;
 pub enum Request {
     Status,
     Reload,
-    Order(Order),
+    #[serde(rename = "order")]
+    Operator(OperatorCommand),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

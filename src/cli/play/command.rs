@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 
-use crate::bot::runtime::{Bot, Remote};
+use crate::bot::runtime::{Remote, Runtime};
 use crate::cli::control::{DataFolderLock, LockError};
 use crate::cli::play::{LocalLichess, Table, routes};
 use crate::cli::run::assemble;
@@ -105,7 +105,7 @@ fn listen(port: u16) -> io::Result<TcpListener> {
 }
 
 /// Before that, the bot has not read the levels that it remembers.
-async fn until_connected(bot: &Bot) {
+async fn until_connected(bot: &Runtime) {
     while bot.status.snapshot().connection != Connection::Up {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }

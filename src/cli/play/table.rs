@@ -10,7 +10,7 @@ use shakmaty::{CastlingMode, Color};
 
 use super::local::random_word;
 use super::view::{GameView, TableView};
-use crate::bot::context::operator_command::{Order, Report};
+use crate::bot::context::operator_command::{OperatorCommand, Report};
 use crate::bot::runtime::Remote;
 use crate::config::settings::LevelChoice;
 use crate::lichess::Id;
@@ -148,7 +148,11 @@ impl Table {
         let is_free = self.game().is_none_or(|(_, last)| last.ending.is_some());
         ensure!(is_free, "a game is still running");
         let person = Id::from_typed_name(&seat.name).map_err(anyhow::Error::msg)?;
-        match self.remote.order(Order::Level(person, choice)).await {
+        match self
+            .remote
+            .command(OperatorCommand::Level(person, choice))
+            .await
+        {
             Report::Done(level) => level.parse().map_err(anyhow::Error::msg),
             _ => bail!("thrice is stopping"),
         }

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::transcript::{HeardState, Recorder};
 use super::{LONGEST_KEEP_ALIVE_GAP, TIME_LIMIT};
-use crate::bot::runtime::Bot;
+use crate::bot::runtime::Runtime;
 use crate::lichess::account::Account;
 use crate::lichess::wire::{self, GameSummary, Playing, StartedGame};
 use crate::lichess::{Call, Failure, GameAction, Id, Reply, StreamEvent, trial_game};
@@ -30,7 +30,7 @@ const RETRY: Duration = Duration::from_secs(1);
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 pub struct TrialGame<'a> {
-    pub bot: &'a Bot,
+    pub bot: &'a Runtime,
     pub account: &'a Account,
     pub recorder: &'a Recorder,
     pub began: Instant,

@@ -17,7 +17,7 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use super::signals::{on_each_hang_up, stop_signal};
-use crate::bot::runtime::Bot;
+use crate::bot::runtime::Runtime;
 use crate::cli::control::{self, Request};
 use crate::config::Settings;
 use crate::config::settings::LogLevel;
@@ -133,7 +133,7 @@ fn stop_or_hang_up() -> std::io::Result<impl Future<Output = ()>> {
 }
 
 /// Also opens the event stream, unless that could cut off a running bot.
-async fn sign_in(bot: &Bot, recorder: &Arc<Recorder>) -> anyhow::Result<Account> {
+async fn sign_in(bot: &Runtime, recorder: &Arc<Recorder>) -> anyhow::Result<Account> {
     let client = bot.client.clone();
     let account = account::verify(&client).await?;
     let _ = recorder.call(&client, Call::Account).await;

@@ -1,8 +1,8 @@
 //! Where our clock went in a recorded game: what the server charged for each turn, and why.
 
 use super::timeline;
-use crate::bot::recording::act::Deed;
-use crate::bot::recording::entry::{Entry, Heard, Record, Step};
+use crate::bot::recording::action::RecordedAction;
+use crate::bot::recording::entry::{Entry, Record, RecordedInput, Step};
 use crate::lichess::wire::{self, GameEvent, GameFull, GameState};
 use crate::lichess::{Ending, Id};
 use crate::store::Outcome;
@@ -47,7 +47,7 @@ impl Accounts {
         if let Some(shared) = &step.shared {
             self.account.clone_from(&shared.account);
         }
-        if let Heard::Line(body) = &step.heard {
+        if let RecordedInput::Line(body) = &step.input {
             match body.text().and_then(|text| wire::read(text).value) {
                 Some(GameEvent::GameFull(full)) => {
                     self.on_players(&full);
@@ -58,14 +58,14 @@ impl Accounts {
             }
         }
         for act in &step.acts {
-            match &act.does {
-                Deed::Move { uci, .. } => {
+            match &act.action {
+                RecordedAction::Move { uci, .. } => {
                     self.turn.first_sent_at.get_or_insert(time);
                     self.turn.uci.clone_from(uci);
                     self.turn.tries += 1;
                 }
-                Deed::ReleaseEngine => self.stopped_playing_at = Some(time),
-                Deed::SaveResult {
+                RecordedAction::ReleaseEngine => self.stopped_playing_at = Some(time),
+                RecordedAction::SaveResult {
                     outcome: Outcome::Loss,
                     ending,
                 } if Ending::from_status(ending) == Ending::OutOfTime => self.on_flag(time),
@@ -151,9 +151,9 @@ impl Accounts {
     }
 }
 
-pub fn lines(part: &[Record]) -> Vec<String> {
+pub fn lines(excerpt: &[Record]) -> Vec<String> {
     let mut accounts = Accounts::default();
-    for (record, time) in part.iter().zip(timeline::times(part)) {
+    for (record, time) in excerpt.iter().zip(timeline::times(excerpt)) {
         if let (Entry::Step(step), Some(time)) = (&record.entry, time) {
             accounts.on_step(step, time);
         }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail};
 
 use crate::bot::recording::entry::{Entry, HEADER, Record};
-use crate::bot::recording::part::Part;
+use crate::bot::recording::excerpt::GameExcerpt;
 use crate::lichess::Id;
 use crate::util::text::printable;
 
@@ -25,7 +25,7 @@ pub struct Args {
 
 #[derive(Default)]
 struct Contents {
-    /// Each game's part, with the reason that it was saved.
+    /// Each game's excerpt, with the reason that it was saved.
     saved: Vec<(Id, String, Vec<Record>)>,
     ring: Vec<Record>,
 }
@@ -68,15 +68,15 @@ impl Contents {
         games
     }
 
-    fn part_of(&self, game: &Id) -> Vec<Record> {
+    fn excerpt_of(&self, game: &Id) -> Vec<Record> {
         if let Some((.., records)) = self.saved.iter().find(|(saved, ..)| saved == game) {
             return records.clone();
         }
-        let mut part = Part::new(game.clone());
+        let mut excerpt = GameExcerpt::new(game.clone());
         for record in &self.ring {
-            part.add(record.clone());
+            excerpt.add(record.clone());
         }
-        part.records
+        excerpt.records
     }
 }
 
@@ -103,14 +103,14 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let ids: Vec<&str> = in_ring.iter().map(|game| game.as_str()).collect();
         lines.push(format!("In the ring: {}", ids.join(" ")));
     }
-    let part = contents.part_of(game);
-    if part.is_empty() {
+    let excerpt = contents.excerpt_of(game);
+    if excerpt.is_empty() {
         bail!("{name} does not have the game {game}; leave out --game to see which it has");
     }
     lines.push(String::new());
-    lines.extend(timeline::lines(game, &part));
+    lines.extend(timeline::lines(game, &excerpt));
     lines.push(String::new());
-    lines.extend(clock::lines(&part));
+    lines.extend(clock::lines(&excerpt));
     for line in lines {
         say!("{}", printable(&line, 4000));
     }

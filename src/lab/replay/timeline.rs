@@ -1,7 +1,7 @@
 //! A recorded game in words, one line for each thing that happened.
 
-use crate::bot::recording::act::Act;
-use crate::bot::recording::entry::{Body, Entry, Heard, Record, Step};
+use crate::bot::recording::action::ActionEntry;
+use crate::bot::recording::entry::{Body, Entry, Record, RecordedInput, Step};
 use crate::lichess::Id;
 use crate::lichess::wire::{self, Event, GameEvent, GameState, Playing};
 use crate::util::text::printable;
@@ -10,10 +10,10 @@ use crate::util::text::printable;
 const LATE_MS: u64 = 50;
 const MAX_QUOTED: usize = 300;
 
-pub fn lines(game: &Id, part: &[Record]) -> Vec<String> {
+pub fn lines(game: &Id, excerpt: &[Record]) -> Vec<String> {
     let mut lines = vec![format!("Game {game}, in seconds:")];
     let mut time = 0.0;
-    for (record, seconds) in part.iter().zip(times(part)) {
+    for (record, seconds) in excerpt.iter().zip(times(excerpt)) {
         time = seconds.unwrap_or(time);
         let words = match &record.entry {
             Entry::Joined(joined) => Some(format!(
@@ -32,11 +32,11 @@ pub fn lines(game: &Id, part: &[Record]) -> Vec<String> {
 
 /// For each step and each taking on of the game, the seconds since the first. Each process has a
 /// monotonic clock of its own, so the dates bridge a restart.
-pub fn times(part: &[Record]) -> Vec<Option<f64>> {
+pub fn times(excerpt: &[Record]) -> Vec<Option<f64>> {
     let mut first_ms = None;
     let mut origin = None;
     let mut times = Vec::new();
-    for record in part {
+    for record in excerpt {
         let moment = match &record.entry {
             Entry::Joined(joined) => joined.at.moment(),
             Entry::Step(step) => step.at.moment(),
@@ -54,8 +54,8 @@ pub fn times(part: &[Record]) -> Vec<Option<f64>> {
     times
 }
 
-fn acts(acts: &[Act]) -> String {
-    let words = |act: &Act| format!("{}{}", act.does, number(act.serial));
+fn acts(acts: &[ActionEntry]) -> String {
+    let words = |act: &ActionEntry| format!("{}{}", act.action, number(act.serial));
     Vec::from_iter(acts.iter().map(words)).join("; ")
 }
 
@@ -67,8 +67,8 @@ fn number(serial: Option<u64>) -> String {
 fn describe_step(step: &Step) -> Option<String> {
     let mut words = describe_input(step);
     let mut is_news = !matches!(
-        step.heard,
-        Heard::Tick | Heard::SearchReport(_) | Heard::SearchEnded
+        step.input,
+        RecordedInput::Tick | RecordedInput::SearchReport(_) | RecordedInput::SearchEnded
     );
     if let Some(late_ms) = step.late_ms.filter(|&late_ms| late_ms >= LATE_MS) {
         words += &format!(" [THE BOT WOKE {late_ms} ms LATE]");
@@ -87,31 +87,31 @@ fn describe_step(step: &Step) -> Option<String> {
 
 fn describe_input(step: &Step) -> String {
     let from = number(step.serial);
-    match &step.heard {
-        Heard::Tick | Heard::Background => "time passes".to_owned(),
-        Heard::Opened => format!("stream{from} opens"),
-        Heard::KeepAlive => format!("stream{from}: keep-alive"),
-        Heard::Line(body) => format!("stream{from}: {}", describe_line(body)),
-        Heard::TooLong => format!("stream{from}: a line that is too long"),
-        Heard::Closed => format!("stream{from} is closed by the server"),
-        Heard::Broken(failure) => format!("stream{from} fails: {failure}"),
-        Heard::Event(body) => match body.text().and_then(|text| wire::read(text).value) {
+    match &step.input {
+        RecordedInput::Tick | RecordedInput::Background => "time passes".to_owned(),
+        RecordedInput::Opened => format!("stream{from} opens"),
+        RecordedInput::KeepAlive => format!("stream{from}: keep-alive"),
+        RecordedInput::Line(body) => format!("stream{from}: {}", describe_line(body)),
+        RecordedInput::TooLong => format!("stream{from}: a line that is too long"),
+        RecordedInput::Closed => format!("stream{from} is closed by the server"),
+        RecordedInput::Broken(failure) => format!("stream{from} fails: {failure}"),
+        RecordedInput::Event(body) => match body.text().and_then(|text| wire::read(text).value) {
             Some(Event::GameStart { .. }) => "event: the game has started".to_owned(),
             Some(Event::GameFinish { .. }) => "event: the game is over".to_owned(),
             _ => format!("event: {}", quote(body)),
         },
-        Heard::Reply(_, body) if step.game.is_none() => {
+        RecordedInput::Reply(_, body) if step.game.is_none() => {
             format!("list{from}: {}", describe_list(body))
         }
-        Heard::Reply(..) => format!("call{from}: ok"),
-        Heard::Failed(_, failure) => format!("call{from} fails: {failure}"),
-        Heard::EngineReady => "the engine is ready".to_owned(),
-        Heard::SearchReport(found) => {
+        RecordedInput::Reply(..) => format!("call{from}: ok"),
+        RecordedInput::Failed(_, failure) => format!("call{from} fails: {failure}"),
+        RecordedInput::EngineReady => "the engine is ready".to_owned(),
+        RecordedInput::SearchReport(found) => {
             format!("search{from}: {} at depth {}", found.best, found.depth)
         }
-        Heard::SearchEnded => format!("search{from} ends"),
-        Heard::Reload => "the settings are reloaded".to_owned(),
-        Heard::Told(words) => words.clone(),
+        RecordedInput::SearchEnded => format!("search{from} ends"),
+        RecordedInput::Reload => "the settings are reloaded".to_owned(),
+        RecordedInput::Told(words) => words.clone(),
     }
 }
 

@@ -1,4 +1,4 @@
-//! The brain's actions, as they are recorded.
+//! The bot's actions, as they are recorded.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,17 +11,18 @@ use crate::lichess::{Call, CallKind, Id};
 use crate::store::{Change, Outcome};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Act {
+pub struct ActionEntry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub game: Option<Id>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub serial: Option<u64>,
-    pub does: Deed,
+    #[serde(rename = "does")]
+    pub action: RecordedAction,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Deed {
+pub enum RecordedAction {
     Move {
         uci: String,
         offers_draw: bool,
@@ -54,7 +55,7 @@ pub enum Deed {
     Exit(String),
 }
 
-impl fmt::Display for Deed {
+impl fmt::Display for RecordedAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Move { uci, offers_draw } => {
@@ -124,35 +125,43 @@ impl Serials {
     }
 
     /// Takes note of what the action begins or ends. Gives nothing for one that is not recorded.
-    pub fn note(&mut self, action: &Action) -> Option<Act> {
-        let (game, serial, does) = match action {
+    pub fn note(&mut self, action: &Action) -> Option<ActionEntry> {
+        let (game, serial, action) = match action {
             Action::Call(serial, call) | Action::Open(serial, call) => {
-                let (game, does) = describe_call(call);
+                let (game, action) = describe_call(call);
                 self.begin(*serial, game.clone(), Some(call.kind()));
-                (game, Some(*serial), does)
+                (game, Some(*serial), action)
             }
             Action::Search(game, job) => {
                 self.begin(job.serial, Some(game.clone()), None);
                 (Some(game.clone()), Some(job.serial), describe_search(job))
             }
-            Action::Close(serial) => (self.end(*serial).game, Some(*serial), Deed::Close),
-            Action::PrepareEngine(game) => (Some(game.clone()), None, Deed::PrepareEngine),
-            Action::PonderHit(game) => (Some(game.clone()), None, Deed::PonderHit),
-            Action::StopSearch(game) => (Some(game.clone()), None, Deed::StopSearch),
-            Action::ReleaseEngine(game) => (Some(game.clone()), None, Deed::ReleaseEngine),
+            Action::Close(serial) => (self.end(*serial).game, Some(*serial), RecordedAction::Close),
+            Action::PrepareEngine(game) => {
+                (Some(game.clone()), None, RecordedAction::PrepareEngine)
+            }
+            Action::PonderHit(game) => (Some(game.clone()), None, RecordedAction::PonderHit),
+            Action::StopSearch(game) => (Some(game.clone()), None, RecordedAction::StopSearch),
+            Action::ReleaseEngine(game) => {
+                (Some(game.clone()), None, RecordedAction::ReleaseEngine)
+            }
             Action::Save(Change::Game(record)) => {
-                let does = Deed::SaveResult {
+                let action = RecordedAction::SaveResult {
                     ending: record.info.ending.as_ref()?.to_string(),
                     outcome: record.info.outcome,
                 };
-                (record.info.id.clone().try_into().ok(), None, does)
+                (record.info.id.clone().try_into().ok(), None, action)
             }
-            Action::DropIdleConnections => (None, None, Deed::DropIdleConnections),
-            Action::Exit(exit) => (None, None, Deed::Exit(format!("{exit:?}"))),
+            Action::DropIdleConnections => (None, None, RecordedAction::DropIdleConnections),
+            Action::Exit(exit) => (None, None, RecordedAction::Exit(format!("{exit:?}"))),
             _ => return None,
         };
         let serial = serial.map(|serial| serial.0);
-        Some(Act { game, serial, does })
+        Some(ActionEntry {
+            game,
+            serial,
+            action,
+        })
     }
 
     fn begin(&mut self, serial: Serial, game: Option<Id>, kind: Option<CallKind>) {
@@ -160,7 +169,7 @@ impl Serials {
     }
 }
 
-fn describe_call(call: &Call) -> (Option<Id>, Deed) {
+fn describe_call(call: &Call) -> (Option<Id>, RecordedAction) {
     match call {
         Call::Move {
             game,
@@ -168,21 +177,24 @@ fn describe_call(call: &Call) -> (Option<Id>, Deed) {
             offer_draw,
         } => {
             let (uci, offers_draw) = (uci.clone(), *offer_draw);
-            (Some(game.clone()), Deed::Move { uci, offers_draw })
+            (
+                Some(game.clone()),
+                RecordedAction::Move { uci, offers_draw },
+            )
         }
-        Call::GameStream(game) => (Some(game.clone()), Deed::OpenGameStream),
+        Call::GameStream(game) => (Some(game.clone()), RecordedAction::OpenGameStream),
         Call::Game(game, _) => {
             let what = call.path().replace(&format!("/api/bot/game/{game}/"), "");
-            (Some(game.clone()), Deed::Request(what))
+            (Some(game.clone()), RecordedAction::Request(what))
         }
-        Call::Chat { game, text, .. } => (Some(game.clone()), Deed::Say(text.clone())),
-        Call::Playing => (None, Deed::ListGames),
-        _ => (None, Deed::Call(call.path())),
+        Call::Chat { game, text, .. } => (Some(game.clone()), RecordedAction::Say(text.clone())),
+        Call::Playing => (None, RecordedAction::ListGames),
+        _ => (None, RecordedAction::Call(call.path())),
     }
 }
 
-fn describe_search(job: &SearchJob) -> Deed {
-    Deed::Search {
+fn describe_search(job: &SearchJob) -> RecordedAction {
+    RecordedAction::Search {
         plies: job.game.ply(),
         ponders: job.priority == SearchPriority::Ponder,
         aim_ms: job.time_limit.soft.map(|_| millis(job.time_limit.aim())),

@@ -1,18 +1,18 @@
 //! Picks one game's part out of a recording.
 
-use super::act::Deed;
-use super::entry::{Entry, Heard, Record, Step};
+use super::action::RecordedAction;
+use super::entry::{Entry, Record, RecordedInput, Step};
 use crate::lichess::{CallKind, Id};
 
-pub struct Part {
+pub struct GameExcerpt {
     game: Id,
-    /// The brain has the game, and its clock runs. Whatever else happens then may bear on it.
+    /// The bot has the game, and its clock runs. Whatever else happens then may bear on it.
     is_live: bool,
     settings: Option<Record>,
     pub records: Vec<Record>,
 }
 
-impl Part {
+impl GameExcerpt {
     pub fn new(game: Id) -> Self {
         Self {
             game,
@@ -60,25 +60,29 @@ impl Part {
     /// To this game, another's input only tells the time.
     fn narrow(&self, step: &mut Step) {
         let is_ours = step.game.as_ref() == Some(&self.game);
-        let is_heard = match &step.heard {
-            Heard::Event(body) => {
+        let is_heard = match &step.input {
+            RecordedInput::Event(body) => {
                 (body.text()).is_none_or(|text| text.contains(self.game.as_str()))
             }
-            Heard::Reply(kind, _) | Heard::Failed(kind, _) => *kind == Some(CallKind::Playing),
-            Heard::Reload | Heard::Told(_) => true,
+            RecordedInput::Reply(kind, _) | RecordedInput::Failed(kind, _) => {
+                *kind == Some(CallKind::Playing)
+            }
+            RecordedInput::Reload | RecordedInput::Told(_) => true,
             _ => false,
         };
         if !(is_ours || is_heard && self.is_live) {
-            (step.game, step.serial, step.heard) = (None, None, Heard::Tick);
+            (step.game, step.serial, step.input) = (None, None, RecordedInput::Tick);
         }
         step.acts.retain(|act| match &act.game {
             Some(game) => *game == self.game,
-            None => self.is_live && act.does == Deed::ListGames,
+            None => self.is_live && act.action == RecordedAction::ListGames,
         });
     }
 
     fn bears_on_the_game(&self, step: &Step) -> bool {
         let is_felt = step.late_ms.is_some() || step.shared.is_some();
-        !matches!(step.heard, Heard::Tick) || !step.acts.is_empty() || self.is_live && is_felt
+        !matches!(step.input, RecordedInput::Tick)
+            || !step.acts.is_empty()
+            || self.is_live && is_felt
     }
 }
