@@ -2,11 +2,12 @@
 
 use anyhow::Context;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::api::{ApiResult, OK_BODY, error, not_found, success};
 use super::limits::Counter;
 use super::payloads::set_optional;
+use super::report::ArenaReport;
 use super::site::Site;
 use super::terms::{Terms, TimeControl};
 use super::{Millis, Request};
@@ -119,14 +120,13 @@ impl Arena {
         }
     }
 
-    /// `joined` says whether the bot can still be paired there.
-    pub fn report(&self, now: Millis) -> Value {
-        json!({
-            "joined": self.joined && !self.is_finished(now),
-            "finished": self.is_finished(now),
-            "joins": self.joins,
-            "games": self.games_started,
-        })
+    pub fn report(&self, now: Millis) -> ArenaReport {
+        ArenaReport {
+            joined: self.joined && !self.is_finished(now),
+            finished: self.is_finished(now),
+            joins: self.joins,
+            games: self.games_started,
+        }
     }
 }
 

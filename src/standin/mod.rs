@@ -42,6 +42,11 @@ pub use report::{Report, Stage};
 pub use request::Request;
 pub use seat::{Seat, SeatAction, SeatView};
 pub use site::Setup;
+#[cfg(test)]
+pub use {
+    report::{ArenaReport, CallReport},
+    request::Route,
+};
 
 /// Milliseconds: a span, or a time since the Unix epoch.
 type Millis = u64;

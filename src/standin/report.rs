@@ -22,19 +22,19 @@ const FORM_FIELDS_KEPT: [&str; 8] = [
     "offeringDraw",
 ];
 
-#[derive(Serialize)]
-struct Call {
-    at: Millis,
-    kind: Route,
-    path: String,
-    form: BTreeMap<&'static str, String>,
+#[derive(Clone, Serialize)]
+pub struct CallReport {
+    pub at: Millis,
+    pub kind: Route,
+    pub path: String,
+    pub form: BTreeMap<&'static str, String>,
     port: u64,
 }
 
 /// The latest calls, and how many there were in all.
 #[derive(Default)]
 pub struct CallLog {
-    latest: VecDeque<Call>,
+    latest: VecDeque<CallReport>,
     counts: BTreeMap<Route, u64>,
 }
 
@@ -48,7 +48,7 @@ impl CallLog {
         if self.latest.len() == MAX_CALLS_KEPT {
             self.latest.pop_front();
         }
-        self.latest.push_back(Call {
+        self.latest.push_back(CallReport {
             at: now,
             kind: route,
             path: request.path.clone(),
@@ -118,11 +118,8 @@ impl Standin {
         })
     }
 
-    /// The summary as JSON, with the latest `calls`.
     pub fn report(&self) -> Value {
-        let mut report = json!(self.summary());
-        report["calls"] = json!(self.calls.latest);
-        report
+        json!(self.summary())
     }
 
     pub fn summary(&self) -> Report {
@@ -140,6 +137,7 @@ impl Standin {
             over_budget: site.limits.over_budget,
             most_calls: site.limits.all_calls.peak,
             most_side_calls: site.limits.side_calls.peak,
+            calls: self.calls.latest.clone(),
             call_counts: self.calls.counts.clone(),
             online: self.is_online(),
             violations: site.limits.violations.clone(),
@@ -155,19 +153,30 @@ pub struct Report {
     pub games: BTreeMap<String, GameReport>,
     /// Those that are open.
     pub challenges: Vec<String>,
-    pub arenas: BTreeMap<String, Value>,
+    pub arenas: BTreeMap<String, ArenaReport>,
     /// Calls that were refused for being beyond the limit that all share.
     pub over_budget: u64,
     /// In one minute; and the same without moves.
     pub most_calls: usize,
     pub most_side_calls: usize,
-    call_counts: BTreeMap<Route, u64>,
+    /// The latest, oldest first.
+    pub calls: VecDeque<CallReport>,
+    pub call_counts: BTreeMap<Route, u64>,
     pub online: bool,
     /// Limits that the bot broke.
     pub violations: Vec<String>,
     /// Of games with a real-time clock.
     pub most_at_once: usize,
     pub faults: u64,
+}
+
+#[derive(Serialize)]
+pub struct ArenaReport {
+    /// The bot can still be paired there.
+    pub joined: bool,
+    pub finished: bool,
+    pub joins: u32,
+    pub games: u32,
 }
 
 /// One game, from the bot's side.

@@ -14,8 +14,8 @@ fn with_arena(settings: &str, mut setup: Value) -> Sim {
     sim
 }
 
-fn arena(sim: &Sim) -> Value {
-    sim.server.summary().arenas["a"].clone()
+fn arena(sim: &Sim) -> ArenaReport {
+    sim.server.summary().arenas.remove("a").unwrap()
 }
 
 fn assert_all_games_won(sim: &Sim) {
@@ -68,7 +68,7 @@ fn stopping_withdraws_at_once_and_plays_a_pairing_that_crossed_with_that() {
         assert_eq!(sim.calls("withdraw").len(), 1);
         sim.run(30.0);
         assert_eq!(sim.exit, Some(Exit::Done));
-        assert_eq!(arena(&sim)["joined"], false);
+        assert!(!arena(&sim).joined);
         assert_all_games_won(&sim);
     }
 }
@@ -77,11 +77,11 @@ fn stopping_withdraws_at_once_and_plays_a_pairing_that_crossed_with_that() {
 fn an_arena_dropped_from_the_settings_is_left_after_a_crash() {
     let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 60_000}));
     sim.run(10.0);
-    assert_eq!(arena(&sim)["joined"], true);
+    assert!(arena(&sim).joined);
     sim.settings = Arc::new(crate::config::for_test(""));
     sim.restart();
     sim.run(10.0);
-    assert_eq!(arena(&sim)["joined"], false);
+    assert!(!arena(&sim).joined);
     assert_eq!(sim.snapshot().slots_used, 0);
 }
 
@@ -90,14 +90,14 @@ fn a_refused_join_is_tried_again_soon() {
     let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 600_000}));
     sim.fault("join", json!({"status": 400}), 1);
     sim.run(25.0);
-    assert_eq!(arena(&sim)["joined"], true);
+    assert!(arena(&sim).joined);
 
     // After a withdrawal, joining is refused for two minutes.
     sim.tell(Input::Stop);
     sim.run(5.0);
     sim.restart();
     sim.run(125.0);
-    assert_eq!(arena(&sim)["joined"], true);
+    assert!(arena(&sim).joined);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_password_and_a_team_are_sent() {
         let setup = json!({"password": "open: sesame", "team": "bots", "pairing_ms": 600_000});
         let mut sim = with_arena(&format!("{SETTINGS}\n{extra}"), setup);
         sim.run(5.0);
-        assert_eq!(arena(&sim)["joined"], joined);
+        assert_eq!(arena(&sim).joined, joined);
     }
 }
 
@@ -202,12 +202,12 @@ fn an_arena_that_its_owner_moves_is_followed() {
     sim.run(3600.0);
     sim.order(json!({"move_arena": ["a", 300_000]}));
     sim.run(290.0);
-    assert_eq!(arena(&sim)["joined"], true);
+    assert!(arena(&sim).joined);
     sim.order(json!({"move_arena": ["a", 3_600_000]}));
     sim.run(130.0);
     assert!(plays_a_person(&mut sim));
     sim.run(4200.0);
-    assert!(arena(&sim)["games"].as_u64() > Some(10));
+    assert!(arena(&sim).games > 10);
     assert_all_games_won(&sim);
 }
 
@@ -225,5 +225,5 @@ fn look_ups_neither_use_up_the_joins_nor_hold_one_back() {
     sim.run(100.0);
     sim.fault("arena", json!("hang"), 1000);
     sim.run(290.0);
-    assert_eq!(arena(&sim)["joined"], true);
+    assert!(arena(&sim).joined);
 }

@@ -213,7 +213,7 @@ fn what_is_read_late_still_has_the_open_challenge_the_return_game_and_the_arena(
     sim.run(5.0);
     sim.read_the_history();
     sim.run(15.0);
-    assert_eq!(sim.server.summary().arenas["a"]["joined"], false);
+    assert!(!sim.server.summary().arenas["a"].joined);
     assert!(
         sim.calls("cancel")[0]["path"]
             .to_string()

@@ -45,7 +45,9 @@ use crate::engine::experience::Experience;
 use crate::lichess::account::Account;
 use crate::lichess::{Call, Ending, Id};
 use crate::rules::uci;
-use crate::standin::{Connection, GameReport, Packet, Setup, Standin};
+use crate::standin::{
+    ArenaReport, CallReport, Connection, GameReport, Packet, Route, Setup, Standin,
+};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, GameReview, Outcome};
 use crate::util::problem::{Notice, Problem};
@@ -395,12 +397,11 @@ impl Sim {
     }
 
     fn calls(&self, kind: &str) -> Vec<Value> {
-        self.server.report()["calls"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|call| call["kind"] == kind)
-            .cloned()
+        let route: Route = serde_json::from_value(json!(kind)).unwrap();
+        let calls = self.server.summary().calls.into_iter();
+        calls
+            .filter(|call: &CallReport| call.kind == route)
+            .map(|call| json!(call))
             .collect()
     }
 
