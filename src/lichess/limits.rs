@@ -138,12 +138,13 @@ impl Limiter {
         }
     }
 
-    /// The part that is saved. Its format has no name for look-ups of arenas, which have no limit
-    /// of their own.
-    pub fn to_store(&self) -> Self {
-        let mut stored = self.clone();
-        stored.0.remove(&CallKind::ArenaLookup);
-        stored
+    /// Takes a kind of call out, and gives the end of its pause.
+    pub fn take_pause(&mut self, kind: CallKind) -> Moment {
+        self.0.remove(&kind).unwrap_or_default().paused_until
+    }
+
+    pub fn set_pause(&mut self, kind: CallKind, until: Moment) {
+        self.0.entry(kind).or_default().paused_until = until;
     }
 }
 

@@ -4,6 +4,7 @@
 
 use shakmaty::Move;
 
+use super::listed::poll_interval;
 use super::monitor::StreamMonitor;
 use super::timeouts::{Timeouts, Wait};
 use crate::bot::context::Context;
@@ -107,6 +108,10 @@ impl Delivery {
                 }
                 monitor.mark_stale(now + timeouts.wait(Wait::RoundTrip, 0));
                 self.send_at = now + timeouts.wait(Wait::RoundTrip, attempts);
+                // Without a stream, the next list of running games shows that it was played.
+                if monitor.list_shows_moves && monitor.is_unreliable(now) {
+                    self.send_at = self.send_at + poll_interval(timeouts, cx);
+                }
             }
         }
     }

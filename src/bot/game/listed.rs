@@ -25,6 +25,18 @@ const UNLISTED_UNTIL_OVER: Duration = Duration::from_secs(30);
 /// A correspondence game with less than this on its clock does not wait for another.
 const SHORT_OF_TIME_SECONDS: u64 = 3600;
 
+/// The time between two lists while they stand in for a game's stream. Near the server's limit it
+/// is longer, which also slows the games down, as a 429 would stop the lists for a minute.
+pub fn poll_interval(timeouts: Timeouts, cx: &Context) -> Duration {
+    let limit = cx.settings.lichess.server_limit as usize;
+    let factor = match cx.outbox.recent_calls.all() * 100 / limit.max(1) {
+        ..70 => 1,
+        70..85 => 2,
+        85.. => 4,
+    };
+    timeouts.wait(Wait::Poll, 0) * factor
+}
+
 impl GameSession {
     pub(super) fn timeouts(&self, cx: &Context) -> Timeouts {
         let lag = self.details.play().map(|play| play.lag.typical());
@@ -61,15 +73,18 @@ impl GameSession {
         }
         let play = self.details.play();
         let needs_moves = play.is_some() && self.monitor.is_unreliable(cx.now());
-        let (since, wait) = match play.and_then(|play| play.turn.as_ref()) {
-            None if needs_moves => (self.monitor.confirmed_at, Wait::Poll),
-            None => (self.monitor.confirmed_at, Wait::Check),
-            Some(turn) => match turn.first_sent() {
-                Some(sent_at) if needs_moves => (sent_at, Wait::RoundTrip),
-                _ => return Moment::NEVER,
-            },
+        let since = match play.and_then(|play| play.turn.as_ref()) {
+            None => self.monitor.confirmed_at,
+            Some(turn) if needs_moves => turn.first_sent().unwrap_or(Moment::NEVER),
+            Some(_) => Moment::NEVER,
         };
-        since.max(listed_at) + self.timeouts(cx).wait(wait, 0)
+        let timeouts = self.timeouts(cx);
+        let wait = if needs_moves {
+            poll_interval(timeouts, cx)
+        } else {
+            timeouts.wait(Wait::Check, 0)
+        };
+        since.max(listed_at) + wait
     }
 
     pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {

@@ -17,6 +17,8 @@ use crate::util::time::Moment;
 /// Lichess sends a keep-alive every 7 s.
 const KEEP_ALIVE_OVERDUE: Duration = Duration::from_secs(9);
 const MAX_REQUESTS: usize = 4;
+/// With a clock, the opponent can claim the game once we have had no stream for as little as 10 s.
+const LONGEST_ABSENCE: Duration = Duration::from_secs(8);
 /// A stream is healthy when it sends a sound line this long after the game or its last bad line.
 const HEALTHY_AFTER: Duration = Duration::from_secs(5);
 /// After a line that cannot be used, how long a state may take to make up for it.
@@ -206,7 +208,8 @@ impl StreamMonitor {
             (since, Wait::Retry) if can_play_from_list => (since, Wait::Reopen),
             backoff => backoff,
         };
-        wanted_at.max(since + timeouts.wait(wait, earlier_attempts))
+        let longest = timeouts.clock.map_or(Duration::MAX, |_| LONGEST_ABSENCE);
+        wanted_at.max(since + timeouts.wait(wait, earlier_attempts).min(longest))
     }
 
     fn request(&mut self, cx: &mut Context) {

@@ -10,8 +10,6 @@ const SECOND: Duration = Duration::from_secs(1);
 const SMALLEST_SHARE: Duration = SECOND;
 /// The share where no clock is at stake, or the clock is very long.
 const LARGEST_SHARE: Duration = Duration::from_secs(300);
-/// The opponent can claim the game once we have had no stream for as little as 10 s.
-const LONGEST_ABSENCE: Duration = Duration::from_secs(8);
 
 #[derive(Clone, Copy)]
 pub enum Wait {
@@ -60,15 +58,11 @@ impl Timeouts {
             }
             Wait::Retry => (SECOND / 4, 2, 30),
             Wait::Refusal(asked) => (asked.unwrap_or_default().max(SECOND), 2, 4),
-            Wait::Reopen => (SECOND / 4, 2, 4),
+            Wait::Reopen => (SECOND / 2, 4, 1),
             Wait::Check => (SECOND * 10, 1, 8),
             Wait::Poll => (SECOND * 10, 1, 60),
         };
-        let largest = match wait {
-            Wait::Reopen => LONGEST_ABSENCE,
-            _ => LARGEST_SHARE,
-        };
-        let share = (clock / one_part_in).clamp(SMALLEST_SHARE, largest);
+        let share = (clock / one_part_in).clamp(SMALLEST_SHARE, LARGEST_SHARE);
         first
             .saturating_mul(growth.saturating_pow(earlier_tries))
             .min(share)

@@ -12,7 +12,7 @@ use crate::bot::memory::levels::PlayerLevels;
 use crate::bot::memory::opponent_notes::{OpponentNotes, keep_latest};
 use crate::engine::experience::Experience;
 use crate::lichess::limits::{DAY, Limiter};
-use crate::lichess::{Id, Offer, TimeControl};
+use crate::lichess::{CallKind, Id, Offer, TimeControl};
 use crate::store::{GameInfo, GameRecord};
 use crate::util::time::{CLOCK_TOLERANCE, Moment, Now};
 
@@ -70,6 +70,8 @@ struct Stored {
     /// date. Version 1 lacks it, as its moments are dates.
     saved_at: Option<Now>,
     limiter: Limiter,
+    /// Kept apart, as version 3 of `limiter` has no name for this kind of call.
+    arena_lookups_paused_until: Moment,
     #[serde(flatten)]
     state: PersistentState,
 }
@@ -144,9 +146,11 @@ impl Remembered {
 
         let Stored {
             mut limiter,
+            arena_lookups_paused_until,
             mut state,
             ..
         } = stored;
+        limiter.set_pause(CallKind::ArenaLookup, arena_lookups_paused_until);
         limiter.restore(convert, now.moment);
         state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
         for bot in state.challenged_bots.values_mut() {
@@ -163,10 +167,12 @@ impl Remembered {
 
 impl PersistentState {
     pub fn to_json(&self, limiter: &Limiter, now: Now) -> String {
+        let mut limiter = limiter.clone();
         let stored = Stored {
             version: VERSION,
             saved_at: Some(now),
-            limiter: limiter.to_store(),
+            arena_lookups_paused_until: limiter.take_pause(CallKind::ArenaLookup),
+            limiter,
             state: self.clone(),
         };
         serde_json::to_string(&stored).unwrap_or_default()
@@ -313,7 +319,6 @@ impl PersistentState {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::lichess::CallKind;
 
     pub const VERSION_1: &str = r#"{
         "version": 1,

@@ -2,6 +2,7 @@
 //! the opponent's moves.
 
 use super::*;
+use crate::standin::{Disturbance, random_rules};
 
 impl Sim {
     /// Every game stream gives the game, and is then hit by `effect`.
@@ -91,4 +92,55 @@ fn the_list_shows_castling_and_which_piece_a_pawn_became() {
             (10, &sim.records[&game].moves)
         );
     }
+}
+
+/// Four games that make 100 moves a minute between them, as in the soak, and three at 1+0.
+#[test]
+fn playing_from_the_list_keeps_within_the_servers_limit() {
+    for seed in random::seeds(0..24) {
+        let mut sim = Sim::stopped("challenge.concurrency = 4", seed);
+        let (games, initial_ms, increment_ms, think_ms) = match seed % 4 {
+            0 => (3, 60_000, 0, 700),
+            _ => (4, 180_000, 3000, 2400),
+        };
+        if games == 3 {
+            sim.engine = Engine::Typical;
+        }
+        sim.restart();
+        for _ in 0..games {
+            sim.order(json!({"start": {
+                "opponent": {"think_ms": think_ms},
+                "initial_ms": initial_ms,
+                "increment_ms": increment_ms,
+                "lasts_plies": if games == 3 { 60 } else { 200 },
+            }}));
+        }
+        sim.run(10.0);
+        for rule in random_rules() {
+            sim.order(rule);
+        }
+        sim.run(if games == 3 { 0.0 } else { 60.0 });
+        let kind = [Disturbance::EmptyStreams, Disturbance::BrokenStreams][seed as usize / 4 % 2];
+        for command in kind.draw(&mut fastrand::Rng::with_seed(seed)).0 {
+            sim.order(command);
+        }
+        sim.run(150.0);
+        let most_calls = sim.server.summary().most_calls;
+        assert!(most_calls <= 180, "seed {seed}: {most_calls}");
+    }
+}
+
+#[test]
+fn a_long_clock_does_not_stretch_the_back_off_until_the_game_can_be_claimed() {
+    let mut sim = Sim::new("");
+    let game = sim.game_in_progress(280_000);
+    sim.fault_for("game_stream", json!({"status": 429}), 20);
+    sim.order(json!({"close": {"game": game}}));
+    sim.run(60.0);
+    let mut times = sim
+        .calls("game_stream")
+        .into_iter()
+        .map(|call| call["at"].as_u64().unwrap());
+    let (last, before) = (times.next_back().unwrap(), times.next_back().unwrap());
+    assert!(last - before < 10_000, "{}", last - before);
 }
