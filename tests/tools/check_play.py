@@ -7,6 +7,7 @@ python-chess follows each game, and is the judge of what the page should show.
 import io
 import re
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -67,11 +68,14 @@ def tap(page: Page, uci: str) -> None:
 
 
 def swipe(page: Page, uci: str) -> None:
-    """Drags with a finger."""
+    """Drags with a finger, fast enough for a fling. The events carry times, so load cannot slow it."""
     start, end = ({"x": x, "y": y} for x, y in (centre(page, uci[:2]), centre(page, uci[2:4])))
     session = page.context.new_cdp_session(page)
+    at = time.time()
     for kind, points in [("touchStart", [start]), ("touchMove", [end]), ("touchEnd", [])]:
-        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+        event = {"type": kind, "touchPoints": points, "timestamp": at}
+        session.send("Input.dispatchTouchEvent", event)
+        at += 0.005
     session.detach()
 
 
@@ -256,12 +260,7 @@ def check_review_and_retry(page: Page) -> None:
     ply = moves.evaluate_all("(all) => all.findIndex((move) => move.matches('.turning'))")
     assert ply >= 0
     assert page.locator(".mistakes button").count() == moves.filter(has_text="?").count() > 0
-    # Chromium can take a tap that closely follows a swipe as the end of that gesture.
-    for _ in range(3):
-        page.locator(".verdict button").tap()
-        page.wait_for_timeout(200)
-        if page.locator(".arrow.played").count():
-            break
+    page.locator(".verdict button").tap()
     played = lost.move_stack[ply].uci()
     expect(page.locator(".arrow.played")).to_have_attribute("data-move", played)
     while lost.ply() > ply:
@@ -347,9 +346,10 @@ def check_rare_moves(page: Page) -> None:
 
     def sends(uci: str, hand: Callable[[Page, str], None], text: str) -> None:
         expect(state(page)).to_have_text("Your move")
-        with page.expect_request("**/play/games/*") as sent:
+        # A request that is unanswered when the routes are removed would go on to the real server.
+        with page.expect_response("**/play/games/*") as answer:
             hand(page, text)
-        assert sent.value.post_data_json == {"move": {"ply": 0, "uci": uci}}, text
+        assert answer.value.request.post_data_json == {"move": {"ply": 0, "uci": uci}}, text
 
     typed = {"bc4": "b3c4", "Bxc4": "f1c4", "bd3": "f1d3", "ed6": "e5d6", "b8=N": "b7b8n"}
     for text, uci in (typed | {"bxa8r": "b7a8r", "nbd2": "b1d2"}).items():
@@ -367,6 +367,11 @@ def check_rare_moves(page: Page) -> None:
         if letter == "q":
             check_state(page, "promotion")
         sends(f"b7a8{letter}", press, f"Promote to {name}")
+
+    # A tap straight after a quick drag must not be lost.
+    expect(state(page)).to_have_text("Your move")
+    swipe(page, "b7a8")
+    sends("b7a8q", lambda page, name: page.get_by_label(name).tap(), "Promote to queen")
 
     board.remove_piece_at(chess.B1)
     legal.append({"uci": "e1c1", "san": "O-O-O", "position": position_of(board)})
@@ -403,8 +408,6 @@ def check(browser: Browser, mind: Mind) -> None:
     phone.goto(ADDRESS)
     check_rare_moves(phone)
     faults = [fault for fault in desk_faults + phone_faults if fault != "about:blank"]
-    # An act that crosses the bot's move, such as a premove, is rightly refused with a 409.
-    faults = [fault for fault in faults if "status of 409" not in fault]
     assert not faults, faults
 
 

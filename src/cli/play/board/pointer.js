@@ -29,6 +29,11 @@ export class Pointer {
     element.addEventListener("pointermove", (event) => this.#onMotion(event));
     element.addEventListener("pointerup", (event) => this.#onRelease(event));
     element.addEventListener("pointercancel", () => this.deselect());
+    // Chromium takes a quick drag for a fling even where `touch-action` lets nothing scroll, and
+    // would then spend the next tap on stopping it, with no click.
+    element.addEventListener("touchmove", (event) => {
+      if (element.classList.contains("playable")) event.preventDefault();
+    });
     // During a drag, a second button gives no `pointerdown`.
     element.addEventListener("contextmenu", (event) => {
       event.preventDefault();
