@@ -5,7 +5,7 @@ use super::*;
 
 const EIGHT_SLOTS: &str = "challenge.concurrency = 8";
 
-/// From a person who replies in `think_ms`, for 150 moves.
+/// From a person who replies in `think_ms`, for 45 moves, or for 150 with no clock.
 fn terms(name: &str, initial_ms: Option<u64>, think_ms: u64) -> Value {
     let opponent = json!({"name": name, "think_ms": think_ms});
     let plies = if initial_ms.is_some() { 90 } else { 300 };
@@ -45,7 +45,7 @@ fn declines_wait_for_the_calls_that_a_game_needs() {
     sim.run(200.0);
     let most_calls = sim.server.summary().most_calls;
     assert!(most_calls <= 60, "{most_calls}");
-    assert_eq!(sim.calls("decline").len(), 50);
+    assert_eq!(sim.calls(Route::Decline).len(), 50);
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_move_goes_at_once_whatever_the_count() {
         let mut sim = Sim::new("lichess.server_limit = 10");
         let game = sim.order(json!({"challenge": terms("Ann", initial_ms, 1000)}));
         sim.run(35.0);
-        assert!(sim.game_report(&game).plies >= 60);
+        assert!(sim.game(&game).plies >= 60);
     }
 }
 
@@ -72,7 +72,7 @@ fn the_calls_of_a_game_that_has_ended_count_whoever_started_it() {
     sim.run(5.0);
     assert_eq!(sim.snapshot().queued, 1);
     sim.run(45.0);
-    assert_eq!(sim.calls("accept").len(), 1);
+    assert_eq!(sim.calls(Route::Accept).len(), 1);
 }
 
 #[test]
@@ -83,12 +83,12 @@ fn a_clock_that_the_round_trip_would_use_up_is_declined_until_the_network_is_qui
         let terms = json!({"opponent": opponent, "rated": true, "initial_ms": initial_ms});
         let game = sim.order(json!({"challenge": terms}));
         sim.run(20.0);
-        !sim.game(&game).is_null()
+        sim.has_game(&game)
     };
     sim.order(json!({"latency": 600}));
     sim.run(70.0);
     assert!(!is_played(&mut sim, 30_000));
-    assert_eq!(sim.fields("decline", "reason"), ["tooFast"]);
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["tooFast"]);
     assert!(is_played(&mut sim, 60_000));
     sim.order(json!({"latency": 20}));
     sim.run(70.0);
@@ -104,12 +104,15 @@ fn such_a_clock_is_neither_offered_nor_joined_in_an_arena() {
     sim.restart();
     sim.run(300.0);
     assert_eq!(
-        [sim.calls("challenge").len(), sim.calls("join").len()],
+        [
+            sim.calls(Route::Challenge).len(),
+            sim.calls(Route::Join).len()
+        ],
         [0; 2]
     );
     sim.order(json!({"latency": 20}));
     sim.run(70.0);
-    assert_eq!(sim.calls("join").len(), 1);
+    assert_eq!(sim.calls(Route::Join).len(), 1);
 }
 
 #[test]

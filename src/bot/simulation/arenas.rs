@@ -14,10 +14,6 @@ fn with_arena(settings: &str, mut setup: Value) -> Sim {
     sim
 }
 
-fn arena(sim: &Sim) -> ArenaReport {
-    sim.server.summary().arenas.remove("a").unwrap()
-}
-
 fn assert_all_games_won(sim: &Sim) {
     let (running, _, finished) = sim.server.load();
     let won = |record: &&GameRecord| record.info.outcome == Outcome::Win;
@@ -39,9 +35,12 @@ fn an_arena_is_joined_once_and_keeps_its_slot_to_the_end() {
     sim.run(70.0);
     sim.order(json!({"challenge": {}}));
     sim.run(800.0);
-    assert!(sim.calls("accept").is_empty());
+    assert!(sim.calls(Route::Accept).is_empty());
     sim.run(60.0);
-    assert_eq!([sim.calls("join").len(), sim.snapshot().slots_used], [1, 0]);
+    assert_eq!(
+        [sim.calls(Route::Join).len(), sim.snapshot().slots_used],
+        [1, 0]
+    );
     assert_all_games_won(&sim);
 }
 
@@ -53,7 +52,7 @@ fn unsuitable_arenas_are_left_alone() {
     sim.restart();
     sim.run(3600.0);
     assert_eq!((sim.server.load().2, sim.snapshot().slots_used), (0, 0));
-    assert!(sim.calls("join").len() <= 30);
+    assert!(sim.calls(Route::Join).len() <= 30);
 }
 
 #[test]
@@ -65,10 +64,10 @@ fn stopping_withdraws_at_once_and_plays_a_pairing_that_crossed_with_that() {
         sim.fault("withdraw", json!({"status": 404}), refusals);
         sim.swallow("event_line", "gameStart", 1);
         sim.tell(Input::Stop);
-        assert_eq!(sim.calls("withdraw").len(), 1);
+        assert_eq!(sim.calls(Route::Withdraw).len(), 1);
         sim.run(30.0);
         assert_eq!(sim.exit, Some(Exit::Done));
-        assert!(!arena(&sim).joined);
+        assert!(!sim.arena("a").joined);
         assert_all_games_won(&sim);
     }
 }
@@ -77,11 +76,11 @@ fn stopping_withdraws_at_once_and_plays_a_pairing_that_crossed_with_that() {
 fn an_arena_dropped_from_the_settings_is_left_after_a_crash() {
     let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 60_000}));
     sim.run(10.0);
-    assert!(arena(&sim).joined);
+    assert!(sim.arena("a").joined);
     sim.settings = Arc::new(crate::config::for_test(""));
     sim.restart();
     sim.run(10.0);
-    assert!(!arena(&sim).joined);
+    assert!(!sim.arena("a").joined);
     assert_eq!(sim.snapshot().slots_used, 0);
 }
 
@@ -90,14 +89,14 @@ fn a_refused_join_is_tried_again_soon() {
     let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 600_000}));
     sim.fault("join", json!({"status": 400}), 1);
     sim.run(25.0);
-    assert!(arena(&sim).joined);
+    assert!(sim.arena("a").joined);
 
     // After a withdrawal, joining is refused for two minutes.
     sim.tell(Input::Stop);
     sim.run(5.0);
     sim.restart();
     sim.run(125.0);
-    assert!(arena(&sim).joined);
+    assert!(sim.arena("a").joined);
 }
 
 #[test]
@@ -107,7 +106,7 @@ fn a_password_and_a_team_are_sent() {
         let setup = json!({"password": "open: sesame", "team": "bots", "pairing_ms": 600_000});
         let mut sim = with_arena(&format!("{SETTINGS}\n{extra}"), setup);
         sim.run(5.0);
-        assert_eq!(arena(&sim).joined, joined);
+        assert_eq!(sim.arena("a").joined, joined);
     }
 }
 
@@ -125,7 +124,7 @@ fn the_status_has_every_configured_arena_with_its_time_or_its_fault() {
     assert_eq!(arenas[0].text, "not started yet");
     assert!(arenas[1].text.starts_with("does not admit bots"));
     assert!(sim.problems(Problem::Arena)[0].contains("closed does not admit bots"));
-    assert!(sim.calls("join").is_empty());
+    assert!(sim.calls(Route::Join).is_empty());
 }
 
 const THREE_DAYS_MS: u64 = 3 * DAY as u64 * 1000;
@@ -134,7 +133,7 @@ const THREE_DAYS_MS: u64 = 3 * DAY as u64 * 1000;
 fn plays_a_person(sim: &mut Sim) -> bool {
     let game = sim.order(json!({"challenge": {"opponent": {"resigns_at": 2}}}));
     sim.run(30.0);
-    !sim.game(&game).is_null()
+    sim.has_game(&game)
 }
 
 #[test]
@@ -182,7 +181,7 @@ fn an_arena_that_the_server_has_deleted_is_over() {
         assert!(plays_a_person(&mut sim));
         assert_eq!(sim.snapshot().arenas[0].text, "over");
         sim.run(3600.0);
-        assert!(sim.calls("arena").len() < 12 && sim.calls("join").len() == 1);
+        assert!(sim.calls(Route::Arena).len() < 12 && sim.calls(Route::Join).len() == 1);
     }
 }
 
@@ -202,12 +201,12 @@ fn an_arena_that_its_owner_moves_is_followed() {
     sim.run(3600.0);
     sim.order(json!({"move_arena": ["a", 300_000]}));
     sim.run(290.0);
-    assert!(arena(&sim).joined);
+    assert!(sim.arena("a").joined);
     sim.order(json!({"move_arena": ["a", 3_600_000]}));
     sim.run(130.0);
     assert!(plays_a_person(&mut sim));
     sim.run(4200.0);
-    assert!(arena(&sim).games > 10);
+    assert!(sim.arena("a").games > 10);
     assert_all_games_won(&sim);
 }
 
@@ -225,7 +224,7 @@ fn look_ups_neither_use_up_the_joins_nor_hold_one_back() {
     sim.run(100.0);
     sim.fault("arena", json!("hang"), 1000);
     sim.run(290.0);
-    assert!(arena(&sim).joined);
+    assert!(sim.arena("a").joined);
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn of_eight_bullet_challenges_it_takes_those_that_the_limit_can_carry() {
     let snapshot = sim.snapshot();
     assert_eq!([snapshot.slots_used, snapshot.queued], [3, 4]);
     assert_eq!(snapshot.declines[0].rule, "lichess.server_limit");
-    assert_eq!(sim.fields("decline", "reason"), ["later"]);
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["later"]);
     sim.run(600.0);
     let won = |record: &GameRecord| record.info.outcome == Outcome::Win;
     assert!(sim.records.len() >= 6 && sim.records.values().all(won));
@@ -85,7 +85,7 @@ fn matchmaking_offers_only_clocks_that_fit() {
             sim.start_manual(json!({"white": false}));
         }
         sim.run(30.0);
-        assert_eq!(sim.fields("challenge", "clock.limit"), offered);
+        assert_eq!(sim.fields(Route::Challenge, "clock.limit"), offered);
     }
 }
 
@@ -97,11 +97,11 @@ fn an_arena_is_joined_only_when_its_games_fit_and_keeps_their_share() {
     let games = sim.start_bullet_games(2);
     sim.restart();
     sim.run(10.0);
-    assert!(sim.calls("join").is_empty());
+    assert!(sim.calls(Route::Join).is_empty());
     let end = json!({"end": {"status": "resign", "bot_wins": true}});
     sim.in_game(&games[0], end);
     sim.run(2.0);
-    assert_eq!(sim.calls("join").len(), 1);
+    assert_eq!(sim.calls(Route::Join).len(), 1);
     sim.quick_challenge(0, 60_000);
     sim.run(2.0);
     assert_eq!(sim.snapshot().queued, 1);
@@ -127,7 +127,10 @@ fn a_challenge_that_turns_up_after_its_slot_was_freed_is_cancelled() {
     sim.run(19.0);
     assert_eq!(sim.snapshot().slots_used, 0);
     sim.run(3.0);
-    assert_eq!((sim.calls("cancel").len(), sim.server.load().1), (1, 0));
+    assert_eq!(
+        (sim.calls(Route::Cancel).len(), sim.server.load().1),
+        (1, 0)
+    );
 }
 
 #[test]
@@ -168,7 +171,7 @@ fn a_list_of_bots_that_fails_is_the_reason_for_being_idle() {
         "asking which bots are online failed: server error (500)"
     );
     sim.run(35.0);
-    assert_eq!(sim.calls("challenge").len(), 1);
+    assert_eq!(sim.calls(Route::Challenge).len(), 1);
 }
 
 #[test]

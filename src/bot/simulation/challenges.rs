@@ -17,7 +17,7 @@ fn end(sim: &mut Sim, game: &str) {
 }
 
 fn is_running(sim: &Sim, game: &str) -> bool {
-    sim.game(game)["status"] == "started"
+    sim.has_game(game) && sim.game(game).status == "started"
 }
 
 #[test]
@@ -30,10 +30,10 @@ fn three_challenges_in_one_chunk_take_one_slot_in_turn() {
     }
     assert_eq!(
         (
-            sim.server.report()["most_at_once"].clone(),
-            sim.calls("decline").len()
+            sim.server.summary().most_at_once,
+            sim.calls(Route::Decline).len()
         ),
-        (json!(1), 0)
+        (1, 0)
     );
 }
 
@@ -46,17 +46,12 @@ fn the_queue_is_short_and_puts_humans_first() {
             sim.run(1.0);
             id
         });
-    assert_eq!(sim.calls("decline").len(), 1);
-    assert!(
-        sim.calls("decline")[0]["path"]
-            .as_str()
-            .unwrap()
-            .contains(&late_bot)
-    );
+    assert_eq!(sim.calls(Route::Decline).len(), 1);
+    assert!(sim.calls(Route::Decline)[0].path.contains(&late_bot));
     end(&mut sim, &first);
     assert!(is_running(&sim, &human) && !is_running(&sim, &early_bot));
     sim.run(120.0);
-    assert_eq!(sim.fields("decline", "reason"), ["later", "later"]);
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["later", "later"]);
 }
 
 #[test]
@@ -79,11 +74,8 @@ fn an_accept_whose_reply_is_lost_keeps_its_slot() {
     let games = ["a", "b"].map(|name| challenge(&mut sim, name, "human"));
     sim.run(30.0);
     assert_eq!(
-        (
-            sim.game(&games[0])["plies"].clone(),
-            is_running(&sim, &games[1])
-        ),
-        (json!(3), false)
+        (sim.game(&games[0]).plies, is_running(&sim, &games[1])),
+        (3, false)
     );
 }
 
@@ -98,7 +90,10 @@ fn a_404_drops_the_challenge() {
     assert!(is_running(&sim, &games[1]));
     sim.run(60.0);
     assert_eq!(
-        [sim.calls("accept").len(), sim.calls("decline").len()],
+        [
+            sim.calls(Route::Accept).len(),
+            sim.calls(Route::Decline).len()
+        ],
         [2, 1]
     );
 }
@@ -112,7 +107,10 @@ fn a_429_pauses_only_its_kind_of_call() {
     sim.order(json!({"challenge": {"variant": "standard"}}));
     sim.run(58.0);
     assert_eq!(
-        [sim.calls("accept").len(), sim.calls("decline").len()],
+        [
+            sim.calls(Route::Accept).len(),
+            sim.calls(Route::Decline).len()
+        ],
         [1, 1]
     );
     sim.run(45.0);
@@ -158,7 +156,7 @@ fn limits_for_each_opponent_hold() {
     sim.restart();
     challenge(&mut sim, "KEEN", "human");
     sim.run(1.0);
-    assert_eq!(sim.fields("decline", "reason"), ["later"]);
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["later"]);
 }
 
 #[test]
@@ -196,9 +194,12 @@ fn running_games_are_resumed_once_each_shortest_clock_first() {
     sim.fault("event_line", json!("duplicate"), 1);
     sim.restart();
     sim.run(1.0);
-    let opened = sim.targets("game_stream");
+    let opened = sim.targets(Route::GameStream);
     assert_eq!(opened, [&*games[1], &games[2], &games[0]]);
-    assert_eq!([sim.calls("move").len(), sim.calls("accept").len()], [3, 0]);
+    assert_eq!(
+        [sim.calls(Route::Move).len(), sim.calls(Route::Accept).len()],
+        [3, 0]
+    );
 }
 
 #[test]
@@ -228,13 +229,19 @@ fn stopping_finishes_games_declines_the_rest_and_never_resigns() {
         sim.tell(Input::Stop);
         challenge(&mut sim, "c", "human");
         sim.run(890.0);
-        assert_eq!((sim.exit, sim.fields("decline", "reason").len()), (None, 2));
+        assert_eq!(
+            (sim.exit, sim.fields(Route::Decline, "reason").len()),
+            (None, 2)
+        );
         if game_ends {
             end(&mut sim, &games[0]);
         } else {
             sim.run(11.0);
         }
-        assert_eq!((sim.exit, sim.calls("resign").len()), (Some(Exit::Done), 0));
+        assert_eq!(
+            (sim.exit, sim.calls(Route::Resign).len()),
+            (Some(Exit::Done), 0)
+        );
     }
 }
 
@@ -245,6 +252,9 @@ fn a_flood_of_challenges_is_bounded() {
         challenge(&mut sim, &format!("user{number}"), "human");
     }
     sim.run(100.0);
-    assert_eq!((sim.snapshot().queued, sim.calls("accept").len()), (4, 1));
-    assert!((60..=70).contains(&sim.calls("decline").len()));
+    assert_eq!(
+        (sim.snapshot().queued, sim.calls(Route::Accept).len()),
+        (4, 1)
+    );
+    assert!((60..=70).contains(&sim.calls(Route::Decline).len()));
 }

@@ -20,11 +20,14 @@ fn challenge(sim: &mut Sim) -> String {
 fn a_waiting_game_has_no_slot_stream_search_or_abort_and_does_not_delay_an_exit() {
     let mut sim = Sim::new(SETTINGS);
     let game = challenge(&mut sim);
-    assert_eq!(sim.game(&game)["plies"], 1);
+    assert_eq!(sim.game(&game).plies, 1);
     sim.run(3600.0);
-    assert_eq!(sim.game(&game)["attended"], false);
+    assert!(!sim.game(&game).attended);
     assert_eq!(
-        [sim.calls("game_stream").len(), sim.calls("abort").len()],
+        [
+            sim.calls(Route::GameStream).len(),
+            sim.calls(Route::Abort).len()
+        ],
         [1, 0]
     );
     assert_eq!([sim.snapshot().slots_used, sim.jobs.len()], [0, 0]);
@@ -40,7 +43,7 @@ fn moves_are_answered_across_restarts_and_the_end_is_recorded() {
         sim.run(600.0);
         sim.opponent_moves(&game, mv);
         sim.run(21.0);
-        assert_eq!(sim.game(&game)["plies"], plies);
+        assert_eq!(sim.game(&game).plies, plies);
         assert!(sim.jobs.is_empty());
         sim.restart();
     }
@@ -63,8 +66,8 @@ fn correspondence_has_a_limit_of_its_own() {
         challenge(&mut sim);
         sim.run(5.0);
     }
-    assert_eq!(sim.calls("accept").len(), 2);
-    assert_eq!(sim.fields("decline", "reason"), ["later"]);
+    assert_eq!(sim.calls(Route::Accept).len(), 2);
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["later"]);
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn a_few_untimed_games_are_taken_and_an_abandoned_one_gives_up_its_place() {
     assert_eq!(sim.server.load().0, 9, "only the first still has its place");
     sim.opponent_moves(&games[1], "a7a6");
     sim.run(620.0);
-    assert_eq!(sim.game(&games[1])["plies"], 3);
+    assert_eq!(sim.game(&games[1]).plies, 3);
 }
 
 #[test]
@@ -112,8 +115,11 @@ fn abandoned_games_never_outgrow_the_list_of_running_games() {
     let mut sim = Sim::new("challenge.abandoned_after = 10");
     let games = [(); 43].map(|()| untimed_challenge(&mut sim));
     sim.run(200.0);
-    assert_eq!([sim.calls("accept").len(), sim.server.load().0], [43, 40]);
-    let is_over = |game: &String| sim.game(game)["status"] != "started";
+    assert_eq!(
+        [sim.calls(Route::Accept).len(), sim.server.load().0],
+        [43, 40]
+    );
+    let is_over = |game: &String| sim.game(game).status != "started";
     assert!(games[..3].iter().all(is_over));
 }
 
@@ -124,18 +130,18 @@ fn only_the_opponents_acts_show_that_they_are_at_the_board() {
     sim.opponent_moves(&game, "a7a6");
     sim.fault_for("move", json!({"status": 502}), 20);
     sim.run(55.0);
-    assert_eq!(sim.game(&game)["plies"], 3);
+    assert_eq!(sim.game(&game).plies, 3);
     sim.in_game(
         &game,
         json!({"say": {"room": "spectator", "text": "hello"}}),
     );
     sim.run(4.0);
-    assert!(sim.game_report(&game).attended);
+    assert!(sim.game(&game).attended);
     sim.run(4.0);
-    assert!(!sim.game_report(&game).attended);
+    assert!(!sim.game(&game).attended);
 
     // A move that only the list of running games has shown is theirs too.
     sim.opponent_moves(&game, "h7h6");
     sim.run(30.0);
-    assert!(sim.game_report(&game).attended);
+    assert!(sim.game(&game).attended);
 }

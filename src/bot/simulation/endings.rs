@@ -70,7 +70,7 @@ fn a_game_wrongly_guessed_to_be_over_is_played_on() {
     sim.run(99.0);
     assert_eq!(sim.records[&game].info.outcome, Outcome::Void);
     sim.run(25.0);
-    assert_eq!(sim.game(&game)["plies"], 5);
+    assert_eq!(sim.game(&game).plies, 5);
     assert_eq!(sim.records[&game].info.outcome, Outcome::Playing);
     assert_eq!(sim.snapshot().slots_used, 1);
 }
@@ -102,7 +102,7 @@ fn minutes_of_401_do_not_end_a_valid_token() {
     sim.run(400.0);
     assert_eq!(sim.exit, None);
     assert!(sim.is_healthy());
-    assert!(sim.calls("token_test").len() < 10);
+    assert!(sim.calls(Route::TokenTest).len() < 10);
 }
 
 #[test]

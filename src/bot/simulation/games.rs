@@ -11,10 +11,8 @@ fn sixty_moves_at_one_minute_survive_600_ms_round_trips() {
         let script = "g1f3 g8f6 f3g1 f6g8 ".repeat(33);
         let game = sim.order(json!({"start": {"opponent": {"is": opponent}, "script": script}}));
         sim.run(200.0);
-        assert_eq!(
-            (&sim.game(&game)["status"], &sim.game(&game)["plies"]),
-            (&json!("resign"), &json!(133))
-        );
+        let report = sim.game(&game);
+        assert_eq!((report.status.as_str(), report.plies), ("resign", 133));
         assert!(sim.records[&game].stats[10].lag_ms.unwrap().abs_diff(600) <= 1);
     }
 }
@@ -27,7 +25,7 @@ fn a_stuck_search_gets_a_fallback_move_in_time() {
         json!({"start": {"initial_ms": 30_000, "script": "g1f3 g8f6 f3g1 f6g8 ".repeat(20)}}),
     );
     sim.run(100.0);
-    assert_eq!(sim.game(&game)["status"], "resign");
+    assert_eq!(sim.game(&game).status, "resign");
 }
 
 #[test]
@@ -70,16 +68,11 @@ fn a_forced_move_or_a_win_in_one_needs_no_search() {
         sim.engine = Engine::Stuck;
         let game = sim.start_manual(json!({"moves": moves, "white": white}));
         sim.run(0.05);
-        assert!(
-            sim.game(&game)["moves"]
-                .as_str()
-                .unwrap()
-                .ends_with(expected)
-        );
+        assert!(sim.game(&game).moves.ends_with(expected));
         assert_eq!(
             (
-                sim.game(&game)["status"] == "variantEnd",
-                sim.calls("move").len()
+                sim.game(&game).status == "variantEnd",
+                sim.calls(Route::Move).len()
             ),
             (white, 1)
         );
@@ -98,11 +91,11 @@ fn a_shorter_or_longer_move_list_discards_the_search() {
         sim.in_game(&game, json!({"set_moves": moves}));
         sim.run(0.1);
         sim.tell(Input::SearchEnded(stale));
-        assert!(sim.calls("move").is_empty());
+        assert!(sim.calls(Route::Move).is_empty());
         sim.run(20.0);
         assert_eq!(
-            (sim.game(&game)["plies"].clone(), sim.calls("move").len()),
-            (json!(moves.split(' ').count() + 1), 1)
+            (sim.game(&game).plies, sim.calls(Route::Move).len()),
+            (moves.split(' ').count() + 1, 1)
         );
     }
 }
@@ -112,7 +105,7 @@ fn a_drawn_looking_game_is_played_while_the_server_says_started() {
     let mut sim = Sim::new("");
     let game = sim.start_manual(json!({"moves": "g1f3 g8f6 f3g1 f6g8 ".repeat(3)}));
     sim.run(1.0);
-    assert_eq!(sim.game(&game)["plies"], 13);
+    assert_eq!(sim.game(&game).plies, 13);
 }
 
 #[test]
@@ -136,7 +129,7 @@ fn a_panic_in_one_game_harms_no_other_and_costs_no_move() {
         sim.opponent_moves(game, "f1c4");
     }
     sim.run(0.5);
-    assert_eq!(games.map(|game| sim.game(&game)["plies"].clone()), [6, 6]);
+    assert_eq!(games.map(|game| sim.game(&game).plies), [6, 6]);
 }
 
 #[test]
@@ -149,7 +142,7 @@ fn a_panic_in_any_other_part_stops_no_game_and_the_part_recovers() {
     let opponent = json!({"name": "Next", "style": "manual"});
     let next = sim.order(json!({"challenge": {"opponent": opponent}}));
     sim.run(1.0);
-    assert_eq!(sim.game(&next)["status"], "started");
+    assert_eq!(sim.game(&next).status, "started");
 }
 
 #[test]
@@ -164,7 +157,7 @@ fn the_first_move_waits_for_the_hash_table_but_not_for_long_and_no_later_move_do
         let game = sim.start_manual(json!({"moves": moves}));
         for plies in plies_after_2_4_and_6_s {
             sim.run(2.0);
-            assert_eq!(sim.game(&game)["plies"], plies, "{moves} {prepare_s}");
+            assert_eq!(sim.game(&game).plies, plies, "{moves} {prepare_s}");
         }
     }
 }
@@ -184,9 +177,9 @@ fn pondering_is_kept_on_a_hit_and_dropped_on_a_miss() {
             (
                 job.priority == SearchPriority::Ponder,
                 sim.ponder_hits,
-                sim.game(&game)["plies"].clone()
+                sim.game(&game).plies
             ),
-            (true, usize::from(hit), json!(8))
+            (true, usize::from(hit), 8)
         );
     }
 }
@@ -195,10 +188,10 @@ fn pondering_is_kept_on_a_hit_and_dropped_on_a_miss() {
 fn the_connection_for_moves_is_kept_warm_only_during_games() {
     let mut sim = Sim::new("");
     sim.run(100.0);
-    assert!(sim.calls("status").is_empty());
+    assert!(sim.calls(Route::Status).is_empty());
     sim.game_in_progress(600_000);
     sim.run(90.0);
-    assert_eq!(sim.calls("status").len(), 4);
+    assert_eq!(sim.calls(Route::Status).len(), 4);
 }
 
 #[test]
@@ -210,7 +203,7 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
     sim.restart();
     sim.run(1.0);
     assert_eq!(
-        sim.fields("chat", "text")
+        sim.fields(Route::Chat, "text")
             .iter()
             .map(String::len)
             .collect::<Vec<_>>(),
@@ -231,12 +224,12 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
         sim.run(0.1);
     }
     let told: Vec<bool> = sim
-        .fields("chat", "text")
+        .fields(Route::Chat, "text")
         .iter()
         .map(|text| text.contains("0.42"))
         .collect();
     assert_eq!(
-        (told, sim.fields("chat", "room")[2].as_str()),
+        (told, sim.fields(Route::Chat, "room")[2].as_str()),
         (vec![false, false, true, false], "spectator")
     );
     for number in 0..100 {
@@ -244,11 +237,11 @@ fn chat_greets_once_answers_commands_and_is_throttled() {
         sim.in_game(&game, json!({"say": {"room": "player", "text": text}}));
         sim.run(0.05);
     }
-    assert_eq!(sim.calls("chat").len(), 6);
+    assert_eq!(sim.calls(Route::Chat).len(), 6);
     sim.run(100.0);
-    assert_eq!(sim.game(&game)["status"], "started");
+    assert_eq!(sim.game(&game).status, "started");
     sim.run(20.0);
-    assert_eq!(sim.game(&game)["status"], "aborted");
+    assert_eq!(sim.game(&game).status, "aborted");
 }
 
 #[test]
@@ -257,7 +250,7 @@ fn a_game_of_another_variant_is_aborted_once_and_left() {
     sim.order(json!({"start": {"variant": "atomic", "moves": "e2e4 e7e5", "initial_ms": null}}));
     sim.run(300.0);
     assert_eq!(
-        ["abort", "game_stream", "move"].map(|kind| sim.calls(kind).len()),
+        [Route::Abort, Route::GameStream, Route::Move].map(|route| sim.calls(route).len()),
         [1, 1, 0]
     );
     assert_eq!(sim.snapshot().slots_used, 0);

@@ -15,9 +15,9 @@ impl Sim {
     /// The bot's lines in a room.
     fn said(&self, room: &str) -> Vec<String> {
         let lines = self
-            .fields("chat", "room")
+            .fields(Route::Chat, "room")
             .into_iter()
-            .zip(self.fields("chat", "text"));
+            .zip(self.fields(Route::Chat, "text"));
         lines
             .filter(|line| line.0 == room)
             .map(|line| line.1)
@@ -43,7 +43,7 @@ fn a_level_holds_from_the_next_move_with_no_book_or_pondering() {
     let mut sim = Sim::new("engine.book = true");
     let game = sim.start_manual(json!({"white": false, "initial_ms": 600_000}));
     sim.run(1.0);
-    assert!(sim.fields("chat", "text")[0].ends_with("type !level 1 to !level 8."));
+    assert!(sim.fields(Route::Chat, "text")[0].ends_with("type !level 1 to !level 8."));
     assert!(
         sim.say(&game, "spectator", "!level 1")
             .ends_with("full strength.")
@@ -61,9 +61,9 @@ fn a_level_holds_from_the_next_move_with_no_book_or_pondering() {
     assert_eq!(job.level.unwrap().0.number(), 2);
     sim.finish_search(&id, job.serial);
     sim.run(0.1);
-    assert_eq!(sim.game(&game)["plies"], 1, "it replies at a person's pace");
+    assert_eq!(sim.game(&game).plies, 1, "it replies at a person's pace");
     sim.run(1.0);
-    assert_eq!(sim.game(&game)["plies"], 2);
+    assert_eq!(sim.game(&game).plies, 2);
     assert!(sim.jobs.is_empty());
     assert_eq!(sim.snapshot().games[0].info.level, Some(2));
 }
@@ -88,7 +88,7 @@ fn levels_are_only_for_people_in_casual_games_and_can_be_turned_off() {
         let game = sim.start_manual(terms.clone());
         sim.run(1.0);
         assert_eq!(
-            sim.fields("chat", "text")[0].contains("!level"),
+            sim.fields(Route::Chat, "text")[0].contains("!level"),
             level.is_some()
         );
         assert!(sim.say(&game, "player", "!level 4").contains(answer));
@@ -150,7 +150,7 @@ fn the_pace_of_a_level_never_runs_the_clock_out() {
     let terms = json!({"initial_ms": 30_000, "lasts_plies": 300, "opponent": {"think_ms": 90}});
     let game = sim.order(json!({"start": terms}));
     sim.run(120.0);
-    assert_eq!(sim.game(&game)["status"], "resign", "{}", sim.game(&game));
+    assert_eq!(sim.game(&game).status, "resign", "{:?}", sim.game(&game));
 }
 
 #[test]
@@ -162,7 +162,7 @@ fn a_won_position_is_played_briskly() {
         let game = sim.game_in_progress(600_000);
         sim.opponent_moves(&game, "f1c4");
         sim.run(2.0);
-        assert_eq!(sim.game(&game)["plies"], plies);
+        assert_eq!(sim.game(&game).plies, plies);
     }
 }
 
@@ -196,7 +196,7 @@ fn a_takeback_is_refused_with_a_word_and_always_granted_at_a_level() {
     for _ in 0..4 {
         ask(&mut sim);
     }
-    let answers = sim.targets("takeback");
+    let answers = sim.targets(Route::Takeback);
     assert_eq!(answers, ["no", "no", "yes", "yes", "yes", "yes"]);
 }
 

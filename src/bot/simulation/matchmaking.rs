@@ -31,14 +31,14 @@ fn only_suitable_bots_are_challenged_and_in_colour_pairs() {
     sim.run(30.0);
     sim.restart();
     sim.run(300.0);
-    assert_eq!(sim.targets("challenge"), ["good", "good"]);
-    let colors = sim.fields("challenge", "color");
+    assert_eq!(sim.targets(Route::Challenge), ["good", "good"]);
+    let colors = sim.fields(Route::Challenge, "color");
     assert_ne!(colors[0], colors[1]);
     assert_eq!(
         (
             sim.records.len(),
-            sim.calls("decline").len(),
-            sim.calls("accept").len()
+            sim.calls(Route::Decline).len(),
+            sim.calls(Route::Accept).len()
         ),
         (2, 0, 0)
     );
@@ -59,7 +59,7 @@ fn an_unanswered_challenge_is_cancelled_even_after_a_restart_or_a_lost_reply() {
             sim.restart();
         }
         sim.run(11.0);
-        assert_eq!(sim.calls("cancel").len(), 1, "{trouble}");
+        assert_eq!(sim.calls(Route::Cancel).len(), 1, "{trouble}");
         sim.run(100.0);
         assert_eq!(
             (sim.server.load().1, sim.snapshot().slots_used),
@@ -74,14 +74,14 @@ fn a_game_that_starts_although_we_cancelled_is_played() {
     let mut sim = seeking("", &[json!({"answer": "ignore"})]);
     sim.fault("cancel", json!("ignore"), 1);
     sim.run(30.0);
-    let id = sim.server.report()["challenges"][0]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let id = sim.server.summary().challenges.remove(0);
     sim.order(json!({"accept": id}));
     sim.run(30.0);
     assert_eq!(
-        (sim.calls("cancel").len(), sim.records[&id].info.outcome),
+        (
+            sim.calls(Route::Cancel).len(),
+            sim.records[&id].info.outcome
+        ),
         (1, Outcome::Win)
     );
 }
@@ -107,7 +107,7 @@ fn the_reason_for_a_decline_sets_the_wait() {
             sim.restart();
         }
         assert_eq!(
-            sim.server.report()["call_counts"]["challenge"],
+            sim.server.summary().call_counts[&Route::Challenge],
             challenges_in_a_day,
             "{answer}"
         );
@@ -120,7 +120,7 @@ fn a_human_displaces_our_open_challenge_and_a_slot_is_left_free() {
     sim.run(2.0);
     let game = sim.order(json!({"challenge": {}}));
     sim.run(1.0);
-    assert!(sim.game(&game)["plies"].as_u64() > Some(0));
+    assert!(sim.game(&game).plies > 0);
 
     let slow = |name: &str| json!({"name": name, "resigns_at": 100});
     let mut sim = seeking(
@@ -128,7 +128,7 @@ fn a_human_displaces_our_open_challenge_and_a_slot_is_left_free() {
         &[slow("a"), slow("b"), slow("c"), slow("d")],
     );
     sim.run(1800.0);
-    assert_eq!(sim.server.report()["most_at_once"], 2);
+    assert_eq!(sim.server.summary().most_at_once, 2);
 }
 
 #[test]
@@ -161,7 +161,7 @@ fn a_week_of_matchmaking_with_restarts_breaks_no_cap() {
         "{} games",
         sim.records.len()
     );
-    assert!(sim.server.report()["call_counts"]["challenge"].as_u64() > Some(700));
+    assert!(sim.server.summary().call_counts[&Route::Challenge] > 700);
 }
 
 #[test]
@@ -169,10 +169,13 @@ fn a_bot_that_accepts_and_never_moves_is_left_alone() {
     let mut sim = seeking("matchmaking.idle_time = 1", &[json!({"style": "manual"})]);
     sim.run(5.0 * 3600.0);
     assert_eq!(
-        [sim.calls("challenge").len(), sim.calls("abort").len()],
+        [
+            sim.calls(Route::Challenge).len(),
+            sim.calls(Route::Abort).len()
+        ],
         [1, 1]
     );
     // Six hours, and then twelve.
     sim.run(12.0 * 3600.0);
-    assert_eq!(sim.server.report()["call_counts"]["challenge"], 2);
+    assert_eq!(sim.server.summary().call_counts[&Route::Challenge], 2);
 }

@@ -35,7 +35,7 @@ fn a_game_within_an_outage_is_stored_reported_and_rated_once() {
     sim.run(200.0);
     let record = sim.records[&game].clone();
     let info = &record.info;
-    assert_eq!(sim.game(&game)["moves"], record.moves);
+    assert_eq!(sim.game(&game).moves, record.moves);
     assert_eq!(info.outcome, Outcome::Loss);
     assert_eq!(info.ending, Some(Ending::Timeout));
     assert_eq!((info.opponent.as_str(), info.plies), ("Rival", 8));
@@ -213,11 +213,12 @@ fn what_is_read_late_still_has_the_open_challenge_the_return_game_and_the_arena(
     sim.run(5.0);
     sim.read_the_history();
     sim.run(15.0);
-    assert!(!sim.server.summary().arenas["a"].joined);
+    assert!(!sim.arena("a").joined);
     assert!(
-        sim.calls("cancel")[0]["path"]
+        sim.calls(Route::Cancel)[0]
+            .path
             .to_string()
             .contains("/left/")
     );
-    assert_eq!(sim.fields("challenge", "clock.limit"), ["420"]);
+    assert_eq!(sim.fields(Route::Challenge, "clock.limit"), ["420"]);
 }

@@ -302,7 +302,7 @@ impl Sim {
     fn answers_within(&mut self, game: &str, seconds: f64) {
         self.opponent_moves(game, "f1c4");
         self.run(seconds);
-        assert_eq!(self.game(game)["plies"], 6, "{}", self.game(game));
+        assert_eq!(self.game(game).plies, 6, "{:?}", self.game(game));
     }
 
     fn run(&mut self, seconds: f64) {
@@ -387,38 +387,38 @@ impl Sim {
             .is_none()
     }
 
-    fn game(&self, id: &str) -> Value {
-        json!(self.server.summary().games.get(id))
+    fn has_game(&self, id: &str) -> bool {
+        self.server.summary().games.contains_key(id)
     }
 
     #[track_caller]
-    fn game_report(&self, id: &str) -> GameReport {
+    fn game(&self, id: &str) -> GameReport {
         self.server.summary().games.remove(id).unwrap()
     }
 
-    fn calls(&self, kind: &str) -> Vec<Value> {
-        let route: Route = serde_json::from_value(json!(kind)).unwrap();
+    #[track_caller]
+    fn arena(&self, id: &str) -> ArenaReport {
+        self.server.summary().arenas.remove(id).unwrap()
+    }
+
+    fn calls(&self, route: Route) -> Vec<CallReport> {
         let calls = self.server.summary().calls.into_iter();
-        calls
-            .filter(|call: &CallReport| call.kind == route)
-            .map(|call| json!(call))
+        calls.filter(|call| call.kind == route).collect()
+    }
+
+    /// The game or user at the end of the path of each call to a route.
+    fn targets(&self, route: Route) -> Vec<String> {
+        self.calls(route)
+            .iter()
+            .map(|call| call.path.rsplit('/').next().unwrap().to_owned())
             .collect()
     }
 
-    /// The game or user at the end of the path of each call of a kind.
-    fn targets(&self, kind: &str) -> Vec<String> {
-        let target = |call: &Value| Some(call["path"].as_str()?.rsplit('/').next()?.to_owned());
-        self.calls(kind)
+    /// One form field of each call to a route. Each must have it.
+    fn fields(&self, route: Route, field: &str) -> Vec<String> {
+        self.calls(route)
             .iter()
-            .map(|call| target(call).unwrap())
-            .collect()
-    }
-
-    /// One form field of each call of a kind.
-    fn fields(&self, kind: &str, field: &str) -> Vec<String> {
-        self.calls(kind)
-            .iter()
-            .map(|call| call["form"][field].as_str().unwrap_or_default().to_owned())
+            .map(|call| call.form[field].clone())
             .collect()
     }
 }

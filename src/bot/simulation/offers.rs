@@ -12,14 +12,14 @@ fn a_no_show_is_aborted_after_30_s_for_a_bot_and_60_for_a_human() {
         let mut sim = Sim::new("");
         let game = sim.start_manual(json!({"white": white, "opponent": {"is": kind}}));
         sim.run(seconds - 1.0);
-        assert_eq!(sim.game(&game)["status"], "started");
+        assert_eq!(sim.game(&game).status, "started");
         sim.run(2.0);
         assert_eq!(
             (
-                sim.game(&game)["status"].clone(),
+                sim.game(&game).status.as_str(),
                 sim.records[&game].info.outcome
             ),
-            (json!("aborted"), Outcome::Void)
+            ("aborted", Outcome::Void)
         );
     }
 }
@@ -32,15 +32,15 @@ fn the_win_is_claimed_unless_the_opponent_returns() {
         sim.fault("claim", json!("ignore"), 1);
         sim.in_game(&game, json!({"leave": 8000}));
         sim.run(7.0);
-        assert!(sim.calls("claim").is_empty());
+        assert!(sim.calls(Route::Claim).is_empty());
         if returns {
             sim.in_game(&game, json!("return"));
         }
         sim.run(10.0);
         assert_eq!(
             (
-                sim.game(&game)["won"] == true,
-                sim.calls("claim").is_empty()
+                sim.game(&game).won == Some(true),
+                sim.calls(Route::Claim).is_empty()
             ),
             (!returns, returns)
         );
@@ -54,7 +54,7 @@ fn takebacks_are_declined_unless_configured() {
         let game = sim.game_in_progress(60_000);
         sim.in_game(&game, json!("ask_takeback"));
         sim.run(5.0);
-        assert_eq!(sim.targets("takeback"), [answer]);
+        assert_eq!(sim.targets(Route::Takeback), [answer]);
     }
 }
 
@@ -102,7 +102,10 @@ fn a_draw_is_accepted_only_where_it_is_worth_more_than_playing_on() {
         sim.in_game(&game, json!("offer_draw"));
         sim.run(0.1);
         assert_eq!(
-            (sim.game(&game)["status"] == "draw", sim.calls("draw").len()),
+            (
+                sim.game(&game).status == "draw",
+                sim.calls(Route::Draw).len()
+            ),
             (accepted, 1),
             "{score} for {moves}"
         );
@@ -120,21 +123,25 @@ fn a_player_rated_900_gets_no_draw_for_1_e4() {
     assert!(sim.records[&game].stats[0].score < Some(-150));
     sim.in_game(&game, json!("offer_draw"));
     sim.run(1.0);
-    assert_eq!(sim.targets("draw"), ["no"]);
+    assert_eq!(sim.targets(Route::Draw), ["no"]);
 }
 
 #[test]
 fn draws_are_offered_and_games_resigned_only_when_configured() {
     let offers = |settings| {
-        scored_game(settings, 0, 45)
-            .0
-            .fields("move", "offeringDraw")
+        let moves = scored_game(settings, 0, 45).0.calls(Route::Move);
+        let offers = moves
             .iter()
-            .filter(|offer| *offer == "true")
-            .count()
+            .filter_map(|call| call.form.get("offeringDraw"));
+        offers.filter(|offer| *offer == "true").count()
     };
     assert_eq!([offers(""), offers("game.offer_draws = true")], [0, 2]);
-    let resignations = |settings| scored_game(settings, -3000, 10).0.calls("resign").len();
+    let resignations = |settings| {
+        scored_game(settings, -3000, 10)
+            .0
+            .calls(Route::Resign)
+            .len()
+    };
     assert_eq!(
         [resignations(""), resignations("game.resign = true")],
         [0, 1]
@@ -157,8 +164,8 @@ fn a_draw_offer_is_judged_on_the_position_in_which_it_stands() {
         } else {
             ("started", 23)
         };
-        assert_eq!(sim.game(&game)["status"], status);
-        assert_eq!(sim.game(&game)["plies"], plies);
+        assert_eq!(sim.game(&game).status, status);
+        assert_eq!(sim.game(&game).plies, plies);
     }
 }
 
@@ -173,8 +180,8 @@ fn a_move_follows_if_accepting_a_draw_does_not_work() {
     sim.opponent_moves(&game, "a3a4");
     sim.in_game(&game, json!("offer_draw"));
     sim.run(2.0);
-    assert_eq!(sim.calls("draw").len(), 1);
-    assert_eq!(sim.game(&game)["plies"], 22);
+    assert_eq!(sim.calls(Route::Draw).len(), 1);
+    assert_eq!(sim.game(&game).plies, 22);
 }
 
 #[test]
@@ -201,7 +208,7 @@ fn takebacks_are_for_people_in_casual_games_three_a_game() {
             sim.in_game(&game, json!("ask_takeback"));
         }
         sim.run(2.0);
-        let answers = sim.targets("takeback");
+        let answers = sim.targets(Route::Takeback);
         assert_eq!(answers.len(), 6);
         let yes = answers.iter().filter(|answer| *answer == "yes").count();
         assert_eq!(yes, granted, "{settings} {kind} {rated}");
@@ -215,7 +222,7 @@ fn an_opponent_who_moves_is_back() {
     sim.in_game(&game, json!({"leave": 8000}));
     sim.run(2.0);
     sim.answers_within(&game, 60.0);
-    assert!(sim.calls("claim").is_empty());
+    assert!(sim.calls(Route::Claim).is_empty());
 }
 
 #[test]
@@ -226,9 +233,9 @@ fn a_game_that_cannot_be_aborted_gives_up_its_slot_and_is_still_played() {
     sim.run(90.0);
     assert_eq!(sim.snapshot().slots_used, 0);
     sim.run(3600.0);
-    assert!((5..=15).contains(&sim.calls("abort").len()));
+    assert!((5..=15).contains(&sim.calls(Route::Abort).len()));
     sim.opponent_moves(&idle, "e2e4");
     sim.run(1.0);
-    assert_eq!(sim.game(&idle)["plies"], 2);
+    assert_eq!(sim.game(&idle).plies, 2);
     assert_eq!(sim.snapshot().slots_used, 1);
 }

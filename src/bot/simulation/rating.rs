@@ -23,7 +23,7 @@ impl Sim {
         }
         let game = self.order(json!({"challenge": terms}));
         self.run(40.0);
-        !self.game(&game).is_null()
+        self.has_game(&game)
     }
 }
 
@@ -36,10 +36,10 @@ fn a_bot_that_always_asks_for_white_gets_as_many_blacks_across_restarts() {
         sim.restart();
     }
     assert_eq!(granted, [true, true, false, true, false, true]);
-    assert_eq!(sim.fields("challenge", "color"), ["white", "white"]);
-    assert_eq!(sim.fields("challenge", "clock.limit"), ["60", "60"]);
+    assert_eq!(sim.fields(Route::Challenge, "color"), ["white", "white"]);
+    assert_eq!(sim.fields(Route::Challenge, "clock.limit"), ["60", "60"]);
     assert!(sim.records.values().all(|record| record.info.rated));
-    let lines = sim.fields("chat", "text");
+    let lines = sim.fields(Route::Chat, "text");
     assert!(lines.iter().any(|line| line.contains("colours about even")));
 }
 
@@ -48,7 +48,7 @@ fn a_bot_that_will_not_take_black_is_asked_once_and_gets_no_more_whites() {
     let mut sim = with_farmer("generic");
     let granted = [(); 5].map(|()| sim.is_granted(json!({})));
     assert_eq!(granted, [true, true, false, false, false]);
-    assert_eq!(sim.calls("challenge").len(), 1);
+    assert_eq!(sim.calls(Route::Challenge).len(), 1);
     let decline = &sim.snapshot().declines[0];
     assert_eq!(decline.rule, "colors");
     assert!(decline.values.contains("2 more Whites"));
@@ -79,7 +79,7 @@ fn games_at_once_count_towards_the_colours() {
         sim.order(json!({"challenge": terms}));
     }
     sim.run(5.0);
-    assert_eq!(sim.calls("accept").len(), 2);
+    assert_eq!(sim.calls(Route::Accept).len(), 2);
 }
 
 /// Ghost asks for a game and never moves, or aborts it at once. Returns whether it was accepted.
@@ -87,7 +87,7 @@ fn ghost_is_accepted(sim: &mut Sim, aborts: bool) -> bool {
     let opponent = json!({"name": "Ghost", "is": "bot", "style": "manual"});
     let game = sim.order(json!({"challenge": {"opponent": opponent}}));
     sim.run(1.0);
-    let is_accepted = !sim.game(&game).is_null();
+    let is_accepted = sim.has_game(&game);
     if is_accepted && aborts {
         sim.in_game(&game, json!({"end": {"status": "aborted"}}));
     }
@@ -125,7 +125,7 @@ fn a_challenger_who_tires_of_waiting_for_our_first_move_is_not_blamed() {
         sim.in_game(&game, json!({"end": {"status": "aborted"}}));
         sim.run(60.0);
     }
-    assert_eq!(sim.calls("accept").len(), 5);
+    assert_eq!(sim.calls(Route::Accept).len(), 5);
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn no_rival_is_blamed_for_our_own_outage() {
         sim.order(json!({"outage": 30_000}));
         // A bot whose game began gets the ten minutes that follow any game.
         sim.run(700.0);
-        assert!(sim.calls("challenge").len() >= 2);
+        assert!(sim.calls(Route::Challenge).len() >= 2);
     }
 }
 
@@ -150,7 +150,7 @@ fn matchmaking_prefers_the_rival_that_can_gain_most_and_still_varies() {
         }
         sim.restart();
         sim.run(0.2);
-        let first = sim.targets("challenge").remove(0);
+        let first = sim.targets(Route::Challenge).remove(0);
         *first_choices.entry(first).or_insert(0) += 1;
     }
     assert!(first_choices.get("weak") <= Some(&1), "{first_choices:?}");

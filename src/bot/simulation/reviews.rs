@@ -29,7 +29,7 @@ impl Sim {
     }
 
     fn reviews_told(&self) -> usize {
-        let lines = self.fields("chat", "text");
+        let lines = self.fields(Route::Chat, "text");
         lines.iter().filter(|line| *line == SUMMARY).count()
     }
 }

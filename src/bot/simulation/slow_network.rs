@@ -10,9 +10,9 @@ fn a_game_is_joined_and_played_however_slowly_its_stream_answers() {
             sim.fault("game_stream", json!({effect: millis}), 1000);
             let game = sim.order(json!({"start": {"initial_ms": 1_800_000, "lasts_plies": 10}}));
             sim.run(120.0);
-            assert_eq!(sim.game(&game)["status"], "resign", "{effect} {millis}");
+            assert_eq!(sim.game(&game).status, "resign", "{effect} {millis}");
             assert!(
-                sim.calls("game_stream").len() <= most_attempts,
+                sim.calls(Route::GameStream).len() <= most_attempts,
                 "{effect} {millis}"
             );
         }
@@ -27,8 +27,8 @@ fn everything_works_when_every_answer_takes_15_s() {
         sim.restart();
         let game = sim.order(json!({"challenge": {"initial_ms": 1_800_000, "lasts_plies": 20}}));
         sim.run(400.0);
-        assert_eq!(sim.game(&game)["status"], "resign", "{effect}");
-        assert_eq!(sim.calls("event_stream").len(), 1, "{effect}");
+        assert_eq!(sim.game(&game).status, "resign", "{effect}");
+        assert_eq!(sim.calls(Route::EventStream).len(), 1, "{effect}");
         assert_eq!(sim.records[&game].info.outcome, Outcome::Win);
     }
 }
@@ -43,7 +43,7 @@ fn a_healthy_stream_is_kept_on_a_short_clock() {
     );
     sim.run(40.0);
     sim.answers_within(&game, 0.1);
-    assert_eq!(sim.calls("game_stream").len(), 1);
+    assert_eq!(sim.calls(Route::GameStream).len(), 1);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn the_opponents_flag_is_seen_to_fall_even_with_no_list_of_games() {
         );
         let game = sim.game_in_progress(5000);
         sim.run(30.0);
-        assert_eq!(sim.game(&game)["status"], "outoftime", "{list_works}");
+        assert_eq!(sim.game(&game).status, "outoftime", "{list_works}");
         assert_eq!(sim.records[&game].info.outcome, Outcome::Win);
     }
 }
@@ -86,8 +86,8 @@ fn many_games_in_a_scramble_share_one_list_of_games() {
         );
     }
     sim.run(180.0);
-    assert_eq!(sim.calls("game_stream").len(), 12);
-    assert!(sim.calls("playing").len() <= 182);
+    assert_eq!(sim.calls(Route::GameStream).len(), 12);
+    assert!(sim.calls(Route::Playing).len() <= 182);
     let rule = json!({"on": "game_line", "effect": "silence", "containing": "f1c4", "times": 1});
     sim.order(json!({"fault": rule}));
     sim.answers_within(&games[5], 3.0);
@@ -121,7 +121,7 @@ fn a_state_that_was_held_up_is_not_taken_for_fresh() {
             sim.run(16.0);
         }
         sim.run(3.0);
-        assert_eq!(sim.game(&game)["plies"], 6, "{held_by}");
+        assert_eq!(sim.game(&game).plies, 6, "{held_by}");
     }
 }
 
@@ -137,7 +137,7 @@ fn a_fresher_clock_shortens_a_running_search() {
         json!({"set_clocks": {"bot_ms": 4000, "opponent_ms": 600_000}}),
     );
     sim.run(3.0);
-    assert_eq!(sim.game(&game)["plies"], 6);
+    assert_eq!(sim.game(&game).plies, 6);
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn a_held_state_that_its_clocks_cannot_date_is_taken_at_its_worst() {
     // Black's first move is free, so its clock does not show when it was made.
     sim.opponent_moves(&game, "a7a6");
     sim.run(19.0);
-    assert_eq!(sim.game_report(&game).plies, 3);
+    assert_eq!(sim.game(&game).plies, 3);
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn the_time_kept_for_lag_lasts_150_moves() {
         let clocks = json!({"bot_ms": initial_ms, "opponent_ms": 600_000});
         sim.in_game(&game, json!({"set_clocks": clocks}));
         sim.run(500.0);
-        assert_eq!(sim.game(&game)["status"], "resign", "{}", sim.game(&game));
+        assert_eq!(sim.game(&game).status, "resign", "{:?}", sim.game(&game));
     }
 }
 
@@ -185,8 +185,8 @@ fn after_a_router_forgets_every_connection_the_first_retry_uses_a_new_one() {
     sim.run(0.015);
     sim.order(json!("forget"));
     sim.run(1.5);
-    assert_eq!(sim.game(&games[0])["plies"], 8);
-    assert_eq!(sim.calls("move").len(), 6 + 2);
+    assert_eq!(sim.game(&games[0]).plies, 8);
+    assert_eq!(sim.calls(Route::Move).len(), 6 + 2);
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn games_are_resumed_before_the_token_is_checked_and_no_new_one_is_taken() {
     sim.answers_within(&known, 0.2);
     sim.answers_within(&unknown, 0.2);
     assert_eq!(sim.records[&unknown].info.account, "Thrice");
-    assert_eq!(sim.calls("event_stream").len(), 1);
+    assert_eq!(sim.calls(Route::EventStream).len(), 1);
     sim.sign_in();
     sim.run(1.0);
     assert!(sim.is_healthy());
@@ -234,7 +234,7 @@ fn games_are_resumed_before_the_token_is_checked_and_no_new_one_is_taken() {
 fn a_machine_that_boots_60_days_behind_connects_at_once_and_dates_games_rightly() {
     let mut sim = Sim::new("");
     sim.run(6.0 * 3600.0);
-    assert!(sim.calls("event_stream").len() > 25);
+    assert!(sim.calls(Route::EventStream).len() > 25);
     sim.kill();
     sim.clock_error = 60.0 * DAY;
     sim.restart();
@@ -245,7 +245,7 @@ fn a_machine_that_boots_60_days_behind_connects_at_once_and_dates_games_rightly(
         let game = sim.game_in_progress(60_000);
         sim.answers_within(&game, 0.1);
         assert_eq!(
-            sim.game(&game)["created_at"],
+            sim.game(&game).created_at as i64,
             sim.records[&game].info.started_ms
         );
     }
@@ -258,10 +258,13 @@ fn an_event_stream_that_has_carried_no_event_for_ten_minutes_is_renewed() {
     sim.swallow("event_line", "challenge", 1);
     sim.order(json!({"challenge": {}}));
     sim.run(298.0);
-    assert!(sim.calls("accept").is_empty());
+    assert!(sim.calls(Route::Accept).is_empty());
     sim.run(2.0);
     assert_eq!(
-        [sim.calls("accept").len(), sim.calls("event_stream").len()],
+        [
+            sim.calls(Route::Accept).len(),
+            sim.calls(Route::EventStream).len()
+        ],
         [1, 2]
     );
     assert!(sim.is_healthy());
@@ -276,15 +279,14 @@ fn retries_do_not_keep_the_servers_shared_limit_exceeded() {
         sim.opponent_moves(game, "h2h3");
         sim.order(json!({"close": {"game": game}}));
     }
-    let calls = |sim: &Sim| sim.calls("move").len() + sim.calls("game_stream").len();
+    let calls = |sim: &Sim| sim.calls(Route::Move).len() + sim.calls(Route::GameStream).len();
     sim.run(5.0);
     let before = calls(&sim);
     sim.run(24.0);
     assert!(calls(&sim) - before <= 36, "{}", calls(&sim) - before);
     sim.run(8.0);
     for game in &games {
-        let moves = sim.game(game)["moves"].take();
-        assert!(!moves.as_str().unwrap().ends_with("h2h3"));
+        assert!(!sim.game(game).moves.ends_with("h2h3"));
     }
 }
 
@@ -310,7 +312,7 @@ fn a_game_that_comes_long_after_its_streams_headers_is_still_joined() {
     sim.fault("game_line", json!({"delay": 12_000}), 1000);
     let game = sim.start_manual(json!({}));
     sim.run(20.0);
-    assert_eq!(sim.game(&game)["plies"], 1);
+    assert_eq!(sim.game(&game).plies, 1);
 }
 
 #[test]
@@ -319,13 +321,13 @@ fn a_restart_before_our_first_move_needs_no_list_to_find_the_game() {
     sim.engine_takes_to_prepare = Duration::from_secs(3);
     let game = sim.start_manual(json!({}));
     sim.run(0.5);
-    assert_eq!(sim.game(&game)["plies"], 0);
+    assert_eq!(sim.game(&game).plies, 0);
     for route in ["playing", "event_stream"] {
         sim.fault(route, json!({"status": 429}), 1);
     }
     sim.restart();
     sim.run(5.0);
-    assert_eq!(sim.game(&game)["plies"], 1);
+    assert_eq!(sim.game(&game).plies, 1);
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn a_pause_finishes_games_and_takes_none_until_it_is_lifted() {
     }));
     sim.restart();
     sim.run(5.0);
-    let is_in_arena = |sim: &Sim| sim.server.report()["arenas"]["a"]["joined"] == true;
+    let is_in_arena = |sim: &Sim| sim.arena("a").joined;
     assert!(is_in_arena(&sim) && sim.server.load().1 == 1);
 
     sim.give(OperatorCommand::Pause);
@@ -81,15 +81,15 @@ fn a_pause_finishes_games_and_takes_none_until_it_is_lifted() {
         json!({"end": {"status": "resign", "bot_wins": true}}),
     );
     sim.run(600.0);
-    assert_eq!(sim.fields("decline", "reason"), ["later"]);
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["later"]);
     assert!(!is_in_arena(&sim) && sim.server.load().1 == 0);
-    assert_eq!(sim.calls("challenge").len(), 1);
+    assert_eq!(sim.calls(Route::Challenge).len(), 1);
     assert_eq!((sim.exit, sim.idle_reason().as_str()), (None, "paused"));
 
     sim.give(OperatorCommand::Resume);
     sim.run(5.0);
     assert!(is_in_arena(&sim));
-    assert_eq!(sim.calls("challenge").len(), 2);
+    assert_eq!(sim.calls(Route::Challenge).len(), 2);
 }
 
 #[test]
@@ -110,10 +110,10 @@ fn a_block_reaches_the_queue_and_matchmaking_and_outlasts_a_restart() {
     sim.reload("matchmaking.enabled = true");
     sim.challenge_from("Pest", "bot");
     sim.run(120.0);
-    assert_eq!(sim.fields("decline", "reason"), ["generic", "generic"]);
-    assert!(sim.calls("challenge").is_empty());
+    assert_eq!(sim.fields(Route::Decline, "reason"), ["generic", "generic"]);
+    assert!(sim.calls(Route::Challenge).is_empty());
     sim.give(OperatorCommand::Unblock(user("pest")));
-    assert_eq!(sim.targets("challenge"), ["pest"]);
+    assert_eq!(sim.targets(Route::Challenge), ["pest"]);
 }
 
 #[test]
@@ -124,11 +124,11 @@ fn a_reload_changes_the_rules_and_the_arenas_but_not_a_running_game() {
     sim.reload("challenge.humans.min_rating = 1600\narena.join = [\"a\"]");
     sim.challenge_from("Weak", "human");
     assert_eq!(sim.declines(), ["challenge.humans.min_rating: 1500 < 1600"]);
-    assert_eq!(sim.server.report()["arenas"]["a"]["joined"], true);
+    assert!(sim.arena("a").joined);
     sim.reload("challenge.concurrency = 1");
     sim.answers_within(&game, 1.0);
-    assert_eq!(sim.server.report()["arenas"]["a"]["joined"], false);
-    assert_eq!(sim.calls("game_stream").len(), 1);
+    assert!(!sim.arena("a").joined);
+    assert_eq!(sim.calls(Route::GameStream).len(), 1);
 }
 
 #[test]
@@ -166,8 +166,8 @@ fn matchmaking_obeys_the_rules_for_bots_and_a_window_around_our_rating() {
     }
     sim.restart();
     sim.run(60.0);
-    assert_eq!(sim.targets("challenge"), ["near"]);
-    assert_eq!(sim.fields("challenge", "clock.limit"), ["300"]);
+    assert_eq!(sim.targets(Route::Challenge), ["near"]);
+    assert_eq!(sim.fields(Route::Challenge, "clock.limit"), ["300"]);
 
     let idle = sim.snapshot().idle.unwrap();
     assert!(idle.text.contains("(3), 1 resting and 2 ruled out"));

@@ -24,7 +24,7 @@ fn streams_that_fail_right_after_the_game_are_backed_off_and_the_move_is_in_time
         sim.break_streams_after_the_game(effect);
         let game = sim.game_in_progress(60_000);
         sim.run(20.0);
-        let opens = sim.calls("game_stream").len();
+        let opens = sim.calls(Route::GameStream).len();
         assert!(opens <= 15, "{effect}: {opens}");
         sim.answers_within(&game, 2.5);
     }
@@ -69,7 +69,7 @@ fn a_whole_game_is_played_from_the_list_while_every_stream_stays_empty() {
     sim.run(3.0);
     sim.empty_all_streams();
     sim.run(200.0);
-    let (report, record) = (sim.game_report(&game), &sim.records[&game]);
+    let (report, record) = (sim.game(&game), &sim.records[&game]);
     assert_eq!((report.won, &report.moves), (Some(true), &record.moves));
     assert_eq!((record.info.outcome, sim.games_counted), (Outcome::Win, 1));
     assert_eq!(sim.server.summary().over_budget, 0);
@@ -86,7 +86,7 @@ fn the_list_shows_castling_and_which_piece_a_pawn_became() {
         sim.empty_all_streams();
         sim.opponent_moves(&game, next);
         sim.run(5.0);
-        let report = sim.game_report(&game);
+        let report = sim.game(&game);
         assert_eq!(
             (report.plies, &report.moves),
             (10, &sim.records[&game].moves)

@@ -8,7 +8,7 @@ fn a_silent_or_closed_event_stream_is_reopened() {
         let mut sim = Sim::new("");
         sim.fault("event_line", json!(effect), 1);
         sim.run(seconds);
-        assert_eq!(sim.calls("event_stream").len(), 2, "{effect}");
+        assert_eq!(sim.calls(Route::EventStream).len(), 2, "{effect}");
     }
 }
 
@@ -56,9 +56,9 @@ fn streams_that_close_at_once_and_then_429_get_a_jittered_back_off() {
     sim.run(2400.0);
     assert!(sim.is_healthy());
     let opens: Vec<u64> = sim
-        .calls("event_stream")
+        .calls(Route::EventStream)
         .iter()
-        .map(|call| call["at"].as_u64().unwrap())
+        .map(|call| call.at)
         .collect();
     assert!(
         opens
@@ -69,10 +69,10 @@ fn streams_that_close_at_once_and_then_429_get_a_jittered_back_off() {
 
     // Only now, after a stable connection, is the next reconnection prompt again.
     for (wait, reopened) in [(1.0, 1), (0.5, 0)] {
-        let before = sim.calls("event_stream").len();
+        let before = sim.calls(Route::EventStream).len();
         sim.order(json!({"close": {}}));
         sim.run(wait);
-        assert_eq!(sim.calls("event_stream").len() - before, reopened);
+        assert_eq!(sim.calls(Route::EventStream).len() - before, reopened);
     }
 }
 
@@ -83,7 +83,7 @@ fn a_crash_loop_stays_under_the_limit_on_event_streams() {
         sim.restart();
         sim.run(2.0);
     }
-    assert_eq!(sim.calls("event_stream").len(), 25);
+    assert_eq!(sim.calls(Route::EventStream).len(), 25);
 }
 
 #[test]
@@ -92,9 +92,9 @@ fn a_game_that_the_event_stream_hides_is_found() {
     sim.order(json!({"fault": {"on": "event_line", "effect": "swallow", "containing": "type"}}));
     let game = sim.order(json!({"start": {}}));
     sim.run(21.0);
-    assert!(sim.game(&game)["plies"].as_u64() > Some(1));
+    assert!(sim.game(&game).plies > 1);
     sim.run(5.0);
-    assert_eq!(sim.calls("event_stream").len(), 2);
+    assert_eq!(sim.calls(Route::EventStream).len(), 2);
 }
 
 #[test]
@@ -104,9 +104,9 @@ fn an_event_that_only_trails_the_list_of_games_costs_no_reconnection() {
     sim.fault("event_line", json!({"delay": 1500}), 1);
     sim.start_manual(json!({}));
     sim.run(1.0);
-    assert_eq!(sim.calls("move").len(), 1);
+    assert_eq!(sim.calls(Route::Move).len(), 1);
     sim.run(30.0);
-    assert_eq!(sim.calls("event_stream").len(), 1);
+    assert_eq!(sim.calls(Route::EventStream).len(), 1);
 }
 
 #[test]
@@ -143,7 +143,7 @@ fn a_first_move_that_the_stream_hid_is_answered_rather_than_aborted() {
     sim.run(1.0);
     sim.opponent_moves(&game, "e2e4");
     sim.run(10.0);
-    assert_eq!(sim.game(&game)["plies"], 2);
+    assert_eq!(sim.game(&game).plies, 2);
 }
 
 #[test]
@@ -151,7 +151,7 @@ fn a_healthy_game_stream_is_left_alone() {
     let mut sim = Sim::new("");
     sim.game_in_progress(600_000);
     sim.run(55.0);
-    assert_eq!(sim.calls("game_stream").len(), 1);
+    assert_eq!(sim.calls(Route::GameStream).len(), 1);
 }
 
 #[test]
@@ -190,7 +190,7 @@ fn a_move_is_retried_while_it_is_owed() {
         sim.answers_within(&game, 9.0);
         sim.run(20.0);
         assert_eq!(
-            (sim.calls("move").len(), sim.sent[&game].len()),
+            (sim.calls(Route::Move).len(), sim.sent[&game].len()),
             (4, 1),
             "{effect}"
         );
@@ -204,7 +204,7 @@ fn a_move_whose_reply_is_lost_is_not_sent_again() {
         let game = sim.game_in_progress(60_000);
         sim.fault("move", json!(effect), 1);
         sim.answers_within(&game, 20.0);
-        assert_eq!(sim.calls("move").len(), 1);
+        assert_eq!(sim.calls(Route::Move).len(), 1);
     }
 }
 
@@ -219,11 +219,7 @@ fn retry_after_is_honoured_as_far_as_the_clock_allows() {
             1,
         );
         sim.answers_within(&game, 21.0);
-        let times: Vec<u64> = sim
-            .calls("move")
-            .iter()
-            .map(|call| call["at"].as_u64().unwrap())
-            .collect();
+        let times: Vec<u64> = sim.calls(Route::Move).iter().map(|call| call.at).collect();
         assert_eq!(
             (times[1] - times[0] - 50) / 1000,
             seconds - u64::from(seconds == 20)
@@ -247,7 +243,7 @@ fn moves_do_not_wait_for_chat_or_challenge_calls() {
         sim.order(json!({"challenge": {"variant": "atomic"}}));
         sim.in_game(&game, json!({"say": {"room": "player", "text": "!help"}}));
         sim.run(1.0);
-        assert_eq!(sim.calls("chat").len(), 1);
+        assert_eq!(sim.calls(Route::Chat).len(), 1);
         sim.answers_within(&game, 0.05);
     }
 }
@@ -270,7 +266,7 @@ fn junk_duplicates_and_pieces_change_nothing() {
             "{effect}"
         );
         assert_eq!(
-            (sim.calls("accept").len(), sim.calls("move").len()),
+            (sim.calls(Route::Accept).len(), sim.calls(Route::Move).len()),
             (1, 5),
             "{effect}"
         );
@@ -282,7 +278,7 @@ fn one_stray_401_is_survived_and_a_revoked_token_is_not() {
     let mut sim = Sim::new("");
     sim.fault("playing", json!({"status": 401}), 1);
     sim.run(60.0);
-    assert_eq!((sim.exit, sim.calls("token_test").len()), (None, 1));
+    assert_eq!((sim.exit, sim.calls(Route::TokenTest).len()), (None, 1));
     sim.order(json!("revoke"));
     sim.run(21.0);
     assert_eq!(sim.exit, Some(Exit::TokenRevoked));

@@ -2,13 +2,9 @@
 
 use super::*;
 
-/// When each call of a kind was sent, in milliseconds.
-fn times(sim: &Sim, kind: &str) -> Vec<u64> {
-    let calls = sim.calls(kind);
-    calls
-        .iter()
-        .map(|call| call["at"].as_u64().unwrap())
-        .collect()
+/// When each call to a route was sent, in milliseconds.
+fn times(sim: &Sim, route: Route) -> Vec<u64> {
+    sim.calls(route).iter().map(|call| call.at).collect()
 }
 
 /// A game on a quiet line, against an opponent who moves at once and has all the time it needs.
@@ -24,8 +20,8 @@ fn when_each_first_post_hangs_the_wait_stays_short_and_is_not_taken_for_lag() {
     sim.engine = Engine::Typical;
     sim.order(json!({"fault": {"on": "move", "effect": "hang", "first_tries": true}}));
     let game = quiet_game(&mut sim, 60_000, 140);
-    assert_eq!(sim.game_report(&game).status, "resign");
-    for posts in times(&sim, "move").chunks(2) {
+    assert_eq!(sim.game(&game).status, "resign");
+    for posts in times(&sim, Route::Move).chunks(2) {
         assert!(posts[1] - posts[0] <= 700, "{posts:?}");
     }
     assert!(sim.records[&game].stats[20].lag_ms.unwrap() < 30);
@@ -59,7 +55,7 @@ fn after_a_short_outage_in_a_busy_spell_every_stream_is_back_within_5_s() {
     sim.run(1.5 + 5.0);
     assert!(sim.server.is_online());
     for game in &games {
-        assert!(sim.game_report(game).attended, "{game}");
+        assert!(sim.game(game).attended, "{game}");
     }
 }
 
@@ -69,12 +65,12 @@ fn after_165_moves_in_a_minute_a_challenge_is_accepted_and_a_win_claimed_at_once
     let left = sim.game_in_progress(600_000);
     let quick = sim.order(json!({"start": {"initial_ms": 600_000, "lasts_plies": 330}}));
     sim.run(10.0);
-    assert_eq!(sim.game_report(&quick).plies, 331);
+    assert_eq!(sim.game(&quick).plies, 331);
     let next = sim.order(json!({"challenge": {"opponent": {"name": "Next", "style": "manual"}}}));
     sim.in_game(&left, json!({"leave": 0}));
     sim.run(0.5);
-    assert_eq!(sim.game_report(&next).plies, 1);
-    assert_eq!(sim.game_report(&left).status, "timeout");
+    assert_eq!(sim.game(&next).plies, 1);
+    assert_eq!(sim.game(&left).status, "timeout");
 }
 
 #[test]
@@ -87,7 +83,7 @@ fn at_one_minute_it_has_thought_for_15_s_by_move_30() {
         let on_the_clock = sim.records[&game].stats[1..].iter();
         let thought_ms: u64 = on_the_clock.map(|stats| stats.think_ms).sum();
         assert!(thought_ms >= 15_000, "{latency}: {thought_ms}");
-        assert!(sim.game_report(&game).clock_ms < 60_000 - thought_ms);
+        assert!(sim.game(&game).clock_ms < 60_000 - thought_ms);
     }
 }
 
@@ -104,7 +100,7 @@ fn a_won_game_is_hurried_only_against_a_person() {
             "moves": "e2e4 e7e5 g1f3 b8c6 f1c4",
         }));
         sim.run(10.0);
-        assert_eq!(sim.game_report(&game).plies, plies, "{opponent}");
+        assert_eq!(sim.game(&game).plies, plies, "{opponent}");
     }
 }
 
@@ -116,7 +112,7 @@ fn an_arena_games_stream_that_always_gets_400_is_tried_at_most_20_times_in_40_s(
         sim.fault("game_stream", refusal, 1000);
         sim.start_manual(json!({"arena": "a", "initial_ms": initial_ms}));
         sim.run(40.0);
-        let tries = sim.calls("game_stream").len();
+        let tries = sim.calls(Route::GameStream).len();
         assert!((5..=20).contains(&tries), "{tries}");
     }
 }
@@ -128,13 +124,13 @@ fn eight_people_who_each_ask_for_a_level_are_all_answered() {
         let opponent = json!({"name": format!("Guest{number}"), "style": "manual"});
         let game = sim.order(json!({"start": {"opponent": opponent, "initial_ms": 600_000}}));
         sim.run(1.0);
-        let before = sim.calls("chat").len();
+        let before = sim.calls(Route::Chat).len();
         sim.in_game(
             &game,
             json!({"say": {"room": "player", "text": "!level 2"}}),
         );
         sim.run(1.0);
-        let lines = sim.fields("chat", "text").split_off(before);
+        let lines = sim.fields(Route::Chat, "text").split_off(before);
         assert!(lines.iter().any(|line| line.contains('2')), "{number}");
     }
 }
@@ -242,11 +238,11 @@ fn a_person_at_the_board_of_a_game_of_days_is_answered_as_in_a_live_game() {
         sim.run(61.0);
         sim.opponent_moves(&game, mv);
         sim.run(3.2);
-        assert_eq!(sim.game_report(&game).plies, plies);
+        assert_eq!(sim.game(&game).plies, plies);
     }
-    assert_eq!(sim.calls("game_stream").len(), 1);
+    assert_eq!(sim.calls(Route::GameStream).len(), 1);
     sim.run(301.0);
-    assert!(!sim.game_report(&game).attended);
+    assert!(!sim.game(&game).attended);
 }
 
 #[test]
@@ -262,7 +258,10 @@ fn a_list_that_trails_the_opponents_castling_reopens_no_stream() {
     );
     sim.run(8.0);
     assert_eq!(
-        [sim.calls("playing").len(), sim.calls("game_stream").len()],
+        [
+            sim.calls(Route::Playing).len(),
+            sim.calls(Route::GameStream).len()
+        ],
         [2, 1]
     );
 }
@@ -275,6 +274,6 @@ fn a_game_is_not_aborted_while_its_stream_may_hide_the_first_move() {
     sim.fault_for("game_line", json!("silence"), 45);
     sim.opponent_moves(&game, "e2e4");
     sim.run(50.0);
-    assert_eq!(sim.game_report(&game).plies, 2);
-    assert!(sim.calls("abort").is_empty());
+    assert_eq!(sim.game(&game).plies, 2);
+    assert!(sim.calls(Route::Abort).is_empty());
 }
