@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use crate::people::{stored_review, win_a_queen};
-use crate::support::{Home, Output, Process, Standin, python, wait_for};
+use crate::support::{Home, Output, Process, Route, Standin, python, wait_for};
 
 /// White leaves the queen to be taken, and Black then gives three checks.
 const MOVES: &str = "1. e4 e6 2. Qg4 Nf6 3. a3 Nxg4 4. Nf3 Bc5 5. Be2 O-O 6. O-O Bxf2+ \
@@ -434,8 +434,9 @@ fn the_chat_the_page_and_the_command_give_one_verdict() {
         assert!(pgn.contains(&eval), "{eval}\n{pgn}");
     }
     wait_for("the verdict in the chat", || {
-        let chat = serde_json::json!(server.calls("chat")).to_string();
-        chat.contains(summary).then_some(())
+        let chat = server.calls_to(Route::Chat);
+        chat.into_iter()
+            .find(|call| call.form["text"].contains(summary))
     });
 }
 

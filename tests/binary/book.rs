@@ -1,6 +1,6 @@
 //! Moving a book between machines.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::*;
 
@@ -15,9 +15,9 @@ fn exported(home: &Home) -> String {
 fn answer_and_lose(server: &Standin) -> String {
     let terms = json!({"opponent": {"style": "manual"}, "white": false, "moves": ODD_LINE});
     let game = server.order(json!({"start": terms}));
-    let moves = server.await_game(&game, |game| game["plies"] == 6)["moves"].take();
+    let moves = server.wait_for_game(&game, |game| game.plies == 6).moves;
     server.order(json!({"in": [game, {"end": {"status": "resign", "bot_wins": false}}]}));
-    moves.as_str().unwrap()[ODD_LINE.len() + 1..].to_owned()
+    moves[ODD_LINE.len() + 1..].to_owned()
 }
 
 #[test]
@@ -33,9 +33,7 @@ fn an_imported_book_is_played_at_once_and_exported_again() {
     assert!(report.starts_with("Added 1 positions") && report.contains("running bot uses"));
     let embedded = exported(&Home::empty()).lines().count() - 1;
     wait_for("the book", || {
-        let status = home.thrice(&["status", "--json"]).stdout();
-        let status: Value = serde_json::from_str(&status).unwrap();
-        (status["book_positions"] == embedded + 1).then_some(())
+        (home.status().book_positions == embedded + 1).then_some(())
     });
     assert_eq!(answer_and_lose(&server), "a6h6");
 

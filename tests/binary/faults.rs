@@ -64,7 +64,7 @@ fn an_outage_at_the_start_or_in_a_game_is_waited_out() {
         json!({"outage": 1500}),
         json!({"in": [game, {"move": "a7a6"}]}),
     ]);
-    server.await_game(&game, |game| game["plies"] == 5);
+    server.wait_for_game(&game, |game| game.plies == 5);
 }
 
 #[test]
@@ -111,5 +111,5 @@ fn two_instances_are_reported_and_back_off() {
         bots.iter()
             .find(|bot| bot.log().contains("another instance"))
     });
-    assert!(server.calls("event_stream").len() <= 8);
+    assert!(server.calls_to(Route::EventStream).len() <= 8);
 }

@@ -33,13 +33,13 @@ fn matchmaking_plays_a_colour_pair() {
 
 #[test]
 fn a_rival_who_ignored_or_declined_us_is_remembered_across_a_restart() {
-    for (answer, event) in [("ignore", "cancel"), ("later", "challenge")] {
+    for (answer, route) in [("ignore", Route::Cancel), ("later", Route::Challenge)] {
         let server = with_rival(answer);
         let home = seeking(&server);
         let mut bot = home.start();
-        server.await_calls(event, 1);
+        server.wait_for_calls(route, 1);
         wait_for("the challenge to close", || {
-            (server.report()["challenges"] == json!([])).then_some(())
+            server.summary().challenges.is_empty().then_some(())
         });
         if answer == "later" {
             bot.logs("was declined");
@@ -49,7 +49,7 @@ fn a_rival_who_ignored_or_declined_us_is_remembered_across_a_restart() {
         let bot = home.start();
         bot.logs("1 online bots");
         server.played_out(&server.order(json!({"challenge": {"opponent": {"resigns_at": 4}}})));
-        assert_eq!(server.calls("challenge").len(), 1);
+        assert_eq!(server.calls_to(Route::Challenge).len(), 1);
     }
 }
 
@@ -67,7 +67,7 @@ fn challenge_goes_through_a_running_bot_and_needs_no_token_then() {
             .contains("The running bot plays")
     );
     assert!(home.stored_pgn(1).contains("[White \"Rival\"]"));
-    assert_eq!(server.calls("event_stream").len(), 1);
+    assert_eq!(server.calls_to(Route::EventStream).len(), 1);
     bot.logs("challenge sent");
 }
 
@@ -79,7 +79,7 @@ fn challenge_leaves_the_game_to_a_bot_that_runs_elsewhere() {
     let output = server.home().thrice(&["challenge", "Rival"]).stdout();
     assert!(output.contains("The running bot plays"));
     elsewhere.stored_pgn(1);
-    assert_eq!(server.calls("event_stream").len(), 1);
+    assert_eq!(server.calls_to(Route::EventStream).len(), 1);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn challenge_plays_the_game_itself_when_no_bot_runs_even_with_a_browser_logged_i
         let output = home.thrice(&["challenge", "Rival", "--rated"]).stdout();
         assert!(output.contains("this process plays"));
         assert!(home.stored_pgn(1).contains("Rated"));
-        assert!(server.calls("event_stream").is_empty());
+        assert!(server.calls_to(Route::EventStream).is_empty());
     }
 }
 
@@ -111,7 +111,7 @@ fn a_series_alternates_colours_and_gives_the_score() {
         );
         let pgn = home.stored_pgn(2);
         assert!(pgn.contains("[White \"Rival\"]") && pgn.contains("[Black \"Rival\"]"));
-        assert_eq!(server.report()["most_at_once"], 1);
+        assert_eq!(server.summary().most_at_once, 1);
     }
 }
 
@@ -143,7 +143,7 @@ fn a_challenge_that_leads_nowhere_says_why_and_is_not_left_open() {
             };
             home.thrice(&["challenge", user, "--timeout", "1s"])
                 .fails_with(why);
-            assert_eq!(server.report()["challenges"], json!([]));
+            assert_eq!(server.summary().challenges, [""; 0]);
         }
     }
 }
@@ -157,7 +157,7 @@ fn joins_an_arena_on_its_one_event_stream() {
     let home = server.home().with("THRICE_ARENA__JOIN", "Arena123");
     let _bot = home.start();
     home.stored_pgn(2);
-    assert!(server.calls("event_stream").len() <= 1);
+    assert!(server.calls_to(Route::EventStream).len() <= 1);
 }
 
 #[test]
@@ -174,7 +174,11 @@ fn a_rematch_and_a_human_go_ahead_of_a_waiting_bot() {
     ]);
     bot.logs(&ids[2]);
     server.resign(&game);
-    for (call, id) in server.await_calls("accept", 3).iter().zip(ids.iter().rev()) {
-        assert!(call["path"].as_str().unwrap().contains(id));
+    for (call, id) in server
+        .wait_for_calls(Route::Accept, 3)
+        .iter()
+        .zip(ids.iter().rev())
+    {
+        assert!(call.path.contains(id));
     }
 }

@@ -80,7 +80,7 @@ fn the_answer_that_won_is_played_again_after_a_restart_and_is_shown() {
             "white": false,
             "moves": "b1c3",
         }}));
-        server.await_game(&game, |game| game["plies"] == 2);
+        server.wait_for_game(&game, |game| game.plies == 2);
         server.order(json!({"in": [game, {"end": {"status": "resign", "bot_wins": true}}]}));
         home.stored_pgn(games);
     }
@@ -187,7 +187,7 @@ fn games_that_end_while_the_bot_is_down_are_stored_with_their_rating_changes() {
     let server = Standin::new();
     let home = server.home();
     let mut bot = home.start().online();
-    server.await_calls("user_games", 1);
+    server.wait_for_calls(Route::UserGames, 1);
     win_a_game(&server);
     home.stored_pgn(1);
     bot.signal("TERM");

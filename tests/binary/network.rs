@@ -95,7 +95,7 @@ fn tls_uses_the_systems_roots_and_honours_proxy_variables() {
         .with("SSL_CERT_FILE", "roots.pem");
     home.write("roots.pem", tls_front(&server).1);
     home.thrice(&["check"]).fails_with("certificate");
-    assert!(server.calls("token_test").is_empty());
+    assert!(server.calls_to(Route::TokenTest).is_empty());
 
     home.write("roots.pem", certificate);
     let home = home
@@ -138,7 +138,8 @@ fn a_redirect_is_not_followed() {
         server.fault(kind, json!({"reply": reply}), 1);
         server.home().thrice(&["run"]).fails_with("redirects");
     }
-    assert_eq!(elsewhere.report()["calls"], json!([]));
+    let calls = elsewhere.summary().calls;
+    assert!(calls.is_empty(), "{calls:?}");
 }
 
 #[test]
@@ -149,12 +150,12 @@ fn moves_travel_on_a_connection_opened_beforehand() {
     let game = server
         .order(json!({"start": {"white": false, "opponent": {"think_ms": 300, "resigns_at": 6}}}));
     server.played_out(&game);
-    let warmed = &server.calls("status")[0]["port"];
+    let warmed = server.calls_to(Route::Status)[0].port;
     assert!(
         server
-            .calls("move")
+            .calls_to(Route::Move)
             .iter()
-            .all(|call| call["port"] == *warmed)
+            .all(|call| call.port == warmed)
     );
 }
 
@@ -262,7 +263,7 @@ fn a_proxy_that_is_named_is_used_or_refused() {
     }
     check(&[("ALL_PROXY", &unusable), ("no_proxy", "localhost")]).stdout();
 
-    let calls = server.calls("token_test").len();
+    let calls = server.calls_to(Route::TokenTest).len();
     for address in [&unusable, &format!("\"{http}\""), "127.0.0.1 9"] {
         for name in ["HTTPS_PROXY", "all_proxy"] {
             let output = check(&[(name, address)]);
@@ -270,5 +271,5 @@ fn a_proxy_that_is_named_is_used_or_refused() {
             output.fails_with(&format!("{name} is not"));
         }
     }
-    assert_eq!(server.calls("token_test").len(), calls);
+    assert_eq!(server.calls_to(Route::TokenTest).len(), calls);
 }

@@ -8,11 +8,9 @@ use crate::support::*;
 #[track_caller]
 fn says(server: &Standin, game: &str, text: &str) -> String {
     wait_for(text, || {
-        let calls = server.calls("chat");
-        let in_game = calls
-            .iter()
-            .filter(|call| call["path"].as_str().unwrap().contains(game));
-        let mut lines = in_game.map(|call| call["form"]["text"].as_str().unwrap().to_owned());
+        let calls = server.calls_to(Route::Chat);
+        let in_game = calls.iter().filter(|call| call.path.contains(game));
+        let mut lines = in_game.map(|call| call.form["text"].clone());
         lines.find(|line| line.contains(text))
     })
 }
@@ -28,7 +26,7 @@ fn start_as_black(server: &Standin, rated: bool) -> String {
 
 fn play_one_move_and_win(server: &Standin, game: &str) {
     server.order(json!({"in": [game, {"move": "e2e4"}]}));
-    server.await_game(game, |game| game["plies"] == 2);
+    server.wait_for_game(game, |game| game.plies == 2);
     server.resign(game);
 }
 
@@ -76,7 +74,7 @@ fn a_level_is_remembered_over_a_restart_refused_when_rated_and_scored_apart() {
 pub fn win_a_queen(server: &Standin) -> String {
     let moves = "e2e4 e7e6 b1c3 b8c6 g1f3 d8f6 f1e2 f6d4";
     let game = server.order(json!({"start": {"opponent": {"style": "manual"}, "moves": moves}}));
-    server.await_game(&game, |game| game["plies"] == 9);
+    server.wait_for_game(&game, |game| game.plies == 9);
     server.resign(&game);
     game
 }
@@ -117,5 +115,6 @@ fn games_of_the_history_are_reviewed_later_and_in_silence() {
         .with("THRICE_REVIEW__KILONODES", "300");
     let bot = home.start();
     assert_eq!(stored_review(&bot, &game)["turning_point"]["ply"], 7);
-    assert!(!json!(server.calls("chat")).to_string().contains("Qd4"));
+    let chat = server.calls_to(Route::Chat);
+    assert!(!chat.iter().any(|call| call.form["text"].contains("Qd4")));
 }

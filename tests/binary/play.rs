@@ -140,7 +140,7 @@ fn only_its_own_page_is_served() {
         let response = request.header("Host", "other.example").call().unwrap();
         assert_eq!(response.status(), 403, "{route}");
     }
-    assert_eq!(play.read("play/table")["game"], Value::Null);
+    assert_eq!(play.read("play/table").get("game"), Some(&Value::Null));
     assert_eq!(play.post("standin", json!(["revoke"])).0, 404);
 
     let stored = play.lose_a_game("1");
@@ -222,7 +222,7 @@ fn it_runs_beside_a_bot_and_beside_itself() {
     for play in [&first, &second] {
         assert_eq!(play.lose_a_game("2")["level"], 2);
     }
-    assert_eq!(server.calls("event_stream").len(), 1);
+    assert_eq!(server.calls_to(Route::EventStream).len(), 1);
     assert_eq!(home.thrice(&["history", "--pgn"]).stdout(), "");
 }
 

@@ -28,9 +28,9 @@ fn plays_every_kind_of_opponent_in_both_colours_up_to_its_limit() {
     }
     games.push(server.order(json!({"start": terms("ai", false)})));
     for game in &games {
-        assert_eq!(server.played_out(game)["won"], true);
+        assert_eq!(server.played_out(game).won, Some(true));
     }
-    assert_eq!(server.report()["most_at_once"], 3);
+    assert_eq!(server.summary().most_at_once, 3);
     home.stored_pgn(6);
     assert_eq!(bot.log().matches("game over").count(), 6);
 }
@@ -57,10 +57,10 @@ fn declines_with_the_right_reason() {
             .each_ref()
             .map(|(terms, _)| json!({"challenge": terms})),
     );
-    let reasons: Vec<Value> = server
-        .await_calls("decline", 6)
+    let reasons: Vec<String> = server
+        .wait_for_calls(Route::Decline, 6)
         .iter()
-        .map(|call| call["form"]["reason"].clone())
+        .map(|call| call.form["reason"].clone())
         .collect();
     assert_eq!(reasons, cases.map(|(_, reason)| reason));
 }
@@ -107,7 +107,7 @@ fn upgrade_needs_a_yes_and_check_does_not_play() {
         home.piped(&["upgrade"], answer.as_bytes())
             .fails_with("nothing was changed");
     }
-    assert!(server.calls("upgrade").is_empty());
+    assert!(server.calls_to(Route::Upgrade).is_empty());
     assert!(
         home.piped(&["upgrade"], b"yes\r\n")
             .stdout()
@@ -121,8 +121,8 @@ fn upgrade_needs_a_yes_and_check_does_not_play() {
     assert!(home.thrice(&["check"]).stdout().contains("Ready"));
     assert_eq!(
         [
-            server.calls("upgrade").len(),
-            server.calls("event_stream").len()
+            server.calls_to(Route::Upgrade).len(),
+            server.calls_to(Route::EventStream).len()
         ],
         [1, 0]
     );
@@ -161,17 +161,17 @@ fn chat_and_names_stay_text_in_json_logs() {
     let bot = home.start().online();
     let game = server
         .order(json!({"start": {"opponent": {"name": "x\nERROR \u{1b}[2J", "style": "manual"}}}));
-    server.await_game(&game, |game| game["plies"] == 1);
+    server.wait_for_game(&game, |game| game.plies == 1);
     server.orders(
         &[("spectator", "!eval"), ("player", "!name")]
             .map(|(room, text)| json!({"in": [game, {"say": {"room": room, "text": text}}]})),
     );
-    server.await_calls("chat", 3);
+    server.wait_for_calls(Route::Chat, 3);
     server.resign(&game);
     let said: Vec<String> = server
-        .await_calls("chat", 4)
+        .wait_for_calls(Route::Chat, 4)
         .iter()
-        .map(|call| format!("{} {}", call["form"]["room"], call["form"]["text"]).replace('"', ""))
+        .map(|call| format!("{} {}", call.form["room"], call.form["text"]))
         .collect();
     for (line, start) in said.iter().zip([
         "player Hi from Thrice",
@@ -196,21 +196,16 @@ fn aborts_claims_and_turns_down_offers() {
         .with("THRICE_GAME__ABORT_HUMAN_AFTER", "300ms");
     let _bot = home.start().online();
     let no_show = server.order(json!({"start": {"white": false, "opponent": {"style": "manual"}}}));
-    server.await_game(&no_show, |game| game["status"] == "aborted");
+    server.wait_for_game(&no_show, |game| game.status == "aborted");
     let game = server.waiting_game("Leaver");
     server.orders(
         &[json!("offer_draw"), json!("ask_takeback")].map(|deed| json!({"in": [game, deed]})),
     );
-    for kind in ["draw", "takeback"] {
-        assert!(
-            server.await_calls(kind, 1)[0]["path"]
-                .as_str()
-                .unwrap()
-                .ends_with("/no")
-        );
+    for route in [Route::Draw, Route::Takeback] {
+        assert!(server.wait_for_calls(route, 1)[0].path.ends_with("/no"));
     }
     server.order(json!({"in": [game, {"leave": 1000}]}));
-    server.await_game(&game, |game| {
-        game["status"] == "timeout" && game["won"] == true
+    server.wait_for_game(&game, |game| {
+        game.status == "timeout" && game.won == Some(true)
     });
 }

@@ -126,7 +126,7 @@ fn the_replay_of_a_forfeit_shows_where_the_clock_went() {
     bot.logs("game resumed");
     server.order(json!({"fault": {"on": "move", "effect": "hang"}}));
     server.order(json!({"in": [game, {"move": "h7h6"}]}));
-    server.await_calls("move", 3);
+    server.wait_for_calls(Route::Move, 3);
     server.order(json!({"in": [game, {"set_clocks": {"bot_ms": 1, "opponent_ms": 9000}}]}));
     let text = report_with(&home, r#""why":"a forfeit on time"#);
     // As Windows PowerShell saves it.
@@ -226,7 +226,7 @@ fn a_flood_of_long_lines_keeps_the_ring_to_its_size() {
         server.orders(&vec![json!({"emit": {"game": game, "line": line}}); 50]);
     }
     server.order(json!({"in": [game, {"move": "h7h6"}]}));
-    server.await_game(&game, |game| game["plies"] == 5);
+    server.wait_for_game(&game, |game| game.plies == 5);
     // What comes while the recorder is behind is dropped, so it has caught up once this is in.
     let ring = wait_for("the recorder", || {
         server.order(json!({"emit": {"game": game, "line": r#"{"type":"marker"}"#}}));

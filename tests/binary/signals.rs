@@ -20,10 +20,10 @@ fn a_signal_lets_running_games_finish() {
             json!({"in": [game, {"move": "a7a6"}]}),
         ]);
         assert_eq!(
-            server.await_calls("decline", 1)[0]["form"]["reason"],
+            server.wait_for_calls(Route::Decline, 1)[0].form["reason"],
             "later"
         );
-        server.await_game(&game, |game| game["plies"] == 5);
+        server.wait_for_game(&game, |game| game.plies == 5);
         assert!(bot.exit_status().is_none());
         server.resign(&game);
         assert_eq!(bot.exit_code(), Some(0));
@@ -45,8 +45,11 @@ fn the_drain_limit_or_a_second_signal_exits_without_resigning() {
             bot.signal("TERM");
         }
         assert_eq!(
-            (bot.exit_code(), &server.report()["games"][game]["status"]),
-            (Some(code), &json!("started"))
+            (
+                bot.exit_code(),
+                server.summary().games[&game].status.as_str()
+            ),
+            (Some(code), "started")
         );
     }
 }
@@ -74,7 +77,7 @@ fn after_a_kill_every_game_is_resumed_and_none_forgotten() {
     }
     let _bot = home.start();
     for game in &games[1..] {
-        server.await_game(game, |game| game["plies"] == 5);
+        server.wait_for_game(game, |game| game.plies == 5);
         server.resign(game);
     }
     assert_eq!(home.stored_pgn(4).matches("[Result \"1-0\"]").count(), 4);
@@ -95,7 +98,7 @@ fn a_signal_withdraws_from_an_arena_whose_password_is_never_shown() {
     bot.logs("joined the arena");
     bot.signal("TERM");
     assert_eq!(bot.exit_code(), Some(0));
-    assert_eq!(server.report()["arenas"]["a"]["joined"], false);
+    assert!(!server.summary().arenas["a"].joined);
     let config = home.thrice(&["config"]).stdout();
     let mistake = home
         .with("THRICE_ARENA__PASSWORDS", PASSWORD)
@@ -111,7 +114,7 @@ fn a_correspondence_game_does_not_delay_the_exit() {
     let mut bot = home.start().online();
     let terms = json!({"days_per_turn": 3, "moves": "a2a3 h7h6", "opponent": {"style": "manual"}});
     let game = server.order(json!({"start": terms}));
-    server.await_game(&game, |game| game["plies"] == 3);
+    server.wait_for_game(&game, |game| game.plies == 3);
     bot.signal("TERM");
     assert_eq!(bot.exit_code(), Some(0));
     assert!(!bot.log().contains("fallback"));

@@ -13,17 +13,15 @@ fn game_in_progress(server: &Standin, initial_ms: u64, increment_ms: u64) -> Str
         "increment_ms": increment_ms,
         "moves": "e2e4 e7e5 g1f3 b8c6",
     }}));
-    server.await_game(&game, |game| game["attended"] == true);
+    server.wait_for_game(&game, |game| game.attended);
     game
 }
 
 /// Waits for our reply to the opponent's third move.
 #[track_caller]
 fn assert_answered(server: &Standin, game: &str) {
-    let game = server.await_game(game, |game| {
-        game["plies"] == 6 || game["status"] != "started"
-    });
-    assert_eq!(game["status"], "started", "{game}");
+    let game = server.wait_for_game(game, |game| game.plies == 6 || game.status != "started");
+    assert_eq!(game.status, "started", "{game:?}");
 }
 
 #[test]
@@ -43,8 +41,8 @@ fn a_short_clock_keeps_a_healthy_stream_and_replaces_a_silent_one() {
     let _bot = home.start().online();
     let game = game_in_progress(&server, 60_000, 0);
     server.order(json!({"in": [game, {"set_clocks": {"bot_ms": 8000, "opponent_ms": 60_000}}]}));
-    server.await_calls("playing", 4);
-    assert_eq!(server.calls("game_stream").len(), 1);
+    server.wait_for_calls(Route::Playing, 4);
+    assert_eq!(server.calls_to(Route::GameStream).len(), 1);
     server.orders(&[
         json!({"fault": {"on": "game_line", "effect": "silence", "times": 1}}),
         json!({"in": [game, {"move": "f1c4"}]}),
@@ -62,7 +60,7 @@ fn a_move_read_after_a_pause_is_answered_in_the_time_that_is_left() {
     bot.logs("game resumed");
     bot.signal("STOP");
     server.order(json!({"in": [game, {"move": "f1c4"}]}));
-    server.await_game(&game, |game| game["clock_ms"].as_u64() < Some(4500));
+    server.wait_for_game(&game, |game| game.clock_ms < 4500);
     bot.signal("CONT");
     assert_answered(&server, &game);
 }
@@ -75,19 +73,23 @@ fn after_a_router_forgets_every_connection_the_first_retry_uses_a_new_one() {
     // Slow moves in three games at once leave three idle connections.
     server.fault("move", json!({"slow": 800}), 3);
     let games = ["a", "b", "c"].map(|name| server.waiting_game(name));
-    let last_answer = server.calls("move")[2]["at"].as_u64().unwrap() + 1000;
+    let last_answer = server.calls_to(Route::Move)[2].at + 1000;
     wait_for("the answers", || {
         let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64;
         (now > last_answer).then_some(())
     });
-    let before = server.calls("move");
+    let before = server.calls_to(Route::Move);
     server.orders(&[json!("forget"), json!({"in": [games[0], {"move": "a7a6"}]})]);
-    server.await_game(&games[0], |game| game["plies"] == 5);
-    let on_old_connections = server.calls("move")[before.len()..]
+    server.wait_for_game(&games[0], |game| game.plies == 5);
+    let on_old_connections = server.calls_to(Route::Move)[before.len()..]
         .iter()
-        .filter(|call| before.iter().any(|old| old["port"] == call["port"]))
+        .filter(|call| before.iter().any(|old| old.port == call.port))
         .count();
-    assert!(on_old_connections <= 1, "{:?}", server.calls("move"));
+    assert!(
+        on_old_connections <= 1,
+        "{:?}",
+        server.calls_to(Route::Move)
+    );
 }
 
 #[test]
@@ -134,7 +136,7 @@ fn an_event_stream_that_drops_challenges_is_renewed() {
     let _bot = home.start().online();
     let rule = json!({"on": "event_line", "effect": "swallow", "containing": "type", "times": 1});
     server.orders(&[json!({"fault": rule}), json!({"challenge": {}})]);
-    server.await_calls("accept", 1);
+    server.wait_for_calls(Route::Accept, 1);
 }
 
 #[test]
@@ -148,7 +150,7 @@ fn a_huge_reply_takes_little_more_memory_than_its_size() {
     let games = vec![json!({"a": 0}); 220_000];
     let reply = json!({"reply": {"status": 200, "body": {"nowPlaying": games}}});
     server.fault("playing", reply, 1);
-    server.await_calls("playing", server.calls("playing").len() + 2);
+    server.wait_for_calls(Route::Playing, server.calls_to(Route::Playing).len() + 2);
     let growth = bot.peak_memory_mib() - before;
     assert!(growth < 16, "{growth} MiB");
 }
@@ -182,10 +184,7 @@ fn with_no_setting_but_the_address_a_game_survives_posts_that_hang_and_empty_str
     server.fault("game_line", json!("silence"), 2);
     let terms = json!({"initial_ms": 30_000, "lasts_plies": 6});
     let game = server.played_out(&server.order(json!({"challenge": terms})));
-    assert_eq!(game["status"], "resign");
-    let report = server.report();
-    assert_eq!(
-        (&report["over_budget"], &report["violations"]),
-        (&json!(0), &json!([]))
-    );
+    assert_eq!(game.status, "resign");
+    let summary = server.summary();
+    assert_eq!((summary.over_budget, summary.violations), (0, vec![]));
 }

@@ -175,7 +175,7 @@ fn overlapping_wins_add_up_in_the_rating_graph() {
     }});
     let games = server.orders(&[start.clone(), start.clone(), start]);
     for (stored, game) in (1..).zip(games.iter().rev()) {
-        server.await_game(game, |game| game["plies"] == 3);
+        server.wait_for_game(game, |game| game.plies == 3);
         server.resign(game);
         home.stored_pgn(stored);
     }
@@ -274,9 +274,9 @@ fn tools_the_page_works_in_a_browser() {
         .with("THRICE_REVIEW__CHAT", "true");
     let bot = home.start().online();
     let name = "<img src=x onerror=alert(1)>";
-    let finish = |terms: Value, plies: u32, ending: Value| {
+    let finish = |terms: Value, plies: usize, ending: Value| {
         let game = server.order(json!({"start": terms}));
-        server.await_game(&game, |game| game["plies"] == plies);
+        server.wait_for_game(&game, |game| game.plies == plies);
         bot.logs(&game);
         server.order(json!({"in": [game, {"end": ending}]}));
         game

@@ -6,10 +6,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn status(home: &Home) -> Value {
-    serde_json::from_str(&home.thrice(&["status", "--json"]).stdout()).unwrap()
-}
-
 /// Gives the rule that declines this challenger.
 fn declined(server: &Standin, bot: &Bot, opponent: Value) -> String {
     let id = server.order(json!({"challenge": {"opponent": opponent}}));
@@ -27,23 +23,23 @@ fn a_paused_bot_plays_on_declines_and_says_so() {
     let server = Standin::new();
     let home = server.home();
     let bot = home.start().online();
-    assert_eq!(status(&home)["idle"]["reason"], "matchmaking_off");
+    assert_eq!(home.status().idle.unwrap().reason, "matchmaking_off");
     let game = server.waiting_game("Guest");
     assert!(home.thrice(&["pause"]).stdout().contains("to finish: 1"));
-    let report = status(&home);
-    assert_eq!(report["paused"], true);
-    assert_eq!(report["games"][0]["id"], game);
+    let status = home.status();
+    assert!(status.paused);
+    assert_eq!(status.games[0].id, game);
     assert_eq!(
         declined(&server, &bot, json!({})),
         "paused: until `thrice resume`"
     );
     assert_eq!(
-        server.await_calls("decline", 1)[0]["form"]["reason"],
+        server.wait_for_calls(Route::Decline, 1)[0].form["reason"],
         "later"
     );
     home.thrice(&["challenge", "Guest"]).fails_with("paused");
     server.order(json!({"in": [game, {"move": "a7a6"}]}));
-    server.await_game(&game, |game| game["plies"] == 5);
+    server.wait_for_game(&game, |game| game.plies == 5);
     server.resign(&game);
 
     let text = wait_for("the game to end", || {
@@ -74,7 +70,7 @@ fn a_block_outlasts_a_restart() {
     assert_eq!(bot.exit_code(), Some(0));
 
     let bot = home.start().online();
-    assert_eq!(status(&home)["blocked"], json!(["pest"]));
+    assert_eq!(home.status().blocked, ["pest"]);
     assert!(declined(&server, &bot, json!({"name": "Pest"})).starts_with("blocked"));
     assert_eq!(
         home.thrice(&["unblock", "Pest"]).stdout(),
@@ -113,17 +109,17 @@ fn a_reload_says_what_changed_and_a_bad_file_changes_nothing() {
         home.thrice(&["reload"])
             .fails_with("The settings are unchanged");
         assert_eq!(weak(), "challenge.humans.min_rating: 900 < 1000");
-        assert_eq!(status(&home)["problems"][0]["ongoing"], true);
+        assert!(home.status().problems[0].ongoing);
     }
 
     write("challenge.humans.min_rating = 950");
     bot.signal("HUP");
     bot.logs("1000 -> 950");
-    assert!(status(&home)["problems"][0]["over_at_ms"].is_u64());
+    assert!(home.status().problems[0].over_at_ms.is_some());
     assert_eq!(weak(), "challenge.humans.min_rating: 900 < 950");
     server.order(json!({"in": [game, {"move": "a7a6"}]}));
-    server.await_game(&game, |game| game["plies"] == 5);
-    assert_eq!(server.calls("game_stream").len(), 1);
+    server.wait_for_game(&game, |game| game.plies == 5);
+    assert_eq!(server.calls_to(Route::GameStream).len(), 1);
 }
 
 #[test]
@@ -141,14 +137,14 @@ fn one_bot_has_a_data_folder_and_only_its_user_can_steer_it() {
     );
     home.thrice(&["run"])
         .fails_with("another `thrice run` is using the data folder");
-    assert_eq!(server.calls("token_test").len(), 1);
-    assert_eq!(status(&home)["connected"], true);
+    assert_eq!(server.calls_to(Route::TokenTest).len(), 1);
+    assert!(home.status().connected);
 
     // A killed bot leaves its socket behind.
     drop(bot);
     home.thrice(&["status"]).fails_with("no bot is running");
     let _bot = home.start().online();
-    assert_eq!(status(&home)["account"], "Thrice");
+    assert_eq!(home.status().account.unwrap(), "Thrice");
 }
 
 #[test]
@@ -170,7 +166,7 @@ fn a_failing_game_stream_is_listed_until_it_works_and_chat_is_logged_as_text() {
     ]);
     assert!(bot.logs("stream is failing").contains("WARN"));
     wait_for("the board to be marked", || {
-        (status(&home)["games"][0]["stream_failing"] == true).then_some(())
+        home.status().games.first()?.stream_failing.then_some(())
     });
     assert!(
         home.thrice(&["status"])

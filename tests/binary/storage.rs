@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
-use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -25,11 +24,6 @@ fn texts(home: &Home, query: &str) -> Vec<String> {
     let mut statement = database.prepare(query).unwrap();
     let rows = statement.query_map([], |row| row.get(0)).unwrap();
     rows.map(Result::unwrap).collect()
-}
-
-fn blocked(home: &Home) -> Value {
-    let status = home.thrice(&["status", "--json"]).stdout();
-    serde_json::from_str::<Value>(&status).unwrap()["blocked"].take()
 }
 
 fn stop(mut bot: Bot) {
@@ -129,7 +123,7 @@ fn the_second_releases_database_opens_whole_under_either_key() {
         is_whole();
         for _ in ["the run that migrates", "the next"] {
             let bot = home.start().online();
-            assert_eq!(blocked(&home), json!(["pest"]));
+            assert_eq!(home.status().blocked, ["pest"]);
             stop(bot);
         }
         is_whole();
@@ -155,7 +149,7 @@ fn data_from_a_newer_thrice_is_refused_and_left_alone() {
             .fails_with("version 999, from a newer thrice; upgrade");
         assert!(std::fs::read(home.path(DATABASE)).unwrap() == before);
     }
-    assert!(server.calls("event_stream").is_empty());
+    assert!(server.calls_to(Route::EventStream).is_empty());
 }
 
 fn await_saved_block(home: &Home, user: &str) {
@@ -170,7 +164,7 @@ fn assert_a_block_lasts(home: &Home, bot: Bot, expected: &[&str]) {
     home.thrice(&["block", "troll"]).stdout();
     stop(bot);
     let _bot = home.start().online();
-    assert_eq!(blocked(home), json!(expected));
+    assert_eq!(home.status().blocked, expected);
 }
 
 #[test]
@@ -220,7 +214,7 @@ fn state_that_cannot_be_read_at_the_start_is_read_later_and_not_overwritten() {
     std::fs::rename(home.path("restored.db"), home.path(DATABASE)).unwrap();
     bot.signal("CONT");
     wait_for("the stored block", || {
-        (blocked(&home) == json!(["early", "pest"])).then_some(())
+        (home.status().blocked == ["early", "pest"]).then_some(())
     });
     assert_a_block_lasts(&home, bot, &["early", "pest", "troll"]);
 }
@@ -235,7 +229,7 @@ fn a_block_outlasts_the_deletion_of_the_database() {
     std::fs::remove_file(home.path(DATABASE)).unwrap();
     stop(bot);
     let _bot = home.start().online();
-    assert_eq!(blocked(&home), json!(["pest"]));
+    assert_eq!(home.status().blocked, ["pest"]);
 }
 
 #[test]
@@ -401,7 +395,7 @@ fn two_zeroed_pages_far_apart_cost_only_their_own_games() {
 /// Checks the running bot, and then what it saves.
 fn assert_blocks_and_levels_hold(home: &Home, bot: Bot) {
     wait_for("the stored block", || {
-        (blocked(home) == json!(["early", "pest"])).then_some(())
+        (home.status().blocked == ["early", "pest"]).then_some(())
     });
     assert_a_block_lasts(home, bot, &["early", "pest", "troll"]);
     assert!(texts(home, "SELECT json FROM memory")[0].contains("learner"));

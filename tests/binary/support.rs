@@ -1,8 +1,10 @@
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -180,6 +182,11 @@ impl Home {
             ),
             log: path,
         }
+    }
+
+    #[track_caller]
+    pub fn status(&self) -> Status {
+        serde_json::from_str(&self.thrice(&["status", "--json"]).stdout()).unwrap()
     }
 
     pub fn stored_pgn(&self, games: usize) -> String {
@@ -384,14 +391,35 @@ impl Standin {
         })
     }
 
+    pub fn summary(&self) -> Summary {
+        serde_json::from_str(&get(&format!("{}/standin", self.url)).1).unwrap()
+    }
+
+    pub fn calls_to(&self, route: Route) -> Vec<Call> {
+        let calls = self.summary().calls.into_iter();
+        calls.filter(|call| call.kind == route).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_calls(&self, route: Route, count: usize) -> Vec<Call> {
+        wait_for(&format!("{count} calls to {route:?}"), || {
+            Some(self.calls_to(route)).filter(|calls| calls.len() >= count)
+        })
+    }
+
+    #[track_caller]
+    pub fn wait_for_game(&self, id: &str, such: impl Fn(&Game) -> bool) -> Game {
+        wait_for(id, || self.summary().games.remove(id).filter(&such))
+    }
+
     /// Waits for the end of a game, which must be decided on the board.
     #[track_caller]
-    pub fn played_out(&self, id: &str) -> Value {
-        let game = self.await_game(id, |game| game["status"] != "started");
+    pub fn played_out(&self, id: &str) -> Game {
+        let game = self.wait_for_game(id, |game| game.status != "started");
         assert!(
-            ["variantEnd", "mate", "resign", "draw"].contains(&game["status"].as_str().unwrap())
-                && game["illegal_moves"] == 0,
-            "{game}"
+            ["variantEnd", "mate", "resign", "draw"].contains(&game.status.as_str())
+                && game.illegal_moves == 0,
+            "{game:?}"
         );
         game
     }
@@ -401,13 +429,130 @@ impl Standin {
         let opponent = json!({"name": name, "style": "manual"});
         let terms = json!({"opponent": opponent, "moves": "e2e4 e7e5", "rated": true});
         let game = self.order(json!({"start": terms}));
-        self.await_game(&game, |game| game["plies"] == 3);
+        self.wait_for_game(&game, |game| game.plies == 3);
         game
     }
 
     pub fn resign(&self, game: &str) {
         self.order(json!({"in": [game, {"end": {"status": "resign", "bot_wins": true}}]}));
     }
+}
+
+// The reports below have only the fields that tests read. A field that the JSON lacks is an error.
+// That is why each `Option` names its deserializer: serde would otherwise take it to be `None`.
+
+/// The stand-in's `GET /standin`.
+#[derive(Debug, Deserialize)]
+pub struct Summary {
+    pub games: BTreeMap<String, Game>,
+    /// Those that are open.
+    pub challenges: Vec<String>,
+    pub arenas: BTreeMap<String, Arena>,
+    /// Oldest first.
+    pub calls: Vec<Call>,
+    /// Calls that were refused for being beyond the limit.
+    pub over_budget: u64,
+    /// Limits that the bot broke.
+    pub violations: Vec<String>,
+    /// Of games with a real-time clock.
+    pub most_at_once: usize,
+}
+
+/// From the bot's side.
+#[derive(Debug, Deserialize)]
+pub struct Game {
+    pub status: String,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub won: Option<bool>,
+    pub moves: String,
+    pub plies: usize,
+    pub clock_ms: u64,
+    /// The bot has the game's stream open.
+    pub attended: bool,
+    pub illegal_moves: u32,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Arena {
+    pub joined: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Call {
+    /// In milliseconds since the Unix epoch.
+    pub at: u64,
+    pub kind: Route,
+    pub path: String,
+    pub form: BTreeMap<String, String>,
+    /// Tells the bot's sockets apart.
+    pub port: u64,
+}
+
+/// As in `src/standin/request.rs`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    TokenTest,
+    Account,
+    Upgrade,
+    Playing,
+    EventStream,
+    OnlineBots,
+    Status,
+    GameStream,
+    Move,
+    Chat,
+    ReadChat,
+    Abort,
+    Resign,
+    Claim,
+    Draw,
+    Takeback,
+    Accept,
+    Decline,
+    Cancel,
+    Challenge,
+    ChallengeAi,
+    ShowChallenge,
+    Arena,
+    Join,
+    Withdraw,
+    Export,
+    UserGames,
+    Unknown,
+}
+
+/// The bot's `thrice status --json`.
+#[derive(Debug, Deserialize)]
+pub struct Status {
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub account: Option<String>,
+    pub connected: bool,
+    pub paused: bool,
+    pub games: Vec<RunningGame>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub idle: Option<Idle>,
+    pub blocked: Vec<String>,
+    pub problems: Vec<Problem>,
+    pub book_positions: usize,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct RunningGame {
+    pub id: String,
+    pub stream_failing: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Idle {
+    pub reason: String,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Problem {
+    pub ongoing: bool,
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub over_at_ms: Option<u64>,
 }
 
 pub fn shared(name: &str) -> PathBuf {
