@@ -50,9 +50,16 @@ fn check_on_the_defaults_is_ready_gives_the_link_and_changes_nothing() {
             .stdout()
             .contains("challenge 1 of the 2")
     );
-    let counts = server.report()["call_counts"].take();
-    let routes: Vec<&String> = counts.as_object().unwrap().keys().collect();
-    assert_eq!(routes, ["account", "online_bots", "status", "token_test"]);
+    let routes = Vec::from_iter(server.summary().call_counts.into_keys());
+    assert_eq!(
+        routes,
+        [
+            Route::TokenTest,
+            Route::Account,
+            Route::OnlineBots,
+            Route::Status
+        ]
+    );
 }
 
 #[test]
@@ -100,7 +107,7 @@ fn check_names_each_thing_that_would_spoil_the_first_day() {
     }
     assert!(!output.out.contains("Ready") && !output.out.contains("sesame"));
     output.fails_with("the 9 problems");
-    assert!(server.calls("join").is_empty());
+    assert!(server.calls_to(Route::Join).is_empty());
 }
 
 /// A server whose AI resigns after a few moves.
@@ -110,10 +117,10 @@ fn server_with_short_game() -> Standin {
     server
 }
 
-fn only_game(server: &Standin) -> Value {
-    let games = server.report()["games"].take();
-    assert_eq!(games.as_object().unwrap().len(), 1, "{games}");
-    games["g0000001"].clone()
+fn only_game(server: &Standin) -> Game {
+    let mut games = server.summary().games;
+    assert_eq!(games.len(), 1, "{games:?}");
+    games.remove("g0000001").unwrap()
 }
 
 #[test]
@@ -124,10 +131,7 @@ fn a_trial_holds_on_a_sound_server_and_stores_nothing() {
     assert_eq!(output.matches("\nok: ").count(), 12, "{output}");
     line(&output, "All held");
     let game = only_game(&server);
-    assert!(
-        game["status"] != "started" && game["plies"].as_u64() > Some(4),
-        "{game}"
-    );
+    assert!(game.status != "started" && game.plies > 4, "{game:?}");
     assert_eq!(std::fs::read_dir(home.path("")).unwrap().count(), 0);
 }
 
@@ -234,7 +238,7 @@ fn a_trial_names_each_assumption_that_a_server_breaks() {
                 let verdict = line(&output.out, &format!("FAILED: {subject}: ")).to_owned();
                 assert!(verdict.contains(found), "{commands}\n{}", output.out);
                 output.fails_with("trial.txt");
-                assert_ne!(only_game(&server)["status"], "started");
+                assert_ne!(only_game(&server).status, "started");
                 let saved = std::fs::read_to_string(home.path("data/trial.txt")).unwrap();
                 assert!(saved.contains(&verdict) && saved.contains("gameFull"));
             });
@@ -253,9 +257,9 @@ fn trial_that_stalls(server: &Standin, home: &Home) -> Process {
             .spawn()
             .unwrap(),
     );
-    server.await_game("g0000001", |game| game["plies"] == 1);
+    server.wait_for_game("g0000001", |game| game.plies == 1);
     server.order(json!({"in": ["g0000001", {"move": "e7e6"}]}));
-    server.await_game("g0000001", |game| game["plies"] == 3);
+    server.wait_for_game("g0000001", |game| game.plies == 3);
     trial
 }
 
@@ -278,7 +282,7 @@ fn a_trial_resigns_a_game_that_does_not_end_and_saves_nobodys_chat() {
     let output = std::io::read_to_string(trial.0.stdout.take().unwrap()).unwrap();
     line(&output, "ok: the ending: we lost (resign)");
     line(&output, "FAILED: ");
-    assert_eq!(only_game(&server)["status"], "resign");
+    assert_eq!(only_game(&server).status, "resign");
     let saved = std::fs::read_to_string(home.path("data/trial.txt")).unwrap();
     assert!(
         saved.contains("someone's chat") && !saved.contains("private"),
@@ -311,7 +315,7 @@ fn an_interrupted_trial_leaves_no_game_running() {
         let mut shell = std::process::Command::new("sh");
         assert!(shell.args(["-c", &kill]).status().unwrap().success());
         assert_eq!(trial.0.wait().unwrap().code(), Some(1));
-        assert_eq!(only_game(&server)["status"], "resign");
+        assert_eq!(only_game(&server).status, "resign");
     }
 }
 
@@ -328,7 +332,7 @@ fn a_running_bot_plays_on_beside_a_trial_and_leaves_its_game_alone() {
     }
     server.resign(&own_game);
     assert!(home.stored_pgn(1).contains("Ann"));
-    assert_eq!(server.calls("event_stream").len(), 1);
+    assert_eq!(server.calls_to(Route::EventStream).len(), 1);
     let log = bot.log();
     assert!(
         !log.contains("g0000002") && !log.contains("g0000003"),
@@ -368,7 +372,7 @@ fn a_bot_that_fetches_the_games_it_missed_leaves_out_the_trials() {
     let server = server_with_short_game();
     let home = server.home();
     let mut bot = home.start().online();
-    server.await_calls("user_games", 1);
+    server.wait_for_calls(Route::UserGames, 1);
     server.resign(&server.waiting_game("Ann"));
     home.stored_pgn(1);
     bot.signal("TERM");

@@ -363,34 +363,6 @@ impl Standin {
         self.order(json!({"fault": {"on": on, "effect": effect, "times": times}}));
     }
 
-    pub fn report(&self) -> Value {
-        serde_json::from_str(&get(&format!("{}/standin", self.url)).1).unwrap()
-    }
-
-    pub fn calls(&self, kind: &str) -> Vec<Value> {
-        self.report()["calls"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .filter(|call| call["kind"] == kind)
-            .cloned()
-            .collect()
-    }
-
-    #[track_caller]
-    pub fn await_calls(&self, kind: &str, count: usize) -> Vec<Value> {
-        wait_for(kind, || {
-            Some(self.calls(kind)).filter(|calls| calls.len() >= count)
-        })
-    }
-
-    #[track_caller]
-    pub fn await_game(&self, id: &str, such: impl Fn(&Value) -> bool) -> Value {
-        wait_for(id, || {
-            Some(self.report()["games"][id].take()).filter(|game| !game.is_null() && such(game))
-        })
-    }
-
     pub fn summary(&self) -> Summary {
         serde_json::from_str(&get(&format!("{}/standin", self.url)).1).unwrap()
     }
@@ -450,6 +422,7 @@ pub struct Summary {
     pub arenas: BTreeMap<String, Arena>,
     /// Oldest first.
     pub calls: Vec<Call>,
+    pub call_counts: BTreeMap<Route, u64>,
     /// Calls that were refused for being beyond the limit.
     pub over_budget: u64,
     /// Limits that the bot broke.
