@@ -30,10 +30,8 @@ pub enum Command {
 pub async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
     let data_dir = &settings.storage.data_dir;
     let location = Location::in_folder(data_dir);
-    let book = match Reader::open(&location)? {
-        Some(reader) => reader.book()?.unwrap_or_else(|| Book::embedded().clone()),
-        None => Book::embedded().clone(),
-    };
+    let stored = Reader::open(&location)?.map_or(Ok(None), |reader| reader.book())?;
+    let book = stored.unwrap_or_else(|| Book::embedded().clone());
     match command {
         Command::Export { file: None } => Ok(io::stdout().write_all(book.text().as_bytes())?),
         Command::Export { file: Some(file) } => export(&book, &file),
@@ -92,10 +90,9 @@ fn import(ours: Book, theirs: Book, location: &Location) -> anyhow::Result<()> {
 
 /// A bot that cannot be reached reads the book when it next starts.
 async fn tell_running_bot(data_dir: &Path) {
-    let ask = control::ask(data_dir, &Request::Operator(OperatorCommand::ReadBook));
-    match tokio::time::timeout(super::steer::TIMEOUT, ask).await {
-        Ok(Ok(Some(_))) => say!("The running bot uses them from now on."),
-        Ok(Ok(None)) => {}
-        Ok(Err(_)) | Err(_) => say!("The running bot did not answer; restart it to use them."),
+    match control::ask_briefly(data_dir, &Request::Operator(OperatorCommand::ReadBook)).await {
+        Ok(Some(_)) => say!("The running bot uses them from now on."),
+        Ok(None) => {}
+        Err(_) => say!("The running bot did not answer; restart it to use them."),
     }
 }

@@ -30,7 +30,11 @@ pub async fn run(file: &Path, config_flag: Option<&Path>) -> anyhow::Result<()> 
         Some(settings) => settings.storage.data_dir.clone(),
         None => Sources::data_dir_despite_errors(config_flag),
     };
-    let running_bot = running_bot(&data_dir, &secrets).await;
+    let answer = control::ask_briefly(&data_dir, &Request::Status).await;
+    if matches!(answer, Ok(Some(_))) {
+        // A running bot writes its recording in batches. Wait for the one with its last moments.
+        tokio::time::sleep(WRITE_INTERVAL * 2).await;
+    }
     let recordings = Recordings::in_data_folder(&data_dir);
     let or_why = |text: io::Result<String>| match text {
         Ok(text) if text.is_empty() => "None.".to_owned(),
@@ -39,12 +43,12 @@ pub async fn run(file: &Path, config_flag: Option<&Path>) -> anyhow::Result<()> 
     };
     let ring = texts(&recordings.ring);
     let has_ring = ring.as_ref().is_ok_and(|ring| !ring.is_empty());
-    let trial = text_if_there(&data_dir.join(super::trial::TRANSCRIPT_FILE));
+    let trial = text_if_there(&data_dir.join(super::trial::FILE));
     let sections = [
         ("Version", version()),
         ("Machine", machine()),
         ("Settings", describe_settings(&config, &recordings.ring)),
-        ("The running bot", running_bot),
+        ("The running bot", running_bot(answer, &secrets)),
         ("Problems", or_why(problems(&recordings.problems))),
         ("The last trial that failed", or_why(Ok(trial))),
         ("Saved games", or_why(texts(&recordings.games))),
@@ -133,13 +137,12 @@ fn describe_settings(config: &anyhow::Result<Config>, ring: &Series) -> String {
 }
 
 /// What `thrice status --json` says.
-async fn running_bot(data_dir: &Path, secrets: &Secrets) -> String {
-    let asking = control::ask(data_dir, &Request::Status);
-    let mut status = match tokio::time::timeout(super::steer::TIMEOUT, asking).await {
-        Ok(Ok(Some(Response::Status(status)))) => status,
-        Ok(Ok(None)) => return "None.".to_owned(),
-        Ok(Err(error)) => return format!("It cannot be asked: {error:#}"),
-        Ok(Ok(Some(_))) | Err(_) => return "It does not answer.".to_owned(),
+fn running_bot(answer: anyhow::Result<Option<Response>>, secrets: &Secrets) -> String {
+    let mut status = match answer {
+        Ok(Some(Response::Status(status))) => status,
+        Ok(Some(_)) => return "It gives no status.".to_owned(),
+        Ok(None) => return "None.".to_owned(),
+        Err(error) => return format!("It cannot be asked: {error:#}"),
     };
     for problem in &mut status.problems {
         problem.text = secrets.hide_in_words(&problem.text);
@@ -147,8 +150,6 @@ async fn running_bot(data_dir: &Path, secrets: &Secrets) -> String {
     for arena in &mut status.arenas {
         arena.text = secrets.hide_in_words(&arena.text);
     }
-    // It has yet to write down the last moments.
-    tokio::time::sleep(WRITE_INTERVAL * 2).await;
     serde_json::to_string_pretty(&status).unwrap_or_default()
 }
 

@@ -3,16 +3,15 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 
 use crate::bot::context::operator_command::Report;
 use crate::cli::control::{self, Request, Response};
 use crate::config::Sources;
-use crate::status::reasons::{ArenaView, IdleView};
+use crate::status::reasons::{ArenaView, RecentDecline, RestingBot};
 use crate::status::{GameLine, JoiningGame, ListedProblem, StatusReport};
 use crate::util::text::printable;
 
-pub const TIMEOUT: Duration = Duration::from_secs(10);
 /// Of each list in `thrice status`. `--json` has them all.
 const SHOWN: usize = 5;
 
@@ -23,10 +22,7 @@ async fn ask(request: &Request, config_flag: Option<&Path>) -> anyhow::Result<Re
         Ok(config) => config.settings.storage.data_dir.clone(),
         Err(_) => Sources::data_dir_despite_errors(config_flag),
     };
-    let response = tokio::time::timeout(TIMEOUT, control::ask(&data_dir, request))
-        .await
-        .map_err(|_| anyhow!("the bot does not answer; is its process suspended?"))??;
-    match (response, config) {
+    match (control::ask_briefly(&data_dir, request).await?, config) {
         (Some(response), _) => Ok(response),
         (None, Err(error)) => Err(error),
         (None, Ok(_)) => bail!(
@@ -71,26 +67,26 @@ fn describe(report: &StatusReport) -> Vec<String> {
         report.slots_used, report.slots, report.queued, report.bot_games_left
     ));
     if let Some(idle) = &report.idle {
-        lines.extend(describe_idle(idle));
+        lines.push(format!("No live game: {}.", idle.text));
+        let describe = |bot: &RestingBot| format!("{} until {}", bot.user, utc(bot.until_ms));
+        lines.extend(section("Resting", &idle.resting, describe));
     }
     if !report.games.is_empty() || !report.joining.is_empty() {
         lines.push("Games:".to_owned());
         lines.extend(report.games.iter().map(describe_game));
         lines.extend(report.joining.iter().map(describe_joining));
     }
-    let arenas = report.arenas.iter().map(describe_arena);
-    lines.extend(section("Arenas", arenas.collect()));
+    lines.extend(section("Arenas", &report.arenas, describe_arena));
     if !report.blocked.is_empty() {
         let names: Vec<&str> = report.blocked.iter().map(|user| user.as_str()).collect();
         lines.push(format!("Blocked: {}", names.join(", ")));
     }
-    let declines = report.declines.iter().map(|decline| {
-        let (time, challenger) = (utc(decline.at_ms), &decline.challenger);
-        format!("{time}  {challenger}  {}: {}", decline.rule, decline.values)
-    });
-    lines.extend(section("Recent declines", declines.collect()));
-    let problems = report.problems.iter().map(describe_problem);
-    lines.extend(section("Problems", problems.collect()));
+    lines.extend(section(
+        "Recent declines",
+        &report.declines,
+        describe_decline,
+    ));
+    lines.extend(section("Problems", &report.problems, describe_problem));
     if let Some(url) = &report.challenge_url {
         lines.push(format!("Challenge it: {url}"));
     }
@@ -116,14 +112,9 @@ fn headline(report: &StatusReport) -> String {
     }
 }
 
-fn describe_idle(idle: &IdleView) -> Vec<String> {
-    let resting = idle
-        .resting
-        .iter()
-        .map(|bot| format!("{} until {}", bot.user, utc(bot.until_ms)));
-    let mut lines = vec![format!("No live game: {}.", idle.text)];
-    lines.extend(section("Resting", resting.collect()));
-    lines
+fn describe_decline(decline: &RecentDecline) -> String {
+    let (time, challenger) = (utc(decline.at_ms), &decline.challenger);
+    format!("{time}  {challenger}  {}: {}", decline.rule, decline.values)
 }
 
 fn describe_arena(arena: &ArenaView) -> String {
@@ -174,12 +165,13 @@ fn describe_problem(problem: &ListedProblem) -> String {
 }
 
 /// Nothing if there are no entries.
-fn section(title: &str, entries: Vec<String>) -> Vec<String> {
+fn section<T>(title: &str, entries: &[T], describe: impl Fn(&T) -> String) -> Vec<String> {
     let mut lines = Vec::new();
     if !entries.is_empty() {
         lines.push(format!("{title}:"));
     }
-    lines.extend(entries.iter().take(SHOWN).map(|entry| format!("  {entry}")));
+    let shown = entries.iter().take(SHOWN);
+    lines.extend(shown.map(|entry| format!("  {}", describe(entry))));
     if entries.len() > SHOWN {
         lines.push(format!("  and {} more; see --json", entries.len() - SHOWN));
     }

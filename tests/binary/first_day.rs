@@ -285,7 +285,7 @@ fn a_trial_resigns_a_game_that_does_not_end_and_saves_nobodys_chat() {
     assert_eq!(only_game(&server).status, "resign");
     let saved = std::fs::read_to_string(home.path("data/trial.txt")).unwrap();
     assert!(
-        saved.contains("someone's chat") && !saved.contains("private"),
+        saved.contains(r#""username":"a""#) && !saved.contains("private"),
         "{saved}"
     );
     assert!(!saved.contains(TOKEN));

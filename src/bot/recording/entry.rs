@@ -122,7 +122,6 @@ impl Nanos {
         Self((moment - Moment::EARLIEST).as_nanos() as u64)
     }
 
-    #[cfg(feature = "lab")]
     pub fn moment(self) -> Moment {
         Moment::EARLIEST + Duration::from_nanos(self.0)
     }

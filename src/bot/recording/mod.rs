@@ -10,7 +10,7 @@ pub mod excerpt;
 pub mod files;
 pub(super) mod journal;
 pub mod private;
-pub(super) mod recorder;
+pub mod recorder;
 mod writer;
 
 pub use writer::{RecordingWriter, Sink, WRITE_INTERVAL};

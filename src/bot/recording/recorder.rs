@@ -136,7 +136,7 @@ impl Recorder {
     }
 }
 
-fn on_stream(event: &StreamEvent, kind: Option<CallKind>) -> RecordedInput {
+pub fn on_stream(event: &StreamEvent, kind: Option<CallKind>) -> RecordedInput {
     match event {
         StreamEvent::Opened => RecordedInput::Opened,
         StreamEvent::Line(Ok(line)) if line.is_empty() => RecordedInput::KeepAlive,

@@ -32,6 +32,13 @@ pub struct Sink {
 }
 
 impl Sink {
+    /// Entries are dropped while `capacity` of them wait in the receiver.
+    pub fn with_capacity(capacity: usize) -> (Self, Receiver<Box<Record>>) {
+        let (queue, records) = sync_channel(capacity);
+        let has_dropped = Arc::default();
+        (Self { queue, has_dropped }, records)
+    }
+
     pub fn add(&self, entry: Entry) {
         let had_dropped = self.has_dropped.swap(false, Ordering::Relaxed);
         let unix_ms = unix_time().as_millis() as i64;
@@ -70,7 +77,7 @@ pub struct RecordingWriter {
 impl RecordingWriter {
     /// `config` has the settings in force.
     pub fn start(config: Arc<Mutex<Config>>, token: Token) -> io::Result<Self> {
-        let (queue, records) = sync_channel(MAX_WAITING);
+        let (sink, records) = Sink::with_capacity(MAX_WAITING);
         let (stop, stop_signal) = channel();
         let (done, stopped) = channel();
         let files = Recordings::in_data_folder(&config.lock().settings.storage.data_dir);
@@ -88,10 +95,6 @@ impl RecordingWriter {
                 writer.run(&records, &stop_signal);
                 let _ = done.send(());
             })?;
-        let sink = Sink {
-            queue,
-            has_dropped: Arc::default(),
-        };
         sink.add(Entry::Started(env!("CARGO_PKG_VERSION").to_owned()));
         sink.clone().record_panics();
         Ok(Self {

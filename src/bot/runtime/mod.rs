@@ -69,20 +69,11 @@ impl Inbox {
     }
 }
 
-/// Is shown all that the bot is told and does. It runs on the way to a move, so it must not
-/// wait.
-pub trait Observer {
-    fn on_input(&self, input: &Input, now: Now);
-    /// Those that the last input led to.
-    fn on_actions(&self, actions: &[Action], now: Now);
-}
-
 pub struct Runtime {
     pub settings: Arc<Settings>,
     pub client: Client,
     pub status: Arc<Status>,
     pub history: Location,
-    pub observer: Option<Arc<dyn Observer + Send + Sync>>,
     pub recorder: Option<Sink>,
 }
 
@@ -93,7 +84,6 @@ impl Runtime {
             history: Location::in_folder(&settings.storage.data_dir),
             settings: Arc::new(settings),
             status,
-            observer: None,
             recorder: None,
         })
     }
@@ -207,16 +197,10 @@ impl Runtime {
             moment = moment.max(Moment::now() - arrived.elapsed());
             let unix_time = time::unix_time();
             let now = Now { moment, unix_time };
-            if let Some(observer) = &self.observer {
-                observer.on_input(&input, now);
-            }
             let actions = match &self.recorder {
                 Some(sink) => recorder.handle(bot, input, now, |entry| sink.add(entry)),
                 None => bot.handle(input, now),
             };
-            if let Some(observer) = &self.observer {
-                observer.on_actions(&actions, now);
-            }
             match executor.perform(actions, arrived) {
                 ControlFlow::Continue(()) => {}
                 ControlFlow::Break(Exit::Done) => break Ok(()),

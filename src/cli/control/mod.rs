@@ -5,6 +5,9 @@ mod lock;
 #[cfg_attr(not(unix), path = "no_socket.rs")]
 mod socket;
 
+use std::path::Path;
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 pub use lock::{DataFolderLock, LockError};
@@ -12,6 +15,8 @@ pub use socket::{Listener, ask, listen};
 
 use crate::bot::context::operator_command::{OperatorCommand, Report};
 use crate::status::StatusReport;
+
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,4 +32,10 @@ pub enum Request {
 pub enum Response {
     Status(Box<StatusReport>),
     Report(Report),
+}
+
+/// As [`ask`], for a request that the bot answers at once.
+pub async fn ask_briefly(folder: &Path, request: &Request) -> anyhow::Result<Option<Response>> {
+    let answer = tokio::time::timeout(ANSWER_TIMEOUT, ask(folder, request)).await;
+    answer.map_err(|_| anyhow::anyhow!("the bot does not answer; is its process suspended?"))?
 }

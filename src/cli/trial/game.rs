@@ -5,17 +5,21 @@ use std::future::pending;
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use futures::FutureExt;
+use anyhow::{Context, anyhow, bail};
 use futures::future::FusedFuture;
+use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
-use super::transcript::{HeardState, Recorder};
 use super::{LONGEST_KEEP_ALIVE_GAP, TIME_LIMIT};
+use crate::bot::recording::Sink;
+use crate::bot::recording::entry::{Body, Entry, Nanos, RecordedInput, Step};
+use crate::bot::recording::recorder::on_stream;
 use crate::bot::runtime::Runtime;
 use crate::lichess::account::Account;
 use crate::lichess::wire::{self, GameSummary, Playing, StartedGame};
 use crate::lichess::{Call, Failure, GameAction, Id, Reply, StreamEvent, trial_game};
+use crate::store::Outcome;
+use crate::util::time::Moment;
 
 /// From the start of the trial: when play is cut short, and when resigning is given up.
 const PLAY_UNTIL: Duration = Duration::from_secs(70);
@@ -24,31 +28,65 @@ const RESIGN_UNTIL: Duration = Duration::from_secs(95);
 const STALLED_AFTER: Duration = Duration::from_secs(15);
 /// How long the end of the game may take to show on a stream.
 const END_DELAY: Duration = Duration::from_secs(3);
+const CALL_TIMEOUT: Duration = Duration::from_secs(8);
 /// Lichess's lists follow a game with some delay, so they get this many tries.
 const TRIES: usize = 4;
 const RETRY: Duration = Duration::from_secs(1);
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
-pub struct TrialGame<'a> {
-    pub bot: &'a Runtime,
-    pub account: &'a Account,
-    pub recorder: &'a Recorder,
+pub struct Trial {
+    pub bot: Runtime,
+    /// The trial's own calls and streams are recorded beside the bot's, with no serial number.
+    pub sink: Sink,
     pub began: Instant,
 }
 
-impl TrialGame<'_> {
-    async fn call(&self, call: Call) -> Reply {
-        self.recorder.call(&self.bot.client, call).await
+/// What the server says of the game once it is over.
+pub struct FinalReplies {
+    pub export: Reply,
+    pub finished_games: Reply,
+}
+
+impl Trial {
+    fn record(&self, call: &Call, input: RecordedInput) {
+        self.sink.add(Entry::Step(Box::new(Step {
+            at: Nanos::of(Moment::now()),
+            game: call.game().cloned(),
+            input,
+            ..Step::default()
+        })));
     }
 
-    /// None if the list cannot be had.
-    async fn running_games(&self) -> Option<Vec<GameSummary>> {
-        let reply = self.call(Call::Playing).await.ok()?;
-        wire::read::<Playing>(&reply).value?.games()
+    pub async fn call(&self, call: Call) -> Reply {
+        let reply = self.bot.client.call_within(&call, CALL_TIMEOUT).await;
+        let input = match reply.clone() {
+            Ok(body) => RecordedInput::Reply(Some(call.kind()), Body::of(body)),
+            Err(failure) => RecordedInput::Failed(Some(call.kind()), failure),
+        };
+        self.record(&call, input);
+        reply
+    }
+
+    /// Reads a stream until it closes, or up to the first event that `is_last`.
+    pub async fn listen(&self, call: Call, is_last: fn(&StreamEvent) -> bool) {
+        let mut events = pin!(self.bot.client.stream(&call));
+        while let Some(event) = events.next().await {
+            self.record(&call, on_stream(&event, Some(call.kind())));
+            if is_last(&event) {
+                break;
+            }
+        }
+    }
+
+    /// Empty if the list cannot be had.
+    async fn running_games(&self) -> Vec<GameSummary> {
+        let reply = self.call(Call::Playing).await.unwrap_or_default();
+        let games = wire::read(&reply).value.and_then(Playing::games);
+        games.unwrap_or_default()
     }
 
     async fn is_listed_as_running(&self, game: &Id) -> bool {
-        let games = self.running_games().await.unwrap_or_default();
+        let games = self.running_games().await;
         games.iter().any(|listed| listed.id() == Some(game))
     }
 
@@ -64,7 +102,7 @@ impl TrialGame<'_> {
                 "cannot start a game against Lichess's computer: {failure}. Lichess allows 20 a day"
             ),
         };
-        let games = self.running_games().await.unwrap_or_default();
+        let games = self.running_games().await;
         let started = games.iter().find(|game| game.is_trial() && !game.has_moved);
         started
             .and_then(GameSummary::id)
@@ -73,30 +111,32 @@ impl TrialGame<'_> {
     }
 
     /// Plays until the game is over or has shown enough, or until `stop`, and then resigns.
-    pub async fn play(&self, game: &Id, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
-        let mut bot = pin!(
-            self.bot
-                .play_one(self.account.clone(), game.clone(), pending())
-                .fuse()
-        );
+    pub async fn play(
+        &self,
+        account: &Account,
+        game: &Id,
+        stop: impl Future<Output = ()>,
+    ) -> anyhow::Result<()> {
+        let bot = self.bot.play_one(account.clone(), game.clone(), pending());
+        let mut bot = pin!(bot.fuse());
         let mut bot_has_begun = false;
         let playing = async {
             self.look_before_first_move(game).await;
             bot_has_begun = true;
             tokio::select! {
-                outcome = &mut bot => outcome.map(drop),
-                () = self.list_in_mid_game() => Ok(()),
-                () = self.await_stall() => Ok(()),
+                outcome = &mut bot => outcome,
+                () = self.watch_until_stalled() => Ok(Outcome::Playing),
             }
         };
         let played = tokio::select! {
             biased;
-            () = stop => Err(anyhow::anyhow!("interrupted; the trial's game is over")),
-            () = sleep_until(self.began + PLAY_UNTIL) => Ok(()),
+            () = stop => Err(anyhow!("interrupted; the trial's game is over")),
+            () = sleep_until(self.began + PLAY_UNTIL) => Ok(Outcome::Playing),
             played = playing => played,
         };
-        let resigned = timeout_at(self.began + RESIGN_UNTIL, self.resign_if_running(game)).await;
-        if resigned != Ok(true) {
+        let has_result = matches!(played, Ok(Outcome::Win | Outcome::Draw | Outcome::Loss));
+        if !has_result && timeout_at(self.began + RESIGN_UNTIL, self.resign(game)).await != Ok(true)
+        {
             let url = self.bot.client.url();
             bail!("cannot resign the trial's game; please do so at {url}/{game}");
         }
@@ -110,55 +150,34 @@ impl TrialGame<'_> {
     /// No clock runs yet, and the game itself could end before the first keep-alive.
     async fn look_before_first_move(&self, game: &Id) {
         let is_keep_alive = |event: &StreamEvent| *event == StreamEvent::Line(Ok(String::new()));
-        let stream = Call::GameStream(game.clone());
-        let listening = self
-            .recorder
-            .listen(&self.bot.client, stream, is_keep_alive);
+        let listening = self.listen(Call::GameStream(game.clone()), is_keep_alive);
         let _ = timeout(LONGEST_KEEP_ALIVE_GAP, listening).await;
         self.running_games().await;
     }
 
-    fn latest_state(&self) -> Option<HeardState> {
-        self.recorder.transcript().states().pop()
-    }
-
-    fn plies(&self) -> usize {
-        self.latest_state().map_or(0, |heard| heard.plies())
-    }
-
-    /// Asks once, when the clocks have started. It never finishes.
-    async fn list_in_mid_game(&self) {
-        while self.plies() < 3 {
-            sleep(WATCH_INTERVAL).await;
-        }
-        self.running_games().await;
-        pending::<()>().await;
-    }
-
-    async fn await_stall(&self) {
+    /// Meanwhile it asks for the list of games once, when the clocks have started.
+    async fn watch_until_stalled(&self) {
         let (mut plies, mut moved_at) = (0, Instant::now());
         while moved_at.elapsed() < STALLED_AFTER {
-            sleep(RETRY).await;
-            if self.plies() > plies {
-                (plies, moved_at) = (self.plies(), Instant::now());
+            sleep(WATCH_INTERVAL).await;
+            let snapshot = self.bot.status.snapshot();
+            let latest = snapshot.games.first().map_or(0, |game| game.position.ply);
+            if plies < 3 && latest >= 3 {
+                self.running_games().await;
+            }
+            if latest > plies {
+                (plies, moved_at) = (latest, Instant::now());
             }
         }
     }
 
     /// Returns whether the game is over. Before both sides have moved, resigning aborts it.
-    async fn resign_if_running(&self, game: &Id) -> bool {
-        if self
-            .latest_state()
-            .is_some_and(|heard| heard.state.ending().is_some())
-        {
-            return true;
-        }
+    async fn resign(&self, game: &Id) -> bool {
+        let resignation = Call::Game(game.clone(), GameAction::Resign);
         for _ in 0..TRIES {
             // Lichess refuses it if the game is over.
-            let reply = self
-                .call(Call::Game(game.clone(), GameAction::Resign))
-                .await;
-            let has_arrived = reply.err().is_none_or(|failure| failure.is_bad_request());
+            let failure = self.call(resignation.clone()).await.err();
+            let has_arrived = failure.is_none_or(|failure| failure.is_bad_request());
             if has_arrived && !self.is_listed_as_running(game).await {
                 return true;
             }
@@ -167,11 +186,10 @@ impl TrialGame<'_> {
         false
     }
 
-    /// Asks for all that tells of a finished game, for as long as the trial's time allows.
-    pub async fn look_back(&self, game: &Id) {
+    /// Asks for all that tells of a finished game. None if the trial's time runs out.
+    pub async fn look_back(&self, account: &Account, game: &Id) -> Option<FinalReplies> {
         let look = async {
-            let stream = Call::GameStream(game.clone());
-            let listening = self.recorder.listen(&self.bot.client, stream, |_| false);
+            let listening = self.listen(Call::GameStream(game.clone()), |_| false);
             let _ = timeout(LONGEST_KEEP_ALIVE_GAP / 2, listening).await;
             for _ in 0..TRIES {
                 if !self.is_listed_as_running(game).await {
@@ -179,21 +197,29 @@ impl TrialGame<'_> {
                 }
                 sleep(RETRY).await;
             }
-            let finished_games = Call::UserGames {
-                user: self.account.id.clone(),
-                since_ms: None,
-                until_ms: None,
-                max: 10,
-            };
-            for _ in 0..TRIES {
-                let reply = self.call(finished_games.clone()).await;
-                if !reply.is_ok_and(|body| !body.contains(game.as_str())) {
-                    break;
-                }
-                sleep(RETRY).await;
+            FinalReplies {
+                finished_games: self.finished_games_with(account, game).await,
+                export: self.call(Call::ExportGame(game.clone())).await,
             }
-            let _ = self.call(Call::ExportGame(game.clone())).await;
         };
-        let _ = timeout_at(self.began + TIME_LIMIT, look).await;
+        timeout_at(self.began + TIME_LIMIT, look).await.ok()
+    }
+
+    /// Asks again while the list lacks the game.
+    async fn finished_games_with(&self, account: &Account, game: &Id) -> Reply {
+        let call = Call::UserGames {
+            user: account.id.clone(),
+            since_ms: None,
+            until_ms: None,
+            max: 10,
+        };
+        for _ in 1..TRIES {
+            let body = self.call(call.clone()).await?;
+            if body.contains(game.as_str()) {
+                return Ok(body);
+            }
+            sleep(RETRY).await;
+        }
+        self.call(call).await
     }
 }

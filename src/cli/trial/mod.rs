@@ -1,11 +1,9 @@
 //! `thrice trial`: one short game on the real server, and a verdict on each assumption.
 
-mod fields;
 mod game;
-mod transcript;
 mod verdicts;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,17 +15,20 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, timeout};
 
 use super::signals::{on_each_hang_up, stop_signal};
+use crate::bot::recording::Sink;
+use crate::bot::recording::entry::{Entry, Record};
+use crate::bot::recording::private::Secrets;
 use crate::bot::runtime::Runtime;
 use crate::cli::control::{self, Request};
-use crate::config::Settings;
 use crate::config::settings::LogLevel;
+use crate::config::{Machine, Settings};
 use crate::lichess::account::{self, Account};
 use crate::lichess::wire::{self, UserStatus};
 use crate::lichess::{Call, Token};
 use crate::store::Location;
-use game::TrialGame;
-use transcript::Recorder;
-use verdicts::{Doubt, Evidence, Verdict};
+use crate::util::text::printable;
+use game::Trial;
+use verdicts::{Evidence, Untested, Verdict};
 
 /// All of it, with a little to spare for the process to start and end within two minutes.
 const TIME_LIMIT: Duration = Duration::from_secs(115);
@@ -35,63 +36,71 @@ const SIGN_IN_LIMIT: Duration = Duration::from_secs(30);
 /// Lichess sends one every 7 s.
 const LONGEST_KEEP_ALIVE_GAP: Duration = Duration::from_secs(10);
 const GREETING: &str = "This is a trial of thrice";
+/// The records are read only at the end. A trial makes a few thousand.
+const MAX_RECORDS: usize = 50_000;
+/// The characters saved of one record.
+const MAX_SAVED: usize = 8000;
 /// In the data folder. It has the last trial in which something did not hold.
-pub const TRANSCRIPT_FILE: &str = "trial.txt";
+pub const FILE: &str = "trial.txt";
 
 pub async fn run(settings: Settings, token: Token) -> anyhow::Result<()> {
     let began = Instant::now();
     let mut stop = pin!(stop_or_hang_up()?.fuse());
-    let data_dir = settings.storage.data_dir.clone();
-    let (mut bot, _logger) = super::run::assemble(for_trial(settings), token)?;
-    let recorder = Arc::new(Recorder::default());
-    bot.observer = Some(recorder.clone());
+    let settings = for_trial(settings);
+    Machine::detect().ensure_memory(&settings)?;
+    let secrets = Secrets::new(Some(token.clone()), Some(&settings));
+    let (sink, records) = Sink::with_capacity(MAX_RECORDS);
+    let _logger = super::logging::start(&settings.log, {
+        let sink = sink.clone();
+        move |notice| sink.add(Entry::of_notice(&notice))
+    })?;
+    let mut bot = Runtime::new(settings, token, Arc::default())?;
+    bot.recorder = Some(sink.clone());
     // The game stays out of the scores and the book.
     bot.history = Location::Memory;
+    let trial = Arc::new(Trial { bot, sink, began });
 
-    let account = tokio::select! {
-        signed_in = timeout(SIGN_IN_LIMIT, sign_in(&bot, &recorder)) => {
+    let (account, has_event_stream) = tokio::select! {
+        signed_in = timeout(SIGN_IN_LIMIT, sign_in(&trial)) => {
             signed_in.context("Lichess does not answer; check LICHESS_URL and the network")??
         }
         () = &mut stop => bail!("interrupted"),
     };
-    let trial = TrialGame {
-        bot: &bot,
-        account: &account,
-        recorder: &recorder,
-        began,
-    };
+    if has_event_stream {
+        let trial = Arc::clone(&trial);
+        tokio::spawn(async move { trial.listen(Call::EventStream, |_| false).await });
+    }
     let game = trial.start().await?;
-    say!(
-        "Playing a short casual game against Lichess's computer: {}/{game}",
-        bot.client.url()
-    );
-    let played = trial.play(&game, &mut stop).await;
+    let url = trial.bot.client.url();
+    say!("Playing a short casual game against Lichess's computer: {url}/{game}");
+    let played = trial.play(&account, &game, &mut stop).await;
     if stop.is_terminated() {
         return played;
     }
-    tokio::select! {
-        () = trial.look_back(&game) => {}
+    let final_replies = tokio::select! {
+        replies = trial.look_back(&account, &game) => replies,
         () = &mut stop => bail!("interrupted; the trial's game is over"),
-    }
+    };
 
-    let transcript = recorder.transcript();
-    let mut verdicts = Evidence::new(&transcript, &game, &account).verdicts();
-    if let Err(error) = played {
-        verdicts.push(("the game", Err(Doubt::Failed(format!("{error:#}")))));
-    }
-    let (lines, doubts) = summarise(verdicts);
+    let records: Vec<Record> = records.try_iter().map(|record| *record).collect();
+    let evidence = Evidence {
+        records: &records,
+        final_replies,
+        has_event_stream,
+        game: &game,
+        account: &account,
+    };
+    let mut verdicts = evidence.verdicts();
+    verdicts.extend(played.err().map(|error| ("the game", Err(error))));
+    let (lines, all_held) = summarise(verdicts);
     say!("{lines}");
-    if doubts == 0 {
+    if all_held {
         say!("All held. Start with `thrice run`.");
         return Ok(());
     }
-    let version = env!("CARGO_PKG_VERSION");
-    let text = format!(
-        "thrice {version}\n{lines}\n\n{}",
-        transcript.to_text(&account.name)
-    );
-    let what_to_send = match save(&text, &data_dir) {
-        Ok(file) => format!("{}, which has all that Lichess sent", file.display()),
+    let data_dir = &trial.bot.settings.storage.data_dir;
+    let what_to_send = match save(&lines, records, &secrets, data_dir) {
+        Ok(()) => format!("the recording in {}", data_dir.join(FILE).display()),
         Err(error) => format!("this output (the details cannot be saved: {error})"),
     };
     bail!(
@@ -132,48 +141,44 @@ fn stop_or_hang_up() -> std::io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Also opens the event stream, unless that could cut off a running bot.
-async fn sign_in(bot: &Runtime, recorder: &Arc<Recorder>) -> anyhow::Result<Account> {
-    let client = bot.client.clone();
-    let account = account::verify(&client).await?;
-    let _ = recorder.call(&client, Call::Account).await;
-    let status = recorder
-        .call(&client, Call::UserStatus(account.id.clone()))
-        .await;
-    let users = status
-        .ok()
-        .and_then(|body| wire::read::<Vec<UserStatus>>(&body).flawless().ok());
-    let is_offline = matches!(users.as_deref(), Some([user]) if !user.online);
-    let runs_here = control::ask(&bot.settings.storage.data_dir, &Request::Status).await;
-    if is_offline && matches!(runs_here, Ok(None)) {
-        let recorder = Arc::clone(recorder);
-        tokio::spawn(async move { recorder.listen(&client, Call::EventStream, |_| false).await });
-    }
-    Ok(account)
+/// Also says whether the event stream can be opened without cutting off a running bot.
+async fn sign_in(trial: &Trial) -> anyhow::Result<(Account, bool)> {
+    let account = account::verify(&trial.bot.client).await?;
+    let status = trial.call(Call::UserStatus(account.id.clone())).await;
+    let users = wire::read::<Vec<UserStatus>>(&status.unwrap_or_default()).flawless();
+    let is_offline = matches!(users.as_deref(), Ok([user]) if !user.online);
+    let runs_here = control::ask(&trial.bot.settings.storage.data_dir, &Request::Status).await;
+    Ok((account, is_offline && matches!(runs_here, Ok(None))))
 }
 
-/// A line for each verdict, and how many of them leave a doubt.
-fn summarise(verdicts: Vec<(&str, Verdict)>) -> (String, usize) {
-    let mut lines = Vec::new();
-    let mut doubts = 0;
+/// A line for each verdict, and whether all that was meant to be tried held.
+fn summarise(verdicts: Vec<(&str, Verdict)>) -> (String, bool) {
+    let (mut lines, mut all_held) = (Vec::new(), true);
     for (subject, verdict) in verdicts {
-        doubts += usize::from(matches!(
-            verdict,
-            Err(Doubt::Failed(_) | Doubt::NotShown(_))
-        ));
-        lines.push(match verdict {
-            Ok(found) => format!("ok: {subject}: {found}"),
-            Err(Doubt::Failed(found)) => format!("FAILED: {subject}: {found}"),
-            Err(Doubt::NotShown(why)) => format!("NOT SHOWN: {subject}: {why}"),
-            Err(Doubt::Skipped(why)) => format!("skipped: {subject}: {why}"),
-        });
+        let (label, is_fine) = match verdict.as_ref().map_err(|error| error.downcast_ref()) {
+            Ok(_) => ("ok", true),
+            Err(Some(Untested::SkippedEventStream)) => ("skipped", true),
+            Err(Some(Untested::NotShown(_))) => ("NOT SHOWN", false),
+            Err(None) => ("FAILED", false),
+        };
+        all_held &= is_fine;
+        let found = verdict.unwrap_or_else(|error| format!("{error:#}"));
+        lines.push(format!("{label}: {subject}: {found}"));
     }
-    (lines.join("\n"), doubts)
+    (lines.join("\n"), all_held)
 }
 
-fn save(text: &str, data_dir: &Path) -> std::io::Result<PathBuf> {
+fn save(
+    verdicts: &str,
+    records: Vec<Record>,
+    secrets: &Secrets,
+    data_dir: &Path,
+) -> std::io::Result<()> {
+    let mut text = format!("thrice {}\n{verdicts}\n\n", env!("CARGO_PKG_VERSION"));
+    for mut record in records {
+        secrets.clean(&mut record.entry);
+        text += &(printable(&secrets.hide(&record.to_line()), MAX_SAVED) + "\n");
+    }
     std::fs::create_dir_all(data_dir)?;
-    let file = data_dir.join(TRANSCRIPT_FILE);
-    crate::util::whole_file::replace(&file, text.as_bytes())?;
-    Ok(file)
+    crate::util::whole_file::replace(&data_dir.join(FILE), text.as_bytes())
 }
