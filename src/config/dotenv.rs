@@ -1,21 +1,19 @@
 //! The syntax of `.env`. `docs/settings.md` gives the rules.
 //!
-//! dotenvy reads the names, the escapes and the variables. It keeps to a shell's rules, by which
-//! `Good luck` and `C:\data` are errors and `$5` is nothing, while Docker takes all three as they
-//! are written. So each value is put in double quotes for it first, with such characters escaped.
+//! Crates that read such files keep to a shell's rules, by which `Good luck` and `C:\data` are
+//! errors and `$5` is nothing. Docker takes all three as they are written, and so does this.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::MAX_FILE;
 use super::environment::is_ours;
 
 /// The variables that `text` sets.
 pub fn parse(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
-    let mut for_dotenvy = String::new();
-    let mut line_numbers = Vec::new();
-    let mut names = BTreeSet::new();
+    let mut values = BTreeMap::new();
+    let mut room = MAX_FILE as usize;
     let mut lines = (1..).zip(text.lines());
     while let Some((number, line)) = lines.next() {
         let line = line.trim_start();
@@ -23,32 +21,26 @@ pub fn parse(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
             continue;
         }
         let (name, first_line) = line.split_once('=').with_context(|| bad_line(number))?;
+        let name = variable_name(name).with_context(|| bad_line(number))?;
         let further_lines = lines.by_ref().map(|(_, line)| line);
         let (quoting, value) = whole_value(first_line.trim_start(), further_lines)
             .with_context(|| bad_line(number))?;
-        // Docker allows a hyphen in a name, and dotenvy does not.
-        let name = name.trim().replace('-', "_");
-        let is_set = |name: &str| {
-            names.contains(name) || std::env::var_os(name).is_some_and(|value| !value.is_empty())
-        };
-        for_dotenvy += &format!("{name}=\"{}\"\n", escaped(&value, quoting, &is_set));
-        line_numbers.push(number);
-        if !value.is_empty() {
-            names.extend(name.split_whitespace().last().map(str::to_owned));
-        }
-    }
-
-    let mut values = BTreeMap::new();
-    let assignments = dotenvy::from_read_iter(for_dotenvy.as_bytes());
-    for (number, assignment) in line_numbers.into_iter().zip(assignments) {
-        let (name, value) = assignment.ok().with_context(|| bad_line(number))?;
-        ensure!(
-            value.len() as u64 <= MAX_FILE,
-            ".env, line {number}: its variables make the value longer than 1 MiB"
-        );
+        let value = expand(&value, quoting, &values, &mut room).with_context(|| {
+            format!(".env, line {number}: its variables make the values longer than 1 MiB")
+        })?;
         values.insert(name, value);
     }
     Ok(values)
+}
+
+/// The name in the text before a `=`. Docker allows a hyphen in it, which is read as `_`.
+fn variable_name(text: &str) -> Option<String> {
+    let ([name] | ["export", name]) = Vec::from_iter(text.split_whitespace())[..] else {
+        return None;
+    };
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    let starts_well = !name.starts_with(|c: char| c.is_ascii_digit() || c == '.');
+    (starts_well && name.chars().all(is_allowed)).then(|| name.replace('-', "_"))
 }
 
 /// The line itself is not shown, as it may hold the token.
@@ -125,28 +117,38 @@ fn without_comment(value: &str) -> &str {
     value
 }
 
-/// `value` as dotenvy needs it between double quotes.
-fn escaped(value: &str, quoting: Quoting, is_set: &impl Fn(&str) -> bool) -> String {
+/// `value` with its escapes and variables filled in. Each variable takes its length from `room`,
+/// as a few lines that refer to each other could fill the memory. None if that runs out.
+fn expand(
+    value: &str,
+    quoting: Quoting,
+    earlier: &BTreeMap<String, String>,
+    room: &mut usize,
+) -> Option<String> {
     let has_escapes = quoting == Quoting::Double && has_escapes(value);
     let mut result = String::new();
     let mut rest = value.chars();
     while let Some(c) = rest.next() {
-        if c == '$'
+        if c == '\\' && has_escapes {
+            result.extend(rest.next().map(|c| if c == 'n' { '\n' } else { c }));
+        } else if c == '$'
             && quoting != Quoting::Single
-            && let Some((reference, after)) = variable(rest.as_str(), is_set)
+            && let Some((name, default, after)) = reference(rest.as_str())
         {
-            result.push_str(&reference);
+            let candidates = [std::env::var(name).ok(), earlier.get(name).cloned()];
+            let found = candidates.into_iter().flatten().find(|it| !it.is_empty());
+            *room = room.checked_sub(found.as_ref().map_or(0, String::len))?;
+            result += &match (found, default) {
+                (Some(found), _) => found,
+                (None, Some(default)) => expand(default, Quoting::Bare, earlier, room)?,
+                (None, None) => format!("${name}"),
+            };
             rest = after.chars();
-        } else if c == '\\' && has_escapes {
-            result.push(c);
-            result.extend(rest.next());
-        } else if "\\\"$".contains(c) {
-            result.extend(['\\', c]);
         } else {
             result.push(c);
         }
     }
-    result
+    Some(result)
 }
 
 /// Backslashes are escapes only if all of them can be, and never in a path such as `C:\new`.
@@ -159,27 +161,23 @@ fn has_escapes(value: &str) -> bool {
         && parts.all(|part| part.starts_with(['n', '"', '\'', '$', ' ']))
 }
 
-/// The variable named just after a `$`, as dotenvy needs it, and the text after it. Without braces,
-/// a name that is not set is taken for ordinary text.
-fn variable<'a>(text: &'a str, is_set: &impl Fn(&str) -> bool) -> Option<(String, &'a str)> {
+/// Splits the text after a `$` into a variable's name, its default and the rest. Only a name in
+/// braces has a default, which may be empty.
+fn reference(text: &str) -> Option<(&str, Option<&str>, &str)> {
     let start = text.strip_prefix('{').unwrap_or(text);
     let after_name = start.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let name = &start[..start.len() - after_name.len()];
     if !name.starts_with(|c: char| !c.is_ascii_digit()) {
         return None;
     }
-    let reference = format!("${{{name}}}");
     if !text.starts_with('{') {
-        return is_set(name).then_some((reference, after_name));
+        return Some((name, None, after_name));
     }
-    let Some(rest) = after_name.strip_prefix(":-") else {
-        return Some((reference, after_name.strip_prefix('}')?));
+    let (default, after) = match after_name.strip_prefix(":-") {
+        Some(rest) => rest.split_once('}')?,
+        None => ("", after_name.strip_prefix('}')?),
     };
-    let (default, after) = rest.split_once('}')?;
-    if is_set(name) {
-        return Some((reference, after));
-    }
-    Some((escaped(default, Quoting::Bare, is_set), after))
+    Some((name, Some(default), after))
 }
 
 /// `text` without surrounding spaces and one pair of quotes, straight or curly.
@@ -264,6 +262,16 @@ mod tests {
             ("A=${UNSET:-$MY_HOME/x}/data", "/home/me/x/data"),
         ] {
             assert_eq!(value_of_a(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn variables_cannot_fill_the_memory() {
+        let long = format!("A={}\n", "x".repeat(300_000));
+        assert!(parse(&(long.clone() + "B=$A$A$A")).is_ok());
+        for lines in ["B=$A$A$A$A", "B=$A$A\nC=$A$A", "B=${UNSET:-$A$A$A$A}"] {
+            let error = parse(&(long.clone() + lines)).map(drop).expect_err(lines);
+            assert!(error.to_string().contains("longer than 1 MiB"), "{error}");
         }
     }
 
