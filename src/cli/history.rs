@@ -7,17 +7,16 @@ use jiff::Timestamp;
 use jiff::tz::Offset;
 use serde::Serialize;
 use serde_json::{Value, json};
-use shakmaty::Color;
 
 use crate::config::Settings;
-use crate::store::{
-    self, Filter, GameInfo, Location, OpeningScore, Outcome, Preference, Reader, Scores, Tally,
-};
+use crate::store::{self, Filter, GameInfo, Location, OpeningScore, Reader, Summary, Tally};
 use crate::util::text::{escaped, printable};
 
 const DEFAULT_ROWS: u32 = 20;
 /// So many games are in memory at once, however many are listed.
 const PAGE_SIZE: u32 = 10_000;
+/// In characters.
+const MAX_CELL: usize = 64;
 
 type Page = anyhow::Result<Vec<GameInfo>>;
 
@@ -59,8 +58,8 @@ fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
     match humantime::parse_duration(text) {
         Ok(span) => Ok(Timestamp::now().checked_sub(span).unwrap_or(Timestamp::MIN)),
         Err(_) => Err(
-            "give a date such as 2026-03-31, a time such as \"2026-03-31 18:00\", or a \
-                       span such as 12h or 7d",
+            "give a date such as 2026-03-31, a time such as \"2026-03-31 18:00\", or a span such \
+             as 12h or 7d",
         ),
     }
 }
@@ -74,17 +73,13 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
              THRICE_DATA_DIR."
         );
         if args.json {
-            Summary::default().write_json(std::iter::empty(), &mut out)?;
+            write_json(&Summary::default(), std::iter::empty(), &mut out)?;
         }
         return Ok(out.flush()?);
     };
     let filter = Filter {
         opponent: args.opponent.clone(),
-        outcome: args
-            .result
-            .as_deref()
-            .map(str::parse::<Outcome>)
-            .transpose()?,
+        outcome: args.result.as_deref().map(str::parse).transpose()?,
         ended_since_ms: args.since.map(Timestamp::as_millisecond),
         ..Filter::default()
     };
@@ -99,15 +94,15 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
             ),
         })?;
     } else {
-        let summary = Summary::read(&reader, &filter, rows)?;
+        let summary = reader.summary(&filter, rows)?;
         let mut pages = latest_games(&reader, &filter, rows).peekable();
         if args.json {
-            summary.write_json(pages, &mut out)?;
+            write_json(&summary, pages, &mut out)?;
         } else if pages.peek().is_none() && rows > 0 {
             writeln!(out, "No games found.")?;
         } else {
             write_games(pages, &mut out)?;
-            summary.write_tables(&mut out)?;
+            write_scores(&summary, &mut out)?;
         }
     }
     Ok(out.flush()?)
@@ -149,93 +144,62 @@ pub fn back_up(target: &Path, settings: &Settings) -> anyhow::Result<()> {
     })
 }
 
-#[derive(Default)]
-struct Summary {
-    scores: Scores,
-    by_opponent: Vec<(String, Tally)>,
-    by_opening: Vec<OpeningScore>,
-    preferred: Vec<Preference>,
+fn write_json(
+    summary: &Summary,
+    games: impl Iterator<Item = Page>,
+    out: &mut impl Write,
+) -> anyhow::Result<()> {
+    let scores = &summary.scores;
+    writeln!(out, "{{")?;
+    write_list(out, "games", games)?;
+    for (key, tallies) in [
+        ("opponent", &summary.by_opponent[..]),
+        ("color", &summary.by_color()),
+        ("clock", &scores.by_clock),
+    ] {
+        let entries = tallies.iter().map(|(name, tally)| named(tally, key, name));
+        write_list(out, &format!("by_{key}"), [Ok(entries)])?;
+    }
+    let by_level = scores.by_level.iter();
+    let by_level = by_level.map(|(level, tally)| named(tally, "level", level));
+    write_list(out, "by_level", [Ok(by_level)])?;
+    write_list(out, "by_opening", [Ok(&summary.by_opening)])?;
+    write_list(out, "preferred", [Ok(&summary.preferred)])?;
+    Ok(writeln!(out, "  \"total\": {}\n}}", json!(scores.total))?)
 }
 
-impl Summary {
-    fn read(reader: &Reader, filter: &Filter, rows: u32) -> anyhow::Result<Self> {
-        let by_opponent = reader.scores_by_opponent(filter, rows)?;
-        Ok(Self {
-            scores: reader.scores(filter)?,
-            by_opening: reader.scores_by_opening(filter, rows)?,
-            preferred: reader.preferences(&by_opponent)?,
-            by_opponent,
-        })
+fn write_scores(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+    let scores = &summary.scores;
+    let mut by_color = summary.by_color().to_vec();
+    by_color.push(("total".to_owned(), scores.total));
+    let level_row = |(level, tally): (&u8, &Tally)| (level.to_string(), *tally);
+    let by_level = Vec::from_iter(scores.by_level.iter().map(level_row));
+    let opening_row = |row: &OpeningScore| (format!("{}: {}", row.color, row.opening), row.tally);
+    let by_opening = Vec::from_iter(summary.by_opening.iter().map(opening_row));
+    let mut tables = vec![
+        ("Opponent", &summary.by_opponent),
+        ("Colour", &by_color),
+        ("Clock", &scores.by_clock),
+        ("Recent opening", &by_opening),
+    ];
+    if !by_level.is_empty() {
+        tables.push(("Level (scored apart)", &by_level));
     }
-
-    fn by_color(&self) -> Vec<(String, Tally)> {
-        let row = |color: Color| (color.to_string(), self.scores.by_color[color]);
-        vec![row(Color::White), row(Color::Black)]
+    for (title, tallies) in tables {
+        let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
+        let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
+        writeln!(out)?;
+        table(out, Some(header), played.map(score_row))?;
     }
-
-    fn write_json(
-        &self,
-        games: impl Iterator<Item = Page>,
-        out: &mut impl Write,
-    ) -> anyhow::Result<()> {
-        let scores = &self.scores;
-        writeln!(out, "{{")?;
-        write_list(out, "games", games)?;
-        for (key, tallies) in [
-            ("opponent", &self.by_opponent),
-            ("color", &self.by_color()),
-            ("clock", &scores.by_clock),
-        ] {
-            let entries = tallies.iter().map(|(name, tally)| named(tally, key, name));
-            write_list(out, &format!("by_{key}"), [Ok(entries)])?;
-        }
-        let by_level = scores.by_level.iter();
-        let by_level = by_level.map(|(level, tally)| named(tally, "level", level));
-        write_list(out, "by_level", [Ok(by_level)])?;
-        write_list(out, "by_opening", [Ok(&self.by_opening)])?;
-        write_list(out, "preferred", [Ok(&self.preferred)])?;
-        Ok(writeln!(out, "  \"total\": {}\n}}", json!(scores.total))?)
+    if !summary.preferred.is_empty() {
+        writeln!(out)?;
     }
-
-    fn write_tables(&self, out: &mut impl Write) -> io::Result<()> {
-        let mut by_color = self.by_color();
-        by_color.push(("total".to_owned(), self.scores.total));
-        let levels = self.scores.by_level.iter();
-        let by_level: Vec<(String, Tally)> = levels
-            .map(|(level, tally)| (level.to_string(), *tally))
-            .collect();
-        let opening_row =
-            |row: &OpeningScore| (format!("{}: {}", row.color, row.opening), row.tally);
-        let by_opening = Vec::from_iter(self.by_opening.iter().map(opening_row));
-        let mut tables = vec![
-            ("Opponent", &self.by_opponent),
-            ("Colour", &by_color),
-            ("Clock", &self.scores.by_clock),
-            ("Recent opening", &by_opening),
-        ];
-        if !by_level.is_empty() {
-            tables.push(("Level (scored apart)", &by_level));
-        }
-        for (title, tallies) in tables {
-            let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
-            let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
-            writeln!(out)?;
-            table(out, Some(header), played.map(score_row))?;
-        }
-        if !self.preferred.is_empty() {
-            writeln!(out)?;
-        }
-        for Preference {
-            opponent,
-            color,
-            line,
-        } in &self.preferred
-        {
-            let opponent = printable(opponent, 64);
-            writeln!(out, "As {color} against {opponent}, thrice prefers {line}")?;
-        }
-        Ok(())
+    for preferred in &summary.preferred {
+        let (color, line) = (&preferred.color, &preferred.line);
+        let opponent = printable(&preferred.opponent, 64);
+        writeln!(out, "As {color} against {opponent}, thrice prefers {line}")?;
     }
+    Ok(())
 }
 
 fn named(tally: &Tally, key: &str, name: impl Serialize) -> Value {
@@ -290,21 +254,19 @@ fn game_row(game: &GameInfo) -> [String; 11] {
         game.ended(),
         game.id.clone(),
         game.opponent.clone(),
-        game.opponent_rating
-            .map(|rating| rating.to_string())
-            .unwrap_or_default(),
+        or_blank(game.opponent_rating),
         game.color().to_string(),
         game.clock(),
         format!("{} {}", game.outcome.word(), game.result()),
         game.ending_words().to_owned(),
         game.plies.div_ceil(2).to_string(),
-        game.rating_change
-            .map(|change| format!("{change:+}"))
-            .unwrap_or_default(),
-        game.level
-            .map(|level| level.to_string())
-            .unwrap_or_default(),
+        or_blank(game.rating_change.map(|change| format!("{change:+}"))),
+        or_blank(game.level),
     ]
+}
+
+fn or_blank(value: Option<impl ToString>) -> String {
+    value.map_or(String::new(), |value| value.to_string())
 }
 
 fn score_row((name, tally): &(String, Tally)) -> [String; 6] {
@@ -326,25 +288,16 @@ fn table<const N: usize>(
     header: Option<[&str; N]>,
     rows: impl Iterator<Item = [String; N]>,
 ) -> io::Result<()> {
-    let rows: Vec<[String; N]> = header
-        .map(|header| header.map(str::to_owned))
-        .into_iter()
-        .chain(rows)
-        .map(|row| row.map(|cell| printable(&cell, 64)))
-        .collect();
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
-    });
+    let header = header.map(|header| header.map(str::to_owned));
+    let rows = Vec::from_iter(header.into_iter().chain(rows));
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0).min(MAX_CELL));
     for row in &rows {
-        let cells: Vec<String> = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}"))
-            .collect();
-        writeln!(out, "{}", cells.join("  ").trim_end())?;
+        let mut line = String::new();
+        for (cell, width) in row.iter().zip(widths) {
+            line += &format!("{:width$}  ", printable(cell, MAX_CELL));
+        }
+        writeln!(out, "{}", line.trim_end())?;
     }
     Ok(())
 }

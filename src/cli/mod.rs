@@ -51,7 +51,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Play against thrice in your browser; needs no token or network
-    Play(play::command::Args),
+    Play(play::Args),
     /// Play on Lichess until stopped
     Run,
     /// Watch a game against a built-in stand-in for Lichess; needs no token or network
@@ -191,7 +191,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Demo => block_on(demo::run(settings()?)),
         Command::Check => block_on(check::run(&settings()?, token()?)),
         Command::Trial => block_on(trial::run(settings()?, token()?)),
-        Command::Play(args) => block_on(play::command::run(args, settings()?)),
+        Command::Play(args) => block_on(play::run(args, settings()?)),
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),

@@ -24,12 +24,10 @@ const SHORT_NAMES: [(&str, &str); 2] = [
 ];
 
 pub struct Layers {
-    pub table: Table,
+    table: Table,
     /// Every setting's dotted key, with its default.
-    defaults: Vec<(String, Value)>,
+    defaults: Table,
     origins: HashMap<String, String>,
-    /// The keys that were 0, and were then sized to the machine.
-    automatic: Vec<&'static str>,
     /// A line for each value that a stronger source changes.
     pub overridden: Vec<String>,
 }
@@ -41,7 +39,6 @@ impl Default for Layers {
             defaults: flatten(&table),
             table,
             origins: HashMap::new(),
-            automatic: Vec::new(),
             overridden: Vec::new(),
         }
     }
@@ -80,11 +77,8 @@ impl Layers {
     }
 
     pub fn add_variables(&mut self, variables: &Variables) -> anyhow::Result<()> {
-        let mut keys: BTreeMap<String, String> = self
-            .defaults
-            .iter()
-            .map(|(key, _)| (variable_name(key), key.clone()))
-            .collect();
+        let with_variable = |key: &String| (variable_name(key), key.clone());
+        let mut keys = BTreeMap::from_iter(self.defaults.keys().map(with_variable));
         keys.extend(SHORT_NAMES.map(|(name, key)| (name.to_owned(), key.to_owned())));
         let mut known: Vec<&str> = keys.keys().map(String::as_str).collect();
         known.extend([TOKEN, TOKEN_FILE, CONFIG]);
@@ -112,30 +106,26 @@ impl Layers {
 
     /// The setting that an unknown key was meant to be, though it may be in the wrong section.
     fn similar_key(&self, key: &str) -> Option<&str> {
-        let keys = || self.defaults.iter().map(|(key, _)| key.as_str());
+        let keys = || self.defaults.keys().map(String::as_str);
         let meant = nearest(last_part(key), keys().map(last_part))?;
         closest(key, keys().filter(|known| last_part(known) == meant))
     }
 
     fn may_be_empty(&self, key: &str) -> bool {
-        let is_list = self
-            .defaults
-            .iter()
-            .any(|(known, default)| known == key && default.is_array());
         let texts = [
             "chat.greeting",
             "chat.goodbye",
             "status.listen",
             "alerts.webhook",
         ];
-        is_list || texts.contains(&key)
+        self.defaults.get(key).is_some_and(Value::is_array) || texts.contains(&key)
     }
 
     pub fn set(&mut self, key: &str, value: &Value, origin: &str) -> anyhow::Result<()> {
         if key.contains("://") {
             bail!("{origin}: a web address is no setting; a webhook goes in alerts.webhook");
         }
-        let Some((_, default)) = self.defaults.iter().find(|(known, _)| known == key) else {
+        let Some(default) = self.defaults.get(key) else {
             if key.to_lowercase().contains("token") {
                 bail!(
                     "{origin}: {key} is no setting; give the token as {TOKEN} in .env or the \
@@ -173,25 +163,21 @@ impl Layers {
     }
 
     /// Gives a size its value for this machine, unless the user has chosen one.
-    pub fn set_automatic(&mut self, key: &'static str, value: usize) -> anyhow::Result<()> {
-        if flatten(&self.table).contains(&(key.to_owned(), Value::Integer(0))) {
+    pub fn set_automatic(&mut self, key: &str, value: usize) -> anyhow::Result<()> {
+        if self.values().get(key) == Some(&Value::Integer(0)) {
             self.set(key, &Value::Integer(value as i64), AUTOMATIC)?;
-            self.automatic.push(key);
         }
         Ok(())
     }
 
     /// Every setting's dotted key and value, always in the same order.
-    pub fn values(&self) -> Vec<(String, Value)> {
+    pub fn values(&self) -> Table {
         flatten(&self.table)
     }
 
     pub fn default_data_dir() -> PathBuf {
-        let defaults = Self::default().table;
-        defaults["storage"]["data_dir"]
-            .as_str()
-            .unwrap_or_default()
-            .into()
+        let folder = &Self::default().defaults["storage.data_dir"];
+        folder.as_str().unwrap_or_default().into()
     }
 
     /// A settings file that means the same on any machine: automatic sizes stay 0.
@@ -199,13 +185,13 @@ impl Layers {
         let mut text = String::new();
         let mut current_section = String::new();
         for (key, value) in flatten(&self.table) {
-            let is_default = self.defaults.contains(&(key.clone(), value.clone()));
+            let is_default = self.defaults.get(&key) == Some(&value);
             let (section, name) = key.rsplit_once('.').unwrap_or_default();
             if section != current_section {
                 text += &format!("\n[{section}]\n");
                 current_section = section.to_owned();
             }
-            if self.automatic.contains(&key.as_str()) {
+            if self.origins.get(&key).is_some_and(|it| it == AUTOMATIC) {
                 text += &format!("{name} = 0  # automatic: {value} on this machine\n");
             } else if SECRETS.contains(&key.as_str()) && !is_default {
                 text += &format!("# {name} is set, but is a secret and not shown\n");
@@ -277,15 +263,16 @@ fn variable_name(key: &str) -> String {
     format!("THRICE_{}", key.to_uppercase().replace('.', "__"))
 }
 
-fn flatten(table: &Table) -> Vec<(String, Value)> {
-    let mut entries = Vec::new();
+/// With dotted keys in place of sections.
+fn flatten(table: &Table) -> Table {
+    let mut entries = Table::new();
     for (key, value) in table {
         if let Value::Table(section) = value {
             for (rest, value) in flatten(section) {
-                entries.push((format!("{key}.{rest}"), value));
+                entries.insert(format!("{key}.{rest}"), value);
             }
         } else {
-            entries.push((key.clone(), value.clone()));
+            entries.insert(key.clone(), value.clone());
         }
     }
     entries

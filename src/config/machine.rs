@@ -33,30 +33,18 @@ impl Machine {
         crate::engine::ensure_memory(threads, hash_mb, self.memory_mb, keys)
     }
 
-    /// The keys that are 0 in `settings`, with the values that this machine suits.
+    /// The values that this machine suits, for those of these keys that are 0.
     pub fn automatic(self, settings: &Settings) -> [(&'static str, usize); 3] {
-        let or = |set: usize, automatic: usize| if set == 0 { automatic.max(1) } else { set };
         let thread_slots = self.memory_mb / 4 / THREAD_MB;
-        let threads = or(
-            settings.engine.threads,
-            self.cores.min(MAX_THREADS).min(thread_slots),
-        );
+        let threads = match settings.engine.threads {
+            0 => self.cores.min(thread_slots).clamp(1, MAX_THREADS),
+            chosen => chosen,
+        };
+        let games = threads.min(thread_slots / threads).clamp(1, MAX_GAMES);
         [
             ("engine.threads", threads),
-            (
-                "engine.hash_mb",
-                or(
-                    settings.engine.hash_mb,
-                    (self.memory_mb / 4).min(MAX_HASH_MB),
-                ),
-            ),
-            (
-                "challenge.concurrency",
-                or(
-                    settings.challenge.concurrency,
-                    threads.min(MAX_GAMES).min(thread_slots / threads),
-                ),
-            ),
+            ("engine.hash_mb", (self.memory_mb / 4).clamp(1, MAX_HASH_MB)),
+            ("challenge.concurrency", games),
         ]
     }
 }

@@ -101,24 +101,13 @@ async fn summary(
 }
 
 async fn scores(State(history): State<History>) -> Answer<Json<Value>> {
-    let read = |reader: &Reader| {
-        let all = Filter::default();
-        let by_opponent = reader.scores_by_opponent(&all, SCORE_ROWS)?;
-        Ok((
-            reader.scores(&all)?,
-            reader.scores_by_opening(&all, SCORE_ROWS)?,
-            reader.preferences(&by_opponent)?,
-            by_opponent,
-        ))
-    };
-    let (scores, by_opening, preferred, by_opponent) =
-        history.query(read).await?.unwrap_or_default();
-    let by_color = Color::ALL.map(|color| (color.to_string(), scores.by_color[color]));
+    let read = |reader: &Reader| reader.summary(&Filter::default(), SCORE_ROWS);
+    let summary = history.query(read).await?.unwrap_or_default();
     Ok(Json(json!({
-        "by_color": by_color,
-        "by_opponent": by_opponent,
-        "by_opening": by_opening,
-        "preferred": preferred,
+        "by_color": summary.by_color(),
+        "by_opponent": summary.by_opponent,
+        "by_opening": summary.by_opening,
+        "preferred": summary.preferred,
     })))
 }
 

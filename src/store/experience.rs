@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use shakmaty::Color;
 
-use super::{Filter, GameInfo, GameRecord, Outcome, Reader, Tally};
+use super::{Filter, GameInfo, GameRecord, Outcome, Reader, Scores, Tally};
 use crate::engine::experience::{Experience, FinishedGame, MAX_GAMES};
 use crate::lichess::Ending;
 use crate::rules::{Game, pgn};
@@ -32,6 +32,21 @@ pub struct Preference {
     pub color: String,
     /// In SAN.
     pub line: String,
+}
+
+/// The tables of `thrice history` and of the status page.
+#[derive(Default)]
+pub struct Summary {
+    pub scores: Scores,
+    pub by_opponent: Vec<(String, Tally)>,
+    pub by_opening: Vec<OpeningScore>,
+    pub preferred: Vec<Preference>,
+}
+
+impl Summary {
+    pub fn by_color(&self) -> [(String, Tally); 2] {
+        Color::ALL.map(|color| (color.to_string(), self.scores.by_color[color]))
+    }
 }
 
 impl GameRecord {
@@ -67,6 +82,17 @@ fn result_over_the_board(info: &GameInfo) -> Option<f32> {
 }
 
 impl Reader {
+    /// With at most `rows` opponents, and as many openings.
+    pub fn summary(&self, filter: &Filter, rows: u32) -> anyhow::Result<Summary> {
+        let by_opponent = self.scores_by_opponent(filter, rows)?;
+        Ok(Summary {
+            scores: self.scores(filter)?,
+            by_opening: self.scores_by_opening(filter, rows)?,
+            preferred: self.preferences(&by_opponent)?,
+            by_opponent,
+        })
+    }
+
     pub fn experience(&self) -> anyhow::Result<Experience> {
         let mut experience = Experience::default();
         let filter = Filter {
@@ -81,7 +107,7 @@ impl Reader {
     }
 
     /// Against each of these opponents, for each colour in which results favour a line.
-    pub fn preferences(&self, opponents: &[(String, Tally)]) -> anyhow::Result<Vec<Preference>> {
+    fn preferences(&self, opponents: &[(String, Tally)]) -> anyhow::Result<Vec<Preference>> {
         let experience = self.experience()?;
         let mut preferences = Vec::new();
         for (opponent, _) in opponents {
@@ -100,11 +126,7 @@ impl Reader {
     }
 
     /// Of the latest [`MAX_GAMES`] at full strength, the most played first.
-    pub fn scores_by_opening(
-        &self,
-        filter: &Filter,
-        limit: u32,
-    ) -> anyhow::Result<Vec<OpeningScore>> {
+    fn scores_by_opening(&self, filter: &Filter, limit: u32) -> anyhow::Result<Vec<OpeningScore>> {
         let filter = Filter {
             full_strength_only: true,
             ..filter.clone()

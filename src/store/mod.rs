@@ -22,7 +22,7 @@ mod write;
 pub use backup::back_up;
 pub use book::save_book_entries;
 pub use database::Location;
-pub use experience::{OpeningScore, Preference};
+pub use experience::{OpeningScore, Summary};
 pub use memory::set_memory_aside;
 #[cfg(test)]
 pub use merge::merge;

@@ -265,7 +265,7 @@ impl Reader {
     }
 
     /// At full strength, the most played first.
-    pub fn scores_by_opponent(
+    pub(super) fn scores_by_opponent(
         &self,
         filter: &Filter,
         limit: u32,
@@ -292,21 +292,15 @@ impl Reader {
         let query = "SELECT started_ms, ended_ms, rating, rating_change FROM games
             WHERE rated AND rating IS NOT NULL AND outcome != 'playing'
             ORDER BY ended_ms, started_ms";
-        let mut statement = self.explained(self.connection.prepare(query))?;
-        // Looking the names up once, and not for each of 100,000 rows, saves much of the time.
-        let started = statement.column_index("started_ms")?;
-        let ended = statement.column_index("ended_ms")?;
-        let rating = statement.column_index("rating")?;
-        let change = statement.column_index("rating_change")?;
-        let rows = statement.query_map([], |row| {
+        // By position, as looking up the names in each of 100,000 rows would take most of the time.
+        let games = self.rows(query, &[], |row| {
             Ok(RatedGame {
-                started_ms: row.get(started)?,
-                ended_ms: row.get(ended)?,
-                rating_at_start: row.get(rating)?,
-                change: row.get::<_, Option<i32>>(change)?.unwrap_or(0),
+                started_ms: row.get(0)?,
+                ended_ms: row.get(1)?,
+                rating_at_start: row.get(2)?,
+                change: row.get::<_, Option<i32>>(3)?.unwrap_or(0),
             })
-        });
-        let games: Vec<RatedGame> = self.explained(rows.and_then(Iterator::collect))?;
+        })?;
         Ok(ratings::thin(ratings::series(&games), steps))
     }
 

@@ -16,7 +16,8 @@ use crate::config::{Settings, Sources};
 use crate::lichess::{Id, Offer, TimeControl};
 use crate::store::{Outcome, Tally};
 
-/// A bot that has said nothing by this long after both of an order's timeouts never will.
+/// The running bot may wait `--timeout` to send a challenge, and as long again for the answer. If
+/// it has not reported this long after that, it never will.
 const REPORT_GRACE: Duration = Duration::from_secs(150);
 
 #[derive(clap::Args)]
@@ -99,9 +100,9 @@ async fn through_running_bot(args: &Args, data_dir: &Path) -> anyhow::Result<()>
             "Challenging {user} to {} three-check; waiting for an answer.",
             offer.clock
         );
-        let challenge = order(OperatorCommand::Challenge { offer, timeout }, data_dir);
-        let patience = timeout.saturating_mul(2).saturating_add(REPORT_GRACE);
-        let Ok(report) = tokio::time::timeout(patience, challenge).await else {
+        let challenge = send(OperatorCommand::Challenge { offer, timeout }, data_dir);
+        let limit = timeout.saturating_mul(2).saturating_add(REPORT_GRACE);
+        let Ok(report) = tokio::time::timeout(limit, challenge).await else {
             bail!("the running bot does not answer; see its log");
         };
         let Report::GameStarted { id, url } = report? else {
@@ -110,7 +111,7 @@ async fn through_running_bot(args: &Args, data_dir: &Path) -> anyhow::Result<()>
         say!("{user} accepted: {url}\nThe running bot plays the game.");
         if args.games.is_some()
             && let Report::GameOver(outcome) =
-                order(OperatorCommand::AwaitGame(id), data_dir).await?
+                send(OperatorCommand::AwaitGame(id), data_dir).await?
         {
             args.add_result(outcome, &mut score);
         }
@@ -118,8 +119,8 @@ async fn through_running_bot(args: &Args, data_dir: &Path) -> anyhow::Result<()>
     Ok(())
 }
 
-async fn order(order: OperatorCommand, data_dir: &Path) -> anyhow::Result<Report> {
-    match control::ask(data_dir, &Request::Operator(order)).await? {
+async fn send(command: OperatorCommand, data_dir: &Path) -> anyhow::Result<Report> {
+    match control::ask(data_dir, &Request::Operator(command)).await? {
         Some(Response::Report(Report::Refused(why))) => bail!(why),
         Some(Response::Report(report)) => Ok(report),
         Some(Response::Status(_)) | None => bail!("the bot has stopped"),

@@ -9,52 +9,37 @@ use crate::util::text::printable;
 /// The teams of a battle that are named as choices.
 const TEAMS_SHOWN: usize = 10;
 
-/// Also gives the arena's clock, if it can be played.
+/// Describes an arena in which the bot can play, and gives its clock.
 pub async fn check(
     client: &Client,
     id: &Id,
     settings: &settings::Arena,
-) -> (Finding, Option<TimeControl>) {
-    let unchecked = |why: String| {
-        (
-            Finding::Warning(format!("cannot check arena {id}: {why}")),
-            None,
-        )
-    };
-    let body = match client.call(&Call::Arena(id.clone())).await {
-        Ok(body) => body,
-        Err(Failure::NotFound) => {
-            let url = client.url();
-            let problem = format!(
-                "arena {id} does not exist; in arena.join, give the ID of its address, \
-                 {url}/tournament/ID"
-            );
-            return (Finding::Problem(problem), None);
-        }
-        Err(failure) => return unchecked(failure.to_string()),
-    };
-    let arena: Arena = match wire::read(&body).flawless() {
-        Ok(arena) => arena,
-        Err(unreadable) => return unchecked(unreadable.to_string()),
-    };
+) -> Result<(String, Option<TimeControl>), Finding> {
+    let unchecked = |why: String| Finding::Warning(format!("cannot check arena {id}: {why}"));
+    let url = client.url();
+    let reply = client.call(&Call::Arena(id.clone())).await;
+    let body = reply.map_err(|failure| match failure {
+        Failure::NotFound => Finding::Problem(format!(
+            "arena {id} does not exist; in arena.join, give the ID of its address, \
+             {url}/tournament/ID"
+        )),
+        failure => unchecked(failure.to_string()),
+    })?;
+    let arena = wire::read::<Arena>(&body).flawless();
+    let arena = arena.map_err(|unreadable| unchecked(unreadable.to_string()))?;
     if arena.is_finished {
-        return (
-            Finding::Warning(format!("arena {id} is over; remove it from arena.join")),
-            None,
-        );
+        let warning = format!("arena {id} is over; remove it from arena.join");
+        return Err(Finding::Warning(warning));
     }
-    let obstacles = obstacles(&arena, id, settings);
+    let obstacles = obstacles(&arena, id, settings).join(". It also ");
     if !obstacles.is_empty() {
-        return (
-            Finding::Problem(format!("arena {id} {}", obstacles.join(". It also "))),
-            None,
-        );
+        return Err(Finding::Problem(format!("arena {id} {obstacles}")));
     }
     let clock = arena.clock.limit.map(|initial_seconds| TimeControl {
         initial_seconds,
         increment_seconds: arena.clock.increment,
     });
-    (Finding::Fine(describe(&arena, id)), clock)
+    Ok((describe(&arena, id), clock))
 }
 
 /// Why the bot could not play there, each with what to do.

@@ -58,9 +58,13 @@ pub async fn run(settings: &Settings, token: Token) -> anyhow::Result<()> {
     findings.add(check_bio(&client, settings).await);
     let mut arena_clocks = Vec::new();
     for id in &settings.arena.join {
-        let (finding, clock) = arenas::check(&client, id, &settings.arena).await;
-        findings.add(finding);
-        arena_clocks.extend(clock);
+        match arenas::check(&client, id, &settings.arena).await {
+            Ok((found, clock)) => {
+                findings.add(Finding::Fine(found));
+                arena_clocks.extend(clock);
+            }
+            Err(finding) => findings.add(finding),
+        }
     }
     findings.add(round_trip::check(&client, &account, settings, arena_clocks).await);
     findings.add(check_online_bots(&client, &account, settings).await);
