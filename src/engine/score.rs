@@ -48,7 +48,7 @@ impl Score {
     }
 
     /// The chances of a win, a draw and a loss in thousandths. A win plus half a draw is
-    /// [`Self::expectation`]. `docs/uci.md` says where the draws' share comes from.
+    /// [`Self::expectation`]. `docs/internals/engine.md` says where the draws' share comes from.
     pub fn win_draw_loss(self) -> [u16; 3] {
         const DRAWS_WHEN_LEVEL: f32 = 0.02;
         let expectation = self.expectation();

@@ -1,5 +1,5 @@
 //! Self-play shards: a header, then whole games, each with its own checksum. A shard cut
-//! short by a kill loses only its last game. `docs/training.md` gives the layout.
+//! short by a kill loses only its last game. `docs/internals/training.md` gives the layout.
 
 use std::fs::File;
 use std::io::Write;

@@ -1,4 +1,4 @@
-//! Prometheus metrics. `docs/status.md` lists them.
+//! Prometheus metrics. `docs/operating.md` lists them.
 
 use std::time::Duration;
 

@@ -1,5 +1,5 @@
 //! What a score is worth in a game between people. The engine's own scale assumes its own play
-//! from both sides. `docs/analysis.md` says how the constants were fitted.
+//! from both sides. `docs/internals/reviews.md` says how the constants were fitted.
 
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{Board, Position};

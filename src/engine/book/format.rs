@@ -1,4 +1,4 @@
-//! A book as text. `docs/openings.md` gives the format.
+//! A book as text. `docs/internals/openings.md` gives the format.
 
 use std::path::Path;
 

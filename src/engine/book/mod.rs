@@ -1,5 +1,5 @@
 //! The opening book: positions that have been searched deeply, whose scores are backed up by
-//! minimax. `docs/openings.md` describes it.
+//! minimax. `docs/internals/openings.md` describes it.
 
 mod format;
 mod gaps;

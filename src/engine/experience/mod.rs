@@ -1,4 +1,4 @@
-//! What past games say about the moves in a position. `docs/openings.md` gives the rule.
+//! What past games say about the moves in a position. `docs/internals/openings.md` gives the rule.
 
 mod known;
 #[cfg(test)]

@@ -35,7 +35,7 @@ macro_rules! features {
     };
 }
 
-// The weights are what `thrice lab prior` prints. `docs/levels.md` names the games.
+// The weights are what `thrice lab prior` prints. `docs/internals/levels.md` names the games.
 features! {
     KnightMove = -0.07,
     BishopMove = -0.63,

@@ -1,4 +1,5 @@
-//! What sets each level apart. A change needs the measurements in `docs/levels.md` made again.
+//! What sets each level apart. After a change, measure the levels again, as
+//! `docs/internals/levels.md` describes.
 
 /// A move's logit is `prior_weight` times the prior's plus `score_weight` times its score in pawns.
 pub struct Settings {

@@ -1,4 +1,4 @@
-//! The net's file format, which `docs/engine.md` gives, and the file built into the binary.
+//! The net's file format (see `docs/internals/engine.md`), and the file built into the binary.
 
 use bytemuck::Pod;
 

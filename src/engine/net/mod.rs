@@ -1,5 +1,5 @@
 //! The evaluation net: sparse inputs, a hidden layer for each side's view, and a head with a
-//! small second layer for each pair of check counts. `docs/engine.md` describes it.
+//! small second layer for each pair of check counts. `docs/internals/engine.md` describes it.
 
 mod evaluator;
 mod file;

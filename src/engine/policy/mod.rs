@@ -1,6 +1,6 @@
 //! The policy: a small net that predicts what each quiet move gains, at a small part of the cost
 //! of playing and evaluating it. The search orders, reduces and prunes quiet moves by it.
-//! `docs/engine.md` describes it.
+//! `docs/internals/engine.md` describes it.
 
 mod file;
 pub mod inputs;
