@@ -235,6 +235,6 @@ fn the_pause_after_a_look_ups_429_outlasts_a_restart_in_the_released_format() {
     sim.run(115.0);
     sim.restart();
     sim.run(30.0);
-    assert_eq!(sim.calls("arena").len(), 2);
+    assert_eq!(sim.calls(Route::Arena).len(), 2);
     assert!(!sim.memory.as_ref().unwrap().contains(r#""arena_lookup""#));
 }

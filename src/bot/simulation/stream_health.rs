@@ -137,10 +137,7 @@ fn a_long_clock_does_not_stretch_the_back_off_until_the_game_can_be_claimed() {
     sim.fault_for("game_stream", json!({"status": 429}), 20);
     sim.order(json!({"close": {"game": game}}));
     sim.run(60.0);
-    let mut times = sim
-        .calls("game_stream")
-        .into_iter()
-        .map(|call| call["at"].as_u64().unwrap());
+    let mut times = sim.calls(Route::GameStream).into_iter().map(|call| call.at);
     let (last, before) = (times.next_back().unwrap(), times.next_back().unwrap());
     assert!(last - before < 10_000, "{}", last - before);
 }
