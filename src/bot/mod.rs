@@ -13,7 +13,6 @@ pub mod runtime;
 mod simulation;
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use crate::bot::connection::{Connection, OngoingGames};
 use crate::bot::context::Context;
@@ -30,10 +29,9 @@ use crate::bot::memory::persistent_state::{Remembered, StartupState};
 use crate::bot::postgame::finished_games::FinishedGames;
 use crate::bot::postgame::own_rating::OwnRating;
 use crate::bot::postgame::reviews::Reviews;
-use crate::config::Settings;
 use crate::lichess::account::Account;
 use crate::lichess::wire::{Event, GameSummary};
-use crate::lichess::{Call, CallKind, Id, StreamEvent};
+use crate::lichess::{Call, CallKind, Failure, Id, StreamEvent};
 use crate::status::Snapshot;
 use crate::store::{Change, GameRecord, Outcome};
 use crate::util::problem::Problem;
@@ -107,7 +105,7 @@ impl Bot {
         startup.unfinished.clear();
         let mut bot = Self::new(cx, startup);
         bot.games.add(GameSession::new(game, bot.cx.now()));
-        bot.lobby.unguarded().stop();
+        bot.lobby.unguarded().stopping = true;
         bot.single_game = true;
         bot
     }
@@ -141,8 +139,16 @@ impl Bot {
                 }
             }
             Input::EngineReady(game) => self.games.on_engine_ready(&game),
-            Input::SearchReport(serial, report) => self.games.on_search_report(serial, &report),
-            Input::SearchEnded(serial) => self.games.on_search_ended(serial),
+            Input::SearchReport(serial, report) => {
+                if let Some(search) = self.games.search_mut(serial) {
+                    search.report = Some(report);
+                }
+            }
+            Input::SearchEnded(serial) => {
+                if let Some(search) = self.games.search_mut(serial) {
+                    search.ended = true;
+                }
+            }
             Input::Reviewed(serial, review) => {
                 self.reviews
                     .update(cx, |reviews, cx| reviews.on_reviewed(serial, review, cx));
@@ -162,9 +168,15 @@ impl Bot {
                     commands.on_abandoned(request, &mut self.lobby, cx);
                 });
             }
-            Input::Reload(settings) => self.on_reload(settings),
+            Input::Reload(settings) => {
+                cx.settings = settings;
+                if cx.account.is_some() {
+                    self.lobby
+                        .update(cx, |lobby, cx| lobby.arenas.follow_settings(cx));
+                }
+            }
             Input::Stop => {
-                self.lobby.unguarded().stop();
+                self.lobby.unguarded().stopping = true;
                 self.shutdown.begin(self.games.to_finish(), cx);
             }
         }
@@ -185,43 +197,35 @@ impl Bot {
             challenge_url: (!account.is_empty()).then(|| url.challenge_link(account)),
             rating: self.cx.rating(),
             exit_reason: None,
-            connection: self.connection.state(),
-            draining: lobby.is_stopping(),
-            paused: lobby.is_paused(),
+            connection: self.connection.event_stream.reported,
+            draining: lobby.stopping,
+            paused: lobby.paused,
             idle: idle.map(Into::into),
-            declines: lobby.recent_declines(),
-            arenas: lobby.arenas(&self.cx),
-            blocked: self.cx.state.blocked().cloned().collect(),
+            declines: lobby.queue.recent_declines.clone().into(),
+            arenas: lobby.arenas.views(&self.cx),
+            blocked: self.cx.state.blocked.iter().cloned().collect(),
             games: self.games.views(now),
             joining: self.games.joining_views(&self.cx),
             slots: self.cx.settings.challenge.concurrency,
             slots_used: lobby.slots(&self.games, &self.cx).used(),
-            queued: lobby.queued_challenges(),
+            queued: lobby.queue.len(),
             bot_games_left: self.cx.bot_games_left(),
-            challenges_left: self.cx.outbox.limiter().challenges_left(now),
+            challenges_left: self.cx.outbox.limiter.challenges_left(now),
             book_positions: self.cx.book.positions(),
         }
     }
 
     pub fn outcome_of(&self, game: &Id) -> Option<Outcome> {
-        Some(self.cx.ledger.get(game.as_str())?.outcome)
-    }
-
-    /// The parts read the settings as they need them, so few must be told.
-    fn on_reload(&mut self, settings: Arc<Settings>) {
-        let cx = &mut self.cx;
-        cx.settings = settings;
-        if cx.account.is_some() {
-            self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
-        }
+        self.cx.ledger.outcome(game)
     }
 
     fn on_signed_in(&mut self, account: Account, remembered: Option<Box<Remembered>>) {
         let cx = &mut self.cx;
         cx.account = Some(account);
         if !self.single_game {
-            self.connection.unguarded().start_event_stream(cx.now());
-            self.lobby.update(cx, |lobby, cx| lobby.on_reload(cx));
+            self.connection.unguarded().started_at = Some(cx.now());
+            self.lobby
+                .update(cx, |lobby, cx| lobby.arenas.follow_settings(cx));
         }
         if let Some(remembered) = remembered {
             self.on_remembered(*remembered);
@@ -242,10 +246,10 @@ impl Bot {
                 lobby.take_over(&earlier.state, &self.games, cx);
             });
             self.reviews
-                .update(cx, |reviews, cx| reviews.start_on_history(cx.now()));
+                .update(cx, |reviews, cx| reviews.start_backlog(cx.now()));
         }
-        cx.state.add_earlier(earlier.state);
-        cx.outbox.add_earlier_limiter(earlier.limiter);
+        cx.state.edit().add_earlier(earlier.state);
+        cx.outbox.limiter.add_earlier(earlier.limiter);
         cx.outbox.push(Action::ReadBook);
         self.finished_games.unguarded().read_again();
         self.has_read_state = true;
@@ -253,11 +257,10 @@ impl Bot {
 
     fn on_stream(&mut self, serial: Serial, event: StreamEvent) {
         let cx = &mut self.cx;
-        if let StreamEvent::Closed(Some(failure)) = &event {
-            self.connection
-                .update(cx, |connection, _| connection.on_failure(failure));
+        if event == StreamEvent::Closed(Some(Failure::Unauthorized)) {
+            self.connection.unguarded().token_check.needs_test = true;
         }
-        if !self.connection.owns(serial) {
+        if self.connection.event_stream.serial() != Some(serial) {
             return self.games.on_stream(serial, &event, cx);
         }
         let event = self
@@ -278,28 +281,16 @@ impl Bot {
                 self.join_if_new(&game);
                 self.games.on_game_finish(&game, &mut self.cx);
                 if let (Some(id), Some(change)) = (game.id(), game.rating_diff) {
-                    self.finished_games
-                        .update(&mut self.cx, |finished_games, cx| {
-                            finished_games.on_rating_change(id, change, cx);
-                        });
+                    self.finished_games.update(&mut self.cx, |finished, cx| {
+                        finished.on_rating_change(id, change, cx);
+                    });
                 }
             }
-            Event::Challenge { challenge } => {
+            _ => {
                 self.lobby.update(&mut self.cx, |lobby, cx| {
-                    lobby.on_challenge(&challenge, &self.games, cx);
+                    lobby.on_event(&event, &self.games, cx);
                 });
             }
-            Event::ChallengeCanceled { challenge } => {
-                self.lobby.update(&mut self.cx, |lobby, cx| {
-                    lobby.on_challenge_closed(&challenge, None, cx);
-                });
-            }
-            Event::ChallengeDeclined { challenge } => {
-                self.lobby.update(&mut self.cx, |lobby, cx| {
-                    lobby.on_challenge_closed(&challenge, Some(challenge.decline_reason()), cx);
-                });
-            }
-            Event::Unknown => {}
         }
     }
 
@@ -334,8 +325,8 @@ impl Bot {
                     .update(cx, |rating, cx| rating.on_answer(answer, cx));
             }
             Call::UserGames { .. } | Call::ExportGame(_) => {
-                let stored = self.finished_games.update(cx, |finished_games, cx| {
-                    finished_games.on_answer(answer, &self.games, cx)
+                let stored = self.finished_games.update(cx, |finished, cx| {
+                    finished.on_answer(answer, &self.games, cx)
                 });
                 for record in stored.into_iter().flatten() {
                     self.on_game_stored(record, false);
@@ -358,7 +349,7 @@ impl Bot {
         }
         if discovered {
             self.connection.update(&mut self.cx, |connection, cx| {
-                connection.expect_game_start_event(cx.now());
+                connection.event_stream.expect_event(cx.now());
             });
         }
         self.games.on_ongoing_games(ongoing, &mut self.cx);
@@ -371,7 +362,7 @@ impl Bot {
         let cx = &mut self.cx;
         let for_games = self.lobby.slots(&self.games, cx).calls_to_reserve();
         cx.outbox.reserve_calls(for_games, &cx.settings.lichess);
-        let listed_at = self.connection.game_list_requested_at();
+        let listed_at = self.connection.game_list.requested_at;
         let for_games = self.games.wants_game_list_at(listed_at, cx);
         let for_lobby = self
             .lobby
@@ -381,25 +372,21 @@ impl Bot {
             .update(cx, |connection, cx| connection.poll(wanted_at, cx));
 
         // Without the list of running games, only a game's own stream can say whether it began.
-        if self.connection.is_game_list_failing() || cx.is_rate_limited(CallKind::Playing) {
+        if self.connection.game_list.is_failing() || cx.is_rate_limited(CallKind::Playing) {
             self.lobby.update(cx, |lobby, cx| {
-                for (id, opponent) in lobby.take_expired_reservations(&mut cx.timers) {
-                    self.games
-                        .add(GameSession::promised(id, opponent, cx.now()));
-                }
+                lobby.join_expired_reservations(&mut self.games, cx);
             });
         }
         self.games.poll(cx);
-        for ended in self.games.take_ended() {
+        for game in self.games.take_ended() {
             self.lobby
-                .update(cx, |lobby, cx| lobby.on_game_end(&ended, cx));
+                .update(cx, |lobby, cx| lobby.on_game_end(game, cx));
         }
         for game in self.games.remove_finished() {
-            self.finished_games
-                .update(&mut self.cx, |finished_games, cx| {
-                    let info = game.record().map(|record| &record.info);
-                    finished_games.on_game_over(&game.id, info, cx.now());
-                });
+            let info = game.record().map(|record| &record.info);
+            self.finished_games.update(&mut self.cx, |finished, cx| {
+                finished.on_game_over(&game.id, info, cx.now());
+            });
             if let Some(record) = game.record() {
                 self.on_game_stored(record.clone(), game.beat_a_person());
             }
@@ -415,23 +402,20 @@ impl Bot {
         self.connection
             .update(cx, |connection, cx| connection.warm_up(is_playing, cx));
         self.own_rating.update(cx, OwnRating::poll);
-        let is_connected = self.connection.is_event_stream_open();
-        self.finished_games.update(cx, |finished_games, cx| {
-            finished_games.poll(is_connected, cx);
+        let is_connected = self.connection.event_stream.is_open();
+        self.finished_games.update(cx, |finished, cx| {
+            finished.poll(is_connected, cx);
         });
         self.commands
             .update(cx, |commands, cx| commands.poll(&self.games, cx));
-        for notice in cx.call_problems.take_ended(&mut cx.timers) {
-            cx.notify(notice);
-        }
+        cx.report_ended_waits();
         cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
 
-        let lobby = &self.lobby;
-        let may_exit = lobby.has_stopped(&self.games, cx);
+        let may_exit = self.lobby.has_stopped(&self.games, cx);
         self.shutdown.poll(may_exit, self.games.to_finish(), cx);
     }
 
-    /// A finished game has been stored. `beat_a_person` if this process played it, and won.
+    /// A finished game has been stored. `beat_a_person` if this process has just done so in it.
     fn on_game_stored(&mut self, record: GameRecord, beat_a_person: bool) {
         let cx = &mut self.cx;
         if record.info.rated && record.info.is_reviewable() {
@@ -447,18 +431,16 @@ impl Bot {
 
     fn save_state_if_changed(&mut self) {
         let cx = &mut self.cx;
-        let limiter_changed = cx.outbox.take_limiter_unsaved();
-        let state_changed = cx.state.take_unsaved();
-        if !limiter_changed && !state_changed {
+        if !cx.outbox.limiter_unsaved && !cx.state.is_unsaved {
             return;
         }
-        cx.state.prune(cx.now());
+        let now = cx.timers.both_clocks();
+        cx.state.edit().prune(now.moment);
+        (cx.outbox.limiter_unsaved, cx.state.is_unsaved) = (false, false);
         if self.has_read_state
             && let Some(account) = &cx.account
         {
-            let json = cx
-                .state
-                .to_json(cx.outbox.limiter(), cx.timers.both_clocks());
+            let json = cx.state.to_json(&cx.outbox.limiter, now);
             let account = account.id.to_string();
             cx.outbox
                 .push(Action::Save(Change::Memory { account, json }));

@@ -125,18 +125,18 @@ mod tests {
     }
 
     #[test]
-    fn the_longest_game_fits_at_the_hard_limit_whenever_its_overhead_does() {
-        for (seconds, overhead_ms) in [(30, 20), (30, 90), (60, 190), (180, 590), (600, 1900)] {
+    fn the_planned_moves_fit_at_the_hard_limit_whenever_their_overhead_does() {
+        for (seconds, overhead_ms) in [(30, 20), (30, 190), (60, 390), (180, 1190), (600, 3900)] {
             let mut clock = Clock {
                 remaining: Duration::from_secs(seconds),
                 overhead: Duration::from_millis(overhead_ms),
                 ..Clock::default()
             };
-            for moves_played in 0..300 {
+            for moves_played in 0..150 {
                 clock.moves_played = moves_played;
                 // The bot's overhead is its lag plus a margin, 20 ms by default.
                 let lag = clock.overhead - Duration::from_millis(20);
-                let spent = TimeLimit::for_planned_moves(301, clock).hard + lag;
+                let spent = TimeLimit::for_planned_moves(150, clock).hard + lag;
                 assert!(spent < clock.remaining, "{seconds} s, move {moves_played}");
                 clock.remaining -= spent;
             }

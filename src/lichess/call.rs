@@ -162,7 +162,7 @@ pub enum CallKind {
 }
 
 impl CallKind {
-    /// Whether no game and no slot depends on it, as with chat, declines and matchmaking.
+    /// Whether it may be held back near the limit on calls, as no game or slot depends on it.
     pub fn can_wait(self) -> bool {
         !matches!(
             self,

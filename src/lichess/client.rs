@@ -31,7 +31,7 @@ pub struct Client {
     /// Its connections carry only moves, so none is ever taken by a slow call.
     for_moves: MovePool,
     for_calls: reqwest::Client,
-    /// It keeps no connection, so a stream is never asked for on a dead one.
+    /// It keeps no idle connections, so a stream is never requested on a dead one.
     for_streams: reqwest::Client,
     connector: Connector,
     token: Token,
@@ -209,10 +209,8 @@ impl Client {
             CallKind::EventStream | CallKind::GameStream => &self.for_streams,
             _ => &self.for_calls,
         };
-        Ok(pool
-            .execute(request)
-            .await
-            .map_err(reqwest::Error::without_url)?)
+        let response = pool.execute(request).await;
+        Ok(response.map_err(reqwest::Error::without_url)?)
     }
 
     async fn send(&self, call: &Call) -> Result<Response, Failure> {
@@ -221,16 +219,11 @@ impl Client {
         if response.status().is_success() {
             return Ok(response);
         }
-        let (status, retry_after) = (
-            response.status().as_u16(),
-            response.headers().get(header::RETRY_AFTER).cloned(),
-        );
+        let status = response.status().as_u16();
+        let retry_after = response.headers().get(header::RETRY_AFTER).cloned();
+        let retry_after = retry_after.as_ref().and_then(|value| value.to_str().ok());
         let body = self.body(response).await.unwrap_or_default();
-        Err(Failure::from_response(
-            status,
-            retry_after.as_ref().and_then(|value| value.to_str().ok()),
-            &body,
-        ))
+        Err(Failure::from_response(status, retry_after, &body))
     }
 
     async fn body(&self, mut response: Response) -> Reply {

@@ -68,7 +68,7 @@ impl Failure {
         }
     }
 
-    /// The server itself has said no to this request, as opposed to something on the way.
+    /// Lichess itself has refused the request. Other 4xx replies may come from a proxy.
     pub fn is_bad_request(&self) -> bool {
         matches!(self, Self::Refused { status: 400, .. })
     }

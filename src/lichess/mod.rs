@@ -33,4 +33,6 @@ pub use token::{Password, Token, redact};
 pub const VARIANT: &str = "threeCheck";
 pub const MAX_CHAT: usize = 140;
 pub const BOT_GAMES_PER_DAY: usize = 100;
+/// What Lichess gives a new account.
+pub const FIRST_RATING: i32 = 1500;
 pub const TOKEN_PAGE: &str = "https://lichess.org/account/oauth/token/create?scopes[]=bot:play";

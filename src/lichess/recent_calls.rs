@@ -1,4 +1,4 @@
-//! The one count of all calls, which is held against the server's limit on calls a minute.
+//! Counts the last minute's calls of all kinds, to keep within the server's limit on them.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;

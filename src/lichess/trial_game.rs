@@ -1,5 +1,5 @@
-//! The game of `thrice trial`. A running bot knows it by its terms and leaves it alone, as it
-//! hears of the game before the trial learns the id. It plays any other game against the AI.
+//! The game of `thrice trial`. A running bot must leave it alone, and hears of it before the
+//! trial has its id, so goes by its colour, level and speed. It plays any other game with the AI.
 
 use super::wire::{FinishedGame, GameSummary};
 use super::{Call, TimeControl};

@@ -113,7 +113,7 @@ fn describe(flaw: &Flaw, is_private: bool) -> String {
     }
 }
 
-/// Half a line has only one of the two signs.
+/// Either sign is enough, as a line that was cut short may have only one.
 pub fn may_be_chat(text: &str) -> bool {
     text.contains("chatLine") || text.contains(r#""text":"#)
 }

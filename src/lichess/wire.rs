@@ -221,13 +221,6 @@ impl GameState {
     }
 }
 
-impl FinishedGame {
-    /// None while the game is running.
-    pub fn ending(&self) -> Option<Ending> {
-        Ending::of_game(&self.status, !self.winner.is_empty())
-    }
-}
-
 impl ExportedPlayer {
     /// As a game's stream gives a player.
     pub fn to_player(&self) -> Player {

@@ -126,7 +126,7 @@ fn an_exported_game_has_what_the_history_needs() {
         "ratingDiff":-6},"black":{"aiLevel":2}},"clocks":[18003,18003],
         "clock":{"initial":180,"increment":2,"totalTime":260}}"#,
     );
-    assert_eq!(game.ending(), Some(Ending::OutOfTime));
+    assert_eq!(Ending::of_game(&game.status, true), Some(Ending::OutOfTime));
     assert_eq!(game.clocks, [18003, 18003]);
     let white = game.players.white.to_player();
     assert_eq!((white.is_bot(), white.rating), (true, Some(1500)));

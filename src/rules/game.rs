@@ -141,33 +141,23 @@ impl Game {
     /// because Lichess claims it at once in any game with a bot.
     pub fn outcome(&self) -> Option<Outcome> {
         let position = &self.position;
-        let draw = |ending: Ending| {
-            Some(Outcome {
-                winner: None,
-                ending,
-            })
-        };
-        if let Some(winner) = position.outcome().winner() {
-            let ending = if is_mate(position) {
-                Ending::Mate
-            } else {
-                Ending::ThirdCheck
-            };
-            Some(Outcome {
-                winner: Some(winner),
-                ending,
-            })
+        let winner = position.outcome().winner();
+        let ending = if winner.is_some() && is_mate(position) {
+            Ending::Mate
+        } else if winner.is_some() {
+            Ending::ThirdCheck
         } else if position.legal_moves().is_empty() {
-            draw(Ending::Stalemate)
+            Ending::Stalemate
         } else if position.board().occupied() == position.board().kings() {
-            draw(Ending::BareKings)
+            Ending::BareKings
         } else if position.halfmoves() >= 100 {
-            draw(Ending::FiftyMoves)
+            Ending::FiftyMoves
         } else if self.occurrences() >= 3 {
-            draw(Ending::Repetition)
+            Ending::Repetition
         } else {
-            None
-        }
+            return None;
+        };
+        Some(Outcome { winner, ending })
     }
 }
 

@@ -41,7 +41,7 @@ struct OpenStream {
     last_line_at: Moment,
     /// When it last carried more than a keep-alive.
     last_event_at: Moment,
-    /// By when it must announce a game that was found elsewhere.
+    /// Set when the list of running games shows a new game: by when its event must come.
     event_deadline: Moment,
 }
 
@@ -62,25 +62,17 @@ pub struct EventStream {
     streak: Streak,
     backoff: Backoff,
     /// What the status page and the health check are told.
-    reported: Connection,
+    pub reported: Connection,
 }
 
 impl EventStream {
-    fn serial(&self) -> Option<Serial> {
+    pub fn serial(&self) -> Option<Serial> {
         match self.state {
             State::Closed => None,
             State::Requested { serial, .. } | State::Open(OpenStream { serial, .. }) => {
                 Some(serial)
             }
         }
-    }
-
-    pub fn owns(&self, serial: Serial) -> bool {
-        self.serial() == Some(serial)
-    }
-
-    pub fn state(&self) -> Connection {
-        self.reported
     }
 
     pub fn is_open(&self) -> bool {
@@ -132,7 +124,7 @@ impl EventStream {
     /// Requests a new stream, once `due` has come and the limits allow.
     fn open_at(&mut self, due: Moment, cx: &mut Context) {
         let now = cx.now();
-        if !cx.timers.due_or_schedule(due) || !cx.outbox.may_send(CallKind::EventStream, now) {
+        if !cx.timers.due_or_schedule(due) || !cx.may_send(CallKind::EventStream) {
             return;
         }
         if let Some(old) = self.serial() {
@@ -254,7 +246,7 @@ impl EventStream {
         if self.reported == Connection::Up {
             self.reported = Connection::Down { since: down_since };
         }
-        let allowed_at = cx.outbox.limiter().ready_at(CallKind::EventStream);
+        let allowed_at = cx.outbox.limiter.ready_at(CallKind::EventStream);
         cx.notify(Problem::Connection.notice(format!(
             "the event stream is down ({why}); reconnecting in {:.1} s",
             (self.backoff.retry_at.max(allowed_at) - now).as_secs_f64()

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::bot::context::Context;
 use crate::bot::context::outbox::Answer;
+use crate::lichess::Call;
 use crate::lichess::wire::{GameSummary, Playing};
-use crate::lichess::{Call, CallKind, Id};
 use crate::util::backoff::Backoff;
 use crate::util::time::Moment;
 
@@ -22,38 +22,21 @@ pub struct OngoingGames {
     pub after_failure: bool,
 }
 
-impl OngoingGames {
-    pub fn find(&self, id: &Id) -> Option<&GameSummary> {
-        self.games.iter().find(|game| game.id() == Some(id))
-    }
-}
-
 #[derive(Default)]
 pub struct OngoingGamesPoll {
     /// When to ask if nothing needs the list sooner.
-    due: Moment,
-    requested_at: Moment,
+    pub due: Moment,
+    pub requested_at: Moment,
     /// When the newest list that has come was requested.
     newest: Moment,
-    has_been_tried: bool,
+    /// Until then, the games that are already running are not known.
+    pub has_been_tried: bool,
     backoff: Backoff,
 }
 
 impl OngoingGamesPoll {
-    pub fn requested_at(&self) -> Moment {
-        self.requested_at
-    }
-
-    pub fn has_been_tried(&self) -> bool {
-        self.has_been_tried
-    }
-
     pub fn is_failing(&self) -> bool {
         self.backoff.failures > 0
-    }
-
-    pub fn request_soon(&mut self) {
-        self.due = Moment::EARLIEST;
     }
 
     /// `wanted_at` is when a game or the lobby next needs the list.
@@ -63,8 +46,7 @@ impl OngoingGamesPoll {
             .due
             .min(wanted_at)
             .max(self.requested_at + MIN_INTERVAL);
-        if cx.timers.due_or_schedule(due) && cx.outbox.may_send(CallKind::Playing, now) {
-            cx.outbox.send(Call::Playing, now);
+        if cx.send_when_due(due, Call::Playing) {
             self.requested_at = now;
             self.due = now + cx.settings.lichess.poll_interval;
         }

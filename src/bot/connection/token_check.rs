@@ -4,7 +4,7 @@
 use crate::bot::context::Context;
 use crate::bot::context::message::{Action, Exit};
 use crate::lichess::wire::{self, TokenTest};
-use crate::lichess::{Call, CallKind, Reply};
+use crate::lichess::{Call, Reply};
 use crate::util::backoff::{Backoff, Waits, seconds};
 
 const RETRY: Waits = seconds(5, 300);
@@ -12,27 +12,19 @@ const RETRY: Waits = seconds(5, 300);
 #[derive(Default)]
 pub struct TokenCheck {
     /// A call got a 401, and the token has not passed the test since.
-    needs_test: bool,
+    pub needs_test: bool,
     /// Spaces out tests that follow closely on one another.
     backoff: Backoff,
 }
 
 impl TokenCheck {
-    pub fn on_unauthorized(&mut self) {
-        self.needs_test = true;
-    }
-
     pub fn poll(&mut self, cx: &mut Context) {
         let now = cx.now();
-        if self.needs_test
-            && cx.timers.due_or_schedule(self.backoff.retry_at)
-            && cx.outbox.may_send(CallKind::Account, now)
-        {
+        if self.needs_test && cx.send_when_due(self.backoff.retry_at, Call::TestToken) {
             if now > self.backoff.retry_at + *RETRY.end() {
                 self.backoff = Backoff::default();
             }
             self.backoff.on_failure(RETRY, now, &mut cx.rng);
-            cx.outbox.send(Call::TestToken, now);
         }
     }
 

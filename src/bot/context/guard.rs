@@ -1,5 +1,5 @@
 //! Keeps a panic in one part of the bot from stopping the games. Each game has a guard of its
-//! own, in `games`.
+//! own, in `game/sessions.rs`.
 
 use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -21,7 +21,7 @@ pub fn catch<R>(work: impl FnOnce() -> R) -> Option<R> {
 pub struct Guarded<T> {
     part: T,
     name: &'static str,
-    /// Makes a sound part in place of one that a panic may have left half changed.
+    /// Builds a replacement for a part that a panic may have left half changed.
     restart: fn(&T, &mut Context) -> T,
     suspended_until: Moment,
     /// Makes the next update panic.

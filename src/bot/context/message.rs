@@ -18,7 +18,7 @@ use crate::status::Measurement;
 use crate::store::{Change, GameRecord, GameReview, ListPosition};
 use crate::util::problem::Notice;
 
-/// Tells one call, stream or search from every other, so that news of an old one is dropped.
+/// Identifies one call, stream or search, so that late input from an old one can be ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Serial(pub u64);
 
@@ -82,7 +82,7 @@ impl SearchReport {
 pub struct SearchJob {
     pub serial: Serial,
     pub game: Game,
-    /// What the search's move is weighed against.
+    /// The moves from the book and from past games, which the search's move must beat.
     pub known: KnownMoves,
     /// It counts from the input that led to the job, or from the ponder hit.
     pub time_limit: TimeLimit,
@@ -100,14 +100,14 @@ pub struct ReviewJob {
     pub priority: SearchPriority,
 }
 
-/// Searches of one priority get the cores only while there is none of an earlier one.
+/// Highest first. A search gets cores only while none of a higher priority is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SearchPriority {
     /// Our clock is running.
     OnMove,
     /// A move in a game with no real-time clock.
     Untimed,
-    /// A player is waiting for it.
+    /// A review that a player is waiting for in the chat.
     ChatReview,
     Ponder,
     IdleReview,

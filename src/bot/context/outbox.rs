@@ -1,5 +1,5 @@
-//! The way out of the bot: collects its actions, keeps its calls within the rate limits, and
-//! matches replies to calls.
+//! Collects the bot's actions, keeps its calls within the rate limits, and matches replies to
+//! calls.
 //!
 //! A call that is slow is not cancelled. Once it is overdue its owner is told that it failed, and
 //! may try again on a new connection; the first answer is still passed on if it comes.
@@ -16,13 +16,13 @@ use crate::util::time::Moment;
 
 /// When the runtime hangs up on a call, to free its socket.
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(120);
-/// The least time in which a call becomes overdue. A clock may depend on the list of games.
+/// The least time before a call is overdue. It is shorter for the list of running games, as a
+/// clock may be running meanwhile.
 const OVERDUE: Duration = Duration::from_secs(8);
 const GAME_LIST_OVERDUE: Duration = Duration::from_millis(1500);
 /// Calls of one kind that may wait their turn.
 const MAX_QUEUED: usize = 64;
-/// Calls that can wait leave one part in so many of the server's limit unused, for games that run
-/// faster than expected.
+/// Calls that can wait leave 1/20 of the server's limit unused, for unexpectedly fast games.
 const SPARE_PART: usize = 20;
 
 /// A call that is sent when its kind allows, and retried until it expires.
@@ -36,9 +36,8 @@ struct InFlight {
     serial: Serial,
     call: Call,
     sent_at: Moment,
-    /// Never for a move, which is retried by its own game's clock.
-    overdue_at: Moment,
-    reported_overdue: bool,
+    /// None once it has been reported as overdue. `NEVER` for a move, which its own game retries.
+    overdue_at: Option<Moment>,
 }
 
 pub struct Answer {
@@ -52,12 +51,12 @@ pub struct Answer {
 pub struct Outbox {
     actions: Vec<Action>,
     last_serial: u64,
-    limiter: Limiter,
+    pub limiter: Limiter,
     /// The limiter holds something that a restart must not forget.
-    limiter_unsaved: bool,
+    pub limiter_unsaved: bool,
     pub recent_calls: RecentCalls,
-    /// What `recent_calls` may reach before a call that can wait is held back: in all, and besides
-    /// moves.
+    /// A call that can wait is held back once the last minute has had `most_calls` of any kind, or
+    /// `most_besides_moves` that are not moves.
     most_calls: usize,
     most_besides_moves: usize,
     in_flight: Vec<InFlight>,
@@ -83,10 +82,6 @@ impl Outbox {
         Serial(self.last_serial)
     }
 
-    pub fn limiter(&self) -> &Limiter {
-        &self.limiter
-    }
-
     /// Keeps room for the calls that the games with a clock are expected to make.
     pub fn reserve_calls(&mut self, for_games: usize, settings: &settings::Lichess) {
         let limit = settings.server_limit as usize;
@@ -103,20 +98,10 @@ impl Outbox {
         !self.is_at_server_limit() && self.recent_calls.besides_moves() < self.most_besides_moves
     }
 
-    /// Carries on from an earlier run's use of the limits.
-    pub fn add_earlier_limiter(&mut self, earlier: Limiter) {
-        self.limiter.add_earlier(earlier);
-    }
-
-    /// Whether the limiter needs saving. It then counts as saved.
-    pub fn take_limiter_unsaved(&mut self) -> bool {
-        std::mem::take(&mut self.limiter_unsaved)
-    }
-
     /// Whether a call other than a move or a game stream may go. The bot is woken whenever this
     /// turns true. Lichess asks for one request at a time; thrice keeps to one of each kind.
     pub fn may_send(&self, kind: CallKind, now: Moment) -> bool {
-        let blocks = |other: &InFlight| other.call.kind() == kind && !other.reported_overdue;
+        let blocks = |other: &InFlight| other.call.kind() == kind && other.overdue_at.is_some();
         (!kind.can_wait() || self.has_room())
             && self.limiter.ready_at(kind) <= now
             && !self.in_flight.iter().any(blocks)
@@ -137,8 +122,7 @@ impl Outbox {
             serial,
             call,
             sent_at: now,
-            overdue_at,
-            reported_overdue: false,
+            overdue_at: Some(overdue_at),
         });
         serial
     }
@@ -167,7 +151,7 @@ impl Outbox {
         );
     }
 
-    /// Gives the answer for the call's owner, unless it adds nothing to "overdue".
+    /// Matches a reply to its call. None if the call was closed, or is overdue and has now failed.
     pub fn on_reply(&mut self, serial: Serial, reply: Reply, now: Moment) -> Option<Answer> {
         let index = self
             .in_flight
@@ -178,7 +162,7 @@ impl Outbox {
             let kind = request.call.kind();
             self.response_times.note(kind, request.sent_at, now);
         }
-        if request.reported_overdue && matches!(reply, Err(Failure::Indeterminate(_))) {
+        if request.overdue_at.is_none() && matches!(reply, Err(Failure::Indeterminate(_))) {
             return None;
         }
         Some(Answer {
@@ -193,8 +177,7 @@ impl Outbox {
     pub fn take_overdue(&mut self, now: Moment) -> Vec<Answer> {
         let mut answers = Vec::new();
         for request in &mut self.in_flight {
-            if !request.reported_overdue && request.overdue_at <= now {
-                request.reported_overdue = true;
+            if request.overdue_at.take_if(|at| *at <= now).is_some() {
                 answers.push(Answer {
                     serial: request.serial,
                     call: request.call.clone(),
@@ -209,7 +192,7 @@ impl Outbox {
         answers
     }
 
-    /// Takes note of how a call, or the opening of a stream, went.
+    /// Updates the rate limiter and the queue with how a call or a stream ended.
     pub fn note_outcome(
         &mut self,
         call: &Call,
@@ -230,7 +213,13 @@ impl Outbox {
         }
         // A line of chat that may have arrived is not worth saying twice.
         let retry = failure.is_some_and(Failure::is_transient) && kind != CallKind::Chat;
-        self.settle_queued(call, retry);
+        if let Some(index) = self.queue.iter().position(|queued| queued.call == *call) {
+            let mut queued = self.queue.remove(index);
+            if retry {
+                queued.sent = false;
+                self.queue.push(queued);
+            }
+        }
     }
 
     /// When a call next becomes overdue, or one that is held back free to go.
@@ -239,10 +228,8 @@ impl Outbox {
         if !self.has_room() {
             release = release.min(self.recent_calls.next_expiry());
         }
-        let awaited = self.in_flight.iter().filter(|call| !call.reported_overdue);
-        awaited
-            .map(|call| call.overdue_at)
-            .fold(release, Moment::min)
+        let deadlines = self.in_flight.iter().filter_map(|call| call.overdue_at);
+        deadlines.fold(release, Moment::min)
     }
 
     /// Queues a call that is worth trying until `expires`, unless it is already queued.
@@ -284,16 +271,5 @@ impl Outbox {
             }
         }
         self.queue = queue;
-    }
-
-    fn settle_queued(&mut self, call: &Call, retry: bool) {
-        let Some(index) = self.queue.iter().position(|queued| queued.call == *call) else {
-            return;
-        };
-        let mut queued = self.queue.remove(index);
-        if retry {
-            queued.sent = false;
-            self.queue.push(queued);
-        }
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::lichess::CallKind;
 use crate::util::time::Moment;
 
-/// How long a response time says something about the next.
+/// Older response times are ignored.
 const RELEVANT_FOR: Duration = Duration::from_secs(120);
 /// The round trip is the median of so many calls.
 const ROUND_TRIPS_KEPT: usize = 5;
@@ -39,7 +39,7 @@ impl ResponseTimes {
         }
     }
 
-    /// What a small call takes these days. One slow answer does not change it.
+    /// The median time of the latest small calls, which one slow answer does not change.
     pub fn round_trip(&self, now: Moment) -> Duration {
         let recent = self
             .round_trips

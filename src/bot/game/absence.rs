@@ -12,10 +12,10 @@ use crate::util::time::Moment;
 /// An abort or a claim can be answered with 200 and have no effect, so it is repeated.
 const REPEAT: Waits = seconds(5, 600);
 /// The wait before a claim, if the server does not say.
-const USUAL_WAIT_TO_CLAIM: Duration = Duration::from_secs(10);
+const USUAL_SECONDS_TO_CLAIM: u32 = 10;
 /// After so many aborts, the game is taken to be one that cannot be aborted.
 const ABORTS_BEFORE_IDLE: u32 = 3;
-/// What `!wait` grants, and how often.
+/// The time that `!wait` adds before an abort, and how many times in a game.
 const EXTRA_WAIT: Duration = Duration::from_secs(60);
 const MAX_WAITS: u32 = 3;
 
@@ -52,11 +52,8 @@ impl Absence {
 
     pub fn on_opponent_gone(&mut self, news: &OpponentGone, cx: &Context) {
         // Without a figure, claims are tried until one is no longer too early.
-        let wait = news
-            .claim_win_in_seconds
-            .map_or(USUAL_WAIT_TO_CLAIM, |seconds| {
-                Duration::from_secs(seconds.into())
-            });
+        let seconds = news.claim_win_in_seconds.unwrap_or(USUAL_SECONDS_TO_CLAIM);
+        let wait = Duration::from_secs(seconds.into());
         self.claim =
             (news.gone && cx.settings.game.claim_victory).then(|| Backoff::due_at(cx.now() + wait));
     }

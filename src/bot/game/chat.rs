@@ -21,7 +21,7 @@ const MAX_ANSWERS: u32 = 30;
 
 #[derive(Default)]
 pub struct Chat {
-    /// For each room, when its allowance of answers is whole again.
+    /// For each room, when it could get a full `BURST` of answers again.
     allowance_full_at: [Moment; 2],
     answers: u32,
     pub owes_spectators_a_greeting: bool,

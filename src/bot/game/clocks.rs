@@ -1,4 +1,4 @@
-//! The two clocks, and how old the server's word about them is.
+//! The two clocks, corrected for how long ago the server read them.
 //!
 //! A state carries no time stamp, and may have been held up in the network or behind a paused
 //! process. But the clocks in it say how long after the previous state it was made.
@@ -19,9 +19,9 @@ const ROUNDING: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy)]
 pub struct Arrival {
     pub at: Moment,
-    /// Certain: the state answers a request, or holds a move, that we sent then.
+    /// The state cannot be older than this, as it answers a request or a move that we sent then.
     pub not_before: Moment,
-    /// At worst: when the position before it was last known to be the current one.
+    /// When the position before it was last known to be current. Used if the clocks cannot tell.
     pub confirmed_at: Moment,
 }
 
@@ -29,9 +29,11 @@ pub struct Clocks {
     pub increment: Duration,
     /// The clocks as they stood at `as_of`, after `ply` moves.
     remaining: ByColor<Option<Duration>>,
-    as_of: Moment,
+    /// When the latest state would have come with no delay.
+    pub as_of: Moment,
     ply: usize,
-    running: Option<Color>,
+    /// The side whose clock is running. Each side's first move is free.
+    pub running: Option<Color>,
 }
 
 impl Clocks {
@@ -45,17 +47,7 @@ impl Clocks {
         }
     }
 
-    /// The side whose clock is running. Each side's first move is free.
-    pub fn running(&self) -> Option<Color> {
-        self.running
-    }
-
-    /// When the latest state would have come with no delay.
-    pub fn as_of(&self) -> Moment {
-        self.as_of
-    }
-
-    /// As the latest state gave it.
+    /// The clock as the latest state gave it, whatever time has passed since.
     pub fn told(&self, color: Color) -> Option<Duration> {
         self.remaining[color]
     }

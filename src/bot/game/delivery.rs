@@ -101,7 +101,7 @@ impl Delivery {
                     cx.notify(Problem::Move.notice(text).in_game(&self.game));
                 }
             }
-            // The server has it, so if no echo follows, the stream is the first suspect.
+            // The server has the move. If the stream does not show it soon, the stream is at fault.
             reply => {
                 if reply.is_ok() {
                     self.accepted = Some(answer.sent_at);
@@ -116,7 +116,7 @@ impl Delivery {
         }
     }
 
-    /// The move is no longer owed. A spare attempt that landed late could be legal in a later
+    /// Our turn is over. A spare attempt that landed late could be legal in a later
     /// position, so its connection is reset.
     pub fn finish(&mut self, cx: &mut Context) {
         if std::mem::take(&mut self.has_failed) {

@@ -6,6 +6,7 @@
 use std::f64::consts::LN_10;
 
 use crate::engine::Score;
+use crate::lichess::FIRST_RATING;
 use crate::store::{GameInfo, GameRecord, MoveStats};
 
 /// A score this early says more about the first move's advantage than about the game.
@@ -15,8 +16,6 @@ const ENGINE_SCALE: f64 = 400.0;
 const PERSON_SCALE: f64 = 1400.0;
 /// The difference of ratings that gives odds of 10 to 1.
 const RATING_SCALE: f64 = 400.0;
-/// What Lichess gives a new account.
-const FIRST_RATING: i32 = 1500;
 /// Our own rating starts low and is earned against bots, so it understates our lead over a person.
 const LEAST_LEAD_OVER_A_PERSON: i32 = 200;
 /// Anyone who offers a draw is taken to see a forced win of so many moves. A longer one must still

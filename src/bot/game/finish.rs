@@ -7,25 +7,20 @@ use super::play::Play;
 use super::result::{GameResult, save_result};
 use super::{GameSession, Progress, chat};
 use crate::bot::context::Context;
+use crate::lichess::Call;
 use crate::lichess::wire::GameSummary;
-use crate::lichess::{Call, Id};
-use crate::store::{GameInfo, Outcome};
+use crate::store::Outcome;
 use crate::util::problem::Problem;
 
-/// How long to wait for the last state: before opening a new stream for it, and in all.
+/// How long to wait for a finished game's last state before opening a new stream for it.
 pub const REOPEN_AFTER: Duration = Duration::from_millis(500);
+/// How long to wait for it in all.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(5);
-
-/// A game that is no longer being played.
-pub struct EndedGame {
-    pub id: Id,
-    pub info: Option<GameInfo>,
-}
 
 impl GameSession {
     /// The event stream says that the game is over.
     pub fn on_game_finish(&mut self, game: &GameSummary, cx: &mut Context) {
-        self.await_last_state(GameResult::of_finish_event(game), cx);
+        self.await_last_state(GameResult::new(&game.status.name, &game.winner), cx);
         if let Some(record) = self.details.record_mut() {
             record.info.rating_change = game.rating_diff.or(record.info.rating_change);
         }
@@ -55,8 +50,8 @@ impl GameSession {
             .dequeue(|call| matches!(call, Call::Game(game, _) if *game == self.id));
     }
 
-    /// A game that seemed to be over is running.
-    pub(super) fn play_on(&mut self, cx: &mut Context) {
+    /// Goes back to playing a game that had seemed to be over.
+    pub(super) fn resume_play(&mut self, cx: &mut Context) {
         tracing::info!(game = %self.id, "the game is not over after all");
         self.progress = Progress::Running;
         self.rejoin(false);
@@ -117,12 +112,5 @@ impl GameSession {
         let play = self.details.play();
         self.may_say_goodbye()
             && play.is_some_and(|play| is_won(play) && play.level_access.is_person())
-    }
-
-    pub fn ended(&self) -> EndedGame {
-        EndedGame {
-            id: self.id.clone(),
-            info: self.record().map(|record| record.info.clone()),
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Moves that take neither a search nor the book.
+//! Moves that are found without a search or the book.
 
 use shakmaty::{Move, Position};
 

@@ -12,7 +12,7 @@ use crate::engine::time::TimeLimit;
 use crate::rules::{Game, parse_move};
 use crate::store::GameInfo;
 
-/// The book is left out if the time buys a deeper search than it has had.
+/// The book is left out if there is time to search more nodes than went into its entry.
 pub fn known_moves(info: &GameInfo, game: &Game, time: TimeLimit, cx: &Context) -> KnownMoves {
     let usual_speed = USUAL_NODES_PER_SECOND * cx.settings.engine.threads as u64;
     let nodes = time.nodes_at(cx.search_speed.unwrap_or(usual_speed));

@@ -3,8 +3,6 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use arrayvec::ArrayVec;
-
 /// Lichess holds each move against its AI for this long.
 pub const AI_DELAY: Duration = Duration::from_millis(500);
 const MOVES_KEPT: usize = 9;
@@ -17,34 +15,34 @@ pub struct MoveCost {
     pub retrying: Duration,
 }
 
-/// The latest moves' costs. It gives medians, which one spike does not move.
-pub struct Lag(VecDeque<MoveCost>);
+/// The medians of the latest moves' costs, which one spike does not move.
+pub struct Lag {
+    /// Newest first.
+    costs: VecDeque<MoveCost>,
+    pub typical: Duration,
+    /// Only for sharing out the clock. A timeout that grew with our own waits would feed itself.
+    pub with_retries: Duration,
+}
 
 impl Lag {
     pub fn new(first_guess: Duration) -> Self {
-        let retrying = Duration::ZERO;
-        Self(VecDeque::from([MoveCost {
-            lag: first_guess,
-            retrying,
-        }]))
+        let (lag, retrying) = (first_guess, Duration::ZERO);
+        Self {
+            costs: VecDeque::from([MoveCost { lag, retrying }]),
+            typical: lag,
+            with_retries: lag,
+        }
     }
 
     pub fn observe(&mut self, cost: MoveCost) {
-        self.0.push_front(cost);
-        self.0.truncate(MOVES_KEPT);
-    }
-
-    pub fn typical(&self) -> Duration {
-        self.median(|cost| cost.lag)
-    }
-
-    /// Only for sharing out the clock. A timeout that grew with our own waits would feed itself.
-    pub fn with_retries(&self) -> Duration {
-        self.median(|cost| cost.lag + cost.retrying)
+        self.costs.push_front(cost);
+        self.costs.truncate(MOVES_KEPT);
+        self.typical = self.median(|cost| cost.lag);
+        self.with_retries = self.median(|cost| cost.lag + cost.retrying);
     }
 
     fn median(&self, part: impl Fn(&MoveCost) -> Duration) -> Duration {
-        let mut samples: ArrayVec<Duration, MOVES_KEPT> = self.0.iter().map(part).collect();
+        let mut samples = Vec::from_iter(self.costs.iter().map(part));
         samples.sort();
         samples[samples.len() / 2]
     }

@@ -15,7 +15,7 @@ const USAGE: &str = "Type !level 1 (easiest) to !level 8, !level max, or !level 
 const CHOSEN: &str = "That holds for your casual games. To change it again at once, add a word: \
                       !level 4 please";
 
-/// Playing weakly in a rated game would be sandbagging.
+/// Whether the opponent may choose a level. Playing weakly in a rated game would be sandbagging.
 pub enum LevelAccess {
     NotAPerson,
     Rated,
@@ -48,7 +48,7 @@ impl LevelAccess {
             return None;
         };
         cx.state
-            .levels()
+            .levels
             .level_of(player.as_ref(), &cx.settings.levels)
     }
 
@@ -58,7 +58,7 @@ impl LevelAccess {
         };
         let choice = cx
             .state
-            .levels()
+            .levels
             .choice_of(player.as_ref(), &cx.settings.levels);
         choice == LevelChoice::Auto
     }
@@ -104,7 +104,7 @@ impl LevelAccess {
         let Some(choice) = choice else {
             return format!("{} {USAGE}", self.describe(cx));
         };
-        cx.state.edit_levels().choose(player, choice);
+        cx.state.edit().levels.choose(player, choice);
         format!("{} {CHOSEN}", self.describe(cx))
     }
 
@@ -113,14 +113,14 @@ impl LevelAccess {
             && self.is_auto(cx)
             && info.outcome != Outcome::Void
         {
-            cx.state.edit_levels().step_auto(player, info.outcome);
+            cx.state.edit().levels.step_auto(player, info.outcome);
         }
     }
 }
 
 /// What to tell a person who has won this game. `auto` has already taken its step.
 pub fn congratulation(game: &GameInfo, cx: &Context) -> Option<String> {
-    let (levels, settings) = (cx.state.levels(), &cx.settings);
+    let (levels, settings) = (&cx.state.levels, &cx.settings);
     let is_signed_in_person = !game.opponent_is_bot && game.opponent_rating.is_some();
     let was_abandoned = game.initial_seconds.is_none() && game.ending == Some(Ending::Resign);
     if game.outcome != Outcome::Loss || !is_signed_in_person || was_abandoned {

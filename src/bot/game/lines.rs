@@ -32,7 +32,7 @@ impl GameSession {
         match event {
             StreamEvent::Opened => self.monitor.on_headers(serial, now),
             StreamEvent::Line(Ok(line)) if line.is_empty() => {
-                self.monitor.on_sound_line(serial, cx);
+                self.monitor.on_valid_line(serial, cx);
             }
             StreamEvent::Line(Ok(line)) => self.on_line(serial, line, cx),
             StreamEvent::Line(Err(too_long)) => {
@@ -59,7 +59,7 @@ impl GameSession {
             return self.monitor.on_bad_line(cx.now());
         };
         match self.on_event(serial, event, cx) {
-            Ok(()) => self.monitor.on_sound_line(serial, cx),
+            Ok(()) => self.monitor.on_valid_line(serial, cx),
             Err(reason) => {
                 cx.notify(Unreadable::new(line, reason).notice(A_LINE));
                 self.monitor.on_bad_line(cx.now());
@@ -106,13 +106,13 @@ impl GameSession {
             && full.state.ending().is_none()
             && self.monitor.requested_at(serial) >= Some(since)
         {
-            self.play_on(cx);
+            self.resume_play(cx);
         }
         self.begin_play(full, cx)?;
         self.on_state(serial, &full.state, cx)
     }
 
-    /// Does nothing if a stream has given the game before.
+    /// Sets the game up from its first `gameFull`. Does nothing for a later one.
     fn begin_play(&mut self, full: &GameFull, cx: &mut Context) -> Result<(), BadLine> {
         let Details::Listed(listing) = &self.details else {
             return Ok(());
@@ -179,7 +179,7 @@ impl GameSession {
             return Ok(());
         };
         let game = play.sheet.read(state);
-        if let Some(result) = GameResult::of_state(state) {
+        if let Some(result) = GameResult::new(&state.status, &state.winner) {
             match game {
                 Some(game) if !state.status.is_empty() => {
                     play.record_state(state, game, source, cx);
@@ -194,7 +194,7 @@ impl GameSession {
         let is_shorter = game.ply() < play.sheet.game.ply();
         let list_is_ahead = is_shorter && !play.sheet.has_exact_clocks;
         self.monitor.on_state(serial, cx);
-        // A stream that was slow to answer tells of a time that we may have seen pass.
+        // A stream that was slow to open can start with an older state than we already have.
         if is_shorter
             && source
                 .requested_at
@@ -206,7 +206,7 @@ impl GameSession {
             self.monitor.mark_stale(since + REOPEN_AFTER);
             return Ok(());
         }
-        // A shorter list is a takeback, or an old message out of its turn. The whole game tells.
+        // Fewer moves mean a takeback or a stale message. A new `gameFull` will show which.
         if is_shorter && source.requested_at.is_none() {
             self.monitor.mark_stale(cx.now());
             if list_is_ahead {

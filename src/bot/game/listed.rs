@@ -15,9 +15,9 @@ use crate::util::time::Moment;
 const UNKNOWN_CLOCK: Duration = Duration::from_secs(30);
 /// The least that an arena allows for a first move.
 const ARENA_FIRST_MOVE: Duration = Duration::from_secs(16);
-/// How long after both clocks should have run out a game is still treated as a race.
+/// This long after both clocks should have run out, a game's timeouts stop being urgent.
 const FLAG_GRACE: Duration = Duration::from_secs(60);
-/// How far the stream may trail the list before it is blamed, with a move and with the game's end.
+/// How long the stream may take to show a move, or the game's end, that the list has shown.
 const MOVE_GRACE: Duration = Duration::from_millis(100);
 const END_GRACE: Duration = Duration::from_secs(1);
 /// A game whose stream fails seems to be over once the list has left it out for this long.
@@ -39,13 +39,14 @@ pub fn poll_interval(timeouts: Timeouts, cx: &Context) -> Duration {
 
 impl GameSession {
     pub(super) fn timeouts(&self, cx: &Context) -> Timeouts {
-        let lag = self.details.play().map(|play| play.lag.typical());
+        let lag = self.details.play().map(|play| play.lag.typical);
         Timeouts {
             clock: self.clock_at_stake(cx.now()),
             lag: lag.unwrap_or_else(|| cx.round_trip()),
         }
     }
 
+    /// The time that we may have left. None if waiting cannot lose the game on time.
     fn clock_at_stake(&self, now: Moment) -> Option<Duration> {
         let play = self.details.play();
         let mut clock = self.our_clock(now).unwrap_or(UNKNOWN_CLOCK);
@@ -56,7 +57,7 @@ impl GameSession {
         if self.kind.correspondence || !self.is_active() || must_be_over {
             return None;
         }
-        if self.kind.in_arena && play.is_none_or(|play| play.sheet.clocks.running().is_none()) {
+        if self.kind.in_arena && play.is_none_or(|play| play.sheet.clocks.running.is_none()) {
             clock = clock.min(ARENA_FIRST_MOVE);
         } else if self.is_our_turn() {
             return Some(clock);
@@ -96,7 +97,8 @@ impl GameSession {
         }
         let now = cx.now();
         self.monitor.list_shows_moves = false;
-        match (ongoing.find(&self.id), self.monitor.unlisted_since) {
+        let listed = ongoing.games.iter().find(|it| it.id() == Some(&self.id));
+        match (listed, self.monitor.unlisted_since) {
             (Some(game), _) => self.on_listed(game, ongoing.requested_at, cx),
             (None, _) if matches!(self.progress, Progress::OtherVariant) => {
                 self.progress = Progress::Dropped;
@@ -122,7 +124,7 @@ impl GameSession {
         match self.progress {
             Progress::Promised { .. } | Progress::Running => self.progress = Progress::Running,
             Progress::Ending { result: None, .. } => {
-                self.play_on(cx);
+                self.resume_play(cx);
                 self.monitor.skip_back_off();
                 self.monitor.mark_stale(now);
             }

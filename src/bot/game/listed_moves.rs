@@ -15,7 +15,7 @@ use crate::util::time::Moment;
 const MOST_PLIES_AHEAD: u32 = 2;
 
 impl GameSession {
-    /// Takes on the moves that lead to the position in a list that was requested at `requested_at`.
+    /// Plays the moves that lead to the position in a list that was requested at `requested_at`.
     pub(super) fn follow_listed_position(
         &mut self,
         listed: &GameSummary,

@@ -26,7 +26,6 @@ mod play;
 mod progress;
 mod result;
 mod scoresheet;
-mod search;
 pub mod sessions;
 mod timeouts;
 mod turn;
@@ -36,13 +35,13 @@ use std::time::Duration;
 use shakmaty::Color;
 
 pub use chat::say;
-pub use finish::EndedGame;
 pub use move_time::MOVES_IN_A_LONG_GAME;
 pub use opponent::Opponent;
 pub use result::{GameResult, save_result};
+pub use scoresheet::describe_game;
 
 use crate::bot::context::Context;
-use crate::bot::context::message::{Action, SearchReport, Serial};
+use crate::bot::context::message::Action;
 use crate::bot::context::outbox::Answer;
 use crate::lichess::Id;
 use crate::lichess::wire::GameSummary;
@@ -92,8 +91,8 @@ impl GameSession {
         let mut session = Self::new(id, cx.now());
         session.on_listed(game, cx.now(), cx);
         if session.kind.correspondence {
-            let needs_a_look = game.is_my_turn != Some(false) || !game.has_moved;
-            session.monitor = StreamMonitor::asleep(session.id.clone(), needs_a_look, cx.now());
+            let wants_to_wake = game.is_my_turn != Some(false) || !game.has_moved;
+            session.monitor = StreamMonitor::asleep(session.id.clone(), wants_to_wake, cx.now());
         }
         session
     }
@@ -118,21 +117,14 @@ impl GameSession {
         session
     }
 
-    pub fn owns(&self, serial: Serial) -> bool {
-        self.monitor.owns(serial)
-    }
-
     pub fn is_running(&self) -> bool {
         matches!(self.progress, Progress::Promised { .. } | Progress::Running)
     }
 
     /// It is running, and not one that the opponent never began and the server will not end.
     pub fn is_active(&self) -> bool {
-        self.is_running()
-            && !self
-                .details
-                .play()
-                .is_some_and(|play| play.absence.is_idle())
+        let play = self.details.play();
+        self.is_running() && !play.is_some_and(|play| play.absence.is_idle())
     }
 
     fn is_our_turn(&self) -> bool {
@@ -145,14 +137,6 @@ impl GameSession {
 
     pub fn delays_exit(&self) -> bool {
         self.holds_slot() || matches!(self.progress, Progress::Ending { .. })
-    }
-
-    pub fn is_over(&self) -> bool {
-        matches!(self.progress, Progress::Over)
-    }
-
-    pub fn is_dropped(&self) -> bool {
-        matches!(self.progress, Progress::Dropped)
     }
 
     pub fn is_asleep(&self) -> bool {
@@ -174,14 +158,6 @@ impl GameSession {
         self.kind.correspondence && self.is_running() && !is_waiting
     }
 
-    pub fn wants_to_wake(&self) -> bool {
-        self.monitor.wants_to_wake()
-    }
-
-    pub fn wake(&mut self, now: Moment) {
-        self.monitor.wake(now);
-    }
-
     pub fn our_clock(&self, now: Moment) -> Option<Duration> {
         match &self.details {
             Details::Listed(listing) => listing.clock,
@@ -191,32 +167,6 @@ impl GameSession {
 
     pub fn record(&self) -> Option<&GameRecord> {
         self.details.record()
-    }
-
-    pub fn on_engine_ready(&mut self) {
-        if self.engine == EngineState::Preparing {
-            self.engine = EngineState::Ready;
-        }
-    }
-
-    pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
-        if let Some(search) = self
-            .details
-            .play_mut()
-            .and_then(|play| play.search_mut(serial))
-        {
-            search.report = Some(report.clone());
-        }
-    }
-
-    pub fn on_search_ended(&mut self, serial: Serial) {
-        if let Some(search) = self
-            .details
-            .play_mut()
-            .and_then(|play| play.search_mut(serial))
-        {
-            search.ended = true;
-        }
     }
 
     pub fn on_move_answer(&mut self, answer: &Answer, cx: &mut Context) {
@@ -242,7 +192,7 @@ impl GameSession {
         cx.outbox.push(Action::ReleaseEngine(self.id.clone()));
     }
 
-    /// `must_save_calls` while several games are being played at the limit on calls.
+    /// `must_save_calls` is true while several games are being played at the limit on calls.
     pub fn poll(&mut self, must_save_calls: bool, cx: &mut Context) {
         if !self.is_running() {
             return self.poll_ending(cx);
@@ -281,7 +231,7 @@ impl GameSession {
         cx.timers.schedule(soon);
     }
 
-    /// Keeps only the record, so that the next stream gives the game afresh.
+    /// Forgets all but the record, so that the next `gameFull` sets the game up afresh.
     fn rejoin(&mut self, after_panic: bool) {
         let listing = self.record().cloned().map(Listing::of).unwrap_or_default();
         self.details = Details::Listed(Box::new(Listing {
@@ -290,7 +240,7 @@ impl GameSession {
         }));
     }
 
-    /// For a game whose stream has yet to give it.
+    /// What the status page shows of a game whose stream has yet to send `gameFull`.
     pub fn joining_view(&self, cx: &Context) -> Option<JoiningGame> {
         match (&self.progress, &self.details) {
             (Progress::Running, Details::Listed(listing)) if !self.monitor.is_asleep() => {
@@ -318,9 +268,9 @@ impl GameSession {
             info: sheet.record.info.clone(),
             clock: sheet.record.info.clock(),
             position,
-            white_ticking: sheet.clocks.running().map(Color::is_white),
+            white_ticking: sheet.clocks.running.map(Color::is_white),
             depth: report.map(|report| report.depth),
-            lag_ms: play.lag.typical().as_millis() as u64,
+            lag_ms: play.lag.typical.as_millis() as u64,
             stream_failing: self.monitor.is_failing(),
         })
     }

@@ -19,7 +19,7 @@ const KEEP_ALIVE_OVERDUE: Duration = Duration::from_secs(9);
 const MAX_REQUESTS: usize = 4;
 /// With a clock, the opponent can claim the game once we have had no stream for as little as 10 s.
 const LONGEST_ABSENCE: Duration = Duration::from_secs(8);
-/// A stream is healthy when it sends a sound line this long after the game or its last bad line.
+/// A stream is healthy when it sends a valid line this long after `gameFull` or its last bad line.
 const HEALTHY_AFTER: Duration = Duration::from_secs(5);
 /// After a line that cannot be used, how long a state may take to make up for it.
 const BAD_LINE_GRACE: Duration = Duration::from_millis(30);
@@ -28,7 +28,7 @@ const FAILING_AFTER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum SyncState {
-    /// The stream has given the state, and nothing speaks against it.
+    /// The stream has sent the state, and nothing suggests that it is out of date.
     Current,
     /// The stream may have missed something. It is reopened then, unless a state comes first.
     Stale { reopen_at: Moment },
@@ -55,16 +55,16 @@ pub struct StreamMonitor {
     game: Id,
     state: SyncState,
     live: Option<Serial>,
-    /// Streams that have yet to give the game, oldest first, each with when it was requested.
+    /// Streams that have yet to send `gameFull`, oldest first, each with when it was requested.
     requests: Vec<(Serial, Moment)>,
     health: Health,
-    /// From when a sound line shows that the live stream is healthy.
+    /// From when a valid line shows that the live stream is healthy.
     healthy_from: Moment,
     /// The requests since a stream was last healthy.
     attempts: u32,
     /// When the back-off for the last of them began, and its kind.
     backoff: (Moment, Wait),
-    /// How long the last stream took to give the game.
+    /// How long the last stream took to send `gameFull`.
     took: Duration,
     last_line_at: Moment,
     /// A list of running games that was requested before this says nothing new.
@@ -73,7 +73,7 @@ pub struct StreamMonitor {
     pub confirmed_at: Moment,
     /// Since when the list of running games has left the game out.
     pub unlisted_since: Option<Moment>,
-    /// The latest list showed a position that follows from ours.
+    /// The latest list of running games showed a position that we could reach from ours.
     pub list_shows_moves: bool,
 }
 
@@ -109,7 +109,7 @@ impl StreamMonitor {
         self.live == Some(serial) || self.requested_at(serial).is_some()
     }
 
-    /// When this stream was requested, if it has yet to give the game.
+    /// When this stream was requested, if it has yet to send `gameFull`.
     pub fn requested_at(&self, serial: Serial) -> Option<Moment> {
         let request = self.requests.iter().find(|(other, _)| *other == serial);
         request.map(|(_, at)| *at)
@@ -142,7 +142,7 @@ impl StreamMonitor {
         matches!(self.state, SyncState::Asleep { wants_to_wake } if wants_to_wake)
     }
 
-    /// Something speaks against the state that we have. A state by `reopen_at` puts that right.
+    /// Our state may be out of date. The stream is reopened at `reopen_at`, unless one comes first.
     pub fn mark_stale(&mut self, reopen_at: Moment) {
         match &mut self.state {
             SyncState::Current => self.state = SyncState::Stale { reopen_at },
@@ -202,7 +202,7 @@ impl StreamMonitor {
             return wanted_at;
         };
         let can_play_from_list = self.list_shows_moves
-            && !cx.call_problems.is_failing(CallKind::Playing)
+            && !cx.failing_calls.contains(&CallKind::Playing)
             && !cx.is_rate_limited(CallKind::Playing);
         let (since, wait) = match self.backoff {
             (since, Wait::Retry) if can_play_from_list => (since, Wait::Reopen),
@@ -259,8 +259,8 @@ impl StreamMonitor {
         }
     }
 
-    /// A line has been used, if only a keep-alive.
-    pub fn on_sound_line(&mut self, serial: Serial, cx: &mut Context) {
+    /// A line could be read, even if it was only a keep-alive.
+    pub fn on_valid_line(&mut self, serial: Serial, cx: &mut Context) {
         if self.live != Some(serial) {
             return;
         }

@@ -14,11 +14,11 @@ use crate::util::time::Moment;
 
 /// Between engines, 99 games in 100 are over by this move.
 pub const MOVES_IN_A_LONG_GAME: u32 = 70;
-/// Lag is set aside for as many moves as half the initial clock pays for: for a long game at least,
-/// and for this many at most.
+/// Time is set aside for the lag of as many moves as would use up half the initial clock, but for
+/// no fewer than `MOVES_IN_A_LONG_GAME` and no more than this.
 const MOST_MOVES_PLANNED: u32 = 150;
-/// For a first move, as opponents abort a game that does not start; and for a person who waits at
-/// the board with no clock running.
+/// The most time for a first move, as opponents abort a game that does not start, and for a move
+/// that a person is waiting for with no clock running.
 pub const PROMPT_MOVE: Duration = Duration::from_secs(3);
 /// The time for a move when there is no real-time clock.
 const UNTIMED_MOVE: Duration = Duration::from_secs(15);
@@ -66,7 +66,7 @@ pub fn time_limit(
             remaining: clock.saturating_sub(reserve),
             increment: sheet.clocks.increment,
             moves_to_go: None,
-            overhead: lag.with_retries() + engine.move_overhead,
+            overhead: lag.with_retries + engine.move_overhead,
             moves_played: sheet.game.ply() as u32 / 2,
         };
         let initial = f64::from(sheet.record.info.initial_seconds.unwrap_or_default());
@@ -83,7 +83,7 @@ pub fn time_limit(
         time_limit = time_limit.capped(PROMPT_MOVE);
     }
     if let Some(deadline) = sheet.first_move_deadline {
-        time_limit = time_limit.capped((deadline - lag.typical() - now) / 4);
+        time_limit = time_limit.capped((deadline - lag.typical - now) / 4);
     }
     time_limit.cut_off_at(engine.max_move_time)
 }

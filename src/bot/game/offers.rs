@@ -142,12 +142,12 @@ fn is_long_even(stats: &[MoveStats], settings: &settings::Game) -> bool {
     })
 }
 
-/// Whether our last `count` searched moves all had such a score.
-fn last_scores(stats: &[MoveStats], count: usize, such: impl Fn(i32) -> bool) -> bool {
+/// Whether the scores of our last `count` searched moves all pass the test.
+fn last_scores(stats: &[MoveStats], count: usize, test: impl Fn(i32) -> bool) -> bool {
     let latest = stats
         .iter()
         .rev()
         .filter_map(|stats| stats.score)
         .take(count);
-    latest.filter(|&score| such(score)).count() == count
+    latest.filter(|&score| test(score)).count() == count
 }

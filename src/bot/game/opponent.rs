@@ -17,11 +17,4 @@ impl Opponent {
             bot: player.is_bot(),
         }
     }
-
-    pub fn bot(id: &Id) -> Self {
-        Self {
-            id: Some(id.clone()),
-            bot: true,
-        }
-    }
 }

@@ -29,12 +29,12 @@ pub enum Progress {
 }
 
 pub enum Details {
-    /// Its stream has yet to give the game.
+    /// Its stream has yet to send `gameFull`.
     Listed(Box<Listing>),
     Streamed(Box<Play>),
 }
 
-/// What something other than its stream has told of a game.
+/// What the event stream, the list of running games or the history says of a game.
 #[derive(Default)]
 pub struct Listing {
     pub color: Option<Color>,

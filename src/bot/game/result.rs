@@ -6,7 +6,6 @@ use crate::bot::context::Context;
 use crate::bot::context::message::Action;
 use crate::bot::memory::ledger::Known;
 use crate::lichess::Ending;
-use crate::lichess::wire::{GameState, GameSummary};
 use crate::status::Measurement;
 use crate::store::{Change, GameInfo, GameRecord, Outcome};
 use crate::util::problem::Problem;
@@ -25,23 +24,11 @@ impl GameResult {
         winner: None,
     };
 
-    pub fn new(ending: Ending, winner: Option<Color>) -> Self {
-        Self { ending, winner }
-    }
-
-    /// None while the game is running.
-    pub fn of_state(state: &GameState) -> Option<Self> {
+    /// From Lichess's `status` and `winner`. None unless they say that the game is over.
+    pub fn new(status: &str, winner: &str) -> Option<Self> {
         Some(Self {
-            ending: state.ending()?,
-            winner: state.winner.parse().ok(),
-        })
-    }
-
-    /// None if the event lacks the result.
-    pub fn of_finish_event(game: &GameSummary) -> Option<Self> {
-        Some(Self {
-            ending: Ending::of_game(&game.status.name, !game.winner.is_empty())?,
-            winner: game.winner.parse().ok(),
+            ending: Ending::of_game(status, !winner.is_empty())?,
+            winner: winner.parse().ok(),
         })
     }
 

@@ -8,7 +8,7 @@ use shakmaty::{CastlingMode, Color};
 use super::clocks::{Arrival, Clocks};
 use crate::bot::context::Context;
 use crate::lichess::Id;
-use crate::lichess::wire::{GameFull, GameState};
+use crate::lichess::wire::{GameFull, GameState, Player};
 use crate::rules::{Game, parse_fen};
 use crate::store::{GameInfo, GameRecord};
 use crate::util::time::Moment;
@@ -98,14 +98,14 @@ impl Scoresheet {
         }
     }
 
-    /// Takes on a state and the game that it describes.
+    /// Copies in the clocks of a state, and the moves of the `game` that was read from it.
     pub fn update(&mut self, state: &GameState, game: Game, arrival: Arrival) {
         self.clocks.update(state, game.ply(), game.turn(), arrival);
         self.first_move_deadline = state.expiration.as_ref().map(|expiration| {
             let left = expiration
                 .millis_to_move
                 .saturating_sub(expiration.idle_millis);
-            self.clocks.as_of() + Duration::from_millis(left)
+            self.clocks.as_of + Duration::from_millis(left)
         });
         if game.moves() == self.game.moves() {
             return;
@@ -154,21 +154,26 @@ fn describe(id: &Id, us: Color, full: &GameFull, cx: &Context) -> GameInfo {
         .and_then(|millis| jiff::Timestamp::from_millisecond(millis.try_into().ok()?).ok());
     let today_ms = cx.timers.both_clocks().unix_time.as_millis() as i64;
     GameInfo {
+        started_ms: created.map_or(today_ms, jiff::Timestamp::as_millisecond),
+        rated: full.rated,
+        initial_seconds: full.clock.as_ref().map(|clock| seconds(clock.initial)),
+        increment_seconds: seconds(increment_ms(full)),
+        ..describe_game(id, us, ours, theirs, cx)
+    }
+}
+
+/// A game's id and players, which its stream and its export give alike.
+pub fn describe_game(id: &Id, us: Color, ours: &Player, theirs: &Player, cx: &Context) -> GameInfo {
+    let account = cx.account.as_ref();
+    GameInfo {
         id: id.to_string(),
         url: format!("{}/{id}", cx.settings.lichess.url),
-        started_ms: created.map_or(today_ms, jiff::Timestamp::as_millisecond),
-        account: cx
-            .account
-            .as_ref()
-            .map_or_else(|| ours.label(), |account| account.name.clone()),
+        account: account.map_or_else(|| ours.label(), |account| account.name.clone()),
         we_are_white: us.is_white(),
         rating: ours.rating,
         opponent: theirs.label(),
         opponent_rating: theirs.rating,
         opponent_is_bot: theirs.is_bot(),
-        rated: full.rated,
-        initial_seconds: full.clock.as_ref().map(|clock| seconds(clock.initial)),
-        increment_seconds: seconds(increment_ms(full)),
         ..GameInfo::default()
     }
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use crate::bot::connection::OngoingGames;
 use crate::bot::context::Context;
 use crate::bot::context::guard;
-use crate::bot::context::message::{SearchReport, Serial};
+use crate::bot::context::message::Serial;
 use crate::bot::context::outbox::Answer;
-use crate::bot::game::{EndedGame, GameSession};
+use crate::bot::game::play::Search;
+use crate::bot::game::{EngineState, GameSession, Progress};
 use crate::bot::memory::ledger::Known;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Id, StreamEvent};
@@ -21,17 +22,14 @@ const MAX_GAMES: usize = 256;
 pub struct Games {
     /// Shortest clock first.
     sessions: Vec<GameSession>,
-    /// Those that have stopped being played since they were last taken.
-    ended: Vec<EndedGame>,
+    /// The games that have stopped being played, since [`Self::take_ended`].
+    ended: Vec<Id>,
 }
 
 impl Games {
     /// The games that a stopping bot waits for.
     pub fn to_finish(&self) -> usize {
-        self.sessions
-            .iter()
-            .filter(|session| session.delays_exit())
-            .count()
+        self.sessions().filter(|game| game.delays_exit()).count()
     }
 
     pub fn is_full(&self) -> bool {
@@ -58,19 +56,14 @@ impl Games {
 
     /// When the list of running games, last requested at `listed_at`, is next needed.
     pub fn wants_game_list_at(&self, listed_at: Moment, cx: &Context) -> Moment {
-        self.sessions
-            .iter()
+        self.sessions()
             .map(|session| session.wants_game_list_at(listed_at, cx))
             .fold(Moment::NEVER, Moment::min)
     }
 
     /// In the order in which the games began.
     pub fn views(&self, now: Moment) -> Vec<LiveGame> {
-        let mut views: Vec<LiveGame> = self
-            .sessions
-            .iter()
-            .filter_map(|session| session.view(now))
-            .collect();
+        let mut views = Vec::from_iter(self.sessions().filter_map(|session| session.view(now)));
         views.sort_by_key(|view| (view.info.started_ms, view.info.id.clone()));
         views
     }
@@ -87,7 +80,7 @@ impl Games {
 
     pub fn on_stream(&mut self, serial: Serial, event: &StreamEvent, cx: &mut Context) {
         self.update_each(cx, |session, cx| {
-            if session.owns(serial) {
+            if session.monitor.owns(serial) {
                 session.on_stream(serial, event, cx);
             }
         });
@@ -98,21 +91,21 @@ impl Games {
     }
 
     pub fn on_engine_ready(&mut self, id: &Id) {
-        if let Some(session) = self.sessions.iter_mut().find(|session| session.id == *id) {
-            session.on_engine_ready();
+        for session in &mut self.sessions {
+            if session.id == *id && session.engine == EngineState::Preparing {
+                session.engine = EngineState::Ready;
+            }
         }
     }
 
-    pub fn on_search_report(&mut self, serial: Serial, report: &SearchReport) {
-        for session in &mut self.sessions {
-            session.on_search_report(serial, report);
-        }
-    }
-
-    pub fn on_search_ended(&mut self, serial: Serial) {
-        for session in &mut self.sessions {
-            session.on_search_ended(serial);
-        }
+    /// The search with this serial number, unless it has been stopped or replaced.
+    pub fn search_mut(&mut self, serial: Serial) -> Option<&mut Search> {
+        let plays = self
+            .sessions
+            .iter_mut()
+            .filter_map(|game| game.details.play_mut());
+        let mut searches = plays.filter_map(|play| play.search.as_mut());
+        searches.find(|search| search.serial == serial)
     }
 
     /// The event stream says that a game is over.
@@ -132,30 +125,31 @@ impl Games {
         let now = cx.now();
         self.sessions
             .sort_by_key(|session| session.our_clock(now).unwrap_or(Duration::MAX));
-        self.wake_a_correspondence_game(now);
+        // Correspondence games are woken one at a time, as each needs a stream and an engine.
+        if !self.sessions().any(GameSession::is_busy_correspondence)
+            && let Some(session) = self
+                .sessions
+                .iter_mut()
+                .find(|game| game.monitor.wants_to_wake())
+        {
+            session.monitor.wake(now);
+        }
         let awake = self.sessions().filter(|session| !session.is_asleep());
         let must_save_calls = awake.count() > 1 && cx.outbox.is_at_server_limit();
         self.update_each(cx, |session, cx| session.poll(must_save_calls, cx));
     }
 
-    /// One at a time, as each needs a stream and an engine.
-    fn wake_a_correspondence_game(&mut self, now: Moment) {
-        if !self.sessions().any(GameSession::is_busy_correspondence)
-            && let Some(session) = self.sessions.iter_mut().find(|game| game.wants_to_wake())
-        {
-            session.wake(now);
-        }
-    }
-
-    pub fn take_ended(&mut self) -> Vec<EndedGame> {
-        std::mem::take(&mut self.ended)
+    pub fn take_ended(&mut self) -> impl Iterator<Item = &GameSession> {
+        let ended = std::mem::take(&mut self.ended);
+        self.sessions().filter(move |game| ended.contains(&game.id))
     }
 
     /// Removes the sessions that have nothing left to do. Gives those that were games of ours.
     pub fn remove_finished(&mut self) -> Vec<GameSession> {
-        self.sessions.retain(|game| !game.is_dropped());
         self.sessions
-            .extract_if(.., |game| game.is_over())
+            .retain(|game| !matches!(game.progress, Progress::Dropped));
+        self.sessions
+            .extract_if(.., |game| matches!(game.progress, Progress::Over))
             .collect()
     }
 
@@ -167,7 +161,7 @@ impl Games {
                 session.recover_from_panic(cx);
             }
             if was_active && !session.is_active() {
-                self.ended.push(session.ended());
+                self.ended.push(session.id.clone());
             }
         }
     }

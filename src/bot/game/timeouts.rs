@@ -8,7 +8,7 @@ use crate::lichess::Failure;
 const SECOND: Duration = Duration::from_secs(1);
 /// A share of a very short clock is raised to this, as faster tries would only be refused.
 const SMALLEST_SHARE: Duration = SECOND;
-/// The share where no clock is at stake, or the clock is very long.
+/// The longest wait in a game with no clock running, or with a very long one.
 const LARGEST_SHARE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Wait {
 
 #[derive(Clone, Copy)]
 pub struct Timeouts {
-    /// What is at stake on our clock, if anything is.
+    /// The time that we have left. None if waiting cannot lose the game on time.
     pub clock: Option<Duration>,
     pub lag: Duration,
 }

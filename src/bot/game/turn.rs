@@ -29,7 +29,7 @@ pub struct Turn {
 
 impl Turn {
     pub fn begin(sheet: &Scoresheet, level: Option<Level>, now: Moment) -> Self {
-        let is_timed = sheet.clocks.running().is_some() && sheet.has_real_time_clock();
+        let is_timed = sheet.clocks.running.is_some() && sheet.has_real_time_clock();
         Self {
             began: now,
             clock: sheet.clocks.told(sheet.us).filter(|_| is_timed),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::bot::context::Context;
 use crate::bot::game::sessions::Games;
 use crate::bot::game::{self, GameSession};
-use crate::bot::memory::opponent_notes::LastMove;
+use crate::bot::memory::persistent_state::LastMove;
 use crate::lichess::{Call, GameAction, Id, Room};
 use crate::util::time::Moment;
 
@@ -23,15 +23,15 @@ pub fn correspondence_games(games: &Games) -> impl Iterator<Item = &GameSession>
 }
 
 fn last_move(game: &Id, cx: &Context) -> Option<LastMove> {
-    cx.state.opponents().last_moves().get(game).copied()
+    cx.state.opponents.last_moves.get(game).copied()
 }
 
 pub fn is_abandoned(game: &Id, cx: &Context) -> bool {
-    let patience = cx.settings.challenge.abandoned_after;
-    last_move(game, cx).is_some_and(|last| last.at + patience <= cx.now())
+    let longest_wait = cx.settings.challenge.abandoned_after;
+    last_move(game, cx).is_some_and(|last| last.at + longest_wait <= cx.now())
 }
 
-fn date_last_moves(games: &Games, cx: &mut Context) {
+fn note_last_moves(games: &Games, cx: &mut Context) {
     let mut last_moves = BTreeMap::new();
     for session in correspondence_games(games) {
         let plies = session.record().map_or(0, |record| record.info.plies);
@@ -39,8 +39,8 @@ fn date_last_moves(games: &Games, cx: &mut Context) {
         let at = known.map_or(cx.now(), |last| last.at);
         last_moves.insert(session.id.clone(), LastMove { plies, at });
     }
-    if last_moves != *cx.state.opponents().last_moves() {
-        cx.state.edit_opponents().set_last_moves(last_moves);
+    if last_moves != cx.state.opponents.last_moves {
+        cx.state.edit().opponents.last_moves = last_moves;
     }
 }
 
@@ -50,11 +50,11 @@ pub struct AbandonedGames {
 }
 
 impl AbandonedGames {
-    /// Dates each game's last move. With too many open, it resigns the casual one that has been
-    /// abandoned longest.
+    /// Notes when each game last had a move. With too many games open, resigns the casual one that
+    /// has been abandoned longest.
     pub fn poll(&mut self, games: &Games, cx: &mut Context) {
         let now = cx.now();
-        date_last_moves(games, cx);
+        note_last_moves(games, cx);
         if correspondence_games(games).count() <= MOST_OPEN || now < self.next_resignation {
             return;
         }

@@ -12,11 +12,11 @@ use crate::config::settings;
 use crate::lichess::{DeclineReason, TimeControl};
 use crate::status::reasons::{Decline, Rule, RuleKey};
 
-/// A new game must leave one part in so many of the server's limit for the calls that belong to no
-/// game, and for games that run faster than expected.
+/// A new game must leave 1/6 of the server's limit for the calls that belong to no game, and for
+/// games that run faster than expected.
 const SPARE_PART: usize = 6;
 
-/// The reasons that last come first. For the others, see [`can_wait_for`].
+/// Lasting reasons to decline are checked before those that [`can_wait_for`] lets a game wait out.
 pub fn admit(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
     if let Pace::Live(clock) = game.pace {
         check_round_trip(clock, cx.round_trip())?;

@@ -4,11 +4,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::admission::{admit, can_wait_for};
-use super::agreed_games::{Agreement, Asker};
 use super::colors::ReversedOffers;
-use super::pairing::Pairing;
+use super::pairing::{Agreement, Asker, Pairing, Reservations};
 use super::policy;
-use super::reservations::Reservations;
 use super::slots::Slots;
 use crate::bot::context::Context;
 use crate::lichess::wire::Challenge;
@@ -44,7 +42,7 @@ impl QueuedChallenge {
             pairing: self.pairing.clone(),
             asker: Asker::Opponent,
         };
-        reservations.reserve(self.id.clone(), agreement, expires);
+        reservations.insert(self.id.clone(), (agreement, expires));
     }
 }
 
@@ -55,7 +53,7 @@ pub struct ChallengeQueue {
     accepting: Option<QueuedChallenge>,
     answered: VecDeque<(Id, Moment)>,
     /// Newest first.
-    recent_declines: VecDeque<RecentDecline>,
+    pub recent_declines: VecDeque<RecentDecline>,
 }
 
 impl ChallengeQueue {
@@ -77,10 +75,6 @@ impl ChallengeQueue {
     pub fn failure(&self) -> Option<&Failure> {
         let mut pending = self.waiting.iter().chain(&self.accepting);
         pending.find_map(|queued| queued.failure.as_ref())
-    }
-
-    pub fn recent_declines(&self) -> Vec<RecentDecline> {
-        self.recent_declines.iter().cloned().collect()
     }
 
     fn is_repeat(&self, id: &Id, now: Moment) -> bool {
@@ -136,10 +130,10 @@ impl ChallengeQueue {
     ) {
         let mut places = cx.settings.challenge.queue_size;
         for queued in std::mem::take(&mut self.waiting) {
-            let verdict = if reservations.contains(&queued.id) {
+            let verdict = if reservations.contains_key(&queued.id) {
                 poll_waiting_time(&queued, None, cx)
             } else {
-                give_slot_or_place(&queued, &mut slots, &mut places, cx)
+                admit_or_queue(&queued, &mut slots, &mut places, cx)
             };
             match verdict {
                 Ok(()) => self.waiting.push(queued),
@@ -163,10 +157,10 @@ impl ChallengeQueue {
     ) {
         let now = cx.now();
         let has_slot = |queued: &QueuedChallenge| {
-            reservations.contains(&queued.id) || admit(&queued.pairing, slots, cx).is_ok()
+            reservations.contains_key(&queued.id) || admit(&queued.pairing, slots, cx).is_ok()
         };
         if self.accepting.is_none()
-            && cx.outbox.may_send(CallKind::Accept, now)
+            && cx.may_send(CallKind::Accept)
             && let Some(index) = self.waiting.iter().position(has_slot)
         {
             let queued = self.waiting.remove(index);
@@ -192,7 +186,7 @@ impl ChallengeQueue {
         if reply.is_ok() || may_have_arrived {
             queued.reserve_until(cx.now() + cx.settings.challenge.start_timeout, reservations);
         } else {
-            reservations.release(&queued.id);
+            reservations.remove(&queued.id);
         }
         match reply {
             Ok(_) => self.note_answered(queued.id, cx.now()),
@@ -261,7 +255,7 @@ impl ChallengeQueue {
 }
 
 /// Gives a challenge one of `slots`, or failing that one of the `places` left in the queue.
-fn give_slot_or_place(
+fn admit_or_queue(
     queued: &QueuedChallenge,
     slots: &mut Slots,
     places: &mut usize,

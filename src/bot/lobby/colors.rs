@@ -3,10 +3,8 @@
 
 use std::time::Duration;
 
-use shakmaty::Color;
-
 use super::outgoing::{Origin, OurChallenge};
-use super::pairing::Pairing;
+use super::pairing::{Pace, Pairing};
 use super::slots::Slots;
 use crate::bot::context::Context;
 use crate::lichess::{Id, Offer};
@@ -27,10 +25,7 @@ pub const EXPLANATION: &str =
 
 /// How many more Whites than Blacks the bot has had against us, with running and promised games.
 pub fn extra_whites(bot: &Id, slots: &Slots, cx: &Context) -> i32 {
-    let colors = slots
-        .games_with(bot)
-        .filter_map(|game| game.uncounted_color);
-    let unfinished: i32 = colors.map(|color| color.fold_wb(1, -1)).sum();
+    let unfinished: i32 = slots.games_with(bot).map(|game| game.extra_whites).sum();
     cx.ledger.extra_whites(bot) + unfinished
 }
 
@@ -42,7 +37,7 @@ pub fn check(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline>
     };
     if let Some(bot) = &game.opponent.id
         && game.opponent.bot
-        && game.uncounted_color == Some(Color::White)
+        && game.extra_whites > 0
         && let extra = extra_whites(bot, slots, cx)
         && extra >= most
     {
@@ -58,7 +53,7 @@ pub struct ReversedOffers(Vec<(Offer, Moment)>);
 
 impl ReversedOffers {
     pub fn add(&mut self, declined: &Pairing, now: Moment) {
-        let (Some(user), Some(clock)) = (&declined.opponent.id, declined.pace.clock()) else {
+        let (Some(user), Pace::Live(clock)) = (&declined.opponent.id, declined.pace) else {
             return;
         };
         self.0
@@ -83,7 +78,7 @@ impl ReversedOffers {
     ) -> Option<OurChallenge> {
         let now = cx.now();
         self.0.retain(|(offer, expires)| {
-            let bot = cx.state.challenged_bot(&offer.user);
+            let bot = cx.state.challenged_bots.get(&offer.user);
             let is_resting = bot.is_some_and(|bot| bot.refusals > 0 && bot.wait_until > now);
             *expires > now && !is_resting && cx.ledger.extra_whites(&offer.user) > 0
         });

@@ -26,8 +26,17 @@ impl CommandHandler {
         cx: &mut Context,
     ) {
         let report = match command {
-            OperatorCommand::Pause => pause(lobby, games),
-            OperatorCommand::Resume => resume(lobby),
+            OperatorCommand::Pause => pause(lobby.unguarded(), games),
+            OperatorCommand::Resume => resume(lobby.unguarded()),
+            // Blocks and levels are remembered for each account.
+            OperatorCommand::Block(_)
+            | OperatorCommand::Unblock(_)
+            | OperatorCommand::Level(..)
+                if cx.account.is_none() =>
+            {
+                let why = "the bot has not signed in yet; try again once it is connected";
+                Report::Refused(why.into())
+            }
             OperatorCommand::Block(user) => block(&user, cx),
             OperatorCommand::Unblock(user) => unblock(&user, cx),
             OperatorCommand::Level(user, choice) => {
@@ -40,7 +49,9 @@ impl CommandHandler {
             }
             OperatorCommand::Challenge { offer, timeout } => {
                 lobby.update(cx, |lobby, cx| {
-                    lobby.on_operator_challenge(request, offer, timeout, cx);
+                    lobby
+                        .operator_challenges
+                        .add(request, offer, timeout, cx.now());
                 });
                 return;
             }
@@ -66,72 +77,51 @@ impl CommandHandler {
     pub fn poll(&mut self, games: &Games, cx: &mut Context) {
         let is_over = |(_, id): &mut (RequestId, Id)| !games.has_session(id);
         for (request, id) in self.awaited_games.extract_if(.., is_over) {
-            let outcome = cx
-                .ledger
-                .get(id.as_str())
-                .map_or(Outcome::Void, |game| game.outcome);
+            let outcome = cx.ledger.outcome(&id).unwrap_or(Outcome::Void);
             cx.outbox
                 .push(Action::Report(request, Report::GameOver(outcome)));
         }
     }
 }
 
-fn pause(lobby: &mut Guarded<Lobby>, games: &Games) -> Report {
-    lobby.unguarded().set_paused(true);
+fn pause(lobby: &mut Lobby, games: &Games) -> Report {
+    lobby.paused = true;
     Report::Done(format!(
         "Paused: no new game is taken until `thrice resume` or a restart. Games to finish: {}.",
         games.to_finish()
     ))
 }
 
-fn resume(lobby: &mut Guarded<Lobby>) -> Report {
-    if lobby.is_stopping() {
-        return Report::Refused("the bot is stopping; start it again once it has exited".into());
-    }
-    let was_paused = lobby.is_paused();
-    lobby.unguarded().set_paused(false);
-    Report::Done(if was_paused {
-        "Resumed: taking games again.".into()
+fn resume(lobby: &mut Lobby) -> Report {
+    if lobby.stopping {
+        Report::Refused("the bot is stopping; start it again once it has exited".into())
+    } else if std::mem::take(&mut lobby.paused) {
+        Report::Done("Resumed: taking games again.".into())
     } else {
-        "The bot was not paused.".into()
-    })
-}
-
-/// Blocks and levels are remembered for each account.
-fn not_signed_in() -> Report {
-    Report::Refused("the bot has not signed in yet; try again once it is connected".into())
+        Report::Done("The bot was not paused.".into())
+    }
 }
 
 fn choose_level(user: &Id, choice: LevelChoice, cx: &mut Context) -> Report {
-    if cx.account.is_none() {
-        return not_signed_in();
-    }
-    cx.state.edit_levels().choose(user, choice);
-    let level = cx.state.levels().level_of(Some(user), &cx.settings.levels);
+    cx.state.edit().levels.choose(user, choice);
+    let level = cx.state.levels.level_of(Some(user), &cx.settings.levels);
     Report::Done(level.map_or(LevelChoice::Max, LevelChoice::Fixed).into())
 }
 
 fn block(user: &Id, cx: &mut Context) -> Report {
-    if cx.account.is_none() {
-        return not_signed_in();
-    }
-    if !cx.state.is_blocked(user) && cx.state.blocked().count() >= MAX_BLOCKED {
+    if !cx.state.is_blocked(user) && cx.state.blocked.len() >= MAX_BLOCKED {
         return Report::Refused(format!(
             "{MAX_BLOCKED} users are blocked already; put more in challenge.block_list"
         ));
     }
-    cx.state.set_blocked(user, true);
+    cx.state.edit().blocked.insert(user.to_lowercase());
     Report::Done(format!(
         "Blocked {user}. A game that is already running is played out."
     ))
 }
 
 fn unblock(user: &Id, cx: &mut Context) -> Report {
-    if cx.account.is_none() {
-        return not_signed_in();
-    }
-    let was_blocked = cx.state.is_blocked(user);
-    cx.state.set_blocked(user, false);
+    let was_blocked = cx.state.edit().blocked.remove(&user.to_lowercase());
     if cx.settings.challenge.block_list.names(user) {
         Report::Refused(format!(
             "{user} is in challenge.block_list; take the name out there, and run `thrice reload`"

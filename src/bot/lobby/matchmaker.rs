@@ -27,13 +27,13 @@ const REST_AFTER_GAME: Duration = MINUTE.saturating_mul(10);
 enum Plan {
     ListBots,
     ReturnGame(Offer),
-    /// Any one of these.
+    /// Challenge any one of these bots.
     Challenge(Vec<Rival>),
 }
 
 #[derive(Default)]
 pub struct Matchmaker {
-    /// Those that play three-check.
+    /// The online bots that play three-check.
     online_bots: Vec<OnlineBot>,
     list_expires: Moment,
     /// Why they could not be listed.
@@ -67,7 +67,6 @@ impl Matchmaker {
 
     /// Returns the challenge to send, if it is time for one.
     pub fn poll(&mut self, slots: &Slots, cx: &mut Context) -> Option<OurChallenge> {
-        let now = cx.now();
         if cx.settings.matchmaking.enabled {
             cx.timers.schedule(self.next_challenge_at(cx));
             cx.timers.schedule(self.list_expires);
@@ -76,9 +75,7 @@ impl Matchmaker {
             Ok(Plan::ReturnGame(offer)) => (offer, Origin::ReturnGame),
             Ok(Plan::Challenge(rivals)) => (first_game(&rivals, slots, cx)?, Origin::Matchmaking),
             Ok(Plan::ListBots) => {
-                if cx.outbox.may_send(CallKind::OnlineBots, now) {
-                    cx.outbox.send(Call::OnlineBots, now);
-                }
+                cx.send_when_due(self.list_expires, Call::OnlineBots);
                 return None;
             }
             Err(idle) => {
@@ -87,7 +84,7 @@ impl Matchmaker {
             }
         };
         self.logged = "";
-        cx.state.set_return_game(None);
+        cx.state.edit().return_game = None;
         Some(OurChallenge {
             offer,
             origin,
@@ -115,7 +112,7 @@ impl Matchmaker {
         if cx.now() < self.next_challenge_at(cx) {
             return Err(Idle::BetweenChallenges);
         }
-        if let Some(offer) = cx.state.return_game() {
+        if let Some(offer) = &cx.state.return_game {
             match admit_offer(offer, slots, cx) {
                 Err(decline) if !can_wait_for(&decline, &Pairing::of_offer(offer, true)) => {}
                 // The return game waits for the first to end.
@@ -130,18 +127,12 @@ impl Matchmaker {
         if let Some(failure) = &self.list_failure {
             return Err(Idle::ListingFailed(failure.clone()));
         }
-        let any_bot = Opponent {
-            id: None,
-            bot: true,
-        };
-        let game_at = |clock| Pairing::new(any_bot.clone(), Pace::Live(clock));
-        let clocks =
-            passing(&clocks, |clock| admit(&game_at(clock), slots, cx)).map_err(|decline| {
-                match decline.rule {
-                    Rule::RoundTrip => Idle::MatchmakingBarred(decline),
-                    _ => Idle::NoFreeSlot,
-                }
-            })?;
+
+        let clocks = passing(&clocks, |clock| admit_bot(None, clock, slots, cx));
+        let clocks = clocks.map_err(|decline| match decline.rule {
+            Rule::RoundTrip => Idle::MatchmakingBarred(decline),
+            _ => Idle::NoFreeSlot,
+        })?;
         free_rivals(&self.online_bots, &clocks, slots, cx).map(Plan::Challenge)
     }
 
@@ -214,10 +205,10 @@ fn plan_return_game(accepted: OurChallenge, cx: &mut Context) {
     let offer = accepted.offer;
     leave_alone_for(&offer.user, REST_AFTER_GAME, cx);
     if accepted.origin == Origin::Matchmaking {
-        cx.state.set_return_game(Some(Offer {
+        cx.state.edit().return_game = Some(Offer {
             white: offer.white.map(|white| !white),
             ..offer
-        }));
+        });
     }
 }
 
@@ -227,23 +218,31 @@ pub fn admit_offer(offer: &Offer, slots: &Slots, cx: &Context) -> Result<(), Dec
     admit(&Pairing::of_offer(offer, true), slots, cx)
 }
 
+/// Checks that a casual game with this bot, or with any bot, could start now.
+fn admit_bot(
+    id: Option<Id>,
+    clock: TimeControl,
+    slots: &Slots,
+    cx: &Context,
+) -> Result<(), Decline> {
+    let opponent = Opponent { id, bot: true };
+    admit(&Pairing::new(opponent, Pace::Live(clock)), slots, cx)
+}
+
 /// A bot that accepts and then never moves has not played, any more than one that declines.
 pub fn note_rivals_start(offer: &Offer, start: Start, cx: &mut Context) {
     match start {
         Start::BothMoved => {
-            cx.state.edit_challenged_bot(&offer.user).refusals = 0;
+            cx.state.edit().challenged_bot(&offer.user).refusals = 0;
             return;
         }
         Start::NoShow => back_off_opponent(offer, NoGame::NoShow, cx),
         Start::Excused => {}
     }
-    if cx
-        .state
-        .return_game()
-        .is_some_and(|next| next.user == offer.user)
-    {
-        cx.state.set_return_game(None);
-    }
+    cx.state
+        .edit()
+        .return_game
+        .take_if(|next| next.user == offer.user);
 }
 
 /// Those of `matchmaking.clocks` that `[challenge.bots]` allows, or the rule that leaves none.
@@ -287,7 +286,7 @@ fn check_room(slots: &Slots, cx: &Context) -> Result<(), Idle> {
         Err(Idle::NoFreeSlot)
     } else if cx.is_rate_limited(CallKind::Challenge) {
         Err(Idle::ChallengesLimited)
-    } else if !cx.outbox.may_send(CallKind::Challenge, now) {
+    } else if !cx.may_send(CallKind::Challenge) {
         Err(Idle::BudgetSpent)
     } else {
         Ok(())
@@ -305,21 +304,19 @@ fn free_rivals(
     let mut resting = Vec::new();
     for bot in online_bots {
         let id = &bot.id;
-        let admits = |&clock| {
-            admit(
-                &Pairing::new(Opponent::bot(id), Pace::Live(clock)),
-                slots,
-                cx,
-            )
-            .is_ok()
-        };
+        let admits = |&clock| admit_bot(Some(id.clone()), clock, slots, cx).is_ok();
         if !bot.suits(cx.rating(), &cx.settings, &cx.state)
             || !clocks.first().is_some_and(admits)
             || slots.is_playing(id)
         {
             continue;
         }
-        let known = cx.state.challenged_bot(id).cloned().unwrap_or_default();
+        let known = cx
+            .state
+            .challenged_bots
+            .get(id)
+            .cloned()
+            .unwrap_or_default();
         if known.wait_until > cx.now() {
             resting.push(RestingBot {
                 user: id.clone(),

@@ -2,7 +2,6 @@
 
 mod abandoned;
 mod admission;
-mod agreed_games;
 mod arenas;
 mod challenge_queue;
 mod colors;
@@ -15,28 +14,25 @@ mod outgoing;
 mod pairing;
 mod policy;
 pub mod preview;
-mod reservations;
 mod rivals;
 pub mod shutdown;
 mod slots;
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use crate::bot::connection::{Connection, OngoingGames};
 use crate::bot::context::Context;
 use crate::bot::context::operator_command::RequestId;
 use crate::bot::context::outbox::Answer;
-use crate::bot::context::timers::Timers;
 use crate::bot::game::sessions::Games;
-use crate::bot::game::{self, EndedGame, GameSession, Opponent};
+use crate::bot::game::{self, GameSession, Opponent};
 use crate::bot::memory::persistent_state::PersistentState;
-use crate::lichess::wire::Challenge;
+use crate::lichess::wire::{Challenge, Event};
 use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Room};
-use crate::status::reasons::{ArenaView, Decline, Idle, RecentDecline, Rule};
+use crate::status::reasons::{Decline, Idle, Rule};
 use crate::util::time::Moment;
 use abandoned::AbandonedGames;
 use admission::{admit, can_wait_for};
-use agreed_games::{AgreedGame, AgreedGames, Asker};
 use arenas::Arenas;
 use challenge_queue::ChallengeQueue;
 use colors::ReversedOffers;
@@ -44,35 +40,35 @@ use matchmaker::Matchmaker;
 use no_shows::Start;
 use operator_challenges::OperatorChallenges;
 use outgoing::{ChallengeOutcome, ClosedChallenge, Origin, OutgoingChallenge};
-use pairing::{Pace, Pairing, UNKNOWN_CLOCK};
-use reservations::Reservations;
+use pairing::{Agreement, Asker, Pace, Pairing, Reservations, UNKNOWN_CLOCK};
 use slots::Slots;
 
 #[derive(Default)]
 pub struct Lobby {
-    queue: ChallengeQueue,
+    pub queue: ChallengeQueue,
     outgoing: OutgoingChallenge,
     matchmaker: Matchmaker,
     reversed_offers: ReversedOffers,
     operator_challenges: OperatorChallenges,
-    arenas: Arenas,
+    pub arenas: Arenas,
     reservations: Reservations,
-    agreed_games: AgreedGames,
+    /// The running games that came from a challenge, each with when it began.
+    agreed_games: BTreeMap<Id, (Agreement, Moment)>,
     abandoned_games: AbandonedGames,
     /// When a call last failed, or the event stream was last down. Nobody is blamed for a
     /// challenge or a game that came to nothing meanwhile.
     last_outage: Moment,
-    paused: bool,
-    stopping: bool,
+    pub paused: bool,
+    pub stopping: bool,
 }
 
 impl Lobby {
     /// Takes over what an earlier run left: an open challenge, and a place in an arena.
     pub fn take_over(&mut self, earlier: &PersistentState, games: &Games, cx: &mut Context) {
-        if let Some(id) = earlier.open_challenge() {
+        if let Some(id) = &earlier.open_challenge {
             outgoing::cancel_left_over(id, games, cx);
         }
-        if let Some(id) = earlier.joined_arena() {
+        if let Some(id) = &earlier.joined_arena {
             self.arenas.take_over(id.clone(), cx);
         }
     }
@@ -84,8 +80,8 @@ impl Lobby {
             paused: self.paused,
             ..Self::default()
         };
-        lobby.on_reload(cx);
-        if let Some(id) = cx.state.joined_arena().cloned() {
+        lobby.arenas.follow_settings(cx);
+        if let Some(id) = cx.state.joined_arena.clone() {
             lobby.arenas.take_over(id, cx);
         }
         lobby
@@ -94,38 +90,6 @@ impl Lobby {
     /// Whether it has been told to stop, and no game is running or can still begin.
     pub fn has_stopped(&self, games: &Games, cx: &Context) -> bool {
         self.stopping && self.arenas.is_in_none() && self.slots(games, cx).used() == 0
-    }
-
-    pub fn stop(&mut self) {
-        self.stopping = true;
-    }
-
-    pub fn set_paused(&mut self, paused: bool) {
-        self.paused = paused;
-    }
-
-    pub fn on_reload(&mut self, cx: &Context) {
-        self.arenas.follow_settings(&cx.settings.arena);
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.paused
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.stopping
-    }
-
-    pub fn queued_challenges(&self) -> usize {
-        self.queue.len()
-    }
-
-    pub fn recent_declines(&self) -> Vec<RecentDecline> {
-        self.queue.recent_declines()
-    }
-
-    pub fn arenas(&self, cx: &Context) -> Vec<ArenaView> {
-        self.arenas.views(cx)
     }
 
     /// What rules out every new game, if anything does.
@@ -139,7 +103,7 @@ impl Lobby {
         }
     }
 
-    /// Why no live game is running. None if one is.
+    /// Why no game with a clock is running. None if one is.
     pub fn idle(&self, games: &Games, connection: &Connection, cx: &Context) -> Option<Idle> {
         let slots = self.slots(games, cx);
         if !slots.playing.is_empty() {
@@ -149,13 +113,12 @@ impl Lobby {
             Idle::Stopping
         } else if self.paused {
             Idle::Paused
-        } else if !connection.is_event_stream_open() {
+        } else if !connection.event_stream.is_open() {
             Idle::NotConnected
         } else if let Some(failure) = self.queue.failure() {
             Idle::AcceptFailed(failure.clone())
-        } else if let Some(sent) = self.outgoing.sent() {
-            let waiting = Idle::Challenging(sent.offer.user.clone());
-            self.outgoing.idle_after_failure().unwrap_or(waiting)
+        } else if let Some(idle) = self.outgoing.idle() {
+            idle
         } else if !slots.promised.is_empty() || !self.queue.is_empty() {
             Idle::GameStarting
         } else if slots.awaited_arena.is_some() {
@@ -183,18 +146,22 @@ impl Lobby {
                 .collect(),
         };
         let offered = self.outgoing.sent().map(|sent| sent.agreement().pairing);
-        for pairing in self.reservations.pairings().cloned().chain(offered) {
+        let reserved = self.reservations.values();
+        for pairing in reserved
+            .map(|(agreed, _)| agreed.pairing.clone())
+            .chain(offered)
+        {
             slots.promise(pairing);
         }
         slots
     }
 
-    /// Until its stream has given the game, its challenge is all that is known of it.
+    /// Until a game's stream has sent `gameFull`, its challenge is all that is known of it.
     fn pairing_of(&self, session: &GameSession, cx: &Context) -> Pairing {
         let opponent = session.opponent.clone();
-        let mut pairing = match (session.record(), self.agreed_games.pairing(&session.id)) {
+        let mut pairing = match (session.record(), self.agreed_games.get(&session.id)) {
             (Some(record), _) => Pairing::of_game(&record.info, opponent),
-            (None, Some(agreed)) => agreed.clone(),
+            (None, Some((agreed, _))) => agreed.pairing.clone(),
             _ if session.is_correspondence() => Pairing::new(opponent, Pace::Correspondence),
             _ => Pairing::new(opponent, Pace::Live(UNKNOWN_CLOCK)),
         };
@@ -206,16 +173,28 @@ impl Lobby {
     /// When the list of running games, last requested at `listed_at`, is needed to learn whether
     /// a promised game has begun.
     pub fn wants_game_list_at(&self, listed_at: Moment) -> Moment {
-        let for_reservations = self.reservations.next_expiry_after(listed_at);
-        let for_outgoing = Some(self.outgoing.wants_game_list_at()).filter(|&at| at > listed_at);
-        for_reservations
-            .min(for_outgoing.unwrap_or(Moment::NEVER))
-            .min(self.arenas.wants_game_list_at(listed_at))
+        let expiries = self.reservations.values().map(|(_, expires)| *expires);
+        let wanted = expiries.chain([self.outgoing.wants_game_list_at()]);
+        wanted
+            .filter(|&at| at > listed_at)
+            .fold(self.arenas.wants_game_list_at(listed_at), Moment::min)
     }
 
-    pub fn on_challenge(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
+    /// Handles the event stream's events about challenges.
+    pub fn on_event(&mut self, event: &Event, games: &Games, cx: &mut Context) {
+        match event {
+            Event::Challenge { challenge } => self.on_challenge(challenge, games, cx),
+            Event::ChallengeCanceled { challenge } => self.on_challenge_closed(challenge, None, cx),
+            Event::ChallengeDeclined { challenge } => {
+                self.on_challenge_closed(challenge, Some(challenge.decline_reason()), cx);
+            }
+            _ => {}
+        }
+    }
+
+    fn on_challenge(&mut self, challenge: &Challenge, games: &Games, cx: &mut Context) {
         let Some(id) = &challenge.id else { return };
-        if games.knows(id, cx) || self.reservations.contains(id) {
+        if games.knows(id, cx) || self.reservations.contains_key(id) {
             return;
         }
         if cx.is_own_account(challenge.challenger.id.as_ref()) {
@@ -226,14 +205,14 @@ impl Lobby {
     }
 
     /// A challenge was declined for `reason`, or without one, cancelled.
-    pub fn on_challenge_closed(
+    fn on_challenge_closed(
         &mut self,
         challenge: &Challenge,
         reason: Option<DeclineReason>,
         cx: &mut Context,
     ) {
         if let Some(id) = &challenge.id {
-            self.reservations.release(id);
+            self.reservations.remove(id);
             self.queue.remove(id, cx);
             let closed = self.outgoing.on_challenge_closed(id, reason, cx);
             self.on_outgoing_closed(closed, cx);
@@ -245,25 +224,24 @@ impl Lobby {
         self.queue.remove(id, cx);
         let closed = self.outgoing.on_game_start(id, cx);
         self.on_outgoing_closed(closed, cx);
-        if let Some(agreement) = self.reservations.release(id) {
-            self.agreed_games.add(id.clone(), agreement, cx.now());
+        if let Some((agreement, _)) = self.reservations.remove(id) {
+            self.agreed_games.insert(id.clone(), (agreement, cx.now()));
         }
-        self.agreed_games.opponent(id).cloned()
+        let (agreement, _) = self.agreed_games.get(id)?;
+        // The operator names only a user, who may or may not be a bot.
+        let is_known = !matches!(agreement.asker, Asker::Operator);
+        is_known.then(|| agreement.pairing.opponent.clone())
     }
 
     /// Tells whoever had the challenge sent what came of it.
     fn on_outgoing_closed(&mut self, closed: Option<ClosedChallenge>, cx: &mut Context) {
-        let Some(ClosedChallenge {
-            sent,
-            sent_at,
-            outcome,
-        }) = closed
-        else {
+        let Some((open, outcome)) = closed else {
             return;
         };
+        let sent = open.sent;
         if let ChallengeOutcome::Accepted(id) = &outcome {
             self.agreed_games
-                .add(id.clone(), sent.agreement(), cx.now());
+                .insert(id.clone(), (sent.agreement(), cx.now()));
             if sent.origin == Origin::ColorsReversed {
                 game::say(id, Room::Player, colors::EXPLANATION, cx);
             }
@@ -271,44 +249,25 @@ impl Lobby {
         if let Origin::Operator(request) = sent.origin {
             operator_challenges::report(request, &sent, outcome, cx);
         } else {
-            let had_outage = self.last_outage > sent_at;
+            let had_outage = self.last_outage > open.sent_at;
             self.matchmaker.on_outcome(sent, outcome, had_outage, cx);
         }
     }
 
-    pub fn on_operator_challenge(
-        &mut self,
-        request: RequestId,
-        offer: Offer,
-        timeout: Duration,
-        cx: &Context,
-    ) {
-        self.operator_challenges
-            .add(request, offer, timeout, cx.now());
-    }
-
     pub fn withdraw_operator_challenge(&mut self, request: RequestId) {
         self.operator_challenges.remove(request);
-        if self
-            .outgoing
-            .sent()
-            .is_some_and(|sent| sent.origin == Origin::Operator(request))
-        {
+        let origin = self.outgoing.sent().map(|sent| sent.origin);
+        if origin == Some(Origin::Operator(request)) {
             self.outgoing.withdraw();
         }
     }
 
-    pub fn on_game_end(&mut self, game: &EndedGame, cx: &mut Context) {
+    pub fn on_game_end(&mut self, game: &GameSession, cx: &mut Context) {
         self.matchmaker.on_game_end(cx.now());
-        let Some(AgreedGame {
-            agreement,
-            started_at,
-            ..
-        }) = self.agreed_games.take(&game.id)
-        else {
+        let Some((agreement, started_at)) = self.agreed_games.remove(&game.id) else {
             return;
         };
-        let (info, now) = (game.info.as_ref(), cx.now());
+        let (info, now) = (game.record().map(|record| &record.info), cx.now());
         let start = Start::of(info, now - started_at, self.last_outage > started_at);
         match (&agreement.asker, &agreement.pairing.opponent.id) {
             (Asker::Lobby(offer), _) => matchmaker::note_rivals_start(offer, start, cx),
@@ -318,21 +277,24 @@ impl Lobby {
     }
 
     pub fn on_ongoing_games(&mut self, ongoing: &OngoingGames, cx: &mut Context) {
-        self.reservations.release_expired(ongoing.requested_at);
+        // An expired reservation is let go only once a later list lacks its game.
+        self.reservations
+            .retain(|_, (_, expires)| *expires > ongoing.requested_at);
         self.arenas.on_game_list(ongoing.requested_at);
         let closed = self.outgoing.on_game_list(ongoing.requested_at, cx.now());
         self.on_outgoing_closed(closed, cx);
     }
 
-    /// Gives up the reservations that have run out, for the caller to find out about.
-    pub fn take_expired_reservations(&mut self, timers: &mut Timers) -> Vec<(Id, Opponent)> {
-        let mut expired = Vec::new();
-        for (id, agreement) in self.reservations.take_expired(timers.now()) {
-            expired.push((id.clone(), agreement.pairing.opponent.clone()));
-            self.agreed_games.add(id, agreement, timers.now());
+    /// Turns each expired reservation into a session, whose stream shows whether the game began.
+    pub fn join_expired_reservations(&mut self, games: &mut Games, cx: &mut Context) {
+        let now = cx.now();
+        let has_expired =
+            |_: &Id, (_, at): &mut (Agreement, Moment)| cx.timers.due_or_schedule(*at);
+        for (id, (agreement, _)) in self.reservations.extract_if(.., has_expired) {
+            let opponent = agreement.pairing.opponent.clone();
+            games.add(GameSession::promised(id.clone(), opponent, now));
+            self.agreed_games.insert(id, (agreement, now));
         }
-        timers.schedule(self.reservations.next_expiry_after(timers.now()));
-        expired
     }
 
     pub fn on_answer(&mut self, answer: &Answer, games: &Games, cx: &mut Context) {
@@ -362,12 +324,13 @@ impl Lobby {
         }
     }
 
-    /// Arenas have first call on a free slot, then incoming challenges, then matchmaking.
+    /// A free slot goes first to arenas, then incoming challenges, then matchmaking.
     pub fn poll(&mut self, games: &Games, connection: &Connection, cx: &mut Context) {
-        if !connection.is_event_stream_open() {
+        if !connection.event_stream.is_open() {
             self.last_outage = cx.now();
         }
-        self.agreed_games.forget_finished(games);
+        // A quick game can be over before the reply that says that it came from our challenge.
+        self.agreed_games.retain(|id, _| games.has_session(id));
         let refusal = self.refusal_of_all_games();
         if let Some(refusal) = &refusal {
             self.arenas.leave();
@@ -377,7 +340,7 @@ impl Lobby {
         }
         self.arenas.poll(games.has_arena_game(), cx);
         // No game is taken until those that are already running are known.
-        let may_take_games = connection.has_tried_game_list() && refusal.is_none();
+        let may_take_games = connection.game_list.has_been_tried && refusal.is_none();
         if may_take_games {
             self.abandoned_games.poll(games, cx);
             self.arenas
@@ -396,7 +359,7 @@ impl Lobby {
                 self.queue.accept_next(&slots, &mut self.reservations, cx);
             }
         }
-        let may_challenge = may_take_games && connection.is_event_stream_open();
+        let may_challenge = may_take_games && connection.event_stream.is_open();
         self.poll_outgoing(games, may_challenge, cx);
     }
 
@@ -416,7 +379,7 @@ impl Lobby {
             let slots = self.slots(games, cx);
             let may_send = |offer: &Offer| {
                 matchmaker::admit_offer(offer, &slots, cx).is_ok()
-                    && cx.outbox.may_send(CallKind::Challenge, cx.now())
+                    && cx.may_send(CallKind::Challenge)
             };
             let reversed = self.reversed_offers.take_next(may_send, cx);
             reversed.or_else(|| self.matchmaker.poll(&slots, cx))

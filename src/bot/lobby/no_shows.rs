@@ -11,7 +11,7 @@ use crate::util::backoff::{Waits, doubled, seconds};
 
 /// An opponent who aborts this soon has not been kept waiting for our first move.
 const HASTY_ABORT: Duration = Duration::from_secs(10);
-/// The no-shows in a row that go unanswered. Each further one doubles the rest.
+/// So many no-shows in a row cost nothing. Each further one doubles the time that we decline for.
 const FORGIVEN: u32 = 2;
 const REST: Waits = seconds(30 * 60, 24 * 3600);
 
@@ -43,14 +43,14 @@ impl Start {
 }
 
 pub fn note_challengers_start(user: &Id, start: Start, cx: &mut Context) {
-    let now = cx.now();
+    let (now, user) = (cx.now(), user.to_lowercase());
     match start {
-        Start::BothMoved if cx.state.opponents().no_shows(user).is_some() => {
-            cx.state.edit_opponents().forget_no_shows(user);
+        Start::BothMoved if cx.state.opponents.no_shows.contains_key(&user) => {
+            cx.state.edit().opponents.no_shows.remove(&user);
         }
         Start::BothMoved | Start::Excused => {}
         Start::NoShow => {
-            let no_shows = cx.state.edit_opponents().edit_no_shows(user);
+            let no_shows = cx.state.edit().opponents.no_shows.entry(user).or_default();
             no_shows.in_a_row = no_shows.in_a_row.saturating_add(1);
             let rest = match no_shows.in_a_row.checked_sub(FORGIVEN + 1) {
                 Some(doublings) => doubled(REST, doublings),
@@ -61,10 +61,10 @@ pub fn note_challengers_start(user: &Id, start: Start, cx: &mut Context) {
     }
 }
 
-/// An anonymous player has no id, and cannot be rested.
+/// Declines a user who is sitting out for no-shows. An anonymous player has no id, so never is.
 pub fn check_rested(user: Option<&Id>, cx: &Context) -> Result<(), Decline> {
     let now = cx.now();
-    match user.and_then(|user| cx.state.opponents().no_shows(user)) {
+    match user.and_then(|user| cx.state.opponents.no_shows.get(&user.to_lowercase())) {
         Some(no_shows) if no_shows.rest_until > now => {
             let values = format!(
                 "aborted or did not move in {} games running; resting for another {} min",

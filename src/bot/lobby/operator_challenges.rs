@@ -12,69 +12,57 @@ use crate::lichess::{CallKind, Failure, Offer};
 use crate::status::reasons::Decline;
 use crate::util::time::Moment;
 
-struct Waiting {
-    request: RequestId,
-    offer: Offer,
-    /// For it to be sent, and again for the answer.
-    timeout: Duration,
-    asked_at: Moment,
-}
-
+/// Oldest first, each with when it is refused if it has not been sent.
 #[derive(Default)]
-pub struct OperatorChallenges(VecDeque<Waiting>);
+pub struct OperatorChallenges(VecDeque<(RequestId, OurChallenge, Moment)>);
 
 impl OperatorChallenges {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// `timeout` is for sending it, and again for the answer.
     pub fn add(&mut self, request: RequestId, offer: Offer, timeout: Duration, now: Moment) {
-        self.0.push_back(Waiting {
+        let origin = Origin::Operator(request);
+        self.0.push_back((
             request,
-            offer,
-            timeout,
-            asked_at: now,
-        });
+            OurChallenge {
+                offer,
+                origin,
+                timeout,
+            },
+            now + timeout,
+        ));
     }
 
     pub fn remove(&mut self, request: RequestId) {
-        self.0.retain(|waiting| waiting.request != request);
+        self.0.retain(|(other, ..)| *other != request);
     }
 
     pub fn refuse_all(&mut self, why: &Decline, cx: &mut Context) {
-        for waiting in self.0.drain(..) {
+        for (request, ..) in self.0.drain(..) {
             let report = Report::Refused(format!("the bot takes no games ({why})"));
-            cx.outbox.push(Action::Report(waiting.request, report));
+            cx.outbox.push(Action::Report(request, report));
         }
     }
 
     pub fn refuse_overdue(&mut self, cx: &mut Context) {
-        for waiting in std::mem::take(&mut self.0) {
-            if cx
-                .timers
-                .due_or_schedule(waiting.asked_at + waiting.timeout)
-            {
+        for (request, challenge, deadline) in std::mem::take(&mut self.0) {
+            if cx.timers.due_or_schedule(deadline) {
                 let why = "the challenge could not be sent in time: the bot is not connected, has \
                            another open, or is at a limit on calls. See `thrice status`";
                 let report = Report::Refused(why.to_owned());
-                cx.outbox.push(Action::Report(waiting.request, report));
+                cx.outbox.push(Action::Report(request, report));
             } else {
-                self.0.push_back(waiting);
+                self.0.push_back((request, challenge, deadline));
             }
         }
     }
 
     /// The first, if Lichess's limits allow a challenge now.
     pub fn take_next(&mut self, cx: &Context) -> Option<OurChallenge> {
-        if !cx.outbox.may_send(CallKind::Challenge, cx.now()) {
-            return None;
-        }
-        let waiting = self.0.pop_front()?;
-        Some(OurChallenge {
-            offer: waiting.offer,
-            origin: Origin::Operator(waiting.request),
-            timeout: waiting.timeout,
-        })
+        let (_, challenge, _) = self.0.pop_front_if(|_| cx.may_send(CallKind::Challenge))?;
+        Some(challenge)
     }
 }
 

@@ -49,12 +49,12 @@ impl NoGame {
 
 pub fn leave_alone_for(user: &Id, wait: Duration, cx: &mut Context) {
     let until = cx.now() + wait;
-    cx.state.edit_challenged_bot(user).wait_until = until;
+    cx.state.edit().challenged_bot(user).wait_until = until;
 }
 
 /// Leaves a bot alone for as long as its answer suggests, and twice as long each time.
 pub fn back_off_opponent(offer: &Offer, why: NoGame, cx: &mut Context) {
-    let bot = cx.state.edit_challenged_bot(&offer.user);
+    let bot = cx.state.edit().challenged_bot(&offer.user);
     for &clock in &cx.settings.matchmaking.clocks {
         if why.rules_out(clock, offer.clock) && !bot.refused_clocks.contains(&clock) {
             bot.refused_clocks.push(clock);

@@ -3,13 +3,10 @@
 
 use std::time::Duration;
 
-use super::agreed_games::{Agreement, Asker};
-use super::pairing::Pairing;
-use super::reservations::Reservations;
+use super::pairing::{Agreement, Asker, Pairing, Reservations};
 use crate::bot::context::Context;
 use crate::bot::context::operator_command::RequestId;
 use crate::bot::game::sessions::Games;
-use crate::bot::memory::persistent_state::PersistentState;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, DeclineReason, Failure, Id, Offer, Reply};
 use crate::status::reasons::Idle;
@@ -19,10 +16,10 @@ const CANCEL_LIFETIME: Duration = Duration::from_secs(3 * 3600);
 /// How long a call whose outcome is unknown gets to take effect. A list of running games that is
 /// requested after that shows whether it did.
 const TIME_TO_SETTLE: Duration = Duration::from_secs(4);
-/// How long a challenge whose call failed keeps its slot if no list of running games comes to settle it.
+/// How long a challenge whose call failed keeps its slot, if no such list comes.
 const LONGEST_UNCERTAINTY: Duration = Duration::from_secs(15);
-/// How long the reply or the echo of a challenge that was given up for lost may yet come.
-const LATEST_NEWS: Duration = Duration::from_secs(120);
+/// How late the reply or the event of a challenge that we took for lost may still come.
+const LATEST_REPLY: Duration = Duration::from_secs(120);
 
 /// Who wants a challenge sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +39,7 @@ pub struct OurChallenge {
 }
 
 impl OurChallenge {
-    /// Nobody has said whether the user whom the operator named is a bot.
+    /// We do not know whether the operator's opponent is a bot, so it counts as a person.
     pub fn agreement(&self) -> Agreement {
         let (bot, asker) = match self.origin {
             Origin::Operator(_) => (false, Asker::Operator),
@@ -62,56 +59,28 @@ pub enum ChallengeOutcome {
     Failed(Failure),
 }
 
-pub struct ClosedChallenge {
-    pub sent: OurChallenge,
-    pub sent_at: Moment,
-    pub outcome: ChallengeOutcome,
-}
+pub type ClosedChallenge = (OpenChallenge, ChallengeOutcome);
 
-struct OpenChallenge {
-    sent: OurChallenge,
+pub struct OpenChallenge {
+    pub sent: OurChallenge,
     /// From the reply or from the event stream's echo, whichever comes first.
     id: Option<Id>,
-    sent_at: Moment,
+    pub sent_at: Moment,
     withdrawn: bool,
     cancelling: bool,
-    failed_call: Option<FailedCall>,
-}
-
-/// The call that sends or cancels the challenge has failed, and may or may not have taken effect.
-struct FailedCall {
-    since: Moment,
-    failure: Failure,
+    /// When and how the call that sends or cancels it first failed. It may still have taken effect.
+    failed_call: Option<(Moment, Failure)>,
 }
 
 impl OpenChallenge {
-    fn outcome_if_cancelled(&self) -> ChallengeOutcome {
-        match (&self.id, &self.failed_call) {
-            (None, Some(failed_call)) => ChallengeOutcome::Failed(failed_call.failure.clone()),
+    fn close_as_cancelled(self) -> ClosedChallenge {
+        let outcome = match (&self.id, &self.failed_call) {
+            (None, Some((_, failure))) => ChallengeOutcome::Failed(failure.clone()),
             (None, None) => ChallengeOutcome::Failed(Failure::no_reply_in(self.sent.timeout)),
             _ if self.cancelling && !self.withdrawn => ChallengeOutcome::Unanswered,
             _ => ChallengeOutcome::Cancelled,
-        }
-    }
-
-    fn note_failed_call(&mut self, failure: &Failure, now: Moment) {
-        self.failed_call.get_or_insert_with(|| FailedCall {
-            since: now,
-            failure: failure.clone(),
-        });
-    }
-
-    fn close(self, outcome: ChallengeOutcome) -> ClosedChallenge {
-        ClosedChallenge {
-            sent: self.sent,
-            sent_at: self.sent_at,
-            outcome,
-        }
-    }
-
-    fn close_as_cancelled(self) -> ClosedChallenge {
-        let outcome = self.outcome_if_cancelled();
-        self.close(outcome)
+        };
+        (self, outcome)
     }
 }
 
@@ -136,28 +105,25 @@ impl OutgoingChallenge {
         Some(&self.open.as_ref()?.sent)
     }
 
-    /// Why nobody is waiting for an answer, although a challenge is open.
-    pub fn idle_after_failure(&self) -> Option<Idle> {
+    /// How the open challenge stands, if there is one.
+    pub fn idle(&self) -> Option<Idle> {
         let open = self.open.as_ref()?;
-        let (user, failure) = (
-            open.sent.offer.user.clone(),
-            &open.failed_call.as_ref()?.failure,
-        );
-        Some(match open.id {
-            None => Idle::ChallengeFailed(user, failure.clone()),
-            Some(_) => Idle::CancelFailed(user, failure.clone()),
+        let user = open.sent.offer.user.clone();
+        Some(match (&open.failed_call, &open.id) {
+            (None, _) => Idle::Challenging(user),
+            (Some((_, failure)), None) => Idle::ChallengeFailed(user, failure.clone()),
+            (Some((_, failure)), Some(_)) => Idle::CancelFailed(user, failure.clone()),
         })
     }
 
-    /// When a list of running games would settle the challenge.
+    fn failed_at(&self) -> Option<Moment> {
+        Some(self.open.as_ref()?.failed_call.as_ref()?.0)
+    }
+
+    /// From when a list of running games would show whether a failed call has led to a game.
     pub fn wants_game_list_at(&self) -> Moment {
-        let failed_call = self
-            .open
-            .as_ref()
-            .and_then(|open| open.failed_call.as_ref());
-        failed_call.map_or(Moment::NEVER, |failed_call| {
-            failed_call.since + TIME_TO_SETTLE
-        })
+        self.failed_at()
+            .map_or(Moment::NEVER, |at| at + TIME_TO_SETTLE)
     }
 
     pub fn on_game_list(&mut self, requested_at: Moment, now: Moment) -> Option<ClosedChallenge> {
@@ -171,7 +137,7 @@ impl OutgoingChallenge {
     fn give_up(&mut self, now: Moment) -> Option<ClosedChallenge> {
         let open = self.open.take()?;
         if open.id.is_none() {
-            self.lost = Some((open.sent.offer.user.clone(), now + LATEST_NEWS));
+            self.lost = Some((open.sent.offer.user.clone(), now + LATEST_REPLY));
         }
         Some(open.close_as_cancelled())
     }
@@ -196,7 +162,7 @@ impl OutgoingChallenge {
         });
     }
 
-    /// Has the next poll cancel the challenge.
+    /// Marks the challenge to be cancelled by the next poll.
     pub fn withdraw(&mut self) {
         if let Some(open) = &mut self.open
             && !open.cancelling
@@ -217,14 +183,8 @@ impl OutgoingChallenge {
             cx.outbox
                 .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);
         }
-        let uncertain_since = open
-            .failed_call
-            .as_ref()
-            .map_or(expires, |failed_call| failed_call.since);
-        if cx
-            .timers
-            .due_or_schedule(uncertain_since + LONGEST_UNCERTAINTY)
-        {
+        let give_up_at = self.failed_at().unwrap_or(expires) + LONGEST_UNCERTAINTY;
+        if cx.timers.due_or_schedule(give_up_at) {
             return self.give_up(cx.now());
         }
         None
@@ -252,7 +212,7 @@ impl OutgoingChallenge {
         match reply {
             Ok(_) => {
                 let id = id?;
-                self.set_id(&id, &mut cx.state);
+                self.set_id(&id, cx);
                 // A quick bot's game can start before the reply that gives us its id.
                 if games.knows(&id, cx) {
                     return self.on_game_start(&id, cx);
@@ -261,13 +221,13 @@ impl OutgoingChallenge {
             }
             // It may have arrived; if so, its echo gives the id.
             Err(failure @ Failure::Indeterminate(_)) => {
-                open.note_failed_call(failure, cx.now());
+                open.failed_call.get_or_insert((cx.now(), failure.clone()));
                 None
             }
             Err(failure) => {
                 tracing::info!(to = %offer.user, "cannot send the challenge: {failure}");
                 let outcome = ChallengeOutcome::Failed(failure.clone());
-                Some(self.open.take()?.close(outcome))
+                Some((self.open.take()?, outcome))
             }
         }
     }
@@ -282,7 +242,7 @@ impl OutgoingChallenge {
             && open.id.is_none()
             && open.sent.offer.user.is_user(Some(user))
         {
-            self.set_id(id, &mut cx.state);
+            self.set_id(id, cx);
         }
     }
 
@@ -294,9 +254,9 @@ impl OutgoingChallenge {
         }
     }
 
-    fn set_id(&mut self, id: &Id, state: &mut PersistentState) {
+    fn set_id(&mut self, id: &Id, cx: &mut Context) {
         if let Some(open) = &mut self.open {
-            state.set_open_challenge(Some(id.clone()));
+            cx.state.edit().open_challenge = Some(id.clone());
             open.id = Some(id.clone());
             open.failed_call = None;
         }
@@ -314,7 +274,7 @@ impl OutgoingChallenge {
             return Some(open.close_as_cancelled());
         };
         tracing::info!(to = %open.sent.offer.user, %reason, "our challenge was declined");
-        Some(open.close(ChallengeOutcome::Declined(reason)))
+        Some((open, ChallengeOutcome::Declined(reason)))
     }
 
     pub fn on_cancel_reply(
@@ -327,34 +287,32 @@ impl OutgoingChallenge {
         if let Err(failure) = reply
             && failure.is_transient()
         {
-            if let Some(open) = self
-                .open
-                .as_mut()
-                .filter(|open| open.id.as_ref() == Some(id))
+            if let Some(open) = &mut self.open
+                && open.id.as_ref() == Some(id)
             {
-                open.note_failed_call(failure, cx.now());
+                open.failed_call.get_or_insert((cx.now(), failure.clone()));
             }
             return None;
         }
         let open = self.take_by_id(id, cx)?;
         // A challenge that could not be cancelled may have become a game.
         if reply.is_err() {
-            reservations.reserve(id.clone(), open.sent.agreement(), cx.now());
+            reservations.insert(id.clone(), (open.sent.agreement(), cx.now()));
         }
         Some(open.close_as_cancelled())
     }
 
     pub fn on_game_start(&mut self, id: &Id, cx: &mut Context) -> Option<ClosedChallenge> {
         let open = self.take_by_id(id, cx)?;
-        Some(open.close(ChallengeOutcome::Accepted(id.clone())))
+        Some((open, ChallengeOutcome::Accepted(id.clone())))
     }
 
     /// Forgets the challenge with this id, and returns it if it was the current one.
     fn take_by_id(&mut self, id: &Id, cx: &mut Context) -> Option<OpenChallenge> {
         cx.outbox
             .dequeue(|call| matches!(call, Call::Cancel(cancelled) if cancelled == id));
-        if cx.state.open_challenge() == Some(id) {
-            cx.state.set_open_challenge(None);
+        if cx.state.open_challenge.as_ref() == Some(id) {
+            cx.state.edit().open_challenge = None;
         }
         self.open.take_if(|open| open.id.as_ref() == Some(id))
     }

@@ -1,11 +1,14 @@
 //! A game that is running, promised or asked for, as far as the limits on games are concerned.
 
+use std::collections::BTreeMap;
+
 use shakmaty::Color;
 
 use crate::bot::game::Opponent;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Id, Offer, TimeControl};
 use crate::store::GameInfo;
+use crate::util::time::Moment;
 
 /// The calls of a game of 40 moves, with its accept, its stream and its chat.
 const CALLS_A_GAME: u64 = 46;
@@ -17,6 +20,23 @@ pub const UNKNOWN_CLOCK: TimeControl = TimeControl {
     increment_seconds: 0,
 };
 
+/// A game that came from a challenge, or may be about to.
+pub struct Agreement {
+    pub pairing: Pairing,
+    pub asker: Asker,
+}
+
+/// Who sent the challenge.
+pub enum Asker {
+    Opponent,
+    /// We did, of our own accord.
+    Lobby(Offer),
+    Operator,
+}
+
+/// The slots kept for games that may be about to start, by game, each with when it expires.
+pub type Reservations = BTreeMap<Id, (Agreement, Moment)>;
+
 /// Live and correspondence games each have slots of their own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
@@ -25,7 +45,7 @@ pub enum Pace {
 }
 
 impl Pace {
-    fn of(initial_seconds: Option<u32>, increment_seconds: u32) -> Self {
+    pub fn of(initial_seconds: Option<u32>, increment_seconds: u32) -> Self {
         match initial_seconds {
             Some(initial_seconds) => Self::Live(TimeControl {
                 initial_seconds,
@@ -34,31 +54,15 @@ impl Pace {
             None => Self::Correspondence,
         }
     }
-
-    /// Against an opponent who replies at once, the whole game passes on our own clock.
-    fn calls_a_minute(self) -> usize {
-        match self {
-            Self::Live(clock) => {
-                (CALLS_A_GAME * 60).div_ceil(clock.estimated_seconds().max(1)) as usize
-            }
-            Self::Correspondence => UNTIMED_CALLS_A_MINUTE,
-        }
-    }
-
-    pub fn clock(self) -> Option<TimeControl> {
-        match self {
-            Self::Live(clock) => Some(clock),
-            Self::Correspondence => None,
-        }
-    }
 }
 
 #[derive(Clone)]
 pub struct Pairing {
     pub opponent: Opponent,
     pub pace: Pace,
-    /// The opponent's colour in a rated game, until the ledger counts it.
-    pub uncounted_color: Option<Color>,
+    /// What the game adds to the ledger's `extra_whites` of the opponent: 1 for a rated White and
+    /// -1 for a rated Black that the ledger has yet to count, and otherwise 0.
+    pub extra_whites: i32,
     /// The challenger left the colour to chance.
     pub is_color_drawn: bool,
     pub is_in_ledger: bool,
@@ -68,13 +72,17 @@ pub struct Pairing {
     pub calls_made: usize,
 }
 
+fn extra_whites(color: Option<Color>, counts: bool) -> i32 {
+    color.map_or(0, |color| color.fold_wb(1, -1)) * i32::from(counts)
+}
+
 impl Pairing {
     /// A casual game that has not begun.
     pub fn new(opponent: Opponent, pace: Pace) -> Self {
         Self {
             opponent,
             pace,
-            uncounted_color: None,
+            extra_whites: 0,
             is_color_drawn: false,
             is_in_ledger: false,
             is_at_board: true,
@@ -88,7 +96,7 @@ impl Pairing {
         let color = wish.or(challenge.final_color.parse().ok());
         let pace = Pace::of(clock.limit, clock.increment);
         Self {
-            uncounted_color: color.filter(|_| challenge.rated),
+            extra_whites: extra_whites(color, challenge.rated),
             is_color_drawn: wish.is_none(),
             ..Self::new(Opponent::of(&challenge.challenger), pace)
         }
@@ -98,7 +106,7 @@ impl Pairing {
         let theirs = offer.white.map(|white| Color::from_white(!white));
         let id = Some(offer.user.clone());
         Self {
-            uncounted_color: theirs.filter(|_| offer.rated),
+            extra_whites: extra_whites(theirs, offer.rated),
             ..Self::new(Opponent { id, bot }, Pace::Live(offer.clock))
         }
     }
@@ -106,7 +114,7 @@ impl Pairing {
     pub fn of_game(info: &GameInfo, opponent: Opponent) -> Self {
         let pace = Pace::of(info.initial_seconds, info.increment_seconds);
         Self {
-            uncounted_color: (info.rated && info.plies < 2).then(|| !info.color()),
+            extra_whites: extra_whites(Some(!info.color()), info.rated && info.plies < 2),
             is_in_ledger: true,
             ..Self::new(opponent, pace)
         }
@@ -114,10 +122,13 @@ impl Pairing {
 
     /// What its clock suggests, or more if it has lately been faster.
     pub fn calls_a_minute(&self) -> usize {
-        let expected = if self.is_at_board {
-            self.pace.calls_a_minute()
-        } else {
-            0
+        let expected = match self.pace {
+            _ if !self.is_at_board => 0,
+            // Against an opponent who replies at once, the whole game passes on our own clock.
+            Pace::Live(clock) => {
+                (CALLS_A_GAME * 60).div_ceil(clock.estimated_seconds().max(1)) as usize
+            }
+            Pace::Correspondence => UNTIMED_CALLS_A_MINUTE,
         };
         expected.max(self.calls_made)
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
+use super::pairing::Pace;
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::config::settings;
 use crate::lichess::wire::Challenge;
@@ -35,12 +36,10 @@ pub fn check_challenge(
     if !section.rules.rated && !section.rules.casual {
         section.check_mode(challenge.rated)?;
     }
-    match challenge.time_control.limit {
-        Some(initial_seconds) => section.check_clock(TimeControl {
-            initial_seconds,
-            increment_seconds: challenge.time_control.increment,
-        })?,
-        None => section.check_correspondence(challenge.rated)?,
+    let clock = &challenge.time_control;
+    match Pace::of(clock.limit, clock.increment) {
+        Pace::Live(clock) => section.check_clock(clock)?,
+        Pace::Correspondence => section.check_correspondence(challenge.rated)?,
     }
     section.check_mode(challenge.rated)
 }

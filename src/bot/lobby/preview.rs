@@ -103,7 +103,7 @@ fn against_matchmaking(settings: &Settings) -> Vec<String> {
     found
 }
 
-/// As Lichess's chat tells one.
+/// Whether Lichess's chat would take the word for a link.
 fn is_link(word: &str) -> bool {
     let word = word.to_lowercase();
     let has_domain = |part: &str| {

@@ -5,11 +5,9 @@ use crate::bot::context::Context;
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::config::Settings;
 use crate::lichess::wire::User;
-use crate::lichess::{Id, TimeControl};
+use crate::lichess::{FIRST_RATING, Id, TimeControl};
 
 const MAX_ONLINE_BOTS: usize = 1024;
-/// What Lichess gives a new account.
-const FIRST_RATING: i32 = 1500;
 
 #[derive(Clone)]
 pub struct OnlineBot {
@@ -23,7 +21,7 @@ pub struct Rival {
     pub clocks: Vec<TimeControl>,
 }
 
-/// The others that play three-check.
+/// The bots among `users` that have played three-check, apart from ourselves.
 pub fn three_check_bots(users: Vec<User>, me: &Id) -> Vec<OnlineBot> {
     let if_it_plays = |user: User| {
         let perf = user.perfs.three_check.filter(|perf| perf.games > 0)?;

@@ -39,7 +39,7 @@ impl Slots {
         }
     }
 
-    /// Of either pace.
+    /// Both live and correspondence games.
     pub fn games_with(&self, user: &Id) -> impl Iterator<Item = &Pairing> {
         let games = self.live().chain(&self.correspondence);
         games.filter(|game| game.is_with(user))
@@ -61,7 +61,7 @@ impl Slots {
         self.correspondence.iter().any(|game| game.is_at_board)
     }
 
-    /// The calls that the games with a clock have yet to make in their minute.
+    /// The calls a minute that the games with a clock are expected to make, less those just made.
     pub fn calls_to_reserve(&self) -> usize {
         let games = self.live().chain(&self.awaited_arena);
         games
@@ -69,7 +69,7 @@ impl Slots {
             .sum()
     }
 
-    /// Of all the games.
+    /// The calls a minute that all the games together are expected to make.
     pub fn calls_a_minute(&self) -> usize {
         let games = self
             .live()
@@ -78,7 +78,7 @@ impl Slots {
         games.map(Pairing::calls_a_minute).sum()
     }
 
-    /// The slots kept for people count those that people already have.
+    /// The free slots, less those of `slots_for_humans` that no person is using yet.
     pub fn free_for_bots(&self, settings: &settings::Challenge) -> usize {
         if !settings.humans.accept {
             return self.free();

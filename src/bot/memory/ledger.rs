@@ -17,7 +17,7 @@ pub const MAX_GAMES: usize = 5000;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Known {
     NoResult,
-    /// But perhaps not the last moves.
+    /// The result has come, but the last moves may be missing.
     Result,
     ResultAndMoves,
 }
@@ -35,15 +35,15 @@ impl Known {
 
 pub struct Entry {
     id: Box<str>,
-    /// By the server's clock, and by ours.
+    /// `started_ms` is by the server's clock, and `started_at` by our monotonic one.
     started_ms: i64,
     started_at: Moment,
     opponent: Box<str>,
     opponent_is_bot: bool,
-    /// The opponent's, if it counts towards the balance of colours.
+    /// The opponent's colour, if the game counts towards the balance of colours.
     counted_color: Option<Color>,
     known: Known,
-    pub outcome: Outcome,
+    outcome: Outcome,
     pub level: Option<u8>,
 }
 
@@ -93,6 +93,10 @@ impl Ledger {
 
     pub fn get(&self, game: &str) -> Option<&Entry> {
         self.0.iter().rfind(|entry| *entry.id == *game)
+    }
+
+    pub fn outcome(&self, game: &Id) -> Option<Outcome> {
+        Some(self.get(game.as_str())?.outcome)
     }
 
     pub fn known(&self, game: &str) -> Known {

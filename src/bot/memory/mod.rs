@@ -2,5 +2,4 @@
 
 pub mod ledger;
 pub mod levels;
-pub mod opponent_notes;
 pub mod persistent_state;

@@ -4,12 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
+use std::ops::Deref;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::bot::memory::levels::PlayerLevels;
-use crate::bot::memory::opponent_notes::{OpponentNotes, keep_latest};
+
 use crate::engine::experience::Experience;
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{CallKind, Id, Offer, TimeControl};
@@ -20,36 +21,61 @@ pub const VERSION: u32 = 3;
 pub const MAX_BLOCKED: usize = 2000;
 /// How long a bot's refusals are remembered once it may be challenged again.
 const REFUSAL_MEMORY: Duration = DAY.saturating_mul(30);
+/// How long a challenger's no-shows are remembered once they may play again.
+const NO_SHOW_MEMORY: Duration = DAY;
+/// In each map of users. Those seen longest ago are forgotten first.
+const MAX_USERS: usize = 2048;
+
+/// The state, and whether it has changed since it was last saved.
+#[derive(Default)]
+pub struct TrackedState {
+    state: PersistentState,
+    pub is_unsaved: bool,
+}
+
+impl TrackedState {
+    /// The only way to change the state, so that every change is saved.
+    pub fn edit(&mut self) -> &mut PersistentState {
+        self.is_unsaved = true;
+        &mut self.state
+    }
+}
+
+impl Deref for TrackedState {
+    type Target = PersistentState;
+
+    fn deref(&self) -> &PersistentState {
+        &self.state
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PersistentState {
     /// Until when Lichess itself refuses us games against bots.
-    bots_paused_until: Moment,
+    pub bots_paused_until: Moment,
     #[serde(rename = "rivals")]
-    challenged_bots: BTreeMap<Id, ChallengedBot>,
-    opponents: OpponentNotes,
+    pub challenged_bots: BTreeMap<Id, ChallengedBot>,
+    pub opponents: OpponentNotes,
     /// Our challenge that may still be open, so that a restart can cancel it.
-    open_challenge: Option<Id>,
+    pub open_challenge: Option<Id>,
     /// The second game of a colour pair.
-    return_game: Option<Offer>,
+    pub return_game: Option<Offer>,
     /// An arena that goes on pairing us until we withdraw.
-    joined_arena: Option<Id>,
+    pub joined_arena: Option<Id>,
     /// By `thrice block`, in lower case.
-    blocked: BTreeSet<Id>,
-    levels: PlayerLevels,
+    pub blocked: BTreeSet<Id>,
+    pub levels: PlayerLevels,
     #[serde(rename = "counted_games")]
-    finished_games: FinishedGamesRead,
-    #[serde(skip)]
-    unsaved: bool,
+    pub finished_games: FinishedGamesRead,
 }
 
 /// How far the server's list of finished games has been read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct FinishedGamesRead {
+pub struct FinishedGamesRead {
     /// No game that began before this is missing from the history. None until the first reading.
-    complete_before_ms: Option<i64>,
+    pub complete_before_ms: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -59,6 +85,27 @@ pub struct ChallengedBot {
     /// Challenges in a row that led to no game.
     pub refusals: u32,
     pub refused_clocks: Vec<TimeControl>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct OpponentNotes {
+    /// The challengers who aborted or never moved, by their name in lower case.
+    pub no_shows: BTreeMap<Id, NoShows>,
+    /// When each correspondence game last had a move, by its id.
+    pub last_moves: BTreeMap<Id, LastMove>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NoShows {
+    pub in_a_row: u32,
+    pub rest_until: Moment,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastMove {
+    pub plies: u32,
+    pub at: Moment,
 }
 
 /// The JSON in the database.
@@ -74,18 +121,6 @@ struct Stored {
     arena_lookups_paused_until: Moment,
     #[serde(flatten)]
     state: PersistentState,
-}
-
-impl Stored {
-    /// For version 1: no earlier than the last thing that it records.
-    fn estimate_saved_at(&self, now: Now) -> Now {
-        let today = Moment::EARLIEST + now.unix_time;
-        let moment = self.limiter.last_sent().unwrap_or(today);
-        Now {
-            moment,
-            unix_time: moment - Moment::EARLIEST,
-        }
-    }
 }
 
 /// What running games need, which is read without waiting to sign in.
@@ -131,9 +166,14 @@ impl Remembered {
             return Err(UnreadableState::Newer(version.get()));
         }
         let stored: Stored = serde_json::from_str(json)?;
-        let saved_at = stored
-            .saved_at
-            .unwrap_or_else(|| stored.estimate_saved_at(now));
+        let (mut limiter, mut state) = (stored.limiter, stored.state);
+        // Version 1 was saved no earlier than the last call that it records.
+        let saved_at = stored.saved_at.unwrap_or_else(|| {
+            let today = Moment::EARLIEST + now.unix_time;
+            let moment = limiter.last_sent().unwrap_or(today);
+            let unix_time = moment - Moment::EARLIEST;
+            Now { moment, unix_time }
+        });
         // If the save seems to lie in the future, its age is unknown. Taking it for old enough
         // that every wait is over blocks nothing.
         let age = if saved_at.unix_time > now.unix_time + CLOCK_TOLERANCE {
@@ -144,19 +184,18 @@ impl Remembered {
         let convert =
             |at: Moment| now.moment + (at - saved_at.moment) - (saved_at.moment - at) - age;
 
-        let Stored {
-            mut limiter,
-            arena_lookups_paused_until,
-            mut state,
-            ..
-        } = stored;
-        limiter.set_pause(CallKind::ArenaLookup, arena_lookups_paused_until);
+        limiter.set_pause(CallKind::ArenaLookup, stored.arena_lookups_paused_until);
         limiter.restore(convert, now.moment);
         state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
         for bot in state.challenged_bots.values_mut() {
             bot.wait_until = convert(bot.wait_until);
         }
-        state.opponents.restore(convert);
+        for no_shows in state.opponents.no_shows.values_mut() {
+            no_shows.rest_until = convert(no_shows.rest_until);
+        }
+        for last_move in state.opponents.last_moves.values_mut() {
+            last_move.at = convert(last_move.at);
+        }
         Ok(Self {
             state,
             limiter,
@@ -178,141 +217,56 @@ impl PersistentState {
         serde_json::to_string(&stored).unwrap_or_default()
     }
 
-    /// Whether the state needs saving. It then counts as saved.
-    pub fn take_unsaved(&mut self) -> bool {
-        std::mem::take(&mut self.unsaved)
-    }
-
     /// Takes in an earlier run's state. Where the two disagree, this run's holds.
     pub fn add_earlier(&mut self, earlier: Self) {
-        let Self {
-            bots_paused_until,
-            challenged_bots,
-            opponents,
-            open_challenge,
-            return_game,
-            joined_arena,
-            blocked,
-            levels,
-            finished_games,
-            unsaved: _,
-        } = earlier;
-        self.bots_paused_until = self.bots_paused_until.max(bots_paused_until);
-        for (id, bot) in challenged_bots {
+        self.bots_paused_until = self.bots_paused_until.max(earlier.bots_paused_until);
+        for (id, bot) in earlier.challenged_bots {
             self.challenged_bots.entry(id).or_insert(bot);
         }
-        self.opponents.add_earlier(opponents);
-        self.open_challenge = self.open_challenge.take().or(open_challenge);
-        self.return_game = self.return_game.take().or(return_game);
-        self.joined_arena = self.joined_arena.take().or(joined_arena);
-        self.blocked.extend(blocked);
-        self.levels.add_earlier(levels);
-        // This run has read only as far back as its own start.
-        if finished_games.complete_before_ms.is_some() {
-            self.finished_games = finished_games;
+        for (id, no_shows) in earlier.opponents.no_shows {
+            self.opponents.no_shows.entry(id).or_insert(no_shows);
         }
-        self.unsaved = true;
+        // The lobby's next poll corrects the entry of any game that has had a move since.
+        self.opponents
+            .last_moves
+            .extend(earlier.opponents.last_moves);
+        self.open_challenge = self.open_challenge.take().or(earlier.open_challenge);
+        self.return_game = self.return_game.take().or(earlier.return_game);
+        self.joined_arena = self.joined_arena.take().or(earlier.joined_arena);
+        self.blocked.extend(earlier.blocked);
+        self.levels.add_earlier(earlier.levels);
+        // This run has read the list of finished games only as far back as its own start.
+        if earlier.finished_games.complete_before_ms.is_some() {
+            self.finished_games = earlier.finished_games;
+        }
     }
 
-    /// Forgets what is too old or too much.
+    /// Forgets the users whose entries have expired, and any beyond `MAX_USERS`.
     pub fn prune(&mut self, now: Moment) {
-        let bots = &mut self.challenged_bots;
-        bots.retain(|_, bot| bot.wait_until + REFUSAL_MEMORY > now);
-        keep_latest(bots, |bot| bot.wait_until);
-        self.opponents.prune(now);
+        prune(&mut self.challenged_bots, now, |bot| {
+            bot.wait_until + REFUSAL_MEMORY
+        });
+        prune(&mut self.opponents.no_shows, now, |user| {
+            user.rest_until + NO_SHOW_MEMORY
+        });
     }
 
-    pub fn bots_paused_until(&self) -> Moment {
-        self.bots_paused_until
-    }
-
-    pub fn pause_bot_games_until(&mut self, moment: Moment) {
-        self.bots_paused_until = moment;
-        self.unsaved = true;
-    }
-
-    pub fn challenged_bot(&self, user: &Id) -> Option<&ChallengedBot> {
-        self.challenged_bots.get(user)
-    }
-
-    /// The bot's entry, made if there is none. Changes to it are saved.
-    pub fn edit_challenged_bot(&mut self, user: &Id) -> &mut ChallengedBot {
-        self.unsaved = true;
+    /// The bot's entry, made if there is none.
+    pub fn challenged_bot(&mut self, user: &Id) -> &mut ChallengedBot {
         self.challenged_bots.entry(user.clone()).or_default()
-    }
-
-    pub fn opponents(&self) -> &OpponentNotes {
-        &self.opponents
-    }
-
-    /// Changes to them are saved.
-    pub fn edit_opponents(&mut self) -> &mut OpponentNotes {
-        self.unsaved = true;
-        &mut self.opponents
-    }
-
-    pub fn open_challenge(&self) -> Option<&Id> {
-        self.open_challenge.as_ref()
-    }
-
-    pub fn set_open_challenge(&mut self, id: Option<Id>) {
-        self.open_challenge = id;
-        self.unsaved = true;
-    }
-
-    pub fn joined_arena(&self) -> Option<&Id> {
-        self.joined_arena.as_ref()
-    }
-
-    pub fn set_joined_arena(&mut self, id: Option<Id>) {
-        self.joined_arena = id;
-        self.unsaved = true;
-    }
-
-    pub fn blocked(&self) -> impl Iterator<Item = &Id> {
-        self.blocked.iter()
     }
 
     pub fn is_blocked(&self, user: &Id) -> bool {
         self.blocked.contains(&user.to_lowercase())
     }
+}
 
-    pub fn set_blocked(&mut self, user: &Id, blocked: bool) {
-        if blocked {
-            self.blocked.insert(user.to_lowercase());
-        } else {
-            self.blocked.remove(&user.to_lowercase());
-        }
-        self.unsaved = true;
-    }
-
-    pub fn levels(&self) -> &PlayerLevels {
-        &self.levels
-    }
-
-    /// Changes to them are saved.
-    pub fn edit_levels(&mut self) -> &mut PlayerLevels {
-        self.unsaved = true;
-        &mut self.levels
-    }
-
-    /// No game that began before this is missing from the history.
-    pub fn history_complete_before_ms(&self) -> Option<i64> {
-        self.finished_games.complete_before_ms
-    }
-
-    pub fn set_history_complete_before(&mut self, time_ms: i64) {
-        self.finished_games.complete_before_ms = Some(time_ms);
-        self.unsaved = true;
-    }
-
-    pub fn return_game(&self) -> Option<&Offer> {
-        self.return_game.as_ref()
-    }
-
-    pub fn set_return_game(&mut self, offer: Option<Offer>) {
-        self.return_game = offer;
-        self.unsaved = true;
+fn prune<T>(users: &mut BTreeMap<Id, T>, now: Moment, expiry: impl Fn(&T) -> Moment) {
+    users.retain(|_, entry| expiry(entry) > now);
+    while users.len() > MAX_USERS
+        && let Some((earliest, _)) = users.iter().min_by_key(|(_, entry)| expiry(entry))
+    {
+        users.remove(&earliest.clone());
     }
 }
 
@@ -346,14 +300,14 @@ mod tests {
         let Remembered { state, limiter, .. } = Remembered::from_json(json, now).unwrap();
         let seconds_until = |moment: Moment| (moment - now.moment).as_secs() + seconds_since_100;
         let rival = Id::try_from("b".to_owned()).unwrap();
-        let bot = state.challenged_bot(&rival).unwrap();
+        let bot = &state.challenged_bots[&rival];
         assert_eq!(limiter.challenges_left(now.moment), 169);
         assert_eq!(seconds_until(limiter.ready_at(CallKind::Challenge)), 50);
         assert_eq!(seconds_until(bot.wait_until), 400);
         assert_eq!(bot.refusals, 2);
         assert_eq!(bot.refused_clocks, ["1+1".parse().unwrap()]);
-        assert_eq!(state.open_challenge().unwrap().as_str(), "c");
-        assert_eq!(state.return_game().unwrap().user, rival);
+        assert_eq!(state.open_challenge.unwrap().as_str(), "c");
+        assert_eq!(state.return_game.unwrap().user, rival);
     }
 
     #[test]
@@ -381,14 +335,12 @@ mod tests {
         let user = |name: &str| Id::from_typed_name(name).unwrap();
         let earlier = Remembered::from_json(version_2, clocks(0, 100)).unwrap();
         let mut state = PersistentState::default();
-        state
-            .edit_levels()
-            .choose(&user("bob"), "7".parse().unwrap());
+        state.levels.choose(&user("bob"), "7".parse().unwrap());
         state.add_earlier(earlier.state);
         let settings = crate::config::for_test("").levels;
         let level = |name| {
             state
-                .levels()
+                .levels
                 .level_of(Some(&user(name)), &settings)
                 .unwrap()
                 .number()

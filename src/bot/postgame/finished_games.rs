@@ -13,10 +13,10 @@ use crate::bot::context::Context;
 use crate::bot::context::message::Action;
 use crate::bot::context::outbox::Answer;
 use crate::bot::game::sessions::Games;
-use crate::bot::game::{GameResult, save_result};
+use crate::bot::game::{GameResult, describe_game, save_result};
 use crate::bot::memory::ledger::Known;
 use crate::lichess::wire::{ExportedPlayer, FinishedGame};
-use crate::lichess::{Call, CallKind, Id, VARIANT};
+use crate::lichess::{Call, CallKind, Id, Reply, VARIANT};
 use crate::rules::Game;
 use crate::store::{Change, GameInfo, GameRecord};
 use crate::util::backoff::{Backoff, Waits, seconds};
@@ -26,14 +26,15 @@ use crate::util::time::Moment;
 const PAGE_SIZE: u32 = 50;
 const BETWEEN_READINGS: Duration = Duration::from_secs(20);
 const RETRY: Waits = seconds(5, 600);
-/// The list is by start and has only finished games, so one may yet appear behind the newest.
+/// The list is sorted by start, so a game that was still running can later appear among older ones.
 const OVERLAP_MS: i64 = 10 * 60 * 1000;
 /// How long an export is put off, as what is missing may still come on the event stream.
 const EVENT_DELAY: Duration = Duration::from_secs(10);
-/// They span about an hour.
+/// With their back-off, these take about an hour.
 const MAX_EXPORT_ATTEMPTS: u32 = 12;
 
 /// One reading of the list, a page at a time from its newest game.
+#[derive(Clone, Copy)]
 struct Reading {
     /// None on the first run, which only asks when the account's newest game began.
     since_ms: Option<i64>,
@@ -68,7 +69,7 @@ impl FinishedGames {
             self.to_export
                 .push((id.clone(), Backoff::due_at(now + EVENT_DELAY)));
         }
-        // This keeps the next start's reading short.
+        // Reading the list now and then leaves little for the next start to read.
         self.games_since_reading += 1;
         self.is_reading_due |= self.games_since_reading >= PAGE_SIZE;
     }
@@ -91,7 +92,7 @@ impl FinishedGames {
         if is_connected
             && (self.is_reading_due || self.reading.is_some())
             && cx.timers.due_or_schedule(self.backoff.retry_at)
-            && cx.outbox.may_send(CallKind::ExportGame, now)
+            && cx.may_send(CallKind::ExportGame)
         {
             let call = self.begin_or_continue_reading(account.id.clone(), cx);
             cx.outbox.send(call, now);
@@ -99,10 +100,7 @@ impl FinishedGames {
         self.to_export
             .retain(|(_, backoff)| backoff.failures <= MAX_EXPORT_ATTEMPTS);
         for (id, backoff) in &mut self.to_export {
-            if cx.timers.due_or_schedule(backoff.retry_at)
-                && cx.outbox.may_send(CallKind::ExportGame, now)
-            {
-                cx.outbox.send(Call::ExportGame(id.clone()), now);
+            if cx.send_when_due(backoff.retry_at, Call::ExportGame(id.clone())) {
                 backoff.on_failure(RETRY, now, &mut cx.rng);
             }
         }
@@ -113,7 +111,7 @@ impl FinishedGames {
         if self.reading.is_none() {
             (self.is_reading_due, self.games_since_reading) = (false, 0);
         }
-        let complete_before_ms = cx.state.history_complete_before_ms();
+        let complete_before_ms = cx.state.finished_games.complete_before_ms;
         let reading = self.reading.get_or_insert(Reading {
             since_ms: complete_before_ms.max(cx.ledger.remembers_since_ms()),
             until_ms: None,
@@ -140,19 +138,7 @@ impl FinishedGames {
                     since_ms, until_ms, ..
                 },
                 reply,
-            ) => {
-                // A slow answer can come after the answer to the same question asked again.
-                let is_awaited =
-                    |it: &Reading| (it.since_ms, it.until_ms) == (*since_ms, *until_ms);
-                match reply {
-                    _ if !self.reading.as_ref().is_some_and(is_awaited) => Vec::new(),
-                    Ok(body) => self.on_page(body, cx),
-                    Err(_) => {
-                        self.backoff.on_failure(RETRY, cx.now(), &mut cx.rng);
-                        Vec::new()
-                    }
-                }
-            }
+            ) => self.on_page((*since_ms, *until_ms), reply, cx),
             (_, Ok(body)) => Vec::from_iter(cx.read("a finished game", body)),
             (_, Err(_)) => Vec::new(),
         };
@@ -163,11 +149,22 @@ impl FinishedGames {
         stored
     }
 
-    /// Moves the reading on, and gives the page's games.
-    fn on_page(&mut self, body: &str, cx: &mut Context) -> Vec<FinishedGame> {
-        let Some(mut reading) = self.reading.take() else {
+    /// Moves on to the next page, and gives this one's games. `span` is its `since` and `until`.
+    fn on_page(
+        &mut self,
+        span: (Option<i64>, Option<i64>),
+        reply: &Reply,
+        cx: &mut Context,
+    ) -> Vec<FinishedGame> {
+        // A slow answer can come after the answer to the same question asked again.
+        let Some(mut reading) = self.reading.filter(|it| (it.since_ms, it.until_ms) == span) else {
             return Vec::new();
         };
+        let Ok(body) = reply else {
+            self.backoff.on_failure(RETRY, cx.now(), &mut cx.rng);
+            return Vec::new();
+        };
+        self.reading = None;
         let lines = body.lines().filter(|line| !line.trim().is_empty());
         let is_full = lines.clone().count() >= PAGE_SIZE as usize;
         let page: Vec<FinishedGame> = lines
@@ -180,7 +177,7 @@ impl FinishedGames {
         // What the account played before thrice first ran is not thrice's history.
         let Some(since_ms) = reading.since_ms else {
             let after_newest = reading.newest_ms.map_or(0, |ms| ms.saturating_add(1));
-            cx.state.set_history_complete_before(after_newest);
+            cx.state.edit().finished_games.complete_before_ms = Some(after_newest);
             return Vec::new();
         };
         // Pages overlap by a millisecond, in which several games may have begun.
@@ -192,8 +189,8 @@ impl FinishedGames {
             });
             self.backoff = Backoff::default();
         } else if let Some(newest_ms) = reading.newest_ms {
-            cx.state
-                .set_history_complete_before(since_ms.max(newest_ms - OVERLAP_MS));
+            cx.state.edit().finished_games.complete_before_ms =
+                Some(since_ms.max(newest_ms - OVERLAP_MS));
         }
         page
     }
@@ -205,7 +202,8 @@ impl FinishedGames {
         games: &Games,
         cx: &mut Context,
     ) -> Option<GameRecord> {
-        let (id, ending) = (game.id.as_ref()?, game.ending()?);
+        let id = game.id.as_ref()?;
+        let result = GameResult::new(&game.status, &game.winner)?;
         self.to_export.retain(|(other, _)| other != id);
         let mut record = read_record(id, game, cx)?;
         if games.has_session(id) || cx.ledger.known(id.as_str()) == Known::ResultAndMoves {
@@ -213,7 +211,7 @@ impl FinishedGames {
             return None;
         }
         cx.enter_past_game(&record.info);
-        GameResult::new(ending, game.winner.parse().ok()).write_on(&mut record.info);
+        result.write_on(&mut record.info);
         save_result(&record, cx);
         Some(record)
     }
@@ -234,39 +232,29 @@ fn read_record(id: &Id, game: &FinishedGame, cx: &Context) -> Option<GameRecord>
     if game.variant != VARIANT || game.is_trial() {
         return None;
     }
-    let opponent = theirs.to_player();
+
     let played = replay(&game.moves);
     let info = GameInfo {
-        id: id.to_string(),
-        url: format!("{}/{id}", cx.settings.lichess.url),
         started_ms: started_ms(game)?,
         ended_ms: game.last_move_at.and_then(|ms| ms.try_into().ok()),
-        account: cx.account_name().to_owned(),
-        we_are_white: us.is_white(),
-        rating: ours.rating,
+
         rating_change: ours.rating_diff,
-        opponent: opponent.label(),
-        opponent_rating: opponent.rating,
-        opponent_is_bot: opponent.is_bot(),
+
         rated: game.rated,
         initial_seconds: game.clock.as_ref().map(|clock| clock.initial),
         increment_seconds: game.clock.as_ref().map_or(0, |clock| clock.increment),
         plies: played.ply() as u32,
         level: cx.ledger.get(id.as_str()).and_then(|entry| entry.level),
-        ..GameInfo::default()
+        ..describe_game(id, us, &ours.to_player(), &theirs.to_player(), cx)
     };
-    let clock_ms = |ply| {
-        game.clocks
-            .get(ply)
-            .map(|hundredths: &u64| hundredths.saturating_mul(10))
-    };
-    let record = GameRecord {
+    // The export gives the clocks in hundredths of a second.
+    let clock_ms = |ply: usize| Some(game.clocks.get(ply)?.saturating_mul(10));
+    Some(GameRecord {
         info,
         moves: played.move_list(CastlingMode::Chess960),
         clocks_ms: (0..played.ply()).map(clock_ms).collect(),
         ..GameRecord::default()
-    };
-    Some(record)
+    })
 }
 
 /// Plays moves in SAN for as long as they are legal. The result is worth having without them.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use crate::bot::context::Context;
 use crate::bot::context::outbox::Answer;
+use crate::lichess::Call;
 use crate::lichess::wire::User;
-use crate::lichess::{Call, CallKind};
 use crate::util::time::Moment;
 
 /// How long the server may take to apply a result.
@@ -34,15 +34,13 @@ impl OwnRating {
     }
 
     pub fn poll(&mut self, cx: &mut Context) {
-        let now = cx.now();
         if let Some(changes_at) = self.changes_at
-            && cx
-                .timers
-                .due_or_schedule(changes_at.max(self.requested_at + MIN_INTERVAL))
-            && cx.outbox.may_send(CallKind::Account, now)
+            && cx.send_when_due(
+                changes_at.max(self.requested_at + MIN_INTERVAL),
+                Call::Account,
+            )
         {
-            cx.outbox.send(Call::Account, now);
-            self.requested_at = now;
+            self.requested_at = cx.now();
         }
     }
 }

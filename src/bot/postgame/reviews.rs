@@ -20,33 +20,25 @@ const BACKLOG_DELAY: Duration = Duration::from_secs(5);
 
 struct Waiting {
     record: GameRecord,
-    /// Until when the chat wants the result.
+    /// Until when its summary is worth saying in the game's chat.
     tell_until: Option<Moment>,
-}
-
-#[derive(Default)]
-enum Backlog {
-    #[default]
-    NotStarted,
-    /// The games that ended before this one, or all, have yet to be looked at.
-    Before(Option<ListPosition>, Moment),
-    Reading,
-    Done,
 }
 
 #[derive(Default)]
 pub struct Reviews {
     waiting: VecDeque<Waiting>,
     running: Option<(Serial, Waiting)>,
-    backlog: Backlog,
+    /// When to read more unreviewed games from the history, and the game before which to look.
+    /// None while they are being read, and once there are no more.
+    backlog: Option<(Moment, Option<ListPosition>)>,
 }
 
 impl Reviews {
-    pub fn start_on_history(&mut self, now: Moment) {
-        self.backlog = Backlog::Before(None, now + BACKLOG_DELAY);
+    pub fn start_backlog(&mut self, now: Moment) {
+        self.backlog = Some((now + BACKLOG_DELAY, None));
     }
 
-    /// `person_lost` in a game that this process played.
+    /// `person_lost` says that a person has just lost it to this process, and can be told why.
     pub fn on_game_over(&mut self, record: GameRecord, person_lost: bool, cx: &mut Context) {
         let settings = &cx.settings.review;
         let tell = person_lost && settings.chat;
@@ -78,10 +70,8 @@ impl Reviews {
 
     /// The next games of the history that have no review, newest first.
     pub fn on_unreviewed(&mut self, records: Vec<GameRecord>, now: Moment) {
-        self.backlog = match records.last() {
-            Some(oldest) => Backlog::Before(Some(ListPosition::of(&oldest.info)), now),
-            None => Backlog::Done,
-        };
+        let oldest = records.last().map(|record| ListPosition::of(&record.info));
+        self.backlog = oldest.map(|oldest| (now, Some(oldest)));
         for record in records {
             self.waiting.push_back(Waiting {
                 record,
@@ -119,11 +109,11 @@ impl Reviews {
         }
         if self.running.is_none()
             && cx.settings.review.games
-            && let Backlog::Before(position, due) = &self.backlog
+            && let Some((due, position)) = &self.backlog
             && cx.timers.due_or_schedule(*due)
         {
             cx.outbox.push(Action::FindUnreviewed(position.clone()));
-            self.backlog = Backlog::Reading;
+            self.backlog = None;
         }
     }
 

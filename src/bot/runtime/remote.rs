@@ -22,7 +22,7 @@ pub struct Commands {
 }
 
 impl Commands {
-    /// For a bot that nobody steers.
+    /// For a bot that has no control socket.
     pub fn none() -> Self {
         let (_, commands) = Remote::new();
         commands
@@ -33,7 +33,7 @@ impl Commands {
 pub struct Remote {
     commands: mpsc::UnboundedSender<Command>,
     snapshot_requests: mpsc::UnboundedSender<oneshot::Sender<()>>,
-    next_ticket: Arc<AtomicU64>,
+    next_request: Arc<AtomicU64>,
 }
 
 impl Remote {
@@ -43,7 +43,7 @@ impl Remote {
         let remote = Self {
             commands,
             snapshot_requests: request_sender,
-            next_ticket: Arc::default(),
+            next_request: Arc::default(),
         };
         (
             remote,
@@ -54,9 +54,9 @@ impl Remote {
         )
     }
 
-    /// Dropping the future withdraws what is left of the order.
+    /// Dropping the future cancels the command, such as a challenge that is still open.
     pub async fn command(&self, command: OperatorCommand) -> Report {
-        let request = RequestId(self.next_ticket.fetch_add(1, Ordering::Relaxed));
+        let request = RequestId(self.next_request.fetch_add(1, Ordering::Relaxed));
         let (sender, report) = oneshot::channel();
         let _ = self
             .commands

@@ -1,13 +1,13 @@
 //! Reviews one game on a thread of its own, for as long as the search pool lends it a core.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::Inbox;
 use super::search_thread::yield_to_network;
+use crate::bot::context::guard;
 use crate::bot::context::message::{Input, ReviewJob, SearchPriority};
 use crate::engine::analysis::{Effort, Review};
 use crate::engine::{Control, Engine};
@@ -48,11 +48,9 @@ impl ReviewThread {
         let gate = Arc::clone(&thread.gate);
         let work = move || {
             yield_to_network();
-            let review = catch_unwind(AssertUnwindSafe(|| review(&job, &gate)));
-            let review = review.unwrap_or_else(|_| {
-                Problem::Bug
-                    .notice("a bug struck a review; that game goes without")
-                    .publish();
+            let review = guard::catch(|| review(&job, &gate)).unwrap_or_else(|| {
+                let text = "a bug struck a review; that game goes without";
+                Problem::Bug.notice(text).publish();
                 None
             });
             inbox.send_from_thread(Input::Reviewed(job.serial, review));

@@ -114,7 +114,7 @@ impl SearchPool {
         control.allow_threads(usize::from(priority == SearchPriority::OnMove));
         let control = Arc::new(control);
         engine.search = None;
-        if engine.thread.submit(job, Arc::clone(&control)).is_ok() {
+        if engine.thread.submit(job, Arc::clone(&control)) {
             engine.search = Some(RunningSearch { control, priority });
         }
     }

@@ -45,8 +45,6 @@ pub struct Setup {
 /// The thread ends when this is dropped.
 pub struct SearchThread(SyncSender<(SearchJob, Arc<Control>)>);
 
-pub struct ThreadStuck;
-
 impl SearchThread {
     pub fn spawn(setup: Setup) -> io::Result<Self> {
         let (sender, jobs) = sync_channel(MAX_JOBS);
@@ -56,8 +54,9 @@ impl SearchThread {
         Ok(Self(sender))
     }
 
-    pub fn submit(&self, job: SearchJob, control: Arc<Control>) -> Result<(), ThreadStuck> {
-        self.0.try_send((job, control)).map_err(|_| ThreadStuck)
+    /// Returns false if the thread is stuck, and has no room for the job.
+    pub fn submit(&self, job: SearchJob, control: Arc<Control>) -> bool {
+        self.0.try_send((job, control)).is_ok()
     }
 }
 
@@ -81,9 +80,7 @@ fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
         // A panic takes the engine with it, so the next search starts from a sound one.
         match catch_unwind(AssertUnwindSafe(|| run_job(setup, engine, &job, &control))) {
             Ok(Ok(engine)) => kept = Some(engine),
-            Ok(Err(error)) => Problem::Resources
-                .notice(format!("cannot get memory for a search: {error}"))
-                .publish(),
+            Ok(Err(error)) => report_shortage(format!("cannot get memory for a search: {error}")),
             Err(_) => {
                 Problem::Bug
                     .notice("a bug struck a search; its game gets the best move found so far")
@@ -109,27 +106,23 @@ fn prepare_engine(setup: &Setup) -> Receiver<Engine> {
                 engine.prefault();
                 let _ = sender.send(engine);
             }
-            Err(error) => {
-                Problem::Resources
-                    .notice(format!(
-                        "cannot get memory for a hash table: {error}. Lower engine.hash_mb"
-                    ))
-                    .publish();
-            }
+            Err(error) => report_shortage(format!(
+                "cannot get memory for a hash table: {error}. Lower engine.hash_mb"
+            )),
         }
         setup.inbox.offer(Input::EngineReady(setup.game));
     };
-    if let Err(error) = std::thread::Builder::new()
-        .name("prefault".into())
-        .spawn(prepare)
-    {
-        Problem::Resources
-            .notice(format!(
-                "cannot start a thread to prepare a hash table: {error}"
-            ))
-            .publish();
+    let thread = std::thread::Builder::new().name("prefault".into());
+    if let Err(error) = thread.spawn(prepare) {
+        report_shortage(format!(
+            "cannot start a thread to prepare a hash table: {error}"
+        ));
     }
     prepared
+}
+
+fn report_shortage(text: String) {
+    Problem::Resources.notice(text).publish();
 }
 
 fn run_job(
@@ -195,7 +188,7 @@ mod tests {
                 priority: SearchPriority::OnMove,
                 level: None,
             };
-            assert!(thread.submit(job, Arc::new(Control::untimed())).is_ok());
+            assert!(thread.submit(job, Arc::new(Control::untimed())));
             std::iter::from_fn(|| inputs.blocking_recv())
                 .take_while(|(input, _)| !matches!(input, Input::SearchEnded(_)))
                 .filter(|(input, _)| matches!(input, Input::SearchReport(..)))

@@ -16,29 +16,22 @@ const WAIT_AFTER_429: Duration = Duration::from_secs(60);
 pub async fn sign_in(client: &Client) -> Result<Account, AccountError> {
     let mut backoff = Backoff::default();
     loop {
-        let error = match account::verify(client).await {
-            Ok(account) => return Ok(account),
-            Err(error) => error,
+        let result = account::verify(client).await;
+        let Err(error @ AccountError::Unreachable { failure, .. }) = &result else {
+            return result;
         };
         let now = Moment::now();
         backoff.on_failure(RETRY, now, &mut fastrand::Rng::new());
         let mut wait = backoff.retry_at - now;
-        match &error {
-            AccountError::Unreachable { failure, .. } => match failure {
-                Failure::Redirected => return Err(error),
-                Failure::RateLimited { retry_after } => {
-                    wait = (WAIT_AFTER_429 + wait).max(retry_after.unwrap_or_default());
-                }
-                _ => {}
-            },
-            _ => return Err(error),
+        match failure {
+            Failure::Redirected => return result,
+            Failure::RateLimited { retry_after } => {
+                wait = (WAIT_AFTER_429 + wait).max(retry_after.unwrap_or_default());
+            }
+            _ => {}
         }
-        Problem::Connection
-            .notice(format!(
-                "{error}; trying again in {:.0} s",
-                wait.as_secs_f64()
-            ))
-            .publish();
+        let text = format!("{error}; trying again in {:.0} s", wait.as_secs_f64());
+        Problem::Connection.notice(text).publish();
         tokio::time::sleep(wait).await;
     }
 }

@@ -45,7 +45,7 @@ pub fn refuse_newer_data(history: &Location) -> anyhow::Result<()> {
 }
 
 /// What the account's earlier runs left. It is read on another thread, as the disk may be slow.
-/// `is_late` if an earlier try has failed, and so probably did the start's.
+/// With `is_late` an earlier try has failed, so the startup state is read again too.
 pub async fn read_remembered(
     history: &Location,
     account: &Account,

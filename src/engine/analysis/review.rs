@@ -38,13 +38,6 @@ pub struct GraphPoint {
     pub expectation: f32,
 }
 
-/// The next search that a review needs.
-struct Task {
-    ply: usize,
-    effort: Effort,
-    is_confirmation: bool,
-}
-
 impl Review {
     /// With a table of this size and the same effort, a game gets the same review everywhere.
     pub const HASH_MB: usize = 8;
@@ -76,34 +69,31 @@ impl Review {
 
     /// A control for the next step. Any fresh control will do, unless the effort has a time.
     pub fn control(&self) -> Control {
-        let effort = self.next_task().map_or(self.effort, |task| task.effort);
+        let effort = self.next_task().map_or(self.effort, |(_, effort)| effort);
         effort.control()
     }
 
     /// Searches one position. If `control` is stopped meanwhile, the next step searches it again.
     /// Any engine will do, but one that made the earlier steps sees further.
     pub fn step(&mut self, engine: &mut Engine, control: &Control) {
-        let Some(task) = self.next_task() else {
+        let Some((ply, effort)) = self.next_task() else {
             return;
         };
-        let game = self.game.up_to(task.ply);
-        let Some(found) = search(engine, &game, 1, task.effort, control) else {
+        let game = self.game.up_to(ply);
+        let Some(found) = search(engine, &game, 1, effort, control) else {
             return;
         };
         self.nodes += found.nodes;
-        self.lines[task.ply] = Some(found.lines.into_iter().next().unwrap_or_default());
-        if task.is_confirmation {
-            self.confirmed.push(task.ply);
+        if self.lines[ply].is_some() {
+            self.confirmed.push(ply);
         }
+        self.lines[ply] = Some(found.lines.into_iter().next().unwrap_or_default());
     }
 
-    fn next_task(&self) -> Option<Task> {
+    /// The ply of the next position to search, and the effort to give it.
+    fn next_task(&self) -> Option<(usize, Effort)> {
         if let Some(ply) = self.lines.iter().rposition(Option::is_none) {
-            return Some(Task {
-                ply,
-                effort: self.effort,
-                is_confirmation: false,
-            });
+            return Some((ply, self.effort));
         }
         if self.confirmed.len() >= MOST_CONFIRMATIONS {
             return None;
@@ -114,11 +104,7 @@ impl Review {
             None => Vec::from_iter(self.loser.map(|_| self.game.ply())),
         };
         let ply = plies.into_iter().find(|&ply| !self.is_confirmed(ply))?;
-        Some(Task {
-            ply,
-            effort: self.effort.times(CONFIRMATION_FACTOR),
-            is_confirmation: true,
-        })
+        Some((ply, self.effort.times(CONFIRMATION_FACTOR)))
     }
 
     fn is_confirmed(&self, ply: usize) -> bool {

@@ -3,14 +3,11 @@
 //! A line's cost is how unlikely it is: 100 for each factor of e. A forced move adds little, so
 //! the book goes deepest where play is narrowest.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use shakmaty::Color;
 
-use super::{
-    Book, Choice, DECIDED, Effort, Entry, Minimax, Purpose, Task, board_after, likelihood,
-};
+use super::{Book, Choice, DECIDED, Effort, Entry, Minimax, Task, board_after, likelihood};
 use crate::engine::board::Board;
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
@@ -30,26 +27,21 @@ struct Node {
     line: Vec<Move>,
     board: Board,
     us: Color,
-    /// None to go on from it.
-    search: Option<(Purpose, Effort)>,
+    /// The effort with which to search it again. None to go on to its children.
+    search: Option<Effort>,
 }
 
-/// Gives nodes back cheapest first.
+/// Gives nodes back cheapest first, and those of equal cost in the order in which they came.
 #[derive(Default)]
 struct Queue {
-    order: BinaryHeap<Reverse<(i32, usize)>>,
-    nodes: Vec<Option<Node>>,
+    nodes: BTreeMap<(i32, usize), Node>,
+    pushed: usize,
 }
 
 impl Queue {
     fn push(&mut self, cost: i32, node: Node) {
-        self.order.push(Reverse((cost, self.nodes.len())));
-        self.nodes.push(Some(node));
-    }
-
-    fn pop(&mut self) -> Option<(i32, Node)> {
-        let Reverse((cost, index)) = self.order.pop()?;
-        Some((cost, self.nodes[index].take()?))
+        self.nodes.insert((cost, self.pushed), node);
+        self.pushed += 1;
     }
 }
 
@@ -67,15 +59,15 @@ pub fn next_gap(book: &Book, effort: Effort, in_progress: &HashSet<u64>) -> Opti
         };
         queue.push(cost, start);
     }
-    while let Some((cost, node)) = queue.pop() {
+    while let Some(((cost, _), node)) = queue.nodes.pop_first() {
         let entry = book.entry(&node.board);
         let wanted = match entry {
             Some(_) => node.search,
-            None => Some((Purpose::Gap, effort)),
+            None => Some(effort),
         };
-        if let Some((purpose, effort)) = wanted {
+        if let Some(effort) = wanted {
             if !in_progress.contains(&node.board.key())
-                && let Some(task) = Task::new(book, &node.line, purpose, effort)
+                && let Some(task) = Task::new(book, &node.line, effort)
             {
                 return Some(task);
             }
@@ -123,7 +115,7 @@ fn cost_of(probability: f64) -> i32 {
     (-100.0 * probability.max(f64::MIN_POSITIVE).ln()).ceil() as i32
 }
 
-/// Why a position that has an entry would be searched again, and what that costs beyond its line.
+/// The cost beyond its line's of searching a position again, and the effort to give that search.
 /// `choices` are best first.
 fn search_again(
     book: &Book,
@@ -131,17 +123,14 @@ fn search_again(
     node: &Node,
     choices: &[Choice],
     usual: Effort,
-) -> Option<(i32, (Purpose, Effort))> {
-    let is_leaf = |choice: &&Choice| {
-        let child = node.board.after(choice.mv);
-        book.child_entry(entry.line.len(), &child).is_none()
-    };
+) -> Option<(i32, Effort)> {
+    let is_leaf = |choice: &&Choice| !book.follows(&node.board, entry.line.len(), choice.mv);
     let Some(leaf) = choices.iter().find(is_leaf) else {
         let has_other_moves = legal_moves(&node.board).len() > choices.len();
-        return has_other_moves.then_some((0, (Purpose::NextBestMove, usual)));
+        return has_other_moves.then_some((0, usual));
     };
     if entry.effort.net != usual.net {
-        return Some((0, (Purpose::OtherNet, usual)));
+        return Some((0, usual));
     }
     let doublings = (entry.effort.nodes / usual.nodes)
         .checked_ilog2()
@@ -154,5 +143,5 @@ fn search_again(
         ..usual
     };
     let cost = BEHIND_COST * (choices[0].score - leaf.score) + DOUBLING_COST * doublings as i32;
-    Some((cost, (Purpose::Deeper, deeper)))
+    Some((cost, deeper))
 }

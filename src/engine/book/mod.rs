@@ -20,7 +20,7 @@ use crate::rules::Game;
 pub use format::MAX_FILE_BYTES;
 pub use gaps::next_gap;
 use minimax::Minimax;
-pub use task::{Effort, Purpose, Task};
+pub use task::{Effort, Task};
 
 /// A move further than this from the best is never played...
 const MARGIN: i32 = 70;
@@ -108,13 +108,17 @@ impl Book {
             .filter(|entry| entry.line.len() == ply + 1)
     }
 
+    /// Whether the position that `mv` leads to, from `board` after `ply` moves, has an entry.
+    fn follows(&self, board: &Board, ply: usize, mv: Move) -> bool {
+        self.child_entry(ply, &board.after(mv)).is_some()
+    }
+
     /// Replaces the position's entry, keeping the old one's followed moves.
     pub fn insert(&mut self, mut entry: Entry) {
         let board = entry.board();
         if let Some(old) = self.entry(&board) {
             for choice in &old.choices {
-                let child = self.child_entry(entry.line.len(), &board.after(choice.mv));
-                if child.is_some() && !entry.lists(choice.mv) {
+                if self.follows(&board, entry.line.len(), choice.mv) && !entry.lists(choice.mv) {
                     entry.choices.push(*choice);
                 }
             }
@@ -125,12 +129,11 @@ impl Book {
     /// Lists the move, if the positions before and after it have entries.
     #[cfg(feature = "lab")]
     pub fn follow(&mut self, board: &Board, mv: Move) {
-        let child = board.after(mv);
-        let is_missing = self.entry(board).is_some_and(|entry| {
-            !entry.lists(mv) && self.child_entry(entry.line.len(), &child).is_some()
-        });
-        if is_missing {
-            let score = Minimax::new(self).score_of_move_to(&child);
+        if let Some(entry) = self.entry(board)
+            && !entry.lists(mv)
+            && self.follows(board, entry.line.len(), mv)
+        {
+            let score = Minimax::new(self).score_of_move_to(&board.after(mv));
             let entry = self.0.entry(board.key());
             entry.and_modify(|entry| entry.choices.push(Choice { mv, score }));
         }
@@ -160,10 +163,7 @@ impl Book {
     /// The choice that stands for all the moves which are not followed.
     pub fn leaf(&self, board: &Board) -> Option<Choice> {
         let entry = self.entry(board)?;
-        let is_leaf = |choice: &&Choice| {
-            let child = board.after(choice.mv);
-            self.child_entry(entry.line.len(), &child).is_none()
-        };
+        let is_leaf = |choice: &&Choice| !self.follows(board, entry.line.len(), choice.mv);
         let leaves = entry.choices.iter().filter(is_leaf);
         leaves.min_by_key(|choice| choice.score).copied()
     }

@@ -23,23 +23,8 @@ impl Effort {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Purpose {
-    #[strum(to_string = "a line that opponents play")]
-    PlayedLine,
-    #[strum(to_string = "a gap in the book")]
-    Gap,
-    #[strum(to_string = "the next best move")]
-    NextBestMove,
-    #[strum(to_string = "a deeper search")]
-    Deeper,
-    #[strum(to_string = "an entry from another net")]
-    OtherNet,
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
-    pub purpose: Purpose,
     pub game: Game,
     followed: Vec<Choice>,
     to_search: Vec<Move>,
@@ -49,7 +34,7 @@ pub struct Task {
 impl Task {
     /// None if the game is over after `line`. A position that has an entry keeps that entry's
     /// line, and gets no less effort than it had.
-    pub fn new(book: &Book, line: &[Move], purpose: Purpose, mut effort: Effort) -> Option<Self> {
+    pub fn new(book: &Book, line: &[Move], mut effort: Effort) -> Option<Self> {
         let board = board_after(line);
         let old = book.entry(&board);
         let line = old.map_or(line, |old| &old.line);
@@ -73,7 +58,6 @@ impl Task {
             }
         }
         Some(Self {
-            purpose,
             game,
             followed,
             to_search,
@@ -97,14 +81,10 @@ impl Task {
                 score: best.score.0,
             });
         }
-        Some(self.entry_with(leaf))
-    }
-
-    fn entry_with(&self, leaf: Option<Choice>) -> Entry {
-        Entry {
+        Some(Entry {
             line: self.game.moves().iter().map(|&mv| mv.into()).collect(),
             choices: self.followed.iter().copied().chain(leaf).collect(),
             effort: self.effort,
-        }
+        })
     }
 }

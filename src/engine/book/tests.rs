@@ -46,8 +46,8 @@ fn first_moves(book: &Book) -> Vec<String> {
     moves.into_iter().collect()
 }
 
-fn describe(task: &Task) -> (Purpose, String) {
-    (task.purpose, task.game.move_list(CastlingMode::Standard))
+fn describe(task: &Task) -> String {
+    task.game.move_list(CastlingMode::Standard)
 }
 
 fn gap(book: &Book) -> Option<Task> {
@@ -225,15 +225,9 @@ fn a_merge_keeps_the_greater_effort_and_all_followed_moves() {
 fn the_likeliest_gap_is_filled_and_every_position_keeps_a_leaf() {
     let next = |lines: &[&str]| describe(&gap(&book(lines)).unwrap());
     let start = ": e2e4 50, b1c3 -50";
-    assert_eq!(next(&[start]), (Purpose::Gap, "e2e4".into()));
-    assert_eq!(
-        next(&[": e2e4 50", "e2e4: e7e6 -50"]),
-        (Purpose::NextBestMove, String::new())
-    );
-    assert_eq!(
-        next(&[start, "e2e4: e7e6 -50; 900 8"]),
-        (Purpose::OtherNet, "e2e4".into())
-    );
+    assert_eq!(next(&[start]), "e2e4");
+    assert_eq!(next(&[": e2e4 50", "e2e4: e7e6 -50"]), "");
+    assert_eq!(next(&[start, "e2e4: e7e6 -50; 900 8"]), "e2e4");
 }
 
 #[test]
@@ -245,11 +239,11 @@ fn a_forced_line_is_followed_before_a_shorter_one_among_equals() {
         "e2e4 e7e6: g1f3 0, a2a3 -900",
     ]);
     let next = describe(&gap(&book).unwrap());
-    assert_eq!(next, (Purpose::Gap, "e2e4 e7e6 g1f3".into()));
+    assert_eq!(next, "e2e4 e7e6 g1f3");
 }
 
 #[test]
 fn a_usual_first_move_comes_before_a_slightly_better_rare_one() {
     let next = gap(&book(&[": a2a3 50, g1f3 40"])).unwrap();
-    assert_eq!(describe(&next), (Purpose::Gap, "g1f3".into()));
+    assert_eq!(describe(&next), "g1f3");
 }

@@ -10,7 +10,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 
 use crate::engine::board::Board;
-use crate::engine::book::{Book, Effort, Purpose, Task, next_gap};
+use crate::engine::book::{Book, Effort, Task, next_gap};
 use crate::engine::{Control, Engine};
 use crate::rules::Game;
 use sparring::Rival;
@@ -65,7 +65,7 @@ impl Builder {
                 && self.count_exit(&game) >= RECURRING_GAMES
             {
                 let line = Vec::from_iter(game.moves().iter().map(|&mv| mv.into()));
-                return Task::new(&self.book.lock(), &line, Purpose::PlayedLine, self.effort);
+                return Task::new(&self.book.lock(), &line, self.effort);
             }
         }
         None

@@ -1,10 +1,12 @@
-//! Follows the server's move list, and sees our moves onto it. `thinking` chooses them.
+//! Follows the server's move list, and gets our moves played. `thinking` chooses them.
 
 mod thinking;
 
 use std::time::Duration;
 
 use shakmaty::Move;
+
+pub use thinking::Search;
 
 use super::absence::Absence;
 use super::clocks::Arrival;
@@ -13,7 +15,6 @@ use super::lag::{AI_DELAY, Lag};
 use super::level::LevelAccess;
 use super::offers::Offers;
 use super::scoresheet::Scoresheet;
-use super::search::Search;
 use super::timeouts::Timeouts;
 use super::turn::Turn;
 use crate::bot::context::Context;
@@ -63,7 +64,7 @@ pub struct Play {
     pub without_search: bool,
     /// When the opponent last moved, made an offer, wrote or came back.
     pub opponent_seen_at: Moment,
-    search: Option<Search>,
+    pub search: Option<Search>,
     pub turn: Option<Turn>,
     has_state: bool,
 }
@@ -107,7 +108,7 @@ impl Play {
         self.turn.as_mut()?.delivery.as_mut()
     }
 
-    /// Takes on the state of a running game.
+    /// Reacts to a state of a running game: answers offers, and thinks if it is our move.
     pub fn on_state(
         &mut self,
         state: &GameState,
@@ -158,7 +159,7 @@ impl Play {
         let caused_at = source.requested_at.max(move_sent_at).unwrap_or_default();
         let arrival = Arrival {
             at: cx.now(),
-            not_before: caused_at + self.lag.typical(),
+            not_before: caused_at + self.lag.typical,
             confirmed_at: source.confirmed_at,
         };
         let are_both_exact = self.sheet.has_exact_clocks && source.has_exact_clocks;
@@ -212,13 +213,11 @@ impl Play {
         }
     }
 
-    /// `should_wait` for room among the calls in an untimed game, and for the hash table in others.
+    /// With `should_wait`, a chosen move is held back for as long as that costs no clock time.
     pub fn poll(&mut self, should_wait: bool, timeouts: Timeouts, cx: &mut Context) {
         self.poll_search(cx);
-        if (!should_wait
-            || cx
-                .timers
-                .due_or_schedule(self.latest_time_to_send(cx.now())))
+        let latest = self.latest_time_to_send(cx.now());
+        if (!should_wait || cx.timers.due_or_schedule(latest))
             && let Some(delivery) = self.delivery()
         {
             delivery.poll(timeouts, cx);

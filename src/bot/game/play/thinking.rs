@@ -6,25 +6,35 @@ use shakmaty::Move;
 
 use super::Play;
 use crate::bot::context::Context;
-use crate::bot::context::message::{Action, SearchPriority, SearchReport, Serial};
+use crate::bot::context::message::{Action, SearchJob, SearchPriority, SearchReport, Serial};
 use crate::bot::game::delivery::Delivery;
 use crate::bot::game::instant_moves::{fallback_move, obvious_move};
-use crate::bot::game::known_moves::book_move;
+use crate::bot::game::known_moves::{book_move, known_moves};
 use crate::bot::game::move_time;
 use crate::bot::game::offers::{self, DrawDecision};
-use crate::bot::game::search::Search;
 use crate::bot::game::timeouts::{Timeouts, Wait};
 use crate::bot::game::turn::Turn;
+use crate::engine::experience::KnownMoves;
 use crate::engine::score::win_in;
 use crate::engine::time::TimeLimit;
 use crate::lichess::GameAction;
-use crate::rules::Game;
+use crate::rules::{Game, parse_move};
 use crate::status::Measurement;
 use crate::store::MoveStats;
 use crate::util::problem::Problem;
 
-/// A shorter search's speed is mostly that of starting it.
+/// A search with fewer nodes spends too much of its time starting up to show the engine's speed.
 const NODES_TO_TELL_SPEED: u64 = 300_000;
+
+/// A search that the engine has been asked for, and what it has found.
+pub struct Search {
+    pub serial: Serial,
+    priority: SearchPriority,
+    /// The moves that lead to the position being searched.
+    moves: Vec<Move>,
+    pub report: Option<SearchReport>,
+    pub ended: bool,
+}
 
 impl Play {
     fn time_limit(&self, cx: &Context) -> TimeLimit {
@@ -53,12 +63,8 @@ impl Play {
             self.without_search = false;
             self.choose(mv, None, cx);
         } else if level.is_some() {
-            self.start_search(
-                game.clone(),
-                self.time_limit(cx),
-                SearchPriority::OnMove,
-                cx,
-            );
+            let (game, time_limit) = (game.clone(), self.time_limit(cx));
+            self.start_search(game, time_limit, SearchPriority::OnMove, cx);
             self.shorten_search(cx);
         } else if let Some((mv, report)) =
             book_move(&self.sheet.record.info, game, self.time_limit(cx), cx)
@@ -72,18 +78,16 @@ impl Play {
     }
 
     fn search_now(&mut self, cx: &mut Context) {
-        let game = &self.sheet.game;
-        match &mut self.search {
-            Some(search) if search.is_pondering_on(game) => {
-                search.priority = SearchPriority::OnMove;
-                cx.outbox.push(Action::PonderHit(self.id.clone()));
-            }
-            _ => self.start_search(
-                game.clone(),
-                self.time_limit(cx),
-                SearchPriority::OnMove,
-                cx,
-            ),
+        if let Some(search) = &mut self.search
+            && search.priority == SearchPriority::Ponder
+            && !search.ended
+            && search.moves == self.sheet.game.moves()
+        {
+            search.priority = SearchPriority::OnMove;
+            cx.outbox.push(Action::PonderHit(self.id.clone()));
+        } else {
+            let (game, time_limit) = (self.sheet.game.clone(), self.time_limit(cx));
+            self.start_search(game, time_limit, SearchPriority::OnMove, cx);
         }
         self.shorten_search(cx);
     }
@@ -113,10 +117,27 @@ impl Play {
         cx: &mut Context,
     ) {
         let level = self.turn.as_ref().and_then(|turn| turn.level);
-        let (id, info) = (&self.id, &self.sheet.record.info);
-        self.search = Some(Search::start(
-            id, info, game, time_limit, priority, level, cx,
-        ));
+        let serial = cx.outbox.new_serial();
+        self.search = Some(Search {
+            serial,
+            priority,
+            moves: game.moves().to_vec(),
+            report: None,
+            ended: false,
+        });
+        let job = SearchJob {
+            serial,
+            known: match level {
+                Some(_) => KnownMoves::default(),
+                None => known_moves(&self.sheet.record.info, &game, time_limit, cx),
+            },
+            level: level.map(|level| (level, cx.rng.u64(..))),
+            game,
+            time_limit,
+            priority,
+        };
+        cx.outbox
+            .push(Action::Search(self.id.clone(), Box::new(job)));
     }
 
     /// Keeps the deadline of a search on move within what the latest clock allows.
@@ -155,12 +176,6 @@ impl Play {
         next.outcome().is_none().then_some(next)
     }
 
-    pub fn search_mut(&mut self, serial: Serial) -> Option<&mut Search> {
-        self.search
-            .as_mut()
-            .filter(|search| search.serial == serial)
-    }
-
     pub fn stop_search(&mut self, cx: &mut Context) {
         if self.search.take().is_some() {
             cx.outbox.push(Action::StopSearch(self.id.clone()));
@@ -192,14 +207,13 @@ impl Play {
         if !search.ended && !cx.timers.due_or_schedule(deadline) {
             return;
         }
-        if let Some((mv, report)) = search.best(&self.sheet.game) {
-            self.choose(mv, Some(report), cx);
+        if let Some(report) = &search.report
+            && let Ok(mv) = parse_move(self.sheet.game.position(), &report.best)
+        {
+            self.choose(mv, Some(report.clone()), cx);
         } else if let Some(mv) = fallback_move(&self.sheet.game) {
-            cx.notify(
-                Problem::SlowSearch
-                    .notice("the search gave no move in time; playing a fallback move")
-                    .in_game(&self.id),
-            );
+            let text = "the search gave no move in time; playing a fallback move";
+            cx.notify(Problem::SlowSearch.notice(text).in_game(&self.id));
             self.choose(mv, None, cx);
         }
     }
@@ -229,7 +243,7 @@ impl Play {
         if draw == DrawDecision::Accept {
             offers::request(&self.id, GameAction::Draw(true), cx);
             // The move would decline the offer. It follows only if accepting has not worked.
-            let (clock, lag) = (self.sheet.our_clock(now), self.lag.typical());
+            let (clock, lag) = (self.sheet.our_clock(now), self.lag.typical);
             send_at = now + Timeouts { clock, lag }.wait(Wait::RoundTrip, 1);
         }
         if let Some(turn) = &mut self.turn {

@@ -1,4 +1,4 @@
-//! An arena is what the latest look-up said. Its owner can move or delete it at any time, so it is
+//! What we know of an arena's schedule. Its owner can move or delete it at any time, so it is
 //! looked up again until it is over.
 
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::bot::context::Context;
 use crate::bot::lobby::pairing::UNKNOWN_CLOCK;
 use crate::lichess::wire::Arena;
-use crate::lichess::{Call, CallKind, Failure, Id, Reply, TimeControl, VARIANT};
+use crate::lichess::{Failure, Id, Reply, TimeControl, VARIANT};
 use crate::util::backoff::{Backoff, Waits, seconds};
 use crate::util::problem::Problem;
 use crate::util::time::Moment;
@@ -42,22 +42,8 @@ pub struct Lookup {
 impl Lookup {
     /// Whether the arena is running, or starts within `lead`.
     pub fn is_on(&self, lead: Duration, now: Moment) -> bool {
-        matches!(self.status, Status::Scheduled { starts_at, ends_at, .. } if starts_at <= now + lead && now < ends_at)
-    }
-
-    pub fn clock(&self) -> TimeControl {
-        match self.status {
-            Status::Scheduled { clock, .. } => clock,
-            _ => UNKNOWN_CLOCK,
-        }
-    }
-
-    pub fn poll(&self, id: &Id, cx: &mut Context) {
-        if cx.timers.due_or_schedule(self.backoff.retry_at)
-            && cx.outbox.may_send(CallKind::ArenaLookup, cx.now())
-        {
-            cx.outbox.send(Call::Arena(id.clone()), cx.now());
-        }
+        matches!(self.status, Status::Scheduled { starts_at, ends_at, .. }
+            if starts_at <= now + lead && now < ends_at)
     }
 
     /// Gives the arena, if the reply holds one.
@@ -119,11 +105,8 @@ impl Lookup {
         if why == OVER {
             tracing::info!(arena = %id, "the arena is over");
         } else {
-            cx.notify(
-                Problem::Arena
-                    .notice(format!("the arena {id} {why}"))
-                    .about(id),
-            );
+            let text = format!("the arena {id} {why}");
+            cx.notify(Problem::Arena.notice(text).about(id));
         }
     }
 }

@@ -26,17 +26,17 @@ const LOOKUPS_BEFORE_BLIND_JOIN: u32 = 2;
 const JOIN_RETRY: Waits = seconds(5, 3600);
 /// The longest that Lichess refuses a join after a withdrawal.
 const PAUSE_AFTER_WITHDRAWAL: Duration = Duration::from_secs(120);
-/// How long a slot is held where only a pairing could show that one can come: after a join whose
-/// outcome is unknown, and after a game in an arena that cannot be looked up.
+/// How long a slot is held when we cannot tell whether we are in the arena: after a join that got
+/// no answer, and after a game in an arena that cannot be looked up.
 const WAIT_FOR_PAIRING: Duration = Duration::from_secs(20);
 /// An arena allows as little as 16 s for the first move.
 const GAME_LIST_INTERVAL: Duration = Duration::from_secs(6);
 const WITHDRAW_RETRY: Waits = seconds(1, 10);
 const MAX_WITHDRAW_REFUSALS: u32 = 5;
 const WITHDRAW_LIFETIME: Duration = Duration::from_secs(3600);
-/// How long after a withdrawal a pairing may still appear; and how long to wait for a list of
-/// running games that rules one out.
+/// How long after a withdrawal a pairing may still appear.
 const PAIRING_DELAY: Duration = Duration::from_secs(3);
+/// How long after a withdrawal we wait for a list of running games that shows no such pairing.
 const LONGEST_CONFIRMATION: Duration = Duration::from_secs(20);
 
 /// An arena from the settings.
@@ -77,7 +77,7 @@ pub struct Arenas {
 
 impl Arenas {
     /// Every wanted arena is looked up and tried again at once.
-    pub fn follow_settings(&mut self, settings: &settings::Arena) {
+    pub fn follow_settings(&mut self, cx: &Context) {
         let entry = |id: &Id| {
             let status = match self.entry(id).map(|entry| entry.lookup.status) {
                 Some(scheduled @ Status::Scheduled { .. }) => scheduled,
@@ -87,13 +87,13 @@ impl Arenas {
                 id: id.clone(),
                 lookup: Lookup {
                     status,
-                    ..Lookup::default()
+                    backoff: Backoff::default(),
                 },
                 joins: Backoff::default(),
                 refused_since: None,
             }
         };
-        self.entries = settings.join.iter().map(entry).collect();
+        self.entries = cx.settings.arena.join.iter().map(entry).collect();
     }
 
     /// An earlier run was in this arena. It is joined again, or left if it is no longer wanted.
@@ -166,15 +166,13 @@ impl Arenas {
         }
     }
 
-    /// Joins the first arena that is on, if its games are admitted. One of its games that is
-    /// running already, as `is_playing` says, has the slot.
+    /// Joins the first arena that is on, if its games are admitted. With `is_playing` an arena game
+    /// is running already, so no further slot is needed.
     pub fn join_next(&mut self, mut slots: Slots, is_playing: bool, cx: &mut Context) {
         let now = cx.now();
         slots.awaited_arena = None;
-        for Entry {
-            id, lookup, joins, ..
-        } in &self.entries
-        {
+        for entry in &self.entries {
+            let (id, lookup) = (&entry.id, &entry.lookup);
             let may_be_in = match &self.current {
                 None => false,
                 Some((current, Membership::Unconfirmed { .. })) if current == id => true,
@@ -189,12 +187,12 @@ impl Arenas {
                 Status::NotFound { .. } | Status::Closed(_) => false,
             };
             if is_open
-                && cx.timers.due_or_schedule(joins.retry_at)
+                && cx.timers.due_or_schedule(entry.joins.retry_at)
                 && (is_playing || admit(&arena_game(Some(lookup)), &slots, cx).is_ok())
-                && cx.outbox.may_send(CallKind::JoinArena, now)
+                && cx.may_send(CallKind::JoinArena)
             {
                 cx.outbox.send(join_call(id, &cx.settings.arena), now);
-                cx.state.set_joined_arena(Some(id.clone()));
+                cx.state.edit().joined_arena = Some(id.clone());
                 self.current = Some((id.clone(), Membership::Joining { may_be_in }));
             }
         }
@@ -214,7 +212,7 @@ impl Arenas {
 
     fn forget_membership(&mut self, cx: &mut Context) {
         self.current = None;
-        cx.state.set_joined_arena(None);
+        cx.state.edit().joined_arena = None;
     }
 
     /// `is_playing` says whether an arena game is running.
@@ -227,7 +225,7 @@ impl Arenas {
         let is_followed = |entry: &&Entry| !matches!(entry.lookup.status, Status::Closed(_));
         let followed = self.entries.iter().filter(is_followed);
         if let Some(entry) = followed.min_by_key(|entry| entry.lookup.backoff.retry_at) {
-            entry.lookup.poll(&entry.id, cx);
+            cx.send_when_due(entry.lookup.backoff.retry_at, Call::Arena(entry.id.clone()));
         }
         let Some((id, _)) = &self.current else { return };
         match self.entry(id).map(|entry| entry.lookup.status) {
@@ -239,11 +237,8 @@ impl Arenas {
             None => self.leave(),
         }
         match &self.current {
-            Some((id, Membership::Withdrawing(backoff)))
-                if cx.timers.due_or_schedule(backoff.retry_at)
-                    && cx.outbox.may_send(CallKind::Withdraw, now) =>
-            {
-                cx.outbox.send(Call::Withdraw(id.clone()), now);
+            Some((id, Membership::Withdrawing(backoff))) => {
+                cx.send_when_due(backoff.retry_at, Call::Withdraw(id.clone()));
             }
             Some((_, Membership::Withdrawn { at }))
                 if cx.timers.due_or_schedule(*at + LONGEST_CONFIRMATION) =>
@@ -282,9 +277,8 @@ impl Arenas {
             (None | Some(Membership::Withdrawn { .. }), Ok(_)) => {
                 self.current.take_if(|(current, _)| current == id);
                 self.take_over(id.clone(), cx);
-                return cx
-                    .state
-                    .set_joined_arena(self.current.as_ref().map(|(id, _)| id.clone()));
+                cx.state.edit().joined_arena = self.current.as_ref().map(|(id, _)| id.clone());
+                return;
             }
             _ => return,
         };
@@ -313,7 +307,7 @@ impl Arenas {
         match reply {
             Ok(_) => {
                 tracing::info!(%arena, "withdrew from the arena");
-                cx.state.set_joined_arena(None);
+                cx.state.edit().joined_arena = None;
             }
             // The limiter spaces out the next try.
             Err(failure) if failure.is_transient() => return,
@@ -353,7 +347,10 @@ impl Entry {
 }
 
 fn arena_game(lookup: Option<&Lookup>) -> Pairing {
-    let clock = lookup.map_or(UNKNOWN_CLOCK, Lookup::clock);
+    let clock = match lookup.map(|lookup| lookup.status) {
+        Some(Status::Scheduled { clock, .. }) => clock,
+        _ => UNKNOWN_CLOCK,
+    };
     Pairing::new(Opponent::default(), Pace::Live(clock))
 }
 
