@@ -82,11 +82,15 @@ impl Ledger {
                 }
             }
             None => {
+                // Making room first keeps even a game that is older than all the others, such as a
+                // long correspondence game that has just ended.
+                if self.0.len() == MAX_GAMES {
+                    self.0.pop_front();
+                }
                 let place = self
                     .0
                     .partition_point(|old| old.started_ms <= entry.started_ms);
                 self.0.insert(place, entry);
-                self.0.drain(..self.0.len().saturating_sub(MAX_GAMES));
             }
         }
     }
@@ -103,9 +107,10 @@ impl Ledger {
         self.get(game).map_or(Known::NoResult, |entry| entry.known)
     }
 
-    /// Games that began before this may have been dropped to make room.
+    /// Games that began before this may have been dropped to make room. The first entry does not
+    /// count, as it may be older than some that were.
     pub fn remembers_since_ms(&self) -> Option<i64> {
-        (self.0.len() == MAX_GAMES).then(|| self.0[0].started_ms)
+        (self.0.len() == MAX_GAMES).then(|| self.0[1].started_ms)
     }
 
     fn games_today(&self, now: Moment) -> impl Iterator<Item = &Entry> {

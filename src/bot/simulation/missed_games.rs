@@ -222,3 +222,26 @@ fn what_is_read_late_still_has_the_open_challenge_the_return_game_and_the_arena(
     );
     assert_eq!(sim.fields(Route::Challenge, "clock.limit"), ["420"]);
 }
+
+#[test]
+fn a_game_older_than_all_in_the_ledger_counts_once() {
+    let mut sim = Sim::new("");
+    let game = sim.start_manual(json!({"initial_ms": null, "moves": "e2e4 e7e5"}));
+    sim.run(20.0);
+    for number in 1..=crate::bot::memory::ledger::MAX_GAMES {
+        let mut later = sim.records[&game].clone();
+        later.info.id = format!("later{number}");
+        later.info.started_ms += number as i64;
+        later.info.outcome = Outcome::Draw;
+        later.info.ending = Some(Ending::Draw);
+        sim.records.insert(later.info.id.clone(), later);
+    }
+    sim.restart();
+    sim.run(20.0);
+    forfeit(&mut sim, &game);
+    sim.run(20.0);
+    let summary = json!({"gameId": game, "status": {"name": "outoftime"}, "winner": "black"});
+    sim.order(json!({"emit": {"line": {"type": "gameFinish", "game": summary}}}));
+    reconnect_and_restart(&mut sim);
+    assert_eq!(sim.games_counted, 1);
+}
