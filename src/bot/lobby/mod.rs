@@ -290,10 +290,13 @@ impl Lobby {
         let now = cx.now();
         let has_expired =
             |_: &Id, (_, at): &mut (Agreement, Moment)| cx.timers.due_or_schedule(*at);
-        for (id, (agreement, _)) in self.reservations.extract_if(.., has_expired) {
-            let opponent = agreement.pairing.opponent.clone();
-            games.add(GameSession::promised(id.clone(), opponent, now));
-            self.agreed_games.insert(id, (agreement, now));
+        for (id, (agreement, _)) in Vec::from_iter(self.reservations.extract_if(.., has_expired)) {
+            // A repeated accept reserves a slot again, even if the game has been joined since.
+            if !games.knows(&id, cx) {
+                let opponent = agreement.pairing.opponent.clone();
+                games.add(GameSession::promised(id.clone(), opponent, now));
+                self.agreed_games.insert(id, (agreement, now));
+            }
         }
     }
 

@@ -258,3 +258,23 @@ fn a_flood_of_challenges_is_bounded() {
     );
     assert!((60..=70).contains(&sim.calls(Route::Decline).len()));
 }
+
+#[test]
+fn a_game_is_joined_once_although_its_accept_is_repeated_after_it_began() {
+    let mut sim = Sim::new(
+        "game.abort_human_after = 0\n[challenge]\nconcurrency = 4\nhumans.games_at_once = 0",
+    );
+    sim.fault("accept", json!("lose_reply"), 1);
+    sim.swallow("event_line", "gameStart", 1);
+    sim.fault_for("playing", json!({"status": 500}), 600);
+    let opponent = json!({"style": "manual"});
+    sim.order(json!({"challenge": {"initial_ms": 600_000, "opponent": opponent}}));
+    sim.run(0.2);
+    sim.fault("accept", json!({"status": 429}), 1);
+    let mut most_games = 0;
+    for _ in 0..200 {
+        sim.run(1.0);
+        most_games = most_games.max(sim.bot.as_ref().unwrap().games.sessions().count());
+    }
+    assert_eq!(most_games, 1);
+}
