@@ -11,8 +11,8 @@ use crate::util::problem::Problem;
 use crate::util::time::Moment;
 
 const RETRY: Waits = Duration::from_millis(500)..=Duration::from_secs(60);
-/// A stream that lasts this long resets the back-off. It is more than the longest wait, as a
-/// stream also lasts for as long as another process with our token backs off.
+/// A stream that lasts this long resets the back-off. It is above the longest retry wait, as a
+/// second process with our token leaves our stream alone while it backs off.
 const STABLE: Duration = Duration::from_secs(120);
 /// After repeated failures, how long a stream must stay open for the bot to count as connected.
 const PROVEN_AFTER: Duration = Duration::from_millis(500);

@@ -13,7 +13,7 @@ pub enum Command {
     Name,
     Wait,
     Eval,
-    /// Without a choice it only asks.
+    /// With no choice, it asks which level is in force.
     Level(Option<LevelChoice>),
     Unknown,
 }

@@ -23,8 +23,8 @@ const LEAST_LEAD_OVER_A_PERSON: i32 = 200;
 const PLAIN_WIN_MOVES: i32 = 3;
 const LOWEST_SCORE: i32 = -3000;
 
-/// For a game in which we are behind or about even. Never without a score for the position after
-/// `ply` moves, or for our move that led to it.
+/// Whether a draw is the better choice, in a game in which we are behind or about even. False
+/// without a score for the position after `ply` moves, or for our move that led to it.
 pub fn beats_playing_on(record: &GameRecord, ply: usize) -> bool {
     let latest = record.stats.last().filter(|last| last.ply + 1 >= ply);
     latest.is_some_and(|latest| is_likelier_lost_than_won(latest, &record.info))

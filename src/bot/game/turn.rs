@@ -11,12 +11,12 @@ use crate::util::time::Moment;
 
 /// How late a search may be before its best move so far is played.
 const GRACE: Duration = Duration::from_millis(40);
-/// The longest wait after that for a search that has no move at all.
-const LATEST: Duration = Duration::from_secs(2);
+/// The longest further wait for a search that has found no move at all.
+const LAST_RESORT_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Turn {
     pub began: Moment,
-    /// Our clock then, if it was running.
+    /// Our clock when the turn began, if it was running.
     clock: Option<Duration>,
     /// None at full strength.
     pub level: Option<Level>,
@@ -44,7 +44,7 @@ impl Turn {
     pub fn limit_to(&mut self, time_limit: TimeLimit, clock: Option<Duration>, now: Moment) {
         let deadline = now + time_limit.hard + GRACE;
         // A fallback move is likely to lose the game, so it is worth some clock to avoid one.
-        let last_resort = deadline + LATEST.min(clock.unwrap_or(Duration::MAX) / 30);
+        let last_resort = deadline + LAST_RESORT_WAIT.min(clock.unwrap_or(Duration::MAX) / 30);
         self.deadline = self.deadline.min(deadline);
         self.last_resort = self.last_resort.min(last_resort);
     }

@@ -18,10 +18,10 @@ use crate::lichess::{Call, CallKind, Failure, Id, Offer, Reply, TimeControl};
 use crate::status::reasons::{Decline, Idle, RestingBot, Rule};
 use crate::util::time::Moment;
 
-const MINUTE: Duration = Duration::from_secs(60);
-const LIST_LIFETIME: Duration = MINUTE.saturating_mul(5);
+const LIST_LIFETIME: Duration = Duration::from_mins(5);
+const LIST_RETRY: Duration = Duration::from_mins(1);
 /// How long a bot is left alone after a pair of games.
-const REST_AFTER_GAME: Duration = MINUTE.saturating_mul(10);
+const REST_AFTER_GAME: Duration = Duration::from_mins(10);
 
 /// What to do next.
 enum Plan {
@@ -41,7 +41,7 @@ pub struct Matchmaker {
     /// To whom the last challenge could not be sent, and why.
     challenge_failure: Option<(Id, Failure)>,
     /// When the last game or challenge ended.
-    idle_since: Moment,
+    pub idle_since: Moment,
     /// The last reason for sending no challenge that was logged.
     logged: &'static str,
 }
@@ -139,7 +139,7 @@ impl Matchmaker {
     pub fn on_online_bots(&mut self, reply: &Reply, cx: &mut Context) {
         self.list_failure = reply.as_ref().err().cloned();
         let (Ok(body), Some(account)) = (reply, cx.account.clone()) else {
-            self.list_expires = cx.now() + MINUTE;
+            self.list_expires = cx.now() + LIST_RETRY;
             return;
         };
         let lines = body.lines().filter(|line| !line.is_empty());
@@ -179,10 +179,6 @@ impl Matchmaker {
             }
             ChallengeOutcome::Failed(_) | ChallengeOutcome::Cancelled => {}
         }
-    }
-
-    pub fn on_game_end(&mut self, now: Moment) {
-        self.idle_since = now;
     }
 }
 

@@ -63,7 +63,7 @@ pub struct Lobby {
 }
 
 impl Lobby {
-    /// Takes over what an earlier run left: an open challenge, and a place in an arena.
+    /// Cancels an earlier run's open challenge, and takes over its place in an arena.
     pub fn take_over(&mut self, earlier: &PersistentState, games: &Games, cx: &mut Context) {
         if let Some(id) = &earlier.open_challenge {
             outgoing::cancel_left_over(id, games, cx);
@@ -263,7 +263,7 @@ impl Lobby {
     }
 
     pub fn on_game_end(&mut self, game: &GameSession, cx: &mut Context) {
-        self.matchmaker.on_game_end(cx.now());
+        self.matchmaker.idle_since = cx.now();
         let Some((agreement, started_at)) = self.agreed_games.remove(&game.id) else {
             return;
         };

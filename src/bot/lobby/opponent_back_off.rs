@@ -32,7 +32,7 @@ impl NoGame {
         }
     }
 
-    /// Whether this answer to the clock that was `offered` also goes for `other`.
+    /// Whether a bot that answered so to the clock `offered` would decline `other` too.
     fn rules_out(self, other: TimeControl, offered: TimeControl) -> bool {
         match self {
             Self::Declined(DeclineReason::TooFast) => {

@@ -9,7 +9,7 @@ use crate::engine::Level;
 use crate::lichess::Id;
 use crate::store::Outcome;
 
-/// The players who chose a level, or played at `auto`, most lately.
+/// So many players are remembered: the latest to choose a level or to play at `auto`.
 const MAX_PLAYERS: usize = 2000;
 const FIRST_AUTO_STEP: u8 = 3;
 /// The step above level 8.
@@ -20,11 +20,11 @@ struct Player {
     id: Id,
     /// None until they choose.
     choice: Option<LevelChoice>,
-    /// Where `auto` stands.
+    /// The level that `auto` gives them next.
     auto_step: u8,
 }
 
-/// The latest last.
+/// Ordered by when each entry last changed, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PlayerLevels(VecDeque<Player>);
 

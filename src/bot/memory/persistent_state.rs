@@ -136,9 +136,9 @@ pub struct StartupState {
 pub struct Remembered {
     pub state: PersistentState,
     pub limiter: Limiter,
-    /// The latest, for the ledger.
+    /// The account's latest games, for the ledger.
     pub games: Vec<GameInfo>,
-    /// Given if the start could not read it.
+    /// Only if reading it failed when the bot started.
     pub startup: Option<StartupState>,
 }
 

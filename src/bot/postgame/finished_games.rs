@@ -125,7 +125,7 @@ impl FinishedGames {
         }
     }
 
-    /// Stores what the history lacked. Gives the games that it did not have whole before.
+    /// Stores what the history lacks of the games in an answer. Returns those that it stored.
     pub fn on_answer(
         &mut self,
         answer: &Answer,
@@ -195,7 +195,7 @@ impl FinishedGames {
         page
     }
 
-    /// Gives the game, unless the history had it whole or its session is about to store it.
+    /// Stores a game and returns it, unless the history has all of it or its session will store it.
     fn store(
         &mut self,
         game: &FinishedGame,

@@ -14,7 +14,7 @@ use crate::engine::{Control, Engine};
 use crate::store::GameReview;
 use crate::util::problem::Problem;
 
-/// A review is many searches, each with a control of its own. This steers whichever is running.
+/// A review is many searches, each with its own `Control`. This pauses or stops the running one.
 #[derive(Default)]
 struct Gate {
     has_core: bool,
@@ -23,7 +23,7 @@ struct Gate {
 }
 
 impl Gate {
-    fn steer_search(&self) {
+    fn apply_to_search(&self) {
         let Some(search) = &self.search else { return };
         search.allow_threads(self.has_core.into());
         if self.stopped {
@@ -64,7 +64,7 @@ impl ReviewThread {
     pub fn set_has_core(&self, has_core: bool) {
         let mut gate = self.gate.lock();
         gate.has_core = has_core;
-        gate.steer_search();
+        gate.apply_to_search();
     }
 }
 
@@ -72,7 +72,7 @@ impl Drop for ReviewThread {
     fn drop(&mut self) {
         let mut gate = self.gate.lock();
         gate.stopped = true;
-        gate.steer_search();
+        gate.apply_to_search();
     }
 }
 
@@ -89,7 +89,7 @@ fn review(job: &ReviewJob, gate: &Mutex<Gate>) -> Option<GameReview> {
                 return None;
             }
             gate.search = Some(Arc::clone(&control));
-            gate.steer_search();
+            gate.apply_to_search();
         }
         review.step(&mut engine, &control);
     }

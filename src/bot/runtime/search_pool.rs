@@ -152,7 +152,7 @@ impl SearchPool {
         self.review = None;
     }
 
-    /// The searches of the first priority share all the cores, and the others wait. A game on move
+    /// The searches of the highest priority share all the cores, and the others wait. A game on move
     /// gets a thread even if the cores run out.
     pub fn share_cores(&self) {
         let running = self
