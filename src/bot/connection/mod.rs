@@ -14,7 +14,6 @@ use crate::bot::context::outbox::Answer;
 use crate::lichess::ndjson::Line;
 use crate::lichess::wire::{Event, Unreadable};
 use crate::lichess::{Call, Failure, StreamEvent};
-
 use crate::util::time::Moment;
 use event_stream::EventStream;
 use ongoing_games::OngoingGamesPoll;

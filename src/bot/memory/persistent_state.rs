@@ -10,7 +10,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::bot::memory::levels::PlayerLevels;
-
 use crate::engine::experience::Experience;
 use crate::lichess::limits::{DAY, Limiter};
 use crate::lichess::{CallKind, Id, Offer, TimeControl};

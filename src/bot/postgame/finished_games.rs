@@ -237,9 +237,7 @@ fn read_record(id: &Id, game: &FinishedGame, cx: &Context) -> Option<GameRecord>
     let info = GameInfo {
         started_ms: started_ms(game)?,
         ended_ms: game.last_move_at.and_then(|ms| ms.try_into().ok()),
-
         rating_change: ours.rating_diff,
-
         rated: game.rated,
         initial_seconds: game.clock.as_ref().map(|clock| clock.initial),
         increment_seconds: game.clock.as_ref().map_or(0, |clock| clock.increment),

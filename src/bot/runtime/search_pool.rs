@@ -152,8 +152,8 @@ impl SearchPool {
         self.review = None;
     }
 
-    /// The searches of the highest priority share all the cores, and the others wait. A game on move
-    /// gets a thread even if the cores run out.
+    /// The searches of the highest priority share all the cores, and the others wait. A game on
+    /// move gets a thread even if the cores run out.
     pub fn share_cores(&self) {
         let running = self
             .by_game

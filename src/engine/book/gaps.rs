@@ -7,7 +7,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use shakmaty::Color;
 
-use super::{Book, Choice, DECIDED, Effort, Entry, Minimax, Task, board_after, likelihood};
+use super::likelihood::{self, softmax};
+use super::{Book, Choice, Effort, Entry, Minimax, Task, board_after};
 use crate::engine::board::Board;
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
@@ -21,6 +22,16 @@ const DOUBLING_COST: i32 = 120;
 /// ...and for each point that the moves to be searched again are behind the best.
 const BEHIND_COST: i32 = 2;
 const MAX_DOUBLINGS: u32 = 5;
+/// Beyond this score a game needs no book.
+pub const DECIDED: i32 = 800;
+
+const OPPONENT_TEMPERATURE: f64 = 50.0;
+/// People open with anything.
+const FIRST_MOVE_TEMPERATURE: f64 = 400.0;
+
+const USUAL_FIRST_MOVES: [&str; 3] = ["e2e4", "b1c3", "g1f3"];
+/// How many times likelier they are than another first move with the same score.
+const USUAL_FIRST_MOVE_WEIGHT: f64 = 10.0;
 
 /// A position on a line in which thrice plays `us`.
 struct Node {
@@ -94,7 +105,7 @@ fn push_children(queue: &mut Queue, cost: i32, node: &Node, choices: &[Choice]) 
     let probabilities = if is_our_turn {
         likelihood::own(choices, node.line.len())
     } else {
-        likelihood::opponents(choices, node.line.len())
+        opponent_probabilities(choices, node.line.len())
     };
     for (choice, probability) in choices.iter().zip(probabilities) {
         if choice.score.abs() >= DECIDED {
@@ -108,6 +119,23 @@ fn push_children(queue: &mut Queue, cost: i32, node: &Node, choices: &[Choice]) 
             search: None,
         };
         queue.push(cost + PLY_COST + cost_of(probability), child);
+    }
+}
+
+/// The probability that an opponent plays each choice, after `ply` moves.
+pub fn opponent_probabilities(choices: &[Choice], ply: usize) -> Vec<f64> {
+    if ply == 0 {
+        softmax(choices, FIRST_MOVE_TEMPERATURE, first_move_weight)
+    } else {
+        softmax(choices, OPPONENT_TEMPERATURE, |_| 1.0)
+    }
+}
+
+fn first_move_weight(mv: Move) -> f64 {
+    if USUAL_FIRST_MOVES.contains(&mv.to_string().as_str()) {
+        USUAL_FIRST_MOVE_WEIGHT
+    } else {
+        1.0
     }
 }
 

@@ -56,6 +56,7 @@ impl<'a> Minimax<'a> {
     }
 
     /// For thrice, which makes the move.
+    #[cfg(feature = "lab")]
     pub fn score_of_move_to(&mut self, child: &Board) -> i32 {
         -discounted(self.score(!child.turn(), child))
     }

@@ -2,9 +2,11 @@
 //! minimax. `docs/internals/openings.md` describes it.
 
 mod format;
+#[cfg(feature = "lab")]
 mod gaps;
 mod likelihood;
 mod minimax;
+#[cfg(feature = "lab")]
 mod task;
 #[cfg(test)]
 mod tests;
@@ -18,16 +20,15 @@ use super::moves::Move;
 use crate::rules::Game;
 
 pub use format::MAX_FILE_BYTES;
-pub use gaps::next_gap;
+
 use minimax::Minimax;
-pub use task::{Effort, Task};
+#[cfg(feature = "lab")]
+pub use {gaps::DECIDED, gaps::next_gap, task::Task};
 
 /// A move further than this from the best is never played...
 const MARGIN: i32 = 70;
 /// ...or than this by the side that is behind, which cannot afford variety.
 const MARGIN_WHEN_BEHIND: i32 = 30;
-/// Beyond this score a game needs no book.
-pub const DECIDED: i32 = 800;
 /// What a search is taken to manage on one thread until it has been measured.
 pub const USUAL_NODES_PER_SECOND: u64 = 1_500_000;
 /// No book is grown or imported beyond this, which bounds its memory and the time to read it.
@@ -38,6 +39,21 @@ pub struct Choice {
     pub mv: Move,
     /// For the mover.
     pub score: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// The search began no new depth after this many.
+    pub nodes: u64,
+    /// The checksum of the net that it used.
+    pub net: u32,
+}
+
+impl Effort {
+    /// A search with `net`, the one in use, counts for more than any with another.
+    pub fn is_greater_than(self, other: Self, net: u32) -> bool {
+        (self.net == net, self.nodes) > (other.net == net, other.nodes)
+    }
 }
 
 /// A choice is *followed* if the position after it has an entry too, which then gives its score.
@@ -177,7 +193,7 @@ impl Book {
     #[cfg(feature = "lab")]
     pub fn draw_opponents_move(&self, board: &Board, rng: &mut fastrand::Rng) -> Option<Move> {
         let choices = self.choices(board);
-        let probabilities = likelihood::opponents(&choices, self.entry(board)?.line.len());
+        let probabilities = gaps::opponent_probabilities(&choices, self.entry(board)?.line.len());
         draw_by(&choices, probabilities, rng).map(|choice| choice.mv)
     }
 

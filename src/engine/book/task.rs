@@ -2,26 +2,11 @@
 //! so no effort goes into moves that are known already, or into ranking bad ones.
 
 use super::format::line_text;
-use super::{Book, Choice, Entry, Minimax, board_after};
+use super::{Book, Choice, Effort, Entry, Minimax, board_after};
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
 use crate::engine::{Control, Engine, Limits};
 use crate::rules::Game;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Effort {
-    /// The search began no new depth after this many.
-    pub nodes: u64,
-    /// The checksum of the net that it used.
-    pub net: u32,
-}
-
-impl Effort {
-    /// A search with `net`, the one in use, counts for more than any with another.
-    pub fn is_greater_than(self, other: Self, net: u32) -> bool {
-        (self.net == net, self.nodes) > (other.net == net, other.nodes)
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {

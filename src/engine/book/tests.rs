@@ -1,7 +1,5 @@
 use std::collections::BTreeSet;
 
-use shakmaty::CastlingMode;
-
 use super::*;
 use crate::engine::movegen::legal_moves;
 
@@ -46,10 +44,12 @@ fn first_moves(book: &Book) -> Vec<String> {
     moves.into_iter().collect()
 }
 
+#[cfg(feature = "lab")]
 fn describe(task: &Task) -> String {
-    task.game.move_list(CastlingMode::Standard)
+    task.game.move_list(shakmaty::CastlingMode::Standard)
 }
 
+#[cfg(feature = "lab")]
 fn gap(book: &Book) -> Option<Task> {
     next_gap(book, EFFORT, &HashSet::new())
 }
@@ -222,6 +222,7 @@ fn a_merge_keeps_the_greater_effort_and_all_followed_moves() {
 }
 
 #[test]
+#[cfg(feature = "lab")]
 fn the_likeliest_gap_is_filled_and_every_position_keeps_a_leaf() {
     let next = |lines: &[&str]| describe(&gap(&book(lines)).unwrap());
     let start = ": e2e4 50, b1c3 -50";
@@ -231,6 +232,7 @@ fn the_likeliest_gap_is_filled_and_every_position_keeps_a_leaf() {
 }
 
 #[test]
+#[cfg(feature = "lab")]
 fn a_forced_line_is_followed_before_a_shorter_one_among_equals() {
     let book = book(&[
         ": e2e4 0, b1c3 0, a2a3 -900",
@@ -243,6 +245,7 @@ fn a_forced_line_is_followed_before_a_shorter_one_among_equals() {
 }
 
 #[test]
+#[cfg(feature = "lab")]
 fn a_usual_first_move_comes_before_a_slightly_better_rare_one() {
     let next = gap(&book(&[": a2a3 50, g1f3 40"])).unwrap();
     assert_eq!(describe(&next), "g1f3");
