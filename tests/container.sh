@@ -2,6 +2,8 @@
 # Builds the Dockerfile, plays a game from inside the image, and checks its size, its user,
 # the health command, pausing and SIGTERM.
 #
+# The image has no `thrice standin`, so that is built here, with the feature `lab`.
+#
 # It uses Docker if a daemon answers. Otherwise it needs root, buildah and debootstrap, and
 # makes a builder image from Debian and this machine's Rust, so no registry is involved.
 # Set BUILDER_IMAGE to use another builder, or DEBIAN_MIRROR for another mirror.
@@ -12,6 +14,7 @@ image=localhost/thrice-test
 token=container-test-token
 work=$(mktemp -d)
 containers=()
+standin=
 
 fail() { echo "FAILED: $*" >&2; cat "$work"/*.log >&2 || true; exit 1; }
 
@@ -30,7 +33,7 @@ if docker info >/dev/null 2>&1; then
   inside() { docker run --rm --name "thrice-test-$1" --network host --read-only -v thrice-test:/data "${variables[@]}" $image "${@:2}"; }
   pid_of() { docker inspect --format '{{.State.Pid}}' "thrice-test-$1"; }
   terminate() { docker kill --signal TERM "thrice-test-$1" >/dev/null; }
-  clean() { docker rm -f thrice-test-standin thrice-test-bot; docker volume rm thrice-test; }
+  clean() { docker rm -f thrice-test-bot; docker volume rm thrice-test; }
 else
   export BUILDAH_ISOLATION=chroot BUILDAH_FORMAT=docker
 
@@ -63,9 +66,9 @@ else
   inside() { buildah run --network host -v "$work/volume:/data" "${variables[@]}" "${containers[0]}" -- /usr/local/bin/thrice "${@:2}"; }
   pid_of() { local pid; for pid in $(pgrep -x thrice); do [[ $(tr '\0' ' ' <"/proc/$pid/cmdline") == "/usr/local/bin/thrice ${1/bot/run} "* ]] && echo "$pid"; done; true; }
   terminate() { kill -TERM "$(pid_of "$1")"; }
-  clean() { kill -KILL $(pid_of standin) $(pid_of bot); buildah rm "${containers[@]}"; }
+  clean() { kill -KILL "$(pid_of bot)"; buildah rm "${containers[@]}"; }
 fi
-trap '{ clean || true; } >/dev/null 2>&1; rm -rf "$work"' EXIT
+trap '{ kill $standin || true; clean || true; } >/dev/null 2>&1; rm -rf "$work"' EXIT
 
 build
 prepare
@@ -76,8 +79,9 @@ for expected in '"Entrypoint":["/usr/local/bin/thrice"]' '"Test":["CMD","/usr/lo
   grep -qF "$expected" <<<"$settings" || fail "the image lacks $expected"
 done
 
-variables=()
-inside standin standin --token $token >"$work/standin.log" 2>&1 &
+cargo build --locked --features lab
+cargo run --quiet --locked --features lab -- standin --token $token >"$work/standin.log" 2>&1 &
+standin=$!
 eventually "the stand-in did not start" grep http "$work/standin.log"
 url=$(grep -o 'http://[0-9.:]*' "$work/standin.log")
 order() { curl --silent --fail --noproxy '*' --data "[$1]" "$url/standin" | tr -d '[]"'; }

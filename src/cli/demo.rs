@@ -4,7 +4,6 @@ use std::io::Write;
 use std::time::Duration;
 
 use anyhow::Context;
-use serde_json::json;
 use shakmaty::{Board, Color};
 
 use super::board;
@@ -13,6 +12,7 @@ use crate::bot::runtime::{Commands, Runtime};
 use crate::cli::play::LocalLichess;
 use crate::config::Settings;
 use crate::standin::http::Server;
+use crate::standin::{Player, Terms};
 use crate::status::{PositionView, Replay};
 use crate::store::{GameRecord, Location, Outcome, Reader};
 use crate::util::time::Moment;
@@ -70,15 +70,18 @@ async fn play_games(server: &Server, bot: &Runtime, page: Option<&str>) -> anyho
 
 /// Draws the game until it is in the history.
 async fn play_game(server: &Server, bot: &Runtime) -> anyhow::Result<GameRecord> {
-    let opponent =
-        json!({"name": OPPONENT, "think_ms": THEIR_MOVE_MS, "resigns_at": RESIGNS_AT_PLY});
-    let id = server.command(json!({"challenge": {
-        "opponent": opponent,
-        "white": fastrand::bool(),
-        "rated": true,
-        "increment_ms": 1000,
-    }}))?;
-    let id = id.as_str().context("the stand-in made no challenge")?;
+    let id = server.challenge(Terms {
+        opponent: Player {
+            name: OPPONENT.to_owned(),
+            think_ms: THEIR_MOVE_MS,
+            resigns_at: Some(RESIGNS_AT_PLY),
+            ..Player::default()
+        },
+        white: fastrand::bool(),
+        rated: true,
+        increment_ms: 1000,
+        ..Terms::default()
+    });
     let mut screen = Screen {
         in_place: board::output_takes_escapes(),
         drawn: None,
@@ -88,7 +91,7 @@ async fn play_game(server: &Server, bot: &Runtime) -> anyhow::Result<GameRecord>
         if let Some(game) = bot.status.snapshot().games.first() {
             screen.draw(&game.position, game.info.color())?;
         } else if let Some(reader) = Reader::open(&bot.history)?
-            && let Some(record) = reader.game(id)?
+            && let Some(record) = reader.game(&id)?
             && record.info.outcome != Outcome::Playing
         {
             if let Some(last) = Replay::of(&record)?.positions.last() {

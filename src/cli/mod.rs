@@ -32,7 +32,6 @@ use crate::config::{Machine, Sources};
 use crate::engine::simd::Kernel;
 use crate::engine::{bench, ensure_memory};
 use crate::lichess::{Id, Token};
-use crate::standin;
 
 #[derive(Parser)]
 #[command(
@@ -121,13 +120,9 @@ enum Command {
     #[command(subcommand)]
     Lab(crate::lab::Command),
     /// Serve the stand-in for Lichess and print its address. For thrice's own tests; it may change
+    #[cfg(feature = "lab")]
     #[command(hide = true)]
-    Standin {
-        #[arg(long, default_value_t = 0)]
-        port: u16,
-        #[command(flatten)]
-        setup: standin::Setup,
-    },
+    Standin(crate::standin::Setup),
 }
 
 pub fn main() -> ExitCode {
@@ -218,12 +213,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         }
         #[cfg(feature = "lab")]
         Command::Lab(command) => crate::lab::run(command),
-        Command::Standin { port, setup } => {
-            say!("{}", standin::http::Server::start(setup, port)?.url);
-            loop {
-                std::thread::park();
-            }
-        }
+        #[cfg(feature = "lab")]
+        Command::Standin(setup) => crate::lab::standin::run(setup),
     }
 }
 

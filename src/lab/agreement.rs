@@ -3,10 +3,11 @@
 use anyhow::Context;
 
 use super::human::{HumanGames, decisions};
-use super::player::{MoveLimit, Player, option};
+use super::pace::MoveLimit;
+use super::player::{Player, option};
 use crate::engine::moves::Move;
 use crate::engine::{Control, Engine, Level, Limits};
-use crate::rules::{Game, parse_move};
+use crate::rules::Game;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,10 +41,8 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let mut player = Player::start(command, &args.option)?;
         let name = player.name.clone();
         return measure(&name, &games, |game| {
-            let text = player
-                .choose_move(game, &args.limit.to_string(), MoveLimit::TIMEOUT)
-                .context("the engine gave no move")?;
-            Ok(parse_move(game.position(), &text)?.into())
+            let mv = player.choose_move(game, Some(&args.limit), Default::default());
+            Ok(mv.context("the engine gave no legal move")?.into())
         });
     }
     let mut engine = Engine::new(1)?;

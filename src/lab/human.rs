@@ -3,9 +3,8 @@
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use shakmaty::Move;
-use shakmaty::variant::ThreeCheck;
 
 use crate::rules::Game;
 
@@ -21,29 +20,17 @@ pub struct HumanGames {
 }
 
 fn range(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
-    let ends = text
-        .split_once('-')
-        .and_then(|(first, last)| Some(first.trim().parse().ok()?..=last.trim().parse().ok()?));
-    ends.filter(|range| *range.start() >= 1 && !range.is_empty())
-        .ok_or("expected the first and last game, such as 51-100")
+    match super::two_numbers(text, '-') {
+        Some([first, last]) if (1..=last).contains(&first) => Ok(first..=last),
+        _ => Err("expected the first and last game, such as 51-100"),
+    }
 }
 
 impl HumanGames {
     pub fn read(&self) -> anyhow::Result<Vec<Game>> {
         let path = self.file.display();
-        let text = crate::util::text::read_file(&self.file, MAX_FILE)
-            .with_context(|| format!("cannot read the games in {path}"))?;
-        let mut games = Vec::new();
-        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
-            if !line.is_empty() && !line.starts_with('#') {
-                let game = Game::replay(ThreeCheck::default(), line);
-                games.push(game.with_context(|| format!("{path}, line {number}"))?);
-            }
-        }
-        ensure!(
-            !games.is_empty(),
-            "{path} holds no games; give one on each line, as in `e2e4 e7e6`"
-        );
+        let parse = |line: &str| Ok(Game::default().continued(line)?);
+        let games = super::read_list(&self.file, MAX_FILE, ["games", "in `e2e4 e7e6`"], parse)?;
         let Some(range) = &self.games else {
             return Ok(games);
         };
@@ -56,12 +43,6 @@ impl HumanGames {
 }
 
 /// Each move of a game, with the game as it stood before it.
-pub fn decisions(game: &Game) -> Vec<(Game, Move)> {
-    let mut before = Game::new(game.start().clone());
-    let mut decisions = Vec::new();
-    for &mv in game.moves() {
-        decisions.push((before.clone(), mv));
-        before.play(mv);
-    }
-    decisions
+pub fn decisions(game: &Game) -> impl Iterator<Item = (Game, Move)> {
+    (0..game.ply()).map(|ply| (game.up_to(ply), game.moves()[ply]))
 }

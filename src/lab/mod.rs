@@ -6,6 +6,7 @@ mod child;
 mod human;
 mod matches;
 mod opening;
+mod pace;
 mod player;
 mod playout;
 mod policy;
@@ -16,10 +17,16 @@ mod shard;
 mod soak;
 mod spar;
 mod spsa;
+pub mod standin;
 mod stats;
 mod train;
 mod tune;
 
+use std::path::Path;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::engine::net::SharedNet;
@@ -43,7 +50,7 @@ pub enum Command {
     /// Measure how often the levels pick the move that a person played
     Agreement(agreement::Args),
     /// Fit the levels' move prior to games between people, and print its weights
-    Prior(prior::Args),
+    Prior(human::HumanGames),
     /// Play the whole bot against a UCI engine on a stand-in server
     Spar(Box<spar::Args>),
     /// Play many games through the real client on a faulty stand-in server, watching its resources
@@ -76,37 +83,80 @@ fn fraction(text: &str) -> Result<f32, &'static str> {
         .ok_or("expected a number from 0 to 1")
 }
 
+/// Reads two numbers with `separator` between them.
+fn two_numbers<T: FromStr>(text: &str, separator: char) -> Option<[T; 2]> {
+    let (first, second) = text.split_once(separator)?;
+    Some([first.trim().parse().ok()?, second.trim().parse().ok()?])
+}
+
+/// Reads a file with an item on each line, skipping empty lines and `#` comments. `what` is the
+/// items' name in the plural, and `example` describes one.
+fn read_list<T>(
+    path: &Path,
+    max_bytes: u64,
+    [what, example]: [&str; 2],
+    parse: impl Fn(&str) -> anyhow::Result<T>,
+) -> anyhow::Result<Vec<T>> {
+    let name = path.display();
+    let text = crate::util::text::read_file(path, max_bytes)
+        .with_context(|| format!("cannot read the {what} in {name}"))?;
+    let mut items = Vec::new();
+    for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+        if !line.is_empty() && !line.starts_with('#') {
+            items.push(parse(line).with_context(|| format!("{name}, line {number}"))?);
+        }
+    }
+    anyhow::ensure!(
+        !items.is_empty(),
+        "{name} holds no {what}; give one on each line, as {example}"
+    );
+    Ok(items)
+}
+
 /// A bar on standard error, drawn only on a terminal.
 fn progress_bar(length: Option<u64>, unit: &str) -> ProgressBar {
-    let (bar, shape) = match length {
-        Some(length) => (
-            ProgressBar::new(length),
-            format!("{{bar:30}} {{pos}}/{{len}} {unit}, {{eta}} left  {{msg}}"),
-        ),
-        None => (
-            ProgressBar::no_length(),
-            format!("{{spinner}} {{pos}} {unit} in {{elapsed}}  {{msg}}"),
-        ),
+    let template = match length {
+        Some(_) => format!("{{bar:30}} {{pos}}/{{len}} {unit}, {{eta}} left  {{msg}}"),
+        None => format!("{{spinner}} {{pos}} {unit} in {{elapsed}}  {{msg}}"),
     };
-    bar.with_style(
-        ProgressStyle::with_template(&shape).unwrap_or_else(|_| ProgressStyle::default_bar()),
-    )
+    let style = ProgressStyle::with_template(&template).expect("the templates are valid");
+    ProgressBar::new(length.unwrap_or(0)).with_style(style)
 }
 
 /// The net that `--net` names, or else the embedded one.
-fn chosen_net(path: Option<&std::path::Path>) -> anyhow::Result<SharedNet> {
+fn chosen_net(path: Option<&Path>) -> anyhow::Result<SharedNet> {
     path.map_or_else(|| Ok(SharedNet::embedded()?), SharedNet::load)
 }
 
+/// Hands out the numbers of the pairs of games to the threads that play them.
+struct Pairs {
+    taken: AtomicU32,
+    count: u32,
+    bar: ProgressBar,
+}
+
+impl Pairs {
+    fn new(games: u32) -> Self {
+        let count = games.div_ceil(2);
+        Self {
+            taken: AtomicU32::new(0),
+            count,
+            bar: progress_bar(Some(2 * u64::from(count)), "games"),
+        }
+    }
+
+    /// Counts from 0.
+    fn take(&self) -> Option<u32> {
+        Some(self.taken.fetch_add(1, Ordering::Relaxed)).filter(|&pair| pair < self.count)
+    }
+}
+
 /// Runs `work` on several threads and returns the first error.
-fn in_parallel(threads: usize, work: impl Fn() -> anyhow::Result<()> + Sync) -> anyhow::Result<()> {
+fn in_parallel(threads: u16, work: impl Fn() -> anyhow::Result<()> + Sync) -> anyhow::Result<()> {
     std::thread::scope(|scope| {
         let handles: Vec<_> = (0..threads).map(|_| scope.spawn(&work)).collect();
         for handle in handles {
-            let Ok(result) = handle.join() else {
-                anyhow::bail!("a worker thread panicked");
-            };
-            result?;
+            handle.join().ok().context("a worker thread panicked")??;
         }
         Ok(())
     })

@@ -2,41 +2,30 @@
 
 use std::ops::RangeInclusive;
 
-use anyhow::Context;
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{ByColor, CastlingMode, Position, RemainingChecks, Setup};
 
-use crate::engine::{Control, Engine, Limits};
+use super::playout::search;
+use crate::engine::{Engine, Limits};
 use crate::rules::Game;
 
-/// The start position with each side needing the given checks, if those are 1 to 3.
-pub fn start_with_remaining_checks(white: u8, black: u8) -> Option<ThreeCheck> {
-    let count = |remaining_checks: u8| {
-        (1..=3)
-            .contains(&remaining_checks)
-            .then(|| RemainingChecks::new(remaining_checks.into()))
-    };
-    let remaining_checks = Some(ByColor {
-        white: count(white)?,
-        black: count(black)?,
-    });
-    Setup {
-        remaining_checks,
-        ..Setup::initial()
-    }
-    .position(CastlingMode::Standard)
-    .ok()
+/// The start position with White and Black needing these numbers of checks, each from 1 to 3.
+pub fn start_with_remaining_checks(counts: [u8; 2]) -> ThreeCheck {
+    let [white, black] = counts.map(|count| RemainingChecks::new(count.into()));
+    let mut setup = Setup::initial();
+    setup.remaining_checks = Some(ByColor { white, black });
+    let position = setup.position(CastlingMode::Standard);
+    position.expect("the start position is legal while both sides need a check")
 }
 
 /// The start position. One in eight has random check counts, so that quiet positions are met
 /// with every count.
-pub fn varied_start(rng: &mut fastrand::Rng) -> anyhow::Result<ThreeCheck> {
-    let [white, black] = if rng.u8(..8) == 0 {
-        [rng.u8(1..=3), rng.u8(1..=3)]
+pub fn varied_start(rng: &mut fastrand::Rng) -> ThreeCheck {
+    if rng.u8(..8) == 0 {
+        start_with_remaining_checks([rng.u8(1..=3), rng.u8(1..=3)])
     } else {
-        [3, 3]
-    };
-    start_with_remaining_checks(white, black).context("the check counts are out of range")
+        ThreeCheck::default()
+    }
 }
 
 /// Plays random moves from `start` until they give a position that a short search scores
@@ -44,7 +33,7 @@ pub fn varied_start(rng: &mut fastrand::Rng) -> anyhow::Result<ThreeCheck> {
 pub fn random(
     start: &ThreeCheck,
     plies: RangeInclusive<usize>,
-    max_score: i32,
+    mut max_score: i32,
     engine: &mut Engine,
     rng: &mut fastrand::Rng,
 ) -> Game {
@@ -53,7 +42,6 @@ pub fn random(
         nodes: Some(5000),
         ..Limits::default()
     };
-    let mut max_score = max_score;
     loop {
         let mut game = Game::new(start.clone());
         for _ in 0..rng.usize(plies.clone()) {
@@ -61,11 +49,8 @@ pub fn random(
                 game.play(mv);
             }
         }
-        let analysis = engine.search(&game, &limits, &Control::untimed(), &mut |_| ());
-        if analysis
-            .lines
-            .first()
-            .is_some_and(|line| line.score.0.abs() <= max_score)
+        if let Some(line) = search(engine, &game, &limits).lines.first()
+            && line.score.0.abs() <= max_score
         {
             return game;
         }
@@ -79,8 +64,8 @@ pub fn balanced(engine: &mut Engine, rng: &mut fastrand::Rng) -> Game {
 }
 
 /// The opening of one pair of games in a match.
-pub fn for_pair(seed: u64, pair: usize) -> std::io::Result<Game> {
-    let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ pair as u64);
+pub fn for_pair(seed: u64, pair: u32) -> std::io::Result<Game> {
+    let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ u64::from(pair));
     Ok(balanced(&mut Engine::new(1)?, &mut rng))
 }
 
@@ -99,9 +84,7 @@ pub fn plausible(
     };
     let mut game = Game::new(start.clone());
     for _ in 0..plies {
-        let lines = engine
-            .search(&game, &limits, &Control::untimed(), &mut |_| ())
-            .lines;
+        let lines = search(engine, &game, &limits).lines;
         let good = lines
             .iter()
             .take_while(|line| line.score.0 >= lines[0].score.0 - MARGIN)

@@ -1,18 +1,21 @@
 //! A UCI engine running as a child process.
 
-use std::fmt;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::str::FromStr;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, ensure};
-use shakmaty::CastlingMode;
+use anyhow::{Context, anyhow, bail};
+use shakmaty::{ByColor, CastlingMode, Move};
 
-use crate::rules::{Game, write_fen};
+use super::pace::{Clock, MoveLimit};
+use crate::rules::{Game, parse_move, write_fen};
 
 const READY_TIMEOUT: Duration = Duration::from_secs(30);
+/// An engine has hung if it takes this long over a move with a fixed limit...
+const MOVE_TIMEOUT: Duration = Duration::from_secs(600);
+/// ...or answers this long after its clock has run out.
+const FLAG_GRACE: Duration = Duration::from_secs(1);
 
 /// Why an engine lost a game other than at chess.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,8 +30,8 @@ pub enum Fault {
 
 pub struct Player {
     pub name: String,
-    /// In a match, it stands in for this engine's clock.
-    pub limit: Option<MoveLimit>,
+    command: String,
+    options: Vec<(String, String)>,
     child: Child,
     input: ChildStdin,
     output: Receiver<String>,
@@ -48,11 +51,8 @@ impl Player {
             .stdout(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot start the engine {program:?}"))?;
-        let (input, stdout) = child
-            .stdin
-            .take()
-            .zip(child.stdout.take())
-            .context("the engine has no pipes")?;
+        let input = child.stdin.take().context("the engine has no input")?;
+        let stdout = child.stdout.take().context("the engine has no output")?;
         let (lines, output) = sync_channel(1024);
         std::thread::spawn(move || {
             for line in BufReader::new(stdout).lines().map_while(Result::ok) {
@@ -63,8 +63,9 @@ impl Player {
             }
         });
         let mut player = Self {
-            name: command.to_owned(),
-            limit: None,
+            name: String::new(),
+            command: command.to_owned(),
+            options: options.to_vec(),
             child,
             input,
             output,
@@ -75,29 +76,28 @@ impl Player {
         Ok(player)
     }
 
+    /// Replaces the process, which after a fault may be dead or still searching.
+    pub fn restart(&mut self) -> anyhow::Result<()> {
+        *self = Self::start(&self.command, &self.options)?;
+        Ok(())
+    }
+
     fn set_up(&mut self, options: &[(String, String)]) -> anyhow::Result<()> {
         let greeting = self.ask("uci", "uciok", READY_TIMEOUT).map_err(|_| {
             anyhow!("it did not answer `uci`; for thrice the command is `thrice uci`")
         })?;
-        if let Some(name) = greeting
+        let id = greeting
             .iter()
-            .find_map(|line| line.strip_prefix("id name "))
-        {
-            self.name = name.trim().to_owned();
-        }
-        let offers = |name: &str| {
-            greeting.iter().any(|line| {
-                line.to_lowercase()
-                    .starts_with(&format!("option name {} type", name.to_lowercase()))
-            })
-        };
+            .find_map(|line| line.strip_prefix("id name "));
+        self.name = id.unwrap_or(&self.command).trim().to_owned();
+        let greeting = greeting.join("\n").to_lowercase();
         for (name, value) in [
             ("UCI_Variant", "3check"),
             ("Use NNUE", "false"),
             ("Threads", "1"),
             ("Hash", "16"),
         ] {
-            if offers(name) {
+            if greeting.contains(&format!("option name {} type", name.to_lowercase())) {
                 self.send(&format!("setoption name {name} value {value}"))?;
             }
         }
@@ -105,17 +105,12 @@ impl Player {
         for (name, value) in options {
             self.send(&format!("setoption name {name} value {value}"))?;
             // A misspelt option would quietly turn the match into a different one.
-            let replies = self.ask("isready", "readyok", READY_TIMEOUT)?;
-            let refusal = replies.iter().find(|line| {
-                ["unknown option", "No such option", "cannot ", " takes "]
-                    .iter()
-                    .any(|sign| line.contains(sign))
-            });
-            ensure!(
-                refusal.is_none(),
-                "it refused {name}={value}: {}",
-                refusal.map_or("", String::as_str)
-            );
+            let signs = ["unknown option", "No such option", "cannot ", " takes "];
+            for reply in self.ask("isready", "readyok", READY_TIMEOUT)? {
+                if signs.iter().any(|sign| reply.contains(sign)) {
+                    bail!("it refused {name}={value}: {reply}");
+                }
+            }
         }
         Ok(())
     }
@@ -125,29 +120,29 @@ impl Player {
         Ok(())
     }
 
-    /// The text of its move in `game`. `limits` is what follows `go`.
+    /// Its move in `game`, thinking within `limit` if there is one, and else by `clocks`.
     pub fn choose_move(
         &mut self,
         game: &Game,
-        limits: &str,
-        timeout: Duration,
-    ) -> Result<String, Fault> {
-        let commands = format!(
-            "position fen {} moves {}\ngo {limits}",
-            write_fen(game.start()),
-            game.move_list(CastlingMode::Standard)
-        );
-        self.best_move(&commands, timeout)
-    }
-
-    /// Sends `position` and `go` commands, and returns the move's text.
-    pub fn best_move(&mut self, commands: &str, timeout: Duration) -> Result<String, Fault> {
-        let lines = self.ask(commands, "bestmove", timeout)?;
-        lines
-            .last()
-            .and_then(|line| line.split_whitespace().nth(1))
-            .map(str::to_owned)
-            .ok_or(Fault::Illegal)
+        limit: Option<&MoveLimit>,
+        clocks: ByColor<Clock>,
+    ) -> Result<Move, Fault> {
+        let (go, timeout) = match limit {
+            Some(limit) => (limit.0.clone(), MOVE_TIMEOUT),
+            None => {
+                let ByColor { white, black } = clocks;
+                let times = [white.time, black.time, white.increment, black.increment];
+                let [wtime, btime, winc, binc] = times.map(|time| time.as_millis());
+                let go = format!("wtime {wtime} btime {btime} winc {winc} binc {binc}");
+                (go, clocks[game.turn()].time + FLAG_GRACE)
+            }
+        };
+        let fen = write_fen(game.start());
+        let moves = game.move_list(CastlingMode::Standard);
+        let commands = format!("position fen {fen} moves {moves}\ngo {go}");
+        let lines = self.ask(&commands, "bestmove", timeout)?;
+        let text = lines.last().and_then(|line| line.split_whitespace().nth(1));
+        parse_move(game.position(), text.unwrap_or_default()).or(Err(Fault::Illegal))
     }
 
     fn send(&mut self, text: &str) -> Result<(), Fault> {
@@ -162,10 +157,8 @@ impl Player {
         let started = Instant::now();
         let mut lines = Vec::<String>::new();
         while !lines.last().is_some_and(|line| line.starts_with(until)) {
-            match self
-                .output
-                .recv_timeout(timeout.checked_sub(started.elapsed()).ok_or(Fault::Flag)?)
-            {
+            let time_left = timeout.checked_sub(started.elapsed()).ok_or(Fault::Flag)?;
+            match self.output.recv_timeout(time_left) {
                 Ok(line) => lines.push(line),
                 Err(RecvTimeoutError::Timeout) => return Err(Fault::Flag),
                 Err(RecvTimeoutError::Disconnected) => return Err(Fault::Crash),
@@ -179,40 +172,6 @@ impl Drop for Player {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
-    }
-}
-
-/// What an engine may spend on each move, in place of a clock. It displays as the words after `go`.
-#[derive(Clone, Debug)]
-pub struct MoveLimit(String);
-
-impl MoveLimit {
-    /// An engine that takes longer over a move has hung.
-    pub const TIMEOUT: Duration = Duration::from_secs(600);
-}
-
-/// Reads a list such as `depth=5,movetime=50`.
-impl FromStr for MoveLimit {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let mut words = Vec::new();
-        for part in text.split(',') {
-            let (name, value) = part.split_once('=').unwrap_or_default();
-            match (name.trim(), value.trim().parse::<u64>()) {
-                (name @ ("depth" | "movetime" | "nodes"), Ok(number @ 1..)) => {
-                    words.push(format!("{name} {number}"));
-                }
-                _ => return Err("expected depth, movetime or nodes, as in depth=5,movetime=50"),
-            }
-        }
-        Ok(Self(words.join(" ")))
-    }
-}
-
-impl fmt::Display for MoveLimit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
     }
 }
 

@@ -1,12 +1,14 @@
 //! One game between engines in this process, kept with the search's scores.
 
+use std::path::PathBuf;
+
 use anyhow::Context;
-use shakmaty::{ByColor, Color};
+use shakmaty::Color;
 
 use super::shard::Record;
 use crate::engine::board::Board;
 use crate::engine::score::is_decisive;
-use crate::engine::{Control, Engine, Limits};
+use crate::engine::{Analysis, Control, Engine, Limits};
 use crate::rules::Game;
 
 /// A lead that wins about 96 games in 100, even when a search of only 250 nodes sees it.
@@ -15,6 +17,19 @@ const CLEAR_LEAD: i32 = 1000;
 const LONG_GAME: usize = 140;
 const MAX_PLIES: usize = 300;
 
+/// The flags of the commands that play such games.
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: u16,
+    /// The same seed, nodes and net give the same games [default: random]
+    #[arg(long, default_value_t = fastrand::u64(..), hide_default_value = true)]
+    pub seed: u64,
+    /// The net to play with [default: the embedded one]
+    #[arg(long)]
+    pub net: Option<PathBuf>,
+}
+
 /// When a game is won.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Adjudication {
@@ -22,11 +37,10 @@ pub enum Adjudication {
     ClearLead,
 }
 
-/// Plays on from an opening that began with the usual pieces. `engine_index` says which of
-/// `engines` has each colour.
+/// Plays on from an opening that began with the usual pieces. The first of `engines` has White,
+/// and the last has Black.
 pub fn play(
     engines: &mut [Engine],
-    engine_index: ByColor<usize>,
     mut game: Game,
     nodes: u64,
     adjudication: Adjudication,
@@ -39,24 +53,12 @@ pub fn play(
         if let Some(outcome) = game.outcome() {
             break outcome.winner;
         }
-        let analysis = engines[engine_index[game.turn()]].search(
-            &game,
-            &limits,
-            &Control::untimed(),
-            &mut |_| (),
-        );
-        let line = analysis
-            .lines
-            .first()
-            .context("the search found no move in a running game")?;
-        let mv = line.moves[0];
-        let score = line.score.0;
+        let engine = &mut engines[game.turn().fold_wb(0, engines.len() - 1)];
+        let lines = search(engine, &game, &limits).lines;
+        let line = lines.first().context("a search found no move")?;
+        let (mv, score) = (line.moves[0], line.score.0);
         moves.push((mv, Some(score as i16)));
-        let ahead = (score.abs() >= CLEAR_LEAD).then_some(if score > 0 {
-            game.turn()
-        } else {
-            !game.turn()
-        });
+        let ahead = (score.abs() >= CLEAR_LEAD).then_some(game.turn() ^ (score < 0));
         if is_decisive(score)
             || adjudication == Adjudication::ClearLead && ahead.is_some() && ahead == leader
         {
@@ -72,6 +74,11 @@ pub fn play(
         winner,
         moves,
     })
+}
+
+/// A search with no clock.
+pub fn search(engine: &mut Engine, game: &Game, limits: &Limits) -> Analysis {
+    engine.search(game, limits, &Control::untimed(), &mut |_| ())
 }
 
 /// For one move: no new depth is begun after `nodes`, and a runaway depth is cut short.

@@ -12,21 +12,15 @@ const PENALTY: f64 = 1.0;
 /// AdaGrad's learning rate.
 const RATE: f64 = 0.5;
 
-#[derive(clap::Args)]
-pub struct Args {
-    #[command(flatten)]
-    games: HumanGames,
-}
-
 struct Example {
     /// The features of each legal move.
     moves: Vec<Vec<Feature>>,
     played: Vec<Feature>,
 }
 
-pub fn run(args: &Args) -> anyhow::Result<()> {
+pub fn run(games: &HumanGames) -> anyhow::Result<()> {
     let mut examples = Vec::new();
-    for game in args.games.read()? {
+    for game in games.read()? {
         for (before, played) in decisions(&game) {
             // The prior is not asked where there is a win in one.
             if before.winning_move().is_none() {

@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use parking_lot::Mutex;
-use shakmaty::{ByColor, Position};
 
 use super::opening;
 use super::playout::{self, Adjudication};
-use super::shard::{Header, Record, Writer};
-use crate::engine::moves::Move;
-use crate::engine::{Control, Engine};
+use super::shard::{Record, Writer};
+use crate::engine::Engine;
+use crate::engine::board::Board;
+use crate::engine::movegen::legal_moves;
 use crate::rules::Game;
 
 /// Openings further than this from level teach little.
@@ -30,37 +29,26 @@ pub struct Args {
     /// Stop after this many games [default: play until killed]
     #[arg(long)]
     games: Option<u64>,
-    /// Stop after this long, such as 30m
-    #[arg(long, value_parser = humantime::parse_duration)]
-    duration: Option<Duration>,
     /// Nodes a move after which no new depth is begun
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     nodes: u32,
-    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: u16,
-    /// The same seed, nodes and net give the same games [default: random]
-    #[arg(long)]
-    seed: Option<u64>,
-    /// The net to play with [default: the embedded one]
-    #[arg(long)]
-    net: Option<PathBuf>,
+    #[command(flatten)]
+    options: playout::Options,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
-    let net = super::chosen_net(args.net.as_deref())?;
-    let seed = args.seed.unwrap_or_else(|| fastrand::u64(..));
-    let header = Header::new(seed, args.nodes, &net);
-    let writer = Mutex::new(Writer::create(&args.out, header)?);
+    let playout::Options { threads, seed, .. } = args.options;
+    let net = super::chosen_net(args.options.net.as_deref())?;
+    let writer = Mutex::new(Writer::create(&args.out, seed, args.nodes, &net)?);
     let bar = super::progress_bar(args.games, "games");
-    let started = Instant::now();
     let next_game = AtomicU64::new(0);
     let positions = AtomicU64::new(0);
-    super::in_parallel(args.threads.into(), || {
+    super::in_parallel(threads, || {
         let mut engine = Engine::with_net(1, net.clone())?;
         loop {
             let number = next_game.fetch_add(GAMES_PER_OPENING, Relaxed);
             let games_left = args.games.unwrap_or(u64::MAX).saturating_sub(number);
-            if games_left == 0 || args.duration.is_some_and(|most| started.elapsed() >= most) {
+            if games_left == 0 {
                 return Ok(());
             }
             let count = games_left.min(GAMES_PER_OPENING) as usize;
@@ -96,7 +84,7 @@ fn play_related_games(
     engine.clear();
     let mut records = Vec::new();
     while records.len() < count {
-        let opening = random_opening(engine, rng)?;
+        let opening = random_opening(engine, rng);
         let first = play_out(engine, opening.clone(), nodes, rng)?;
         let is_level = |ply: &usize| {
             let (_, score) = first.moves[*ply];
@@ -129,29 +117,25 @@ fn branch_at(
     }
     let (played, _) = record.moves[ply];
     let mut limits = playout::limits(nodes);
-    let legal = game
-        .position()
-        .legal_moves()
-        .into_iter()
-        .map(Into::<Move>::into);
-    limits.only = legal.filter(|&mv| mv != played).collect();
+    let legal = legal_moves(&Board::from(game.position()));
+    limits.only = legal.into_iter().filter(|&mv| mv != played).collect();
     if limits.only.is_empty() {
         return Ok(None);
     }
-    let analysis = engine.search(&game, &limits, &Control::untimed(), &mut |_| ());
-    let best = analysis.lines.first().context("a search found no move")?;
+    let lines = playout::search(engine, &game, &limits).lines;
+    let best = lines.first().context("a search found no move")?;
     game.play(best.moves[0].to_uci().to_move(game.position())?);
     Ok(Some(game))
 }
 
-fn random_opening(engine: &mut Engine, rng: &mut fastrand::Rng) -> anyhow::Result<Game> {
-    let start = opening::varied_start(rng)?;
+fn random_opening(engine: &mut Engine, rng: &mut fastrand::Rng) -> Game {
+    let start = opening::varied_start(rng);
     // Random openings give breadth, and plausible ones the positions that real games reach.
-    Ok(if rng.bool() {
+    if rng.bool() {
         opening::random(&start, 3..=9, MAX_OPENING_SCORE, engine, rng)
     } else {
         opening::plausible(&start, rng.usize(6..=12), engine, rng)
-    })
+    }
 }
 
 fn play_out(
@@ -166,13 +150,7 @@ fn play_out(
     } else {
         Adjudication::ClearLead
     };
-    playout::play(
-        std::slice::from_mut(engine),
-        ByColor::default(),
-        game,
-        nodes,
-        adjudication,
-    )
+    playout::play(std::slice::from_mut(engine), game, nodes, adjudication)
 }
 
 #[cfg(test)]

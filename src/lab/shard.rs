@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use shakmaty::Color;
 
 use crate::engine::moves::Move;
@@ -17,24 +17,6 @@ pub const EXTENSION: &str = "shard";
 const HEADER_LEN: usize = 28;
 /// The score of an opening move, which was not searched.
 const UNSCORED: i16 = i16::MIN;
-
-/// What a shard was made with. The same header gives the same games.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Header {
-    pub seed: u64,
-    pub nodes: u32,
-    pub net_checksum: u32,
-}
-
-impl Header {
-    pub fn new(seed: u64, nodes: u32, net: &Net) -> Self {
-        Self {
-            seed,
-            nodes,
-            net_checksum: crc32fast::hash(&net.encode()),
-        }
-    }
-}
 
 /// A game from the start position.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,21 +50,15 @@ impl Record {
             return None;
         }
         let scored_move = |&[a, b, c, d]: &[u8; 4]| {
-            (
-                Move(u16::from_le_bytes([a, b])),
-                Some(i16::from_le_bytes([c, d])).filter(|&score| score != UNSCORED),
-            )
+            let score = Some(i16::from_le_bytes([c, d])).filter(|&score| score != UNSCORED);
+            (Move(u16::from_le_bytes([a, b])), score)
         };
-        let moves = body[5..].as_chunks().0.iter().map(scored_move).collect();
-        let winner = (result != 1).then(|| Color::from_white(result == 2));
-        Some((
-            Self {
-                remaining_checks: [white, black],
-                winner,
-                moves,
-            },
-            body.len() + 4,
-        ))
+        let record = Self {
+            remaining_checks: [white, black],
+            winner: (result != 1).then(|| Color::from_white(result == 2)),
+            moves: body[5..].as_chunks().0.iter().map(scored_move).collect(),
+        };
+        Some((record, body.len() + 4))
     }
 }
 
@@ -92,18 +68,14 @@ pub struct Writer {
 }
 
 impl Writer {
-    /// Starts a shard in `folder`, named for its header. Never touches an existing one.
-    pub fn create(folder: &Path, header: Header) -> anyhow::Result<Self> {
-        let Header {
-            seed,
-            nodes,
-            net_checksum,
-        } = header;
+    /// Starts a shard in `folder`, named for what its games are made with. Never touches an
+    /// existing one.
+    pub fn create(folder: &Path, seed: u64, nodes: u32, net: &Net) -> anyhow::Result<Self> {
+        let net_checksum = crc32fast::hash(&net.encode());
         std::fs::create_dir_all(folder)
             .with_context(|| format!("cannot create the folder {}", folder.display()))?;
-        let path = folder.join(format!(
-            "{net_checksum:08x}-{nodes}-{seed:016x}.{EXTENSION}"
-        ));
+        let name = format!("{net_checksum:08x}-{nodes}-{seed:016x}.{EXTENSION}");
+        let path = folder.join(name);
         let header = [
             &MAGIC[..],
             &VERSION.to_le_bytes(),
@@ -111,28 +83,22 @@ impl Writer {
             &nodes.to_le_bytes(),
             &net_checksum.to_le_bytes(),
         ];
-        crate::util::whole_file::create(&path, &header.concat()).with_context(|| {
-            format!(
-                "cannot create {}; each shard needs its own --seed",
-                path.display()
-            )
-        })?;
+        let name = path.display();
+        crate::util::whole_file::create(&path, &header.concat())
+            .with_context(|| format!("cannot create {name}; each shard needs its own --seed"))?;
         let file = File::options().append(true).open(&path)?;
         Ok(Self { file, path })
     }
 
     pub fn append(&mut self, record: &Record) -> anyhow::Result<()> {
-        self.file.write_all(&record.encode()).with_context(|| {
-            format!(
-                "cannot write to {}; the games so far are safe",
-                self.path.display()
-            )
-        })
+        let name = self.path.display();
+        self.file
+            .write_all(&record.encode())
+            .with_context(|| format!("cannot write to {name}; the games so far are safe"))
     }
 }
 
 pub struct Shard {
-    pub header: Header,
     bytes: Vec<u8>,
     offset: usize,
 }
@@ -140,42 +106,28 @@ pub struct Shard {
 impl Shard {
     /// `None` for a shard that was killed before its header was written.
     pub fn open(path: &Path) -> anyhow::Result<Option<Self>> {
-        let bytes =
-            std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let name = path.display();
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
         if bytes.is_empty() {
             return Ok(None);
         }
-        let Some(header) = bytes
-            .get(..HEADER_LEN)
-            .and_then(|header| header.strip_prefix(MAGIC))
-        else {
-            bail!(
-                "{} is not a self-play shard; make one with `thrice lab selfplay`",
-                path.display()
-            );
-        };
-        let [version, seed_low, seed_high, nodes, net_checksum] =
-            bytemuck::pod_read_unaligned::<[u32; 5]>(header).map(u32::from_le);
+        ensure!(
+            bytes.len() >= HEADER_LEN && bytes.starts_with(MAGIC),
+            "{name} is not a self-play shard; make one with `thrice lab selfplay`"
+        );
+        let version = u32::from_le_bytes(bytes[MAGIC.len()..][..4].try_into()?);
         ensure!(
             version == VERSION,
-            "{} has shard version {version}, and this thrice reads version {VERSION}; \
-             upgrade thrice",
-            path.display()
+            "{name} has shard version {version}, and this thrice reads version {VERSION}; \
+             upgrade thrice"
         );
-        let header = Header {
-            seed: u64::from(seed_high) << 32 | u64::from(seed_low),
-            nodes,
-            net_checksum,
-        };
-        Ok(Some(Self {
-            header,
-            bytes,
-            offset: HEADER_LEN,
-        }))
+        let offset = HEADER_LEN;
+        Ok(Some(Self { bytes, offset }))
     }
 
-    pub fn len(&self) -> usize {
-        self.bytes.len()
+    /// Its header and its length. Two shards that agree in both have the same games.
+    pub fn fingerprint(&self) -> (Vec<u8>, usize) {
+        (self.bytes[..HEADER_LEN].to_vec(), self.bytes.len())
     }
 
     /// After the last record: the bytes that were cut short or damaged.
@@ -194,11 +146,9 @@ impl Shard {
 mod tests {
     use super::*;
 
-    const HEADER: Header = Header {
-        seed: 0x0102_0304_0506_0708,
-        nodes: 700,
-        net_checksum: 9,
-    };
+    fn create(folder: &Path) -> anyhow::Result<Writer> {
+        Writer::create(folder, 0x0102_0304_0506_0708, 700, &Net::embedded())
+    }
 
     #[test]
     fn a_shard_cut_anywhere_keeps_its_whole_games() {
@@ -208,15 +158,17 @@ mod tests {
             winner: Some(Color::Black),
             moves: vec![(Move(1804), None), (Move(2356), Some(-31))],
         };
-        let mut writer = Writer::create(folder.path(), HEADER).unwrap();
+        let mut writer = create(folder.path()).unwrap();
         for _ in 0..3 {
             writer.append(&record).unwrap();
         }
         let whole = std::fs::read(&writer.path).unwrap();
+        let mut header = b"THRICESP\x01\0\0\0\x08\x07\x06\x05\x04\x03\x02\x01\xbc\x02\0\0".to_vec();
+        header.extend(crc32fast::hash(&Net::embedded().encode()).to_le_bytes());
         for length in HEADER_LEN..=whole.len() {
             std::fs::write(&writer.path, &whole[..length]).unwrap();
             let mut shard = Shard::open(&writer.path).unwrap().unwrap();
-            assert_eq!(shard.header, HEADER);
+            assert_eq!(shard.fingerprint(), (header.clone(), length));
             let records: Vec<Record> = std::iter::from_fn(|| shard.next_record()).collect();
             assert_eq!(records, vec![record.clone(); (length - HEADER_LEN) / 17]);
         }
@@ -240,9 +192,9 @@ mod tests {
     #[test]
     fn an_existing_shard_is_never_overwritten() {
         let folder = tempfile::tempdir().unwrap();
-        Writer::create(folder.path(), HEADER).unwrap();
+        create(folder.path()).unwrap();
         assert!(
-            Writer::create(folder.path(), HEADER)
+            create(folder.path())
                 .err()
                 .unwrap()
                 .to_string()

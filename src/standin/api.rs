@@ -1,80 +1,49 @@
 //! Answers requests as Lichess does. Challenges, arenas and chat have files of their own.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::challenges::ChallengeStatus;
 use super::game::{MoveOrigin, ServerGame};
 use super::limits::Counter;
 use super::player::PlayerKind;
 use super::request::Route;
 use super::site::{Output, Site, Topic};
-use super::{Connection, Millis, Request, payloads};
+use super::{Connection, Packet, Request, payloads};
 
-pub enum Response {
-    Whole {
-        status: u16,
-        body: String,
-    },
-    /// The stream's lines follow in the site's output.
-    Stream,
-}
-
-/// The response to a request that succeeds, or else the refusal.
-pub type ApiResult = Result<Response, Response>;
+/// The answer to a request that succeeds, or else the refusal. After a [`Packet::Head`], the
+/// stream's lines follow in the site's output.
+pub type ApiResult = Result<Packet, Packet>;
 
 pub const OK_BODY: &str = r#"{"ok":true}"#;
-/// A question about finished games with one of these goes to the search index, which is behind.
+/// A question about finished games with one of these goes to Lichess's search index, which is
+/// minutes behind. The stand-in's never catches up.
 const SEARCH_FIELDS: [&str; 4] = ["perfType", "rated", "color", "analysed"];
-const SEARCH_INDEX_LAG: Millis = 300_000;
 /// Games come as PGN unless JSON is asked for. The stand-in sends only the first line.
 const PGN: &str = "[Event \"Three-check game\"]\n";
 
-pub fn reply(status: u16, body: &Value) -> Response {
-    Response::Whole {
+pub fn reply(status: u16, body: impl ToString) -> Packet {
+    Packet::Reply {
         status,
+        headers: Vec::new(),
         body: body.to_string(),
     }
 }
 
 pub fn success(body: impl ToString) -> ApiResult {
-    Ok(Response::Whole {
-        status: 200,
-        body: body.to_string(),
-    })
+    Ok(reply(200, body))
 }
 
-pub fn error(status: u16, message: &str) -> Response {
-    reply(status, &json!({"error": message}))
+pub fn error(status: u16, message: &str) -> Packet {
+    reply(status, json!({"error": message}))
 }
 
-pub fn not_found() -> Response {
+pub fn not_found() -> Packet {
     error(404, "Not found.")
 }
 
 impl Site {
     /// `origin` matters only for a move.
     pub fn respond(
-        &mut self,
-        connection: Connection,
-        request: &Request,
-        origin: MoveOrigin,
-    ) -> ApiResult {
-        if self.rewrites.is_empty() {
-            return self.answer(connection, request, origin);
-        }
-        let request = Request {
-            body: self.rewritten(request.body.clone()),
-            ..request.clone()
-        };
-        Ok(match self.answer(connection, &request, origin)? {
-            Response::Whole { status, body } => Response::Whole {
-                status,
-                body: self.rewritten(body),
-            },
-            Response::Stream => Response::Stream,
-        })
-    }
-
-    fn answer(
         &mut self,
         connection: Connection,
         request: &Request,
@@ -104,10 +73,8 @@ impl Site {
             }
             Route::Challenge => self.create_challenge(connection, id, request),
             Route::ChallengeAi => self.challenge_ai(request),
-            Route::ShowChallenge => self.show_challenge(id),
-            Route::Arena => self.show_arena(id),
-            Route::Join => self.join_arena(id, request),
-            Route::Withdraw => self.withdraw_from_arena(id),
+            #[cfg(any(test, feature = "lab"))]
+            Route::Arena | Route::Join | Route::Withdraw => self.answer_arena(route, id, request),
             Route::Export if !request.accept.contains("application/json") => success(PGN),
             Route::UserGames if !request.accept.contains("application/x-ndjson") => success(PGN),
             Route::Export => {
@@ -115,13 +82,12 @@ impl Site {
                 success(payloads::export(game, &self.account, true))
             }
             Route::UserGames => self.finished_games(id, request),
-            Route::ReadChat => self.player_room(id),
             Route::Chat => self.bot_says(id, request),
             Route::Move => self.make_move(id, request, origin),
             Route::Abort | Route::Resign | Route::Claim | Route::Draw | Route::Takeback => {
                 self.act_in_game(route, id, request)
             }
-            Route::Unknown => Err(not_found()),
+            _ => Err(not_found()),
         }
     }
 
@@ -129,7 +95,7 @@ impl Site {
         !self.token_revoked && token == self.setup.token
     }
 
-    fn authorise(&self, route: Route, request: &Request) -> Result<(), Response> {
+    fn authorise(&self, route: Route, request: &Request) -> Result<(), Packet> {
         let token = request.token.as_deref();
         match route {
             Route::TokenTest
@@ -143,8 +109,6 @@ impl Site {
                 Err(error(401, "No such token"))
             }
             Route::Account | Route::Playing | Route::UserGames => Ok(()),
-            Route::ShowChallenge if self.setup.scopes.contains("challenge:read") => Ok(()),
-            Route::ShowChallenge => Err(error(403, "Missing scope: challenge:read")),
             _ if self.setup.scopes.contains("bot:play") => Ok(()),
             _ => Err(error(403, "Missing scope")),
         }
@@ -181,33 +145,19 @@ impl Site {
         success(json!([user]))
     }
 
-    /// `since` and `until` go by when a game began, or in a search by its last move. Aborted games
-    /// are left out.
+    /// `since` and `until` go by when a game began. Aborted games are left out.
     fn finished_games(&self, user: &str, request: &Request) -> ApiResult {
         if !self.account.name.eq_ignore_ascii_case(user) {
             return Err(not_found());
         }
+        let is_given = |name: &&str| request.field(name).is_some();
+        if SEARCH_FIELDS.iter().any(is_given) {
+            return success("");
+        }
         let since = request.number("since").unwrap_or(0);
         let until = request.number("until").unwrap_or(u64::MAX);
-        let variant = request.field("perfType");
-        let is_search = SEARCH_FIELDS
-            .iter()
-            .any(|name| request.field(name).is_some());
-        let lag = if is_search { SEARCH_INDEX_LAG } else { 0 };
         let mut games: Vec<&ServerGame> = self.finished.values().collect();
-        games.retain(|game| {
-            let time = if is_search {
-                game.turn_began
-            } else {
-                game.created_at
-            };
-            (since..until).contains(&time)
-                && game.ended_at.is_some_and(|at| at + lag <= self.now())
-                && game.status != "aborted"
-                && variant
-                    .as_ref()
-                    .is_none_or(|key| *key == game.terms.variant)
-        });
+        games.retain(|game| (since..until).contains(&game.created_at) && game.status != "aborted");
         games.sort_by_key(|game| game.created_at);
         let newest = games.into_iter().rev();
         let lines = newest
@@ -236,13 +186,13 @@ impl Site {
         for game in self.running.values() {
             lines.push(payloads::game_event("gameStart", game, self.now()));
         }
-        for challenge in self.challenges.values() {
-            if !challenge.outgoing {
-                lines.push(payloads::challenge_created(challenge, &self.account));
-            }
+        for challenge in self.challenges.values().filter(|each| !each.outgoing) {
+            let status = ChallengeStatus::Created;
+            lines.push(payloads::challenge_event(challenge, &self.account, status));
         }
+        let lines = lines.into_iter().map(|line| Output::Line(line, None));
         self.subscribe(connection, Topic::Events, "", lines);
-        Ok(Response::Stream)
+        Ok(Packet::Head)
     }
 
     fn open_game_stream(
@@ -252,25 +202,20 @@ impl Site {
         request: &Request,
     ) -> ApiResult {
         let now = self.now();
-        let game = self.game_mut(id).ok_or_else(not_found)?;
-        game.absent_since = None;
-        let topic = Topic::Game(id.to_owned());
-        self.subscribe(connection, topic.clone(), &request.agent, Vec::new());
-
+        self.game_mut(id).ok_or_else(not_found)?.absent_since = None;
         let game = self.game(id).ok_or_else(not_found)?;
-        let full = self.rewritten(payloads::game_full(game, &self.account, now));
-        let mut lines = vec![(
-            connection,
-            Output::State(full, Box::new(game.chess.position().clone())),
-        )];
+        let full = payloads::game_full(game, &self.account, now);
+        let position = Box::new(game.chess.position().clone());
+        let mut lines = vec![Output::Line(full, Some(position))];
         if game.claimable_at.is_some() {
-            lines.push((connection, Output::Line(payloads::opponent_gone(game, now))));
+            lines.push(Output::Line(payloads::opponent_gone(game, now), None));
         }
-        self.output.extend(lines);
+        let topic = Topic::Game(id.to_owned());
+        self.subscribe(connection, topic.clone(), &request.agent, lines);
         if self.finished.contains_key(id) {
             self.close_streams(&topic);
         }
-        Ok(Response::Stream)
+        Ok(Packet::Head)
     }
 
     fn make_move(&mut self, id: &str, request: &Request, origin: MoveOrigin) -> ApiResult {

@@ -7,13 +7,14 @@ use serde_json::json;
 use super::api::{ApiResult, OK_BODY, error, not_found, success};
 use super::limits::Counter;
 use super::payloads::set_optional;
-use super::report::ArenaReport;
 use super::site::Site;
 use super::terms::{Terms, TimeControl};
-use super::{Millis, Request};
+use super::{ArenaReport, Millis, Request, Route};
 
 /// A pairing is decided this long before its game starts. A withdrawal does not undo it.
 const PAIRING_LEAD: Millis = 300;
+/// For this long after a withdrawal, joining gets a 400.
+const REJOIN_PAUSE: Millis = 120_000;
 
 /// What a test chooses about an arena.
 #[derive(Deserialize)]
@@ -34,8 +35,6 @@ pub struct ArenaSetup {
     /// A bot that withdraws while it waits always gets one more game, 300 ms later at most.
     /// Otherwise only a game that was due within those 300 ms still starts.
     crosses_withdrawal: bool,
-    /// For this long after a withdrawal, joining gets a 400.
-    rejoin_after_ms: Millis,
     /// Joining needs this `password`.
     password: Option<String>,
     /// Makes it a team battle, and joining needs this `team`.
@@ -53,20 +52,18 @@ impl Default for ArenaSetup {
             lasts_ms: None,
             pairing_ms: 1000,
             crosses_withdrawal: false,
-            rejoin_after_ms: 120_000,
             password: None,
             team: None,
         }
     }
 }
 
+#[derive(Default)]
 pub struct Arena {
     setup: ArenaSetup,
     starts_at: Millis,
     /// The bot has joined and not withdrawn since.
     joined: bool,
-    /// How often the bot has come in.
-    joins: u32,
     games_started: u32,
     withdrew_at: Option<Millis>,
     /// When the bot's next game starts.
@@ -84,11 +81,8 @@ impl Arena {
     }
 
     fn is_finished(&self, now: Millis) -> bool {
-        self.ends_at().is_some_and(|end| end <= now)
-            || self
-                .setup
-                .games
-                .is_some_and(|games| self.games_started >= games)
+        let has_had_its_games = self.setup.games.is_some_and(|n| self.games_started >= n);
+        has_had_its_games || self.ends_at().is_some_and(|end| end <= now)
     }
 
     /// The bot is free for a game.
@@ -110,10 +104,7 @@ impl Arena {
             Some("Wrong entry code")
         } else if setup.team.is_some() && request.field("team") != setup.team {
             Some("Missing team")
-        } else if self
-            .withdrew_at
-            .is_some_and(|at| now - at < setup.rejoin_after_ms)
-        {
+        } else if self.withdrew_at.is_some_and(|at| now - at < REJOIN_PAUSE) {
             Some("Your pause is not over yet")
         } else {
             None
@@ -123,8 +114,6 @@ impl Arena {
     pub fn report(&self, now: Millis) -> ArenaReport {
         ArenaReport {
             joined: self.joined && !self.is_finished(now),
-            finished: self.is_finished(now),
-            joins: self.joins,
             games: self.games_started,
         }
     }
@@ -137,11 +126,7 @@ impl Site {
         let arena = Arena {
             starts_at,
             setup,
-            joined: false,
-            joins: 0,
-            games_started: 0,
-            withdrew_at: None,
-            pairs_at: None,
+            ..Arena::default()
         };
         self.arenas.insert(arena.setup.id.clone(), arena);
         Ok(())
@@ -156,7 +141,15 @@ impl Site {
         Ok(())
     }
 
-    pub fn show_arena(&self, id: &str) -> ApiResult {
+    pub fn answer_arena(&mut self, route: Route, id: &str, request: &Request) -> ApiResult {
+        match route {
+            Route::Join => self.join_arena(id, request),
+            Route::Withdraw => self.withdraw_from_arena(id),
+            _ => self.show_arena(id),
+        }
+    }
+
+    fn show_arena(&self, id: &str) -> ApiResult {
         let now = self.now();
         let arena = self.arenas.get(id).filter(|arena| !arena.is_deleted(now));
         let arena = arena.ok_or_else(not_found)?;
@@ -183,22 +176,19 @@ impl Site {
         success(object)
     }
 
-    pub fn join_arena(&mut self, id: &str, request: &Request) -> ApiResult {
+    fn join_arena(&mut self, id: &str, request: &Request) -> ApiResult {
         let now = self.now();
         let arena = self.arenas.get_mut(id).ok_or_else(not_found)?;
         if let Some(why) = arena.refusal(request, now) {
             return Err(error(400, why));
         }
-        if arena.joins == 0 {
+        if !arena.joined && arena.withdrew_at.is_none() {
             self.limits
                 .enforce(Counter::FirstJoins, now)
                 .map_err(|_| error(400, "You are joining too many tournaments"))?;
             self.limits.spend(Counter::FirstJoins, 1, now);
         }
-        if !arena.joined {
-            arena.joined = true;
-            arena.joins += 1;
-        }
+        arena.joined = true;
         let mut games = self.running.values();
         if !games.any(|game| game.terms.arena.as_deref() == Some(id)) {
             arena.queue_for_pairing(now);
@@ -206,7 +196,7 @@ impl Site {
         success(OK_BODY)
     }
 
-    pub fn withdraw_from_arena(&mut self, id: &str) -> ApiResult {
+    fn withdraw_from_arena(&mut self, id: &str) -> ApiResult {
         let now = self.now();
         let arena = self.arenas.get_mut(id).ok_or_else(not_found)?;
         if arena.joined {

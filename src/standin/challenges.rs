@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::api::{ApiResult, OK_BODY, Response, error, not_found, reply, success};
+use super::api::{ApiResult, OK_BODY, error, not_found, reply, success};
 use super::limits::Counter;
 use super::player::{Player, PlayerKind};
 use super::request::Route;
-use super::site::{Site, Topic};
+use super::site::{Output, Site, Topic};
 use super::terms::Terms;
-use super::{Connection, Millis, Request, payloads};
+use super::{Connection, Millis, Packet, Request, payloads};
 
 const AI_THINK_TIME: Millis = 400;
 
@@ -31,12 +31,12 @@ pub enum ChallengeStatus {
     Canceled,
 }
 
-fn daily_cap_error(status: u16, seconds: u64) -> Response {
+fn daily_cap_error(status: u16, seconds: u64) -> Packet {
     let body = json!({
         "error": "Too many games between bots today",
         "ratelimit": {"key": "bot.vsBot.day", "seconds": seconds},
     });
-    reply(status, &body)
+    reply(status, body)
 }
 
 impl Site {
@@ -51,16 +51,15 @@ impl Site {
             terms,
             outgoing,
         };
-        let event = payloads::challenge_created(&challenge, &self.account);
+        let event = payloads::challenge_event(&challenge, &self.account, ChallengeStatus::Created);
         self.publish(&Topic::Events, &event);
         self.challenges.insert(id.clone(), challenge);
         id
     }
 
-    /// Returns whether there was such a challenge.
-    pub fn close_challenge(&mut self, id: &str, status: ChallengeStatus) -> bool {
+    pub fn close_challenge(&mut self, id: &str, status: ChallengeStatus) {
         let Some(challenge) = self.challenges.remove(id) else {
-            return false;
+            return;
         };
         let topic = Topic::Challenge(id.to_owned());
         self.publish(&topic, &json!({"done": status.to_string()}).to_string());
@@ -72,13 +71,6 @@ impl Site {
             // Terms with illegal moves start no game.
             let _ = self.start_game(challenge.id, challenge.terms);
         }
-        true
-    }
-
-    pub fn show_challenge(&self, id: &str) -> ApiResult {
-        let challenge = self.challenges.get(id).ok_or_else(not_found)?;
-        let status = ChallengeStatus::Created;
-        success(payloads::challenge(challenge, &self.account, status))
     }
 
     /// The opponents accept or decline the bot's challenges whose time has come.
@@ -95,7 +87,7 @@ impl Site {
         }
     }
 
-    fn enforce_daily_cap(&mut self, opponent: &Player) -> Result<(), Response> {
+    fn enforce_daily_cap(&mut self, opponent: &Player) -> Result<(), Packet> {
         if opponent.kind == PlayerKind::Bot {
             self.limits
                 .enforce(Counter::BotGames, self.now())
@@ -157,8 +149,9 @@ impl Site {
         let status = ChallengeStatus::Created;
         let body = payloads::challenge(&self.challenges[&id], &self.account, status);
         if request.is_true("keepAliveStream") {
-            self.subscribe(connection, Topic::Challenge(id), "", vec![body.to_string()]);
-            return Ok(Response::Stream);
+            let line = Output::Line(body.to_string(), None);
+            self.subscribe(connection, Topic::Challenge(id), "", [line]);
+            return Ok(Packet::Head);
         }
         success(body)
     }
@@ -166,7 +159,7 @@ impl Site {
     /// The AI plays as the player who `is` the `ai` does, if one was added.
     pub fn challenge_ai(&mut self, request: &Request) -> ApiResult {
         let Some(level @ 1..=8) = request.number("level") else {
-            return Err(reply(400, &json!({"error": {"level": ["Invalid value"]}})));
+            return Err(reply(400, json!({"error": {"level": ["Invalid value"]}})));
         };
         let added = self
             .players
@@ -185,7 +178,7 @@ impl Site {
         let id = self.new_id();
         self.start_game(id.clone(), terms)
             .map_err(|why| error(400, &why.to_string()))?;
-        Ok(reply(201, &payloads::started_game(&self.running[&id])))
+        Ok(reply(201, payloads::started_game(&self.running[&id])))
     }
 
     fn requested_terms(&mut self, opponent: Player, request: &Request) -> Terms {

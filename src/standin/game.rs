@@ -35,20 +35,20 @@ pub struct MoveOrigin {
     was_repeat: bool,
 }
 
+#[derive(Default)]
 pub struct ServerGame {
     pub id: String,
     pub terms: Terms,
     pub chess: Game,
     /// The moves as the game stream spells them.
     pub move_list: String,
-    /// The built-in line of a game with `lasts_plies`.
-    line: Option<&'static [Move]>,
+    /// The moves that a game with a `script` or `lasts_plies` follows, from the start position.
+    line: Option<Vec<Move>>,
     pub created_at: Millis,
-    pub ended_at: Option<Millis>,
     /// At the start of the game.
     pub bot_rating: i32,
     /// As they stood when the turn began.
-    clocks: ByColor<Millis>,
+    pub clocks: ByColor<Millis>,
     /// The mover's clock after each move.
     pub clock_history: Vec<Millis>,
     pub turn_began: Millis,
@@ -88,33 +88,26 @@ impl ServerGame {
     ) -> anyhow::Result<Self> {
         terms.validate()?;
         let chess = Game::default().continued(&terms.moves)?;
+        let line = match &terms.script {
+            Some(script) => Some(Game::default().continued(script)?.moves().to_vec()),
+            None => terms.lasts_plies.map(|_| quiet_line(rng).to_vec()),
+        };
         Ok(Self {
             id,
             move_list: chess.move_list(CastlingMode::Chess960),
-            line: terms.lasts_plies.is_some().then(|| quiet_line(rng)),
+            line,
             position_seen_by_bot: chess.position().clone(),
             clocks: ByColor::new_with(|_| terms.starting_time()),
             clock_history: vec![terms.starting_time(); chess.ply()],
             chess,
             terms,
             created_at: now,
-            ended_at: None,
             bot_rating,
             turn_began: now,
             turn_began_exactly: Duration::from_millis(now),
             status: "started".into(),
-            winner: None,
-            draw_offers: ByColor::default(),
-            takeback_offered: false,
-            chat: Vec::new(),
-            claimable_at: None,
             absent_since: Some(now),
-            last_bot_move: String::new(),
-            forfeited_with_clock: None,
-            forced_reply_micros: Vec::new(),
-            illegal_moves: 0,
-            stray_moves: 0,
-            late_moves_played: 0,
+            ..Self::default()
         })
     }
 
@@ -174,7 +167,6 @@ impl ServerGame {
         self.clocks = ByColor::new_with(|color| self.clock(color, now));
         self.status = status.to_owned();
         self.winner = winner;
-        self.ended_at = Some(now);
     }
 
     /// A flag, a departure or a missed first move loses, except against a bare king. An opponent
@@ -202,12 +194,7 @@ impl ServerGame {
     }
 
     fn has_bare_king(&self, color: Color) -> bool {
-        !self
-            .chess
-            .position()
-            .board()
-            .by_color(color)
-            .more_than_one()
+        self.chess.position().board().by_color(color).count() == 1
     }
 
     pub fn set_moves(&mut self, moves: &str, now: Millis) -> anyhow::Result<()> {
@@ -239,24 +226,9 @@ impl ServerGame {
         self.last_bot_move.clear();
     }
 
-    pub fn set_clocks(&mut self, bot: Millis, opponent: Millis, now: Millis) {
-        let color = self.bot_color();
-        self.clocks[color] = bot;
-        self.clocks[!color] = opponent;
-        self.turn_began = now;
-    }
-
-    fn is_scripted(&self) -> bool {
-        self.line.is_some() || self.terms.script.is_some()
-    }
-
     fn scripted_move(&self) -> Option<Move> {
-        if let Some(line) = self.line {
-            return line.get(self.chess.ply()).copied();
-        }
-        let script = self.terms.script.as_ref()?;
-        let text = script.split_whitespace().nth(self.chess.ply())?;
-        parse_move(self.chess.position(), text).ok()
+        let mv = *self.line.as_ref()?.get(self.chess.ply())?;
+        self.chess.position().is_legal(mv).then_some(mv)
     }
 
     /// A move that lands after the flag is not played.
@@ -291,15 +263,9 @@ impl ServerGame {
         self.turn_began = now;
         self.takeback_offered = false;
         self.draw_offers[!mover] = false;
-        if self.line.is_none() {
-            self.end_if_decided(now);
-        }
-    }
-
-    /// A script may pass through drawn positions.
-    fn end_if_decided(&mut self, now: Millis) {
+        // A script may pass through drawn positions.
         if let Some(outcome) = self.chess.outcome()
-            && (self.terms.script.is_none() || outcome.winner.is_some())
+            && (self.line.is_none() || outcome.winner.is_some())
         {
             let status = match outcome.ending {
                 Ending::Mate => "mate",
@@ -437,7 +403,7 @@ impl ServerGame {
     /// The opponent takes its turn.
     fn move_or_resign(&mut self, now: Millis, rng: &mut fastrand::Rng) {
         let opponent = &self.terms.opponent;
-        let choice = if self.is_scripted() {
+        let choice = if self.line.is_some() {
             self.scripted_move()
         } else {
             opponent.choose_move(&self.chess, rng)

@@ -1,5 +1,4 @@
-//! Serves the stand-in on loopback. For tests, `POST /standin` also takes a list of
-//! commands, and `GET /standin` gives the report.
+//! Serves the stand-in on loopback.
 
 use std::collections::HashMap;
 use std::io;
@@ -8,19 +7,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
+use axum::Router;
 use axum::body::Body;
 use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::IncomingStream;
-use axum::{Json, Router, routing};
-use parking_lot::{Condvar, Mutex};
-use serde_json::Value;
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, mpsc, watch};
 
-use super::{Connection, Packet, Request, Setup, Standin};
+use super::{Connection, Packet, Request, Setup, Standin, Terms};
 
 /// Packets that a client may leave unread before it is cut off.
 const MAX_UNREAD: usize = 1024;
@@ -56,45 +54,34 @@ pub struct Server {
     shared: Mutex<Shared>,
     changed: Notify,
     /// Wakes those who watch the stand-in from other threads.
-    advanced: Condvar,
-    /// The same, for those who cannot block.
     watchers: watch::Sender<()>,
     pub url: String,
 }
 
 impl Server {
-    /// Serves on a thread of its own until the process ends. Port 0 takes a free one.
-    pub fn start(setup: Setup, port: u16) -> io::Result<Arc<Self>> {
-        let controls = Router::new().route("/standin", routing::get(report).post(commands));
-        Self::serve(setup, port, controls)
+    /// Serves on a free port and a thread of its own, until the process ends.
+    pub fn start(setup: Setup) -> io::Result<Arc<Self>> {
+        Self::start_with_routes(setup, Router::new())
     }
 
-    /// On a free port, with only Lichess's own routes.
-    pub fn start_without_controls(setup: Setup) -> io::Result<Arc<Self>> {
-        Self::serve(setup, 0, Router::new())
-    }
-
-    fn serve(setup: Setup, port: u16, controls: Router<Arc<Self>>) -> io::Result<Arc<Self>> {
-        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+    /// The same, with `routes` besides Lichess's own.
+    pub fn start_with_routes(setup: Setup, routes: Router<Arc<Self>>) -> io::Result<Arc<Self>> {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let server = Arc::new(Self {
             shared: Mutex::new(Shared {
                 standin: Standin::new(setup),
                 clients: HashMap::new(),
             }),
             changed: Notify::new(),
-            advanced: Condvar::new(),
             watchers: watch::Sender::new(()),
             url: format!("http://{}", listener.local_addr()?),
         });
-        let app = controls.fallback(lichess).with_state(Arc::clone(&server));
+        let app = routes.fallback(lichess).with_state(Arc::clone(&server));
         let timer = Arc::clone(&server);
         crate::util::service::spawn("standin", listener, async move |listener| {
             tokio::spawn(async move { timer.run_timers().await });
-            axum::serve(
-                listener,
-                app.into_make_service_with_connect_info::<SocketNumber>(),
-            )
-            .await
+            let service = app.into_make_service_with_connect_info::<SocketNumber>();
+            axum::serve(listener, service).await
         })?;
         Ok(server)
     }
@@ -105,13 +92,8 @@ impl Server {
         let result = work(&mut shared.standin, now());
         shared.deliver();
         self.changed.notify_one();
-        self.wake_watchers();
-        result
-    }
-
-    fn wake_watchers(&self) {
-        self.advanced.notify_all();
         self.watchers.send_replace(());
+        result
     }
 
     /// Tells of each moment at which the stand-in may have changed.
@@ -124,31 +106,18 @@ impl Server {
         look(&self.shared.lock().standin)
     }
 
-    /// Looks at the stand-in whenever it changes, until `look` finds something or the time is up.
-    #[cfg(feature = "lab")]
-    pub fn wait_for<T>(
-        &self,
-        timeout: Duration,
-        look: impl Fn(&Standin, Duration) -> Option<T>,
-    ) -> Option<T> {
-        let end = Instant::now() + timeout;
-        let mut shared = self.shared.lock();
-        loop {
-            let found = look(&shared.standin, now());
-            if found.is_some() || self.advanced.wait_until(&mut shared, end).timed_out() {
-                return found;
-            }
-        }
-    }
-
-    pub fn command(&self, command: Value) -> anyhow::Result<Value> {
-        self.with(|standin, now| standin.command(command, now))
+    /// Challenges the bot, and gives the id of the challenge and its game.
+    pub fn challenge(&self, terms: Terms) -> String {
+        self.with(|standin, now| {
+            standin.site.clock = now;
+            standin.site.add_challenge(terms, false)
+        })
     }
 
     async fn run_timers(&self) {
         loop {
             let next = self.shared.lock().deliver();
-            self.wake_watchers();
+            self.watchers.send_replace(());
             let wait = next.map_or(Duration::from_secs(3600), |next| next.saturating_sub(now()));
             let _ = tokio::time::timeout(wait, self.changed.notified()).await;
         }
@@ -196,22 +165,16 @@ async fn lichess(
     headers: HeaderMap,
     body: String,
 ) -> Response {
-    let header = |name: header::HeaderName| {
-        headers
-            .get(name)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default()
-    };
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let token = header(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
     let request = Request {
         post: method == Method::POST,
         path: uri.path().to_owned(),
         query: uri.query().unwrap_or_default().to_owned(),
         body,
-        token: header(header::AUTHORIZATION)
-            .strip_prefix("Bearer ")
-            .map(str::to_owned),
-        agent: header(header::USER_AGENT).to_owned(),
-        accept: header(header::ACCEPT).to_owned(),
+        token: token.map(str::to_owned),
+        agent: header(header::USER_AGENT).unwrap_or_default().to_owned(),
+        accept: header(header::ACCEPT).unwrap_or_default().to_owned(),
         port,
     };
     let (sender, packets) = mpsc::channel(MAX_UNREAD);
@@ -246,12 +209,8 @@ async fn lichess(
             headers
                 .entry(header::CONTENT_TYPE)
                 .or_insert(header::HeaderValue::from_static(kind));
-            return (
-                StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY),
-                headers,
-                body,
-            )
-                .into_response();
+            let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
+            return (status, headers, body).into_response();
         }
         first => first == Some(Packet::Head),
     };
@@ -266,31 +225,6 @@ async fn lichess(
         }
         yield Err(io::Error::from(io::ErrorKind::ConnectionReset));
     };
-    (
-        [(header::CONTENT_TYPE, "application/x-ndjson")],
-        Body::from_stream(chunks),
-    )
-        .into_response()
-}
-
-async fn report(State(server): State<Arc<Server>>) -> Json<Value> {
-    Json(server.with(|standin, _| standin.report()))
-}
-
-/// The commands take effect together, so their lines reach a stream in one chunk.
-async fn commands(
-    State(server): State<Arc<Server>>,
-    body: String,
-) -> Result<Json<Vec<Value>>, (StatusCode, String)> {
-    let run_all = |standin: &mut Standin, now: Duration| -> anyhow::Result<Vec<Value>> {
-        let mut results = Vec::new();
-        for command in serde_json::from_str::<Vec<Value>>(&body)? {
-            results.push(standin.command(command, now)?);
-        }
-        Ok(results)
-    };
-    server
-        .with(run_all)
-        .map(Json)
-        .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))
+    let headers = [(header::CONTENT_TYPE, "application/x-ndjson")];
+    (headers, Body::from_stream(chunks)).into_response()
 }

@@ -38,7 +38,7 @@ pub enum Counter {
 /// The calls of the last 60 seconds.
 #[derive(Default)]
 pub struct CallRate {
-    times: VecDeque<Millis>,
+    pub times: VecDeque<Millis>,
     /// The most that there have ever been.
     pub peak: usize,
 }
@@ -60,8 +60,6 @@ pub struct Limits {
     pub all_calls: CallRate,
     /// All but moves.
     pub side_calls: CallRate,
-    /// How many calls were refused for being beyond the budget that all share.
-    pub over_budget: u64,
     pub violations: Vec<String>,
 }
 
@@ -112,11 +110,6 @@ impl Limits {
         {
             self.note_violation(format!("{route} less than a minute after a 429, at {now}"));
         }
-    }
-
-    /// Whether the latest call was one too many. A budget of 0 is none.
-    pub fn exceeds_budget(&self, calls_per_minute: usize) -> bool {
-        calls_per_minute > 0 && self.all_calls.times.len() > calls_per_minute
     }
 
     pub fn note_violation(&mut self, what: String) {

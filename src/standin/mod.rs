@@ -5,26 +5,23 @@
 //! [`Standin`] is pure: requests go in and packets come out, at whatever times it is told.
 //! `http` puts it on a socket; the simulation drives it directly.
 //!
-//! A request crosses the `network`, where `faults` may hit it, and `api` answers it from the state
-//! in `site`. Tests steer it all with the commands in `command`, and read the `report`.
+//! A request crosses the `network`, and `api` answers it from the state in `site`. The `harness`
+//! adds faults, commands and a report. It and the arenas are built only for tests and `thrice lab`.
 
 mod api;
+#[cfg(any(test, feature = "lab"))]
 mod arenas;
 mod challenges;
 mod chat;
-mod command;
-mod effects;
-mod faults;
 mod game;
+#[cfg(any(test, feature = "lab"))]
+mod harness;
 pub mod http;
 mod limits;
 mod long_games;
 mod network;
 mod payloads;
 mod player;
-#[cfg(any(test, feature = "lab"))]
-mod random_faults;
-mod report;
 mod request;
 mod seat;
 mod site;
@@ -32,21 +29,14 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
+#[cfg(any(test, feature = "lab"))]
+pub use harness::{random_faults::*, report::*};
 pub use network::{Connection, Packet, Standin};
-#[cfg(any(test, feature = "lab"))]
-pub use random_faults::{Disturbance, random_rules};
-#[cfg(any(test, feature = "lab"))]
-pub use report::GameReport;
-#[cfg(feature = "lab")]
-pub use report::{Report, Stage};
-pub use request::Request;
+pub use player::Player;
+pub use request::{Request, Route};
 pub use seat::{Seat, SeatAction, SeatView};
 pub use site::Setup;
-#[cfg(test)]
-pub use {
-    report::{ArenaReport, CallReport},
-    request::Route,
-};
+pub use terms::Terms;
 
 /// Milliseconds: a span, or a time since the Unix epoch.
 type Millis = u64;

@@ -1,21 +1,13 @@
 //! The network between the client and the site: what is on its way, and when it arrives.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use serde_json::Value;
 use shakmaty::variant::ThreeCheck;
 
-use super::command::Command;
-use super::faults::{Effect, Faults, Target};
 use super::game::MoveOrigin;
-use super::report::CallLog;
-use super::request::Route;
-use super::site::{Setup, Site};
-use super::{Millis, Request};
-
-/// How long a process that was paused may take to read what arrived meanwhile.
-const CATCH_UP_AFTER_PAUSE: Millis = 250;
+use super::site::{Output, Setup, Site};
+use super::{Millis, Request, Route};
 
 /// One request and its answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,18 +24,23 @@ pub enum Packet {
     Head,
     Bytes(Vec<u8>),
     End,
+    #[allow(dead_code, reason = "only the harness breaks connections")]
     Cut,
+}
+
+impl Packet {
+    pub(super) fn line(text: &str) -> Self {
+        Self::Bytes([text.as_bytes(), b"\n"].concat())
+    }
 }
 
 pub struct SentRequest {
     pub connection: Connection,
-    pub route: Route,
     pub request: Request,
-    pub effect: Option<Effect>,
-    pub origin: MoveOrigin,
+    origin: MoveOrigin,
 }
 
-struct SentPacket {
+pub struct SentPacket {
     connection: Connection,
     packet: Packet,
     /// The position that the bot learns from it.
@@ -58,7 +55,7 @@ pub struct OpenConnection {
     /// False once it is silent, or its last packet is on its way.
     pub can_send: bool,
     /// When a slow answer leaves the site.
-    answers_at: Duration,
+    pub answers_at: Duration,
     /// When its latest packet reaches the client. No later one overtakes that.
     last_due: Duration,
 }
@@ -75,29 +72,22 @@ fn pop_due<T>(queue: &mut InTransit<T>, now: Duration) -> Option<T> {
     Some(first.remove())
 }
 
-/// What commands have done to the network as a whole.
 #[derive(Default)]
-struct Conditions {
-    /// The milliseconds of a round trip.
-    latency: Millis,
-    spike_latency: Millis,
-    spike_until: Millis,
-    down_until: Millis,
-    held_until: Millis,
-    /// Until then the client cannot have read what reaches it.
-    paused_until: Millis,
-    known_ports: HashSet<u64>,
-    forgotten_ports: HashSet<u64>,
-}
-
 pub struct Standin {
     pub(super) site: Site,
-    pub(super) faults: Faults,
-    pub(super) calls: CallLog,
+    #[cfg(any(test, feature = "lab"))]
+    pub(super) harness: super::harness::Harness,
     pub(super) connections: BTreeMap<Connection, OpenConnection>,
-    conditions: Conditions,
-    requests: InTransit<SentRequest>,
-    packets: InTransit<SentPacket>,
+    pub(super) requests: InTransit<SentRequest>,
+    pub(super) packets: InTransit<SentPacket>,
+    /// The milliseconds of a round trip.
+    pub(super) latency: Millis,
+    /// The same during a spike, and when that ends.
+    pub(super) spike: (Millis, Millis),
+    /// Until then nothing reaches the client.
+    pub(super) held_until: Millis,
+    /// Until then the client cannot have read what reaches it.
+    pub(super) paused_until: Millis,
     counter: u64,
 }
 
@@ -105,13 +95,7 @@ impl Standin {
     pub fn new(setup: Setup) -> Self {
         Self {
             site: Site::new(setup),
-            faults: Faults::default(),
-            calls: CallLog::default(),
-            connections: BTreeMap::new(),
-            conditions: Conditions::default(),
-            requests: BTreeMap::new(),
-            packets: BTreeMap::new(),
-            counter: 0,
+            ..Self::default()
         }
     }
 
@@ -120,59 +104,31 @@ impl Standin {
         self.site.clock = now;
         let connection = Connection(self.next_number());
         let (route, id) = request.route();
-        self.calls.add(route, &request, self.site.now());
         self.site.limits.note_call(route, self.site.now());
-        let is_forgotten = self.conditions.forgotten_ports.contains(&request.port);
         let open = OpenConnection {
             route,
             subject: id.to_owned(),
-            can_send: !is_forgotten,
+            can_send: true,
             answers_at: now,
             last_due: now,
         };
         self.connections.insert(connection, open);
-        if is_forgotten {
+        let due = now + self.one_way_time();
+        #[cfg(any(test, feature = "lab"))]
+        let Some(due) = self.intercept_sending(connection, &request, due) else {
             return connection;
-        }
-        self.conditions.known_ports.insert(request.port);
-
-        let effect = self.request_effect(route, &request.path);
-        let mut due = now + self.one_way_time();
-        if let Some(Effect::Delay(millis)) = effect {
-            due += Duration::from_millis(millis);
-        }
+        };
         let origin = match self.site.running.get(id) {
             Some(game) if route == Route::Move => game.origin_of(request.last_segment()),
             _ => MoveOrigin::default(),
         };
-        let key = (due, self.next_number());
-        self.requests.insert(
-            key,
-            SentRequest {
-                connection,
-                route,
-                request,
-                effect,
-                origin,
-            },
-        );
+        let sent = SentRequest {
+            connection,
+            request,
+            origin,
+        };
+        self.requests.insert((due, connection.0), sent);
         connection
-    }
-
-    /// What goes wrong with a request that is being sent, if anything.
-    fn request_effect(&mut self, route: Route, path: &str) -> Option<Effect> {
-        if self.site.now() < self.conditions.down_until {
-            return Some(Effect::Cut);
-        }
-        if self
-            .site
-            .limits
-            .exceeds_budget(self.site.setup.calls_per_minute)
-        {
-            self.site.limits.over_budget += 1;
-            return Some(Effect::Status(429));
-        }
-        self.draw_fault(Target::Route(route), path)
     }
 
     /// The client closes a connection. A request that it has sent still arrives.
@@ -181,54 +137,8 @@ impl Standin {
         self.site.unsubscribe(connection);
     }
 
-    /// Carries out one command (see `command.rs`) and gives its result.
-    pub fn command(&mut self, command: Value, now: Duration) -> anyhow::Result<Value> {
-        self.site.clock = now;
-        let now = self.site.now();
-        let after = |span: Millis| now.saturating_add(span);
-        match serde_json::from_value(command)? {
-            Command::Fault(rule) => self.faults.add(rule, now),
-            Command::Heal => self.faults.clear(),
-            Command::Latency(millis) => self.conditions.latency = millis,
-            Command::Outage(span) => {
-                self.conditions.down_until = after(span);
-                let connections: Vec<Connection> = self.connections.keys().copied().collect();
-                for connection in connections {
-                    self.finish(connection, Packet::Cut);
-                }
-            }
-            Command::Spike { latency, for_ms } => {
-                self.conditions.spike_latency = latency;
-                self.conditions.spike_until = after(for_ms);
-            }
-            Command::Hold(span) => {
-                self.conditions.held_until = self.conditions.held_until.max(after(span));
-            }
-            Command::Forget => self.forget_connections(),
-            Command::Paused(span) => {
-                self.conditions.paused_until = after(span).saturating_add(CATCH_UP_AFTER_PAUSE);
-            }
-            Command::Site(command) => {
-                return self.site.run_command(serde_json::from_value(command)?);
-            }
-        }
-        Ok(Value::Null)
-    }
-
-    fn forget_connections(&mut self) {
-        let conditions = &mut self.conditions;
-        conditions
-            .forgotten_ports
-            .extend(conditions.known_ports.drain());
-        for open in self.connections.values_mut() {
-            open.can_send = false;
-        }
-        self.requests.clear();
-        self.packets.clear();
-    }
-
     pub fn next_event(&self) -> Option<Duration> {
-        let held_until = Duration::from_millis(self.conditions.held_until);
+        let held_until = Duration::from_millis(self.held_until);
         let times = [
             (!self.site.output.is_empty()).then_some(self.site.clock),
             self.site.next_event().map(Duration::from_millis),
@@ -251,12 +161,49 @@ impl Standin {
             }
         }
         let mut arrived = Vec::new();
-        while self.conditions.held_until <= self.site.now()
+        while self.held_until <= self.site.now()
             && let Some(packet) = pop_due(&mut self.packets, now)
         {
             self.deliver(packet, &mut arrived);
         }
         arrived
+    }
+
+    /// A request reaches the site.
+    fn serve(&mut self, sent: SentRequest) {
+        let connection = sent.connection;
+        #[cfg(any(test, feature = "lab"))]
+        let Some(sent) = self.intercept_arrival(sent) else {
+            return;
+        };
+        let (Ok(answer) | Err(answer)) = self.site.respond(connection, &sent.request, sent.origin);
+        #[cfg(any(test, feature = "lab"))]
+        let Some(answer) = self.intercept_answer(connection, answer) else {
+            return;
+        };
+        let open = self.connections.get(&connection);
+        match answer {
+            Packet::Head if open.is_some_and(|open| open.can_send) => self.send(connection, answer),
+            Packet::Head => self.site.unsubscribe(connection),
+            reply => self.finish(connection, reply),
+        }
+    }
+
+    /// Puts what the site has written on its way to the client.
+    fn send_output(&mut self) {
+        for (connection, output) in std::mem::take(&mut self.site.output) {
+            match output {
+                Output::Line(line, shows) => {
+                    #[cfg(any(test, feature = "lab"))]
+                    let Some(line) = self.intercept_line(connection, line, &shows) else {
+                        continue;
+                    };
+                    self.send_late(connection, Packet::line(&line), 0, shows);
+                }
+                Output::End => self.finish(connection, Packet::End),
+                Output::Evict => self.evict(connection),
+            }
+        }
     }
 
     fn deliver(&mut self, sent: SentPacket, arrived: &mut Vec<(Connection, Packet)>) {
@@ -283,7 +230,7 @@ impl Standin {
             && !body.contains("vsBot")
         {
             let now = self.site.now();
-            let read_at = now.max(self.conditions.paused_until);
+            let read_at = now.max(self.paused_until);
             self.site.limits.note_429(open.route, now, read_at);
         }
         if !matches!(sent.packet, Packet::Head | Packet::Bytes(_)) {
@@ -298,27 +245,12 @@ impl Standin {
         }
     }
 
-    pub(super) fn draw_fault(&mut self, target: Target, text: &str) -> Option<Effect> {
-        self.faults
-            .draw(target, text, self.site.now(), &mut self.site.rng)
-    }
-
-    fn round_trip(&self) -> Millis {
-        if self.site.now() < self.conditions.spike_until {
-            self.conditions.spike_latency
-        } else {
-            self.conditions.latency
-        }
-    }
-
     fn one_way_time(&self) -> Duration {
-        Duration::from_millis(self.round_trip()) / 2
-    }
-
-    pub(super) fn can_send(&self, connection: Connection) -> bool {
-        self.connections
-            .get(&connection)
-            .is_some_and(|open| open.can_send)
+        let round_trip = match self.spike {
+            (latency, until) if self.site.now() < until => latency,
+            _ => self.latency,
+        };
+        Duration::from_millis(round_trip) / 2
     }
 
     pub(super) fn send(&mut self, connection: Connection, packet: Packet) {
@@ -339,26 +271,17 @@ impl Standin {
         {
             let leaves_at = self.site.clock.max(open.answers_at);
             open.last_due = open.last_due.max(leaves_at + travel_time);
-            self.packets.insert(
-                (open.last_due, number),
-                SentPacket {
-                    connection,
-                    packet,
-                    shows,
-                },
-            );
-        }
-    }
-
-    /// Nothing leaves the site on this connection for a while.
-    pub(super) fn delay_answer(&mut self, connection: Connection, millis: Millis) {
-        if let Some(open) = self.connections.get_mut(&connection) {
-            open.answers_at = self.site.clock + Duration::from_millis(millis);
+            let sent = SentPacket {
+                connection,
+                packet,
+                shows,
+            };
+            self.packets.insert((open.last_due, number), sent);
         }
     }
 
     /// Ends a stream at once. One that has not answered yet ends with no line at all.
-    pub(super) fn evict(&mut self, connection: Connection) {
+    fn evict(&mut self, connection: Connection) {
         let now = self.site.clock;
         if let Some(open) = self.connections.get_mut(&connection)
             && open.can_send

@@ -23,21 +23,12 @@ fn to_line(payload: &impl Serialize) -> String {
     serde_json::to_string(payload).expect("no payload has a map whose keys are not strings")
 }
 
-#[derive(Serialize)]
-struct Variant<'a> {
-    key: &'a str,
-    name: &'a str,
-}
-
-fn variant(terms: &Terms) -> Variant<'_> {
+fn variant(terms: &Terms) -> Value {
     let name = match terms.variant.as_str() {
         "threeCheck" => "Three-check",
         key => key,
     };
-    Variant {
-        key: &terms.variant,
-        name,
-    }
+    json!({"key": terms.variant, "name": name})
 }
 
 fn title(player: &Player) -> Option<&'static str> {
@@ -130,10 +121,6 @@ pub fn challenge_event(subject: &Challenge, account: &Player, status: ChallengeS
     json!({"type": kind, "challenge": challenge(subject, account, status)}).to_string()
 }
 
-pub fn challenge_created(challenge: &Challenge, account: &Player) -> String {
-    challenge_event(challenge, account, ChallengeStatus::Created)
-}
-
 fn opponent_summary(terms: &Terms) -> Value {
     let (opponent, level) = (&terms.opponent, terms.ai_level);
     let username = match opponent.kind {
@@ -147,8 +134,8 @@ fn opponent_summary(terms: &Terms) -> Value {
     json!({"id": opponent.id(), "username": username, "rating": opponent.rating})
 }
 
-fn status_id(status: &str) -> u8 {
-    match status {
+fn status(game: &ServerGame) -> Value {
+    let id = match game.status.as_str() {
         "started" => 20,
         "aborted" => 25,
         "mate" => 30,
@@ -162,19 +149,8 @@ fn status_id(status: &str) -> u8 {
         "insufficientMaterialClaim" => 39,
         "variantEnd" => 60,
         _ => 38,
-    }
-}
-
-#[derive(Serialize)]
-struct Status<'a> {
-    id: u8,
-    name: &'a str,
-}
-
-#[derive(Serialize)]
-struct Compat {
-    bot: bool,
-    board: bool,
+    };
+    json!({"id": id, "name": game.status})
 }
 
 /// A game as the event stream and the list of running games give it. This and [`State`] are most
@@ -190,15 +166,15 @@ struct Summary<'a> {
     /// Two squares, with no promotion letter.
     last_move: String,
     source: &'static str,
-    status: Status<'a>,
-    variant: Variant<'a>,
+    status: Value,
+    variant: Value,
     speed: &'static str,
     perf: &'a str,
     rated: bool,
     has_moved: bool,
     is_my_turn: bool,
     opponent: Value,
-    compat: Compat,
+    compat: Value,
     rating: i32,
     #[serde(skip_serializing_if = "Option::is_none")]
     seconds_left: Option<u64>,
@@ -227,10 +203,7 @@ fn summary(game: &ServerGame, now: Millis) -> Summary<'_> {
         fen: lichess_fen(game.chess.position()),
         last_move,
         source: terms.source(),
-        status: Status {
-            id: status_id(&game.status),
-            name: &game.status,
-        },
+        status: status(game),
         variant: variant(terms),
         speed: terms.speed(),
         perf: &terms.variant,
@@ -238,10 +211,7 @@ fn summary(game: &ServerGame, now: Millis) -> Summary<'_> {
         has_moved: game.chess.ply() >= bot.fold_wb(1, 2),
         is_my_turn: game.is_running() && game.is_bots_turn(),
         opponent: opponent_summary(terms),
-        compat: Compat {
-            bot: true,
-            board: true,
-        },
+        compat: json!({"bot": true, "board": true}),
         rating: game.bot_rating,
         seconds_left: is_timed.then(|| (game.clock(bot, now) + 500) / 1000),
         winner: winner(game),
@@ -272,20 +242,16 @@ struct State<'a> {
     status: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     winner: Option<&'static str>,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     wdraw: bool,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     bdraw: bool,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     wtakeback: bool,
-    #[serde(skip_serializing_if = "is_false")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     btakeback: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     expiration: Option<Value>,
-}
-
-fn is_false(flag: &bool) -> bool {
-    !flag
 }
 
 fn state(game: &ServerGame, now: Millis) -> State<'_> {
@@ -405,7 +371,7 @@ pub fn started_game(game: &ServerGame) -> Value {
         "source": game.terms.source(),
         "createdAt": game.created_at,
         "turns": game.chess.ply(),
-        "status": {"id": status_id(&game.status), "name": game.status},
+        "status": status(game),
         "player": game.chess.turn().to_string(),
     })
 }

@@ -12,6 +12,7 @@ pub struct Request {
     pub agent: String,
     pub accept: String,
     /// Tells the client's sockets apart: each has a number that no other has had.
+    #[allow(dead_code, reason = "only the harness reads it")]
     pub port: u64,
 }
 
@@ -32,7 +33,6 @@ pub enum Route {
     GameStream,
     Move,
     Chat,
-    ReadChat,
     Abort,
     Resign,
     Claim,
@@ -43,7 +43,6 @@ pub enum Route {
     Cancel,
     Challenge,
     ChallengeAi,
-    ShowChallenge,
     Arena,
     Join,
     Withdraw,
@@ -53,14 +52,15 @@ pub enum Route {
 }
 
 impl Request {
-    /// A field of the form or of the query.
+    /// The names and values in the form and the query.
+    pub(super) fn fields(&self) -> impl Iterator<Item = (String, String)> {
+        let parse = url::form_urlencoded::parse;
+        let form = parse(self.body.as_bytes()).into_owned();
+        form.chain(parse(self.query.as_bytes()).into_owned())
+    }
+
     pub fn field(&self, name: &str) -> Option<String> {
-        let mut fields = [&self.body, &self.query]
-            .into_iter()
-            .flat_map(|text| url::form_urlencoded::parse(text.as_bytes()));
-        fields
-            .find(|(key, _)| key == name)
-            .map(|(_, value)| value.into_owned())
+        Some(self.fields().find(|(key, _)| key == name)?.1)
     }
 
     pub(super) fn number(&self, name: &str) -> Option<u64> {
@@ -90,7 +90,6 @@ impl Request {
             (false, &["api", "bot", "game", "stream", id]) => (Route::GameStream, id),
             (true, &["api", "bot", "game", id, "move", _]) => (Route::Move, id),
             (true, &["api", "bot", "game", id, "chat"]) => (Route::Chat, id),
-            (false, &["api", "bot", "game", id, "chat"]) => (Route::ReadChat, id),
             (true, &["api", "bot", "game", id, "abort"]) => (Route::Abort, id),
             (true, &["api", "bot", "game", id, "resign"]) => (Route::Resign, id),
             (true, &["api", "bot", "game", id, "claim-victory"]) => (Route::Claim, id),
@@ -99,7 +98,6 @@ impl Request {
             (true, &["api", "challenge", id, "accept"]) => (Route::Accept, id),
             (true, &["api", "challenge", id, "decline"]) => (Route::Decline, id),
             (true, &["api", "challenge", id, "cancel"]) => (Route::Cancel, id),
-            (false, &["api", "challenge", id, "show"]) => (Route::ShowChallenge, id),
             (true, ["api", "challenge", "ai"]) => (Route::ChallengeAi, ""),
             (true, &["api", "challenge", user]) => (Route::Challenge, user),
             (false, &["api", "tournament", id]) => (Route::Arena, id),

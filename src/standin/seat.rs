@@ -77,9 +77,7 @@ impl Standin {
             moves: seat.moves,
             ..Terms::default()
         };
-        self.site.start_game(id.to_owned(), terms)?;
-        self.send_output();
-        Ok(())
+        self.site.start_game(id.to_owned(), terms)
     }
 
     pub fn act(&mut self, id: &str, action: SeatAction, now: Duration) -> anyhow::Result<()> {
@@ -113,12 +111,10 @@ impl Standin {
                 ensure!(is_a_line, "a line has 1 to {MAX_CHAT} characters");
                 let person = game.terms.opponent.clone();
                 self.site.say(id, "player", &person, &text);
-                self.send_output();
                 return Ok(());
             }
         }
         self.site.publish_state(id);
-        self.send_output();
         Ok(())
     }
 

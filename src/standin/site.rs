@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use shakmaty::variant::ThreeCheck;
 
-use super::arenas::Arena;
 use super::challenges::Challenge;
-use super::chat::RecentLines;
 use super::game::ServerGame;
 use super::limits::{Counter, Limits};
 use super::player::{Player, PlayerKind};
@@ -69,14 +67,14 @@ struct Stream {
 
 /// What the site does to a stream.
 pub enum Output {
-    Line(String),
-    /// A `gameFull` or `gameState` line, with the position that it shows.
-    State(String, Box<ThreeCheck>),
+    /// With the position that it shows, if it is a `gameFull` or `gameState`.
+    Line(String, Option<Box<ThreeCheck>>),
     End,
     /// A newer stream has taken its place.
     Evict,
 }
 
+#[derive(Default)]
 pub struct Site {
     pub setup: Setup,
     pub token_revoked: bool,
@@ -92,11 +90,8 @@ pub struct Site {
     pub finished: BTreeMap<String, ServerGame>,
     /// Those whom the bot can challenge.
     pub players: Vec<Player>,
-    pub arenas: BTreeMap<String, Arena>,
-    /// Text that is replaced in every form, reply and line, to play a server that has changed.
-    pub rewrites: Vec<(String, String)>,
-    /// By user.
-    pub recent_lines: BTreeMap<String, RecentLines>,
+    #[cfg(any(test, feature = "lab"))]
+    pub arenas: BTreeMap<String, super::arenas::Arena>,
     streams: BTreeMap<Connection, Stream>,
     /// For the network to carry.
     pub output: Vec<(Connection, Output)>,
@@ -121,21 +116,7 @@ impl Site {
             },
             rng: fastrand::Rng::with_seed(setup.seed),
             setup,
-            token_revoked: false,
-            browser_tab: false,
-            clock: Duration::ZERO,
-            limits: Limits::default(),
-            challenges: BTreeMap::new(),
-            running: BTreeMap::new(),
-            finished: BTreeMap::new(),
-            players: Vec::new(),
-            arenas: BTreeMap::new(),
-            rewrites: Vec::new(),
-            recent_lines: BTreeMap::new(),
-            streams: BTreeMap::new(),
-            output: Vec::new(),
-            most_at_once: 0,
-            last_id: 0,
+            ..Self::default()
         }
     }
 
@@ -162,18 +143,15 @@ impl Site {
         self.streams.values().any(|stream| stream.topic == *topic)
     }
 
-    pub fn rewritten(&self, mut text: String) -> String {
-        for (old, new) in &self.rewrites {
-            text = text.replace(old, new);
-        }
-        text
+    pub fn publish(&mut self, topic: &Topic, line: &str) {
+        self.publish_showing(topic, line, None);
     }
 
-    pub fn publish(&mut self, topic: &Topic, line: &str) {
-        let line = self.rewritten(line.to_owned());
+    fn publish_showing(&mut self, topic: &Topic, line: &str, position: Option<Box<ThreeCheck>>) {
         for (&connection, stream) in &self.streams {
             if stream.topic == *topic {
-                self.output.push((connection, Output::Line(line.clone())));
+                let line = Output::Line(line.to_owned(), position.clone());
+                self.output.push((connection, line));
             }
         }
     }
@@ -193,7 +171,7 @@ impl Site {
         connection: Connection,
         topic: Topic,
         agent: &str,
-        lines: Vec<String>,
+        lines: impl IntoIterator<Item = Output>,
     ) {
         let replaced = self
             .streams
@@ -202,8 +180,7 @@ impl Site {
             self.output.push((old, Output::Evict));
         }
         for line in lines {
-            let line = self.rewritten(line);
-            self.output.push((connection, Output::Line(line)));
+            self.output.push((connection, line));
         }
         let stream = Stream {
             topic,
@@ -252,16 +229,10 @@ impl Site {
         if game.turn_began == now {
             game.turn_began_exactly = self.clock;
         }
-        let game = &self.running[id];
         let has_ended = !game.is_running();
-        let line = self.rewritten(payloads::game_state(game, now));
-        for (&connection, stream) in &self.streams {
-            if matches!(&stream.topic, Topic::Game(streamed) if streamed == id) {
-                let position = Box::new(game.chess.position().clone());
-                self.output
-                    .push((connection, Output::State(line.clone(), position)));
-            }
-        }
+        let line = payloads::game_state(game, now);
+        let position = Box::new(game.chess.position().clone());
+        self.publish_showing(&Topic::Game(id.to_owned()), &line, Some(position));
         if has_ended && let Some(game) = self.running.remove(id) {
             self.finish_game(game);
         }
@@ -269,10 +240,11 @@ impl Site {
 
     fn finish_game(&mut self, game: ServerGame) {
         self.close_streams(&Topic::Game(game.id.clone()));
-        let event = payloads::game_event("gameFinish", &game, self.now());
+        let now = self.now();
+        let event = payloads::game_event("gameFinish", &game, now);
         self.publish(&Topic::Events, &event);
         self.account.rating += game.rating_diff().unwrap_or(0);
-        let now = self.now();
+        #[cfg(any(test, feature = "lab"))]
         if let Some(id) = &game.terms.arena
             && let Some(arena) = self.arenas.get_mut(id)
         {
@@ -288,12 +260,10 @@ impl Site {
             .values()
             .filter_map(|challenge| challenge.answer_at);
         let keep_alives = self.streams.values().map(|stream| stream.keep_alive_at);
-        let pairings = self.arenas.values().filter_map(|arena| arena.pairs_at);
-        games
-            .chain(answers)
-            .chain(keep_alives)
-            .chain(pairings)
-            .min()
+        let times = games.chain(answers).chain(keep_alives);
+        #[cfg(any(test, feature = "lab"))]
+        let times = times.chain(self.arenas.values().filter_map(|arena| arena.pairs_at));
+        times.min()
     }
 
     /// Does whatever is due.
@@ -312,7 +282,8 @@ impl Site {
                 continue;
             }
             stream.keep_alive_at = now + period - (now - stream.keep_alive_at) % period;
-            self.output.push((connection, Output::Line(String::new())));
+            self.output
+                .push((connection, Output::Line(String::new(), None)));
             if let Topic::Game(id) = &stream.topic
                 && let Some(game) = self.running.get_mut(id)
                 && game.is_running()
@@ -325,6 +296,7 @@ impl Site {
             self.publish_state(&id);
         }
         self.answer_due_challenges();
+        #[cfg(any(test, feature = "lab"))]
         self.start_due_pairings();
     }
 }

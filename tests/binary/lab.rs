@@ -97,12 +97,11 @@ fn a_killed_selfplay_leaves_a_usable_shard() {
         .unwrap(),
     );
     wait_for("some games", || {
-        std::fs::read_dir(home.path("games"))
-            .unwrap()
-            .next()
-            .filter(|file| file.as_ref().unwrap().metadata().unwrap().len() > 3000)
-    })
-    .unwrap();
+        let entry = std::fs::read_dir(home.path("games")).unwrap().next()?;
+        // At first there is only the folder in which the shard's header is written.
+        let found = entry.unwrap().metadata().ok()?;
+        (found.is_file() && found.len() > 3000).then_some(())
+    });
     drop(player);
     assert!(
         lab(&home, "train games --out 1.net --epochs 1")
@@ -274,7 +273,7 @@ fn spsa_moves_a_value_towards_the_winners() {
     )
     .stdout();
     let value = text
-        .strip_prefix("after 12 games at 300 nodes: correction_weight=")
+        .strip_prefix("after 12 games at nodes 300: correction_weight=")
         .and_then(|rest| rest.strip_suffix(",15000\n"));
     assert!(value.unwrap().parse::<i32>().unwrap() > -13_000, "{text}");
     lab(&home, "spsa luck=1").fails_with("no such parameter");

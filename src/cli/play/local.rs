@@ -34,8 +34,8 @@ impl LocalLichess {
             ..Setup::default()
         };
         let token = Token::new(&setup.token);
-        let server = Server::start_without_controls(setup)
-            .context("cannot start the stand-in server on loopback")?;
+        let server =
+            Server::start(setup).context("cannot start the stand-in server on loopback")?;
         let mut settings = Layers::default().settings()?;
         settings.lichess.url = server.url.clone().try_into().map_err(anyhow::Error::msg)?;
         settings.lichess.calls_per_minute = 6000;

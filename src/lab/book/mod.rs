@@ -12,7 +12,6 @@ use parking_lot::Mutex;
 use crate::engine::board::Board;
 use crate::engine::book::{Book, Effort, Task, next_gap};
 use crate::engine::{Control, Engine};
-use crate::rules::Game;
 use sparring::Rival;
 
 const HASH_MB: usize = 64;
@@ -48,7 +47,7 @@ struct Builder {
     max_positions: usize,
     /// The hashes of the positions being searched. It is locked before the book.
     in_progress: Mutex<HashSet<u64>>,
-    /// How many games have left the book at each position.
+    /// How many games have left the book at each position, by its hash.
     exits: Mutex<HashMap<u64, u32>>,
 }
 
@@ -61,33 +60,29 @@ impl Builder {
     /// Plays games until enough of them have left the book at one position.
     fn play_until_exit_recurs(&self, rival: &mut Rival) -> Option<Task> {
         for _ in 0..MAX_GAMES_FOR_A_SEARCH {
-            if let Some(game) = rival.play_until_out_of_book(&self.book)
-                && self.count_exit(&game) >= RECURRING_GAMES
-            {
-                let line = Vec::from_iter(game.moves().iter().map(|&mv| mv.into()));
+            let Some((line, board)) = rival.play_until_out_of_book(&self.book) else {
+                continue;
+            };
+            let mut exits = self.exits.lock();
+            let games = exits.entry(board.key()).or_default();
+            *games += 1;
+            if *games >= RECURRING_GAMES {
                 return Task::new(&self.book.lock(), &line, self.effort);
             }
         }
         None
     }
 
-    /// Returns how many games have now left the book where this one did.
-    fn count_exit(&self, game: &Game) -> u32 {
-        let mut exits = self.exits.lock();
-        let games = exits.entry(key(game)).or_default();
-        *games += 1;
-        *games
-    }
-
     /// Does nothing if another thread is searching the position, or the book has become full.
     fn search(&self, task: &Task, engine: &mut Engine) -> anyhow::Result<()> {
-        if !self.in_progress.lock().insert(key(&task.game)) {
+        let key = Board::from(task.game.position()).key();
+        if !self.in_progress.lock().insert(key) {
             return Ok(());
         }
         let entry = task.search(engine, &Control::untimed());
         let entry = entry.context("a search found no move")?;
         let mut in_progress = self.in_progress.lock();
-        in_progress.remove(&key(&task.game));
+        in_progress.remove(&key);
         let mut book = self.book.lock();
         if book.positions() < self.max_positions {
             book.insert(entry);
@@ -98,10 +93,6 @@ impl Builder {
     fn positions(&self) -> usize {
         self.book.lock().positions()
     }
-}
-
-fn key(game: &Game) -> u64 {
-    Board::from(game.position()).key()
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
@@ -122,7 +113,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         exits: Mutex::default(),
     };
     let bar = super::progress_bar(Some(args.positions as u64), "positions");
-    super::in_parallel(args.threads.into(), || {
+    super::in_parallel(args.threads, || {
         let mut engine = Engine::with_net(HASH_MB, net.clone())?;
         let mut rival = Rival::new(net.clone())?;
         let mut saved_at = Instant::now();

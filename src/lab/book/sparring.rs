@@ -7,7 +7,8 @@ use crate::engine::board::Board;
 use crate::engine::book::{Book, DECIDED};
 use crate::engine::moves::Move;
 use crate::engine::net::SharedNet;
-use crate::engine::{Control, Engine, Limits};
+use crate::engine::{Engine, Limits};
+use crate::lab::playout;
 use crate::rules::Game;
 
 const MAX_PLIES: usize = 40;
@@ -33,16 +34,18 @@ impl Rival {
         })
     }
 
-    /// Plays one game up to its first position without an entry. None if it is decided first. The
-    /// rival's moves to known positions are added to the book.
-    pub fn play_until_out_of_book(&mut self, book: &Mutex<Book>) -> Option<Game> {
+    /// Plays one game up to its first position without an entry, and gives its moves and that
+    /// position. None if it is decided first. The rival's moves to known positions are added to
+    /// the book.
+    pub fn play_until_out_of_book(&mut self, book: &Mutex<Book>) -> Option<(Vec<Move>, Board)> {
         self.engine.clear();
         let book_side = Color::from_black(self.rng.f32() < SHARE_AS_BLACK);
         let mut game = Game::default();
+        let mut line = Vec::new();
         while game.ply() < MAX_PLIES && game.outcome().is_none() {
             let board = Board::from(game.position());
             if book.lock().entry(&board).is_none() {
-                return Some(game);
+                return Some((line, board));
             }
             let mv = if game.turn() == book_side {
                 let choice = book.lock().choose(&board, &mut self.rng)?;
@@ -53,6 +56,7 @@ impl Rival {
                 self.search(&game)?
             };
             book.lock().follow(&board, mv);
+            line.push(mv);
             game.play(mv.to_uci().to_move(game.position()).ok()?);
         }
         None
@@ -66,11 +70,7 @@ impl Rival {
             extra_lines: usize::from(self.rng.f32() < SECOND_CHOICE_SHARE),
             ..Limits::default()
         };
-        let control = Control::untimed();
-        let lines = self
-            .engine
-            .search(game, &limits, &control, &mut |_| ())
-            .lines;
+        let lines = playout::search(&mut self.engine, game, &limits).lines;
         let least_score = lines.first()?.score.0 - SECOND_CHOICE_MARGIN;
         let line = lines.iter().rfind(|line| line.score.0 >= least_score)?;
         line.moves.first().copied()
@@ -86,8 +86,8 @@ mod tests {
         let mut rival = Rival::new(SharedNet::embedded().unwrap()).unwrap();
         rival.rng.seed(1);
         let games = (0..20).filter_map(|_| rival.play_until_out_of_book(&book));
-        let moves = |game: Game| game.move_list(shakmaty::CastlingMode::Standard);
-        games.map(moves).collect()
+        let text = |line: Vec<Move>| Vec::from_iter(line.iter().map(Move::to_string)).join(" ");
+        games.map(|(line, _)| text(line)).collect()
     }
 
     #[test]

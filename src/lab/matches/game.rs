@@ -1,139 +1,91 @@
 //! Referees one game between two engines.
 
-use std::fmt;
-use std::str::FromStr;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use shakmaty::{ByColor, Color};
 
-use crate::lab::player::{Fault, MoveLimit, Player};
-use crate::rules::{Game, parse_move};
+use crate::lab::pace::Pace;
+use crate::lab::player::{Fault, Player};
+use crate::lab::stats::half_points_of;
+use crate::rules::Game;
 
 /// Lichess calls a game of this length a draw.
-const MAX_PLIES: usize = 600;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Pace {
-    Clock {
-        initial: Duration,
-        increment: Duration,
-    },
-    Nodes(u64),
-}
-
-impl Pace {
-    fn initial(self) -> Duration {
-        match self {
-            Self::Clock { initial, .. } => initial,
-            Self::Nodes(_) => MoveLimit::TIMEOUT,
-        }
-    }
-
-    /// The initial time and the increment.
-    pub fn millis(self) -> [u64; 2] {
-        match self {
-            Self::Clock { initial, increment } => [initial, increment],
-            Self::Nodes(_) => [MoveLimit::TIMEOUT, Duration::ZERO],
-        }
-        .map(|time| time.as_millis() as u64)
-    }
-}
-
-/// Reads a clock in seconds, such as `10+0.1`.
-impl FromStr for Pace {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let seconds = |text: &str| {
-            text.trim()
-                .parse()
-                .ok()
-                .filter(|seconds| (0.0..1e6).contains(seconds))
-                .map(Duration::from_secs_f64)
-        };
-        let (initial, increment) = text.split_once('+').unwrap_or((text, "0"));
-        let clock = seconds(initial)
-            .filter(|initial| !initial.is_zero())
-            .zip(seconds(increment));
-        clock
-            .map(|(initial, increment)| Self::Clock { initial, increment })
-            .ok_or("expected seconds plus an increment, such as 10+0.1")
-    }
-}
-
-impl fmt::Display for Pace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Clock { initial, increment } => {
-                write!(f, "{}+{}", initial.as_secs_f64(), increment.as_secs_f64())
-            }
-            Self::Nodes(nodes) => write!(f, "{nodes} nodes"),
-        }
-    }
-}
+pub const MAX_PLIES: usize = 600;
 
 pub struct GameResult {
     pub game: Game,
+    /// That of the first player, whose score is reported.
+    pub color: Color,
     pub winner: Option<Color>,
-    /// The loser's fault, if it did not lose at chess.
-    pub fault: Option<Fault>,
+    /// The side at fault, if the game was not decided at chess.
+    pub fault: Option<(Color, Fault)>,
 }
 
-pub fn play(opening: &Game, mut players: ByColor<&mut Player>, paces: ByColor<Pace>) -> GameResult {
-    let mut game = opening.clone();
-    match play_out(&mut game, &mut players, paces) {
-        Ok(winner) => GameResult {
+impl GameResult {
+    /// Of a game that was played to its end on the board.
+    pub fn on_the_board(game: Game, color: Color) -> Self {
+        Self {
+            winner: game.outcome().and_then(|outcome| outcome.winner),
             game,
-            winner,
+            color,
             fault: None,
-        },
-        Err((loser, fault)) => GameResult {
-            game,
-            winner: Some(!loser),
-            fault: Some(fault),
-        },
+        }
+    }
+
+    /// The first player's.
+    pub fn half_points(&self) -> usize {
+        half_points_of(self.color, self.winner)
+    }
+
+    /// With 0 if the first player made it, and 1 if the second.
+    pub fn fault_by_player(&self) -> Option<(usize, Fault)> {
+        let (side, fault) = self.fault?;
+        Some((usize::from(side != self.color), fault))
     }
 }
 
+/// The first player has `color`. A player that makes a fault loses, and is restarted.
+pub fn play(
+    opening: &Game,
+    players: &mut [Player; 2],
+    paces: [&Pace; 2],
+    color: Color,
+) -> anyhow::Result<GameResult> {
+    let mut game = opening.clone();
+    let index = ByColor::new_with(|side| usize::from(side != color));
+    let fault = play_out(&mut game, players, paces, index).err();
+    let mut result = GameResult::on_the_board(game, color);
+    if let Some((loser, _)) = fault {
+        result.winner = Some(!loser);
+        result.fault = fault;
+        players[index[loser]].restart()?;
+    }
+    Ok(result)
+}
+
+/// `index` says which of the players and paces each colour has.
 fn play_out(
     game: &mut Game,
-    players: &mut ByColor<&mut Player>,
-    paces: ByColor<Pace>,
-) -> Result<Option<Color>, (Color, Fault)> {
+    players: &mut [Player; 2],
+    paces: [&Pace; 2],
+    index: ByColor<usize>,
+) -> Result<(), (Color, Fault)> {
     for color in Color::ALL {
-        players[color].new_game().map_err(|fault| (color, fault))?;
+        let player = &mut players[index[color]];
+        player.new_game().map_err(|fault| (color, fault))?;
     }
-    let mut clocks = paces.map(Pace::initial);
-    let increments_ms = paces.map(|pace| pace.millis()[1]);
+    let mut clocks = index.map(|index| paces[index].clock);
     while game.outcome().is_none() && game.ply() < MAX_PLIES {
         let turn = game.turn();
-        let player = &mut players[turn];
-        let pace = paces[turn];
-        let (limits, timeout) = match (&player.limit, pace) {
-            (Some(limit), _) => (limit.to_string(), MoveLimit::TIMEOUT),
-            (None, Pace::Nodes(nodes)) => (format!("nodes {nodes}"), MoveLimit::TIMEOUT),
-            (None, Pace::Clock { .. }) => {
-                let limits = format!(
-                    "wtime {} btime {} winc {} binc {}",
-                    clocks.white.as_millis(),
-                    clocks.black.as_millis(),
-                    increments_ms.white,
-                    increments_ms.black
-                );
-                (limits, clocks[turn])
-            }
-        };
+        let limit = paces[index[turn]].move_limit.as_ref();
         let started = Instant::now();
-        let text = player
-            .choose_move(game, &limits, timeout)
-            .map_err(|fault| (turn, fault))?;
-        if let (None, Pace::Clock { increment, .. }) = (&player.limit, pace) {
-            clocks[turn] = clocks[turn]
-                .checked_sub(started.elapsed())
-                .ok_or((turn, Fault::Flag))?
-                + increment;
+        let mv = players[index[turn]].choose_move(game, limit, clocks);
+        let mv = mv.map_err(|fault| (turn, fault))?;
+        if limit.is_none() {
+            let left = clocks[turn].time.checked_sub(started.elapsed());
+            clocks[turn].time = left.ok_or((turn, Fault::Flag))? + clocks[turn].increment;
         }
-        game.play(parse_move(game.position(), &text).map_err(|_| (turn, Fault::Illegal))?);
+        game.play(mv);
     }
-    Ok(game.outcome().and_then(|outcome| outcome.winner))
+    Ok(())
 }

@@ -30,7 +30,7 @@ pub struct Sample {
 
 /// Plays a game by drawing each move according to its gain.
 pub fn of_one_game(engine: &mut Engine, rng: &mut fastrand::Rng) -> anyhow::Result<Vec<Sample>> {
-    let mut game = Game::new(opening::varied_start(rng)?);
+    let mut game = Game::new(opening::varied_start(rng));
     let opening_plies = rng.usize(2..8);
     let temperature = TEMPERATURES[rng.usize(..TEMPERATURES.len())];
     let mut samples = Vec::new();

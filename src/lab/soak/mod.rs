@@ -1,24 +1,23 @@
 //! `thrice lab soak`: runs `thrice run` as child processes against stand-ins, and watches them.
 //!
-//! By default the games are paced to fit Lichess's budget of calls. With `--no-faults` or another
-//! `--play` the soak is measuring: it has no budget and plays as fast as it can.
+//! By default the games are paced to fit Lichess's budget of calls. With `--no-faults` the soak is
+//! for measuring: it has no budget and plays as fast as it can.
 
 mod games;
 mod instance;
 mod verdict;
 
-use std::collections::VecDeque;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, ensure};
 use indicatif::ProgressBar;
 
-use self::games::PlannedGame;
 use self::instance::Instance;
-use super::child::Usage;
-use super::matches::Pace;
+use super::pace::Clock;
+use crate::standin::Standin;
 
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// How long a bot is left idle before its resources are read.
 const SETTLE: Duration = Duration::from_secs(2);
 /// No game ending for this long means that the bots are stuck.
@@ -29,8 +28,6 @@ const MAX_DEFAULT_BOTS: u32 = 48;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum Play {
-    /// Full-length games; with --no-faults, quick games against a weak opponent
-    Normal,
     /// An even 65-move line, whatever the bot plays, to test its clock
     Long,
     /// A short line with a forced reply, to time that
@@ -41,21 +38,28 @@ enum Play {
 pub struct Args {
     #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
     games: u32,
-    /// Bot processes that share the games [default: one for 22 games, up to 48; measuring: 1]
+    /// Bot processes that share the games [default: one for 22 games, up to 48; --no-faults: 1]
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..))]
+    #[arg(default_value_if("no_faults", "true", "1"))]
     bots: Option<u8>,
-    /// Games at once for each bot [default: 4; measuring: 16]
+    /// Games at once for each bot; 16 with --no-faults
     #[arg(long, value_parser = clap::value_parser!(u8).range(1..=50))]
-    concurrency: Option<u8>,
-    /// Seconds for the game plus seconds a move [default: 180+3; measuring: 60+0]
-    #[arg(long)]
-    clock: Option<Pace>,
-    /// Any but normal is for measuring: no pacing, no budget of calls, and only single faults
-    #[arg(long, value_enum, default_value_t = Play::Normal)]
-    play: Play,
-    /// The bot's engine.max_move_time [default: 3ms; measuring: 15ms]
+    #[arg(default_value = "4", default_value_if("no_faults", "true", "16"))]
+    concurrency: u8,
+    /// Seconds for the game plus seconds a move; 60+0 with --no-faults
+    #[arg(
+        long,
+        default_value = "180+3",
+        default_value_if("no_faults", "true", "60+0")
+    )]
+    clock: Clock,
+    /// What to play with --no-faults [default: quick games against a weak opponent]
+    #[arg(long, value_enum, requires = "no_faults")]
+    play: Option<Play>,
+    /// The bot's engine.max_move_time; 15ms with --no-faults
     #[arg(long, value_parser = humantime::parse_duration)]
-    move_time: Option<Duration>,
+    #[arg(default_value = "3ms", default_value_if("no_faults", "true", "15ms"))]
+    move_time: Duration,
     /// Added to every round trip
     #[arg(long, default_value = "0ms", value_parser = humantime::parse_duration)]
     latency: Duration,
@@ -66,62 +70,10 @@ pub struct Args {
     seed: u64,
 }
 
-/// The flags, with the defaults of the mode filled in.
-struct Options {
-    /// Full-length games within the budget of calls, under every kind of fault.
-    paced: bool,
-    games: usize,
-    bots: usize,
-    concurrency: usize,
-    /// The initial time and the increment.
-    clock_ms: [u64; 2],
-    play: Play,
-    move_time: Duration,
-    latency: Duration,
-    faults: bool,
-    seed: u64,
-}
-
-impl Options {
-    fn new(args: &Args) -> Self {
-        let mut options = Self {
-            paced: args.play == Play::Normal && !args.no_faults,
-            games: args.games as usize,
-            bots: 1,
-            concurrency: 16,
-            clock_ms: [60_000, 0],
-            play: args.play,
-            move_time: Duration::from_millis(15),
-            latency: args.latency,
-            faults: !args.no_faults,
-            seed: args.seed,
-        };
-        if options.paced {
-            options.bots = args.games.div_ceil(GAMES_PER_BOT).min(MAX_DEFAULT_BOTS) as usize;
-            options.concurrency = 4;
-            options.clock_ms = [180_000, 3000];
-            options.move_time = Duration::from_millis(3);
-        }
-        Self {
-            bots: args.bots.map_or(options.bots, usize::from),
-            concurrency: args.concurrency.map_or(options.concurrency, usize::from),
-            clock_ms: args.clock.map_or(options.clock_ms, Pace::millis),
-            move_time: args.move_time.unwrap_or(options.move_time),
-            ..options
-        }
-    }
-}
-
 pub fn run(args: &Args) -> anyhow::Result<()> {
     #[cfg(unix)]
     raise_file_limit();
-    let folder = tempfile::Builder::new().prefix("thrice-soak-").tempdir()?;
-    soak(&Options::new(args), folder.path()).with_context(|| {
-        format!(
-            "the soak failed; each bot's log and history are under {}",
-            folder.keep().display()
-        )
-    })
+    super::child::with_folder(|folder| soak(args, folder))
 }
 
 /// This process holds the other end of every bot's sockets, which can pass the usual 1,024.
@@ -133,100 +85,81 @@ fn raise_file_limit() {
     let _ = setrlimit(Resource::Nofile, limit);
 }
 
-fn soak(options: &Options, folder: &Path) -> anyhow::Result<()> {
+fn soak(args: &Args, folder: &Path) -> anyhow::Result<()> {
+    let usual_bots = args.games.div_ceil(GAMES_PER_BOT).min(MAX_DEFAULT_BOTS);
     let mut instances = Vec::new();
-    for number in 1..=options.bots {
-        instances.push(Instance::start(number, options, folder)?);
+    for number in 1..=args.bots.map_or(usual_bots, u32::from) {
+        let seed = args.seed.wrapping_add(u64::from(number - 1) << 32);
+        let instance = Instance::start(args, seed, &folder.join(format!("bot-{number}")));
+        instances.push(instance.with_context(|| format!("bot {number}"))?);
     }
     std::thread::sleep(SETTLE);
-    if options.bots > 1 {
-        say!("The most that any of {} bots holds:", options.bots);
+    if instances.len() > 1 {
+        say!("The most that any of {} bots holds:", instances.len());
     }
     say!("       after      MiB peak MiB  threads  files");
-    let mut soak = Soak {
-        instances,
-        unplayed: games::plan(options),
-        bar: super::progress_bar(Some(options.games as u64), "games"),
-    };
-    soak.print_usage("idling");
+    print_usage("idling", &instances);
 
-    let step = options.games.div_ceil(10).max(100);
-    for target in (step..options.games).step_by(step).chain([options.games]) {
+    let games = args.games as usize;
+    let bar = super::progress_bar(Some(games as u64), "games");
+    let step = games.div_ceil(10).max(100);
+    for target in (step..games).step_by(step).chain([games]) {
         // Rows compare best if they are read with no game running. Paced games are too long to
         // wait for at each row, so only their last row is read like that.
-        let limit = if options.paced { options.games } else { target };
-        soak.play_until(target, limit, options)?;
+        let limit = if args.no_faults { target } else { games };
+        play_until(target, limit, &mut instances, &bar)?;
         if limit == target {
-            soak.settle()?;
+            std::thread::sleep(SETTLE);
         }
-        soak.print_usage(&format!("{target} games"));
+        bar.suspend(|| print_usage(&format!("{target} games"), &instances));
     }
-    soak.bar.finish_and_clear();
-    let reports: Vec<_> = soak.instances.iter().map(Instance::report).collect();
-    verdict::judge(options, &reports)
+    bar.finish_and_clear();
+    let report = |instance: &Instance| instance.bot.server.read(Standin::summary);
+    let reports: Vec<_> = instances.iter().map(report).collect();
+    verdict::judge(&reports, args.concurrency.into())
 }
 
-struct Soak {
-    instances: Vec<Instance>,
-    /// The games that no bot has been challenged to.
-    unplayed: VecDeque<PlannedGame>,
-    bar: ProgressBar,
+/// Keeps the bots' slots full until `target` games have ended, beginning no more than `limit`.
+fn play_until(
+    target: usize,
+    limit: usize,
+    instances: &mut [Instance],
+    bar: &ProgressBar,
+) -> anyhow::Result<()> {
+    let mut progress_at = Instant::now();
+    while (bar.position() as usize) < target {
+        std::thread::sleep(POLL_INTERVAL);
+        // A challenge that came to nothing is in neither count, so another takes its place.
+        let (mut begun, mut ended) = (0, 0);
+        for instance in &*instances {
+            let (running, open, finished) = instance.bot.server.read(Standin::load);
+            begun += running + open + finished;
+            ended += finished as u64;
+        }
+        for (number, instance) in (1..).zip(&mut *instances) {
+            instance.poll().with_context(|| format!("bot {number}"))?;
+            while begun < limit && instance.is_ready_for_a_game() {
+                instance.challenge(begun);
+                begun += 1;
+            }
+        }
+        if ended > bar.position() {
+            progress_at = Instant::now();
+            bar.set_position(ended);
+        }
+        let is_stuck = progress_at.elapsed() >= STALL;
+        ensure!(!is_stuck, "no game has ended for {STALL:?}");
+    }
+    Ok(())
 }
 
-impl Soak {
-    /// Keeps the bots' slots full until `target` games have ended, beginning no more than `limit`.
-    fn play_until(&mut self, target: usize, limit: usize, options: &Options) -> anyhow::Result<()> {
-        let poll_interval = Duration::from_millis(if options.paced { 50 } else { 5 });
-        let mut progress_at = Instant::now();
-        while (self.bar.position() as usize) < target {
-            std::thread::sleep(poll_interval);
-            for instance in &mut self.instances {
-                self.unplayed.extend(instance.poll()?);
-                while options.games - self.unplayed.len() < limit
-                    && let Some(game) = self
-                        .unplayed
-                        .pop_front_if(|game| instance.has_room_for(game))
-                {
-                    instance.challenge(game)?;
-                }
-            }
-            let finished: u64 = self.instances.iter().map(Instance::games_finished).sum();
-            if finished > self.bar.position() {
-                progress_at = Instant::now();
-                self.bar.set_position(finished);
-            }
-            ensure!(
-                progress_at.elapsed() < STALL,
-                "no game has ended for {} minutes",
-                STALL.as_secs() / 60
-            );
+fn print_usage(label: &str, instances: &[Instance]) {
+    let usages = instances.iter().filter_map(|instance| instance.bot.usage());
+    match usages.reduce(|a, b| std::array::from_fn(|column| a[column].max(b[column]))) {
+        Some([resident, peak, threads, files]) => {
+            let [resident, peak] = [resident, peak].map(|kib| kib as f64 / 1024.0);
+            say!("{label:>12} {resident:8.1} {peak:8.1} {threads:8} {files:6}");
         }
-        Ok(())
-    }
-
-    fn settle(&mut self) -> anyhow::Result<()> {
-        for instance in &mut self.instances {
-            instance.resume()?;
-        }
-        std::thread::sleep(SETTLE);
-        Ok(())
-    }
-
-    fn print_usage(&self, label: &str) {
-        let usages = self.instances.iter().filter_map(Instance::usage);
-        let most = usages.reduce(|a, b| Usage {
-            resident_mib: a.resident_mib.max(b.resident_mib),
-            peak_mib: a.peak_mib.max(b.peak_mib),
-            threads: a.threads.max(b.threads),
-            files: a.files.max(b.files),
-        });
-        let figures = match most {
-            Some(most) => format!(
-                "{:8.1} {:8.1} {:8} {:6}",
-                most.resident_mib, most.peak_mib, most.threads, most.files
-            ),
-            None => " (resources can be read only on Linux)".into(),
-        };
-        self.bar.suspend(|| say!("{label:>12} {figures}"));
+        None => say!("{label:>12}  (resources can be read only on Linux)"),
     }
 }

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::Options;
 use crate::standin::{GameReport, Report};
 
 /// `reports` has one for each bot, in order.
-pub fn judge(options: &Options, reports: &[Report]) -> anyhow::Result<()> {
+pub fn judge(reports: &[Report], concurrency: usize) -> anyhow::Result<()> {
     print_summary(reports);
     let mut failures = Vec::new();
     for (number, report) in (1..).zip(reports) {
-        for failure in failures_in(report, options.concurrency) {
+        for failure in failures_in(report, concurrency) {
             failures.push(format!("bot {number} {failure}"));
         }
     }

@@ -3,28 +3,27 @@
 
 mod series;
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use serde_json::json;
-use shakmaty::{ByColor, CastlingMode, Color};
+use shakmaty::{ByColor, CastlingMode, Color, Move};
 
-use super::child::{Bot, unlimited_calls};
-use super::matches::Pace;
-use super::player::{self, MoveLimit, Player};
-use super::stats::{Tally, half_points_of};
+use super::child::{self, Bot};
+use super::matches::GameResult;
+use super::pace::{Clock, MoveLimit};
+use super::player::{self, Fault, Player};
+use super::stats::Tally;
 use crate::engine::Engine;
 use crate::engine::book::Book;
 use crate::engine::experience::Experience;
-use crate::rules::Game;
+use crate::rules::{Game, uci};
 use crate::standin::Setup;
-use crate::standin::http::Server;
-use series::{NodeLimited, Nodes, Series};
+use crate::standin::http::now;
+use series::NodeLimited;
 
 const HASH_MB: usize = 16;
-const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// How long past its flag the opponent may take to answer at all.
-const OPPONENT_GRACE: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +37,7 @@ pub struct Args {
     games: u32,
     /// Seconds for the game plus seconds a move
     #[arg(long, default_value = "1+0.01")]
-    clock: Pace,
+    clock: Clock,
     /// The bot's engine.threads
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..))]
     threads: u8,
@@ -49,8 +48,8 @@ pub struct Args {
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     move_time: Option<Duration>,
     /// The opponent's nodes for each move in place of its clock: a number, or a range to draw from
-    #[arg(long, value_name = "N[-M]")]
-    opponent_nodes: Option<Nodes>,
+    #[arg(long, value_name = "N[-M]", value_parser = nodes)]
+    opponent_nodes: Option<RangeInclusive<u64>>,
     /// Play rated games as Black from the start, with the book, and score each hundred
     #[arg(long)]
     series: bool,
@@ -64,10 +63,11 @@ pub struct Args {
     #[arg(
         long,
         value_name = "N[-M]",
+        value_parser = nodes,
         requires_all = ["series", "opponent_nodes"],
         conflicts_with_all = ["clock", "threads", "ponder", "move_time"],
     )]
-    nodes: Option<Nodes>,
+    nodes: Option<RangeInclusive<u64>>,
     /// Forget each game of a series by nodes
     #[arg(long, requires = "nodes")]
     no_learning: bool,
@@ -81,244 +81,162 @@ fn opening(moves: &str) -> Result<Game, String> {
     Game::default().continued(moves).map_err(advice)
 }
 
-struct Opponent {
+fn nodes(text: &str) -> Result<RangeInclusive<u64>, &'static str> {
+    match super::two_numbers(text, '-').or_else(|| Some([text.parse().ok()?; 2])) {
+        Some([least, most]) if (1..=most).contains(&least) => Ok(least..=most),
+        _ => Err("expected a number of nodes, or a range such as 60000-140000"),
+    }
+}
+
+pub struct Opponent {
     player: Player,
-    nodes: Option<Nodes>,
+    /// Its nodes for each move are drawn from these, in place of its clock.
+    nodes: Option<RangeInclusive<u64>>,
     rng: fastrand::Rng,
 }
 
 impl Opponent {
-    /// `clocks` are the words after `go`, and `time` is what they give it.
-    fn choose_move(&mut self, game: &Game, clocks: &str, time: Duration) -> anyhow::Result<String> {
-        let (limits, timeout) = match self.nodes {
-            Some(nodes) => (
-                format!("nodes {}", nodes.draw(&mut self.rng)),
-                MoveLimit::TIMEOUT,
-            ),
-            None => (clocks.to_owned(), time + OPPONENT_GRACE),
-        };
-        let moves = game.move_list(CastlingMode::Standard);
-        let commands = format!("position startpos moves {moves}\ngo {limits}");
-        let text = self.player.best_move(&commands, timeout);
-        text.context("the opponent failed")
+    fn choose_move(&mut self, game: &Game, clocks: ByColor<Clock>) -> anyhow::Result<Move> {
+        let nodes = self.nodes.clone().map(|range| self.rng.u64(range));
+        let limit = nodes.map(MoveLimit::nodes);
+        let mv = self.player.choose_move(game, limit.as_ref(), clocks);
+        mv.context("the opponent failed")
     }
-
-    fn new_game(&mut self) -> anyhow::Result<()> {
-        self.player.new_game().context("the opponent failed")
-    }
-}
-
-/// A game that the bot has played.
-struct Played {
-    game: Game,
-    winner: Option<Color>,
-    /// The side whose flag fell.
-    flagged: Option<Color>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let mut opponent = Opponent {
         player: Player::start(&args.opponent, &args.option)?,
-        nodes: args.opponent_nodes,
+        nodes: args.opponent_nodes.clone(),
         rng: fastrand::Rng::with_seed(args.seed),
     };
-    match args.nodes {
-        Some(nodes) => play_series_by_nodes(args, nodes, &mut opponent),
-        None => run_whole_bot(args, &mut opponent),
+    if let Some(nodes) = args.nodes.clone() {
+        let mut us = NodeLimited {
+            nodes,
+            book: (!args.no_book).then(Book::embedded),
+            learns: !args.no_learning,
+            engine: Engine::new(HASH_MB)?,
+            experience: Experience::default(),
+            rng: opponent.rng.fork(),
+        };
+        return play_all(args, opponent, |opponent, opening, _| {
+            us.play(opponent, opening)
+        });
     }
+    child::with_folder(|folder| {
+        let setup = Setup {
+            calls_per_minute: 0,
+            ..Setup::default()
+        };
+        let mut bot = Bot::start(setup, folder, &bot_settings(args))?;
+        play_all(args, opponent, |opponent, opening, color| {
+            play_on_server(args, &mut bot, opponent, &opening, color)
+        })
+    })
 }
 
-fn play_series_by_nodes(args: &Args, nodes: Nodes, opponent: &mut Opponent) -> anyhow::Result<()> {
-    let mut us = NodeLimited {
-        nodes,
-        book: (!args.no_book).then(Book::embedded),
-        learns: !args.no_learning,
-        engine: Engine::new(HASH_MB)?,
-        experience: Experience::default(),
-        rng: opponent.rng.fork(),
-    };
-    let bar = super::progress_bar(Some(args.games.into()), "games");
-    let mut series = Series::default();
-    for _ in 0..args.games {
-        opponent.new_game()?;
-        let opponents_move = |game: &Game| opponent.choose_move(game, "", Duration::ZERO);
-        let (game, winner) = us.play(args.opening.clone().unwrap_or_default(), opponents_move)?;
-        series.add(&game, winner);
-        bar.inc(1);
-    }
-    bar.finish_and_clear();
-    say!("Black against {}\n{series}", opponent.player.name);
-    Ok(())
-}
-
-fn run_whole_bot(args: &Args, opponent: &mut Opponent) -> anyhow::Result<()> {
-    let setup = Setup {
-        calls_per_minute: 0,
-        ..Setup::default()
-    };
-    let server = Server::start(setup, 0)?;
-    let folder = tempfile::Builder::new().prefix("thrice-spar-").tempdir()?;
+fn bot_settings(args: &Args) -> Vec<(&'static str, String)> {
+    let has_book = args.series && !args.no_book;
+    let reserve_ms = args.clock.time.as_millis() / 20;
     let mut settings = vec![
         ("THRICE_ENGINE__THREADS", args.threads.to_string()),
         ("THRICE_ENGINE__PONDER", args.ponder.to_string()),
         ("THRICE_ENGINE__HASH_MB", HASH_MB.to_string()),
-        (
-            "THRICE_ENGINE__BOOK",
-            (args.series && !args.no_book).to_string(),
-        ),
+        ("THRICE_ENGINE__BOOK", has_book.to_string()),
         ("THRICE_CHALLENGE__CONCURRENCY", "1".into()),
         // The usual margins are made for clocks a hundred times as long.
         ("THRICE_ENGINE__MOVE_OVERHEAD", "3ms".into()),
-        (
-            "THRICE_ENGINE__RESERVE",
-            format!("{}ms", args.clock.millis()[0] / 20),
-        ),
+        ("THRICE_ENGINE__RESERVE", format!("{reserve_ms}ms")),
     ];
-    settings.extend(unlimited_calls());
     if let Some(time) = args.move_time {
         let time = humantime::format_duration(time).to_string();
         settings.push(("THRICE_ENGINE__MAX_MOVE_TIME", time));
     }
-    let mut bot = Bot::start(&server.url, folder.path(), &settings)?;
-    spar(args, &server, &mut bot, opponent).with_context(|| {
-        format!(
-            "the match failed; the bot's log and history are in {}",
-            folder.keep().display()
-        )
-    })
+    settings
 }
 
-fn spar(
+/// Plays the series or the pairs, and reports. `play` plays on from an opening, with thrice as the
+/// given colour.
+fn play_all(
     args: &Args,
-    server: &Server,
-    bot: &mut Bot,
-    opponent: &mut Opponent,
+    mut opponent: Opponent,
+    mut play: impl FnMut(&mut Opponent, Game, Color) -> anyhow::Result<GameResult>,
 ) -> anyhow::Result<()> {
-    while server
-        .wait_for(POLL_INTERVAL, |standin, _| {
-            standin.is_online().then_some(())
-        })
-        .is_none()
-    {
-        bot.ensure_running()?;
-    }
-    if args.series {
-        play_series(args, server, bot, opponent)
-    } else {
-        play_pairs(args, server, bot, opponent)
-    }
-}
-
-fn play_series(
-    args: &Args,
-    server: &Server,
-    bot: &mut Bot,
-    opponent: &mut Opponent,
-) -> anyhow::Result<()> {
-    let bar = super::progress_bar(Some(args.games.into()), "games");
-    let mut series = Series::default();
-    let mut flags = ByColor::<u32>::default();
-    for _ in 0..args.games {
-        let start = args.opening.clone().unwrap_or_default();
-        let played = play(args, server, bot, opponent, &start, Color::Black)?;
-        series.add(&played.game, played.winner);
-        if let Some(side) = played.flagged {
-            flags[side] += 1;
+    let games = u64::from(args.games).next_multiple_of(if args.series { 1 } else { 2 });
+    let bar = super::progress_bar(Some(games), "games");
+    let mut results = Vec::new();
+    let mut tally = Tally::default();
+    for number in 0..games {
+        let (opening, color) = if args.series {
+            (args.opening.clone().unwrap_or_default(), Color::Black)
+        } else {
+            let opening = super::opening::for_pair(args.seed, (number / 2) as u32)?;
+            (opening, Color::from_white(number % 2 == 0))
+        };
+        opponent.player.new_game().context("the opponent failed")?;
+        results.push(play(&mut opponent, opening, color)?);
+        if let (false, Color::Black, Some(pair)) = (args.series, color, results.last_chunk()) {
+            tally.add_pair(pair.each_ref().map(GameResult::half_points));
+            bar.set_message(tally.to_string());
         }
         bar.inc(1);
     }
     bar.finish_and_clear();
-    say!(
-        "Black against {}\n{series}\nFlags: {} for the bot, {} for its opponent",
-        opponent.player.name,
-        flags.black,
-        flags.white
-    );
-    Ok(())
-}
-
-fn play_pairs(
-    args: &Args,
-    server: &Server,
-    bot: &mut Bot,
-    opponent: &mut Opponent,
-) -> anyhow::Result<()> {
-    let pairs = args.games.div_ceil(2) as usize;
-    let bar = super::progress_bar(Some(2 * pairs as u64), "games");
-    let mut tally = Tally::default();
-    let mut flags = [0; 2];
-    for pair in 0..pairs {
-        let opening = super::opening::for_pair(args.seed, pair)?;
-        let mut half_points = [0; 2];
-        for (points, color) in half_points.iter_mut().zip(Color::ALL) {
-            let played = play(args, server, bot, opponent, &opening, color)?;
-            *points = half_points_of(color, played.winner);
-            if let Some(side) = played.flagged {
-                flags[usize::from(side != color)] += 1;
-            }
-            bar.inc(1);
-        }
-        tally.add_pair(half_points);
-        bar.set_message(tally.to_string());
+    let name = &opponent.player.name;
+    if args.series {
+        say!("Black against {name}");
+        series::report(&results);
+    } else {
+        say!("The bot against {name} at {}\n{tally}", args.clock);
     }
-    bar.finish_and_clear();
-    say!(
-        "The bot against {} at {}\n{tally}\nFlags: {} for the bot, {} for its opponent",
-        opponent.player.name,
-        args.clock,
-        flags[0],
-        flags[1]
-    );
+    if args.nodes.is_none() {
+        let flags = results.iter().filter_map(GameResult::fault_by_player);
+        let [ours, theirs] = [0, 1].map(|side| flags.clone().filter(|flag| flag.0 == side).count());
+        say!("Flags: {ours} for the bot, {theirs} for its opponent");
+    }
     Ok(())
 }
 
 /// One game, in which the bot has `color`.
-fn play(
+fn play_on_server(
     args: &Args,
-    server: &Server,
     bot: &mut Bot,
     opponent: &mut Opponent,
     opening: &Game,
     color: Color,
-) -> anyhow::Result<Played> {
-    opponent.new_game()?;
-    let [initial, increment] = args.clock.millis();
-    let id = server.command(json!({"start": {
+) -> anyhow::Result<GameResult> {
+    let Clock { time, increment } = args.clock;
+    let id = bot.server.command(json!({"start": {
         "opponent": {"style": "manual"},
         "rated": args.series,
         "white": color.is_white(),
         "moves": opening.move_list(CastlingMode::Standard),
-        "initial_ms": initial,
-        "increment_ms": increment,
+        "initial_ms": time.as_millis(),
+        "increment_ms": increment.as_millis(),
     }}))?;
     let id = id.as_str().context("the stand-in started no game")?;
     loop {
-        bot.ensure_running()?;
-        let view = server.wait_for(POLL_INTERVAL, |standin, now| {
-            standin
-                .watch(id, now)
-                .filter(|view| view.status != "started" || view.game.turn() != color)
-        });
-        let Some(view) = view else { continue };
-        match view.status.as_str() {
-            "started" => {}
-            "timeout" | "noStart" | "aborted" => bail!("the bot abandoned a game"),
-            status => {
-                return Ok(Played {
+        // The stand-in ends the game if the bot does not move.
+        let view = bot.wait_for(Duration::MAX, |standin| {
+            let view = standin.seat_view(id, now())?;
+            (view.ending.is_some() || view.chess.turn() != color).then_some(view)
+        })?;
+        match view.ending.as_deref() {
+            None => {}
+            Some("timeout" | "noStart" | "aborted") => bail!("the bot abandoned a game"),
+            Some(ending) => {
+                return Ok(GameResult {
+                    color,
                     winner: view.winner,
-                    flagged: (status == "outoftime").then(|| view.game.turn()),
-                    game: view.game,
+                    fault: (ending == "outoftime").then_some((view.chess.turn(), Fault::Flag)),
+                    game: view.chess,
                 });
             }
         }
-        let clocks = format!(
-            "wtime {} btime {} winc {increment} binc {increment}",
-            view.clocks.white, view.clocks.black
-        );
-        let time = Duration::from_millis(view.clocks[!color]);
-        let text = opponent.choose_move(&view.game, &clocks, time)?;
-        server
-            .command(json!({"in": [id, {"move": text}]}))
+        let times = view.clocks.unwrap_or_default();
+        let mv = opponent.choose_move(&view.chess, times.map(|time| Clock { time, increment }))?;
+        bot.server
+            .command(json!({"in": [id, {"move": uci(mv)}]}))
             .context("the opponent's move was refused")?;
     }
 }

@@ -85,29 +85,17 @@ impl Dataset {
             let Some(mut shard) = Shard::open(&path)? else {
                 continue;
             };
-            if !seen.insert((
-                shard.header.seed,
-                shard.header.nodes,
-                shard.header.net_checksum,
-                shard.len(),
-            )) {
-                eprintln!(
-                    "{}: skipped, as it is a copy of another shard",
-                    path.display()
-                );
+            let name = path.display();
+            if !seen.insert(shard.fingerprint()) {
+                eprintln!("{name}: skipped, as it is a copy of another shard");
                 continue;
             }
             while let Some(record) = shard.next_record() {
-                data.add(&record, labels).with_context(|| {
-                    format!("{} holds an illegal game; remove the file", path.display())
-                })?;
+                data.add(&record, labels)
+                    .with_context(|| format!("{name} holds an illegal game; remove the file"))?;
             }
-            if shard.unread() > 0 {
-                eprintln!(
-                    "{}: skipped the last {} bytes, which are cut short or damaged",
-                    path.display(),
-                    shard.unread()
-                );
+            if let bytes @ 1.. = shard.unread() {
+                eprintln!("{name}: skipped the last {bytes} bytes, which are cut short or damaged");
             }
         }
         Ok(data)
@@ -125,10 +113,10 @@ impl Dataset {
         } else {
             &mut self.training
         };
-        let mut board = Board::from(&start_with_remaining_checks(
-            record.remaining_checks[0],
-            record.remaining_checks[1],
-        )?);
+        let [1..=3, 1..=3] = record.remaining_checks else {
+            return None;
+        };
+        let mut board = Board::from(&start_with_remaining_checks(record.remaining_checks));
         for (&(mv, score), target) in record.moves.iter().zip(labels.of(record)) {
             if !MoveGenerator::new(&board, &AttackMap::new(&board)).is_legal(mv) {
                 return None;
@@ -156,15 +144,11 @@ fn find_shards(path: &Path, found: &mut Vec<PathBuf>) -> anyhow::Result<()> {
             .collect::<std::io::Result<Vec<PathBuf>>>()
     };
     let mut entries = list().with_context(|| format!("cannot list {}", path.display()))?;
-    entries.retain(|entry| {
-        entry.is_dir()
-            || entry
-                .extension()
-                .is_some_and(|extension| extension == shard::EXTENSION)
-    });
     entries.sort();
     for entry in &entries {
-        find_shards(entry, found)?;
+        if entry.is_dir() || entry.extension() == Some(shard::EXTENSION.as_ref()) {
+            find_shards(entry, found)?;
+        }
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use crate::engine::net::SharedNet;
+use crate::engine::simd::{Kernel, compiled_for};
 use batch::Helpers;
 use data::{Dataset, Sample};
 use labels::Labels;
@@ -96,7 +97,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             loss += helpers.add_gradients(&model, samples, &mut optimiser.gradient)?;
             let warm_up = ((done + 1.0) / (steps as f32 * WARM_UP)).min(1.0);
             let rate = args.rate * warm_up * (1.0 - done / steps as f32);
-            optimiser::step(&mut optimiser, &mut model, samples.len(), rate, args.decay);
+            compiled_for!(Kernel::detect(), |_| {
+                optimiser.step(&mut model, samples.len(), rate, args.decay);
+            });
             done += 1.0;
             bar.inc(1);
         }

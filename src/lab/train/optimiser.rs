@@ -3,7 +3,6 @@
 
 use super::model::{Model, Row, RowConfig, add};
 use crate::engine::net::WIDTH;
-use crate::engine::simd::{Kernel, compiled_for};
 
 const BETA_1: f32 = 0.9;
 const BETA_2: f32 = 0.999;
@@ -67,54 +66,38 @@ impl Optimiser {
             configs,
         }
     }
-}
 
-/// Applies the summed gradient of a batch to the model, and clears it.
-pub fn step(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f32, decay: f32) {
-    compiled_for!(Kernel::detect(), |_| step_rows(
-        optimiser, model, batch, rate, decay
-    ));
-}
-
-#[inline(always)]
-fn step_rows(optimiser: &mut Optimiser, model: &mut Model, batch: usize, rate: f32, decay: f32) {
-    let Optimiser {
-        configs,
-        own,
-        shared,
-        shared_gradient,
-        gradient,
-    } = optimiser;
-    let scale = 1.0 / batch as f32;
-    let rows = own
-        .iter_mut()
-        .zip(gradient.rows_mut())
-        .zip(model.rows_mut())
-        .zip(&*configs);
-    for (((parameter, gradient), row), config) in
-        rows.filter(|(((_, gradient), _), _)| is_used(gradient))
-    {
-        if let Some(family) = config.family {
-            add(&mut shared_gradient[family], gradient);
+    /// Applies the summed gradient of a batch to the model, and clears it.
+    #[inline(always)]
+    pub fn step(&mut self, model: &mut Model, batch: usize, rate: f32, decay: f32) {
+        let scale = 1.0 / batch as f32;
+        let gradients = self.gradient.rows_mut();
+        for (index, config) in self.configs.iter().enumerate() {
+            let (parameter, gradient) = (&mut self.own[index], &mut gradients[index]);
+            if is_used(gradient) {
+                if let Some(family) = config.family {
+                    add(&mut self.shared_gradient[family], gradient);
+                }
+                update(parameter, gradient, scale, rate, decay, config.limit);
+                model.rows_mut()[index] = parameter.value;
+            }
         }
-        update(parameter, gradient, scale, rate, decay, config.limit);
-        *row = parameter.value;
-    }
-    for (parameter, gradient) in shared
-        .iter_mut()
-        .zip(shared_gradient)
-        .filter(|(_, gradient)| is_used(gradient))
-    {
-        update(parameter, gradient, scale, rate, decay, f32::MAX);
-    }
-    for ((row, parameter), config) in model.rows_mut().iter_mut().zip(&*own).zip(&*configs) {
-        if let Some(family) = config.family {
-            for ((weight, own), shared) in row
-                .iter_mut()
-                .zip(&parameter.value)
-                .zip(&shared[family].value)
-            {
-                *weight = (own + shared).max(-config.limit).min(config.limit);
+        for (parameter, gradient) in self.shared.iter_mut().zip(&mut self.shared_gradient) {
+            if is_used(gradient) {
+                update(parameter, gradient, scale, rate, decay, f32::MAX);
+            }
+        }
+        for ((row, own), config) in model
+            .rows_mut()
+            .iter_mut()
+            .zip(&self.own)
+            .zip(&self.configs)
+        {
+            if let Some(family) = config.family {
+                let shared = &self.shared[family];
+                for ((weight, own), shared) in row.iter_mut().zip(&own.value).zip(&shared.value) {
+                    *weight = (own + shared).max(-config.limit).min(config.limit);
+                }
             }
         }
     }

@@ -5,7 +5,7 @@ use super::*;
 fn opponent_says(client: &mut Client, game: &str, text: &str) -> bool {
     let stream = client.open(game);
     client.take(stream);
-    let arrives = client.standin.site.opponent_says(game, "player", text);
+    let arrives = client.standin.opponent_says(game, "player", text);
     client.wait(0);
     assert_eq!(client.lines(stream).len(), usize::from(arrives), "{text}");
     arrives
@@ -48,8 +48,6 @@ fn the_bots_line_with_a_link_is_dropped_with_a_200() {
         let say = format!("POST /api/bot/game/{game}/chat?room=player&text={text}");
         assert_eq!(client.call(&say).0, 200);
     }
-    assert_eq!(
-        client.call(&format!("GET /api/bot/game/{game}/chat")).1,
-        json!([{"user": "Thrice", "text": "14...Nf6"}])
-    );
+    let chat = client.standin.seat_view(&game, client.now).unwrap().chat;
+    assert_eq!(chat, [("Thrice".to_owned(), "14...Nf6".to_owned())]);
 }

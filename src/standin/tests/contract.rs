@@ -224,18 +224,6 @@ fn a_users_games_are_the_finished_ones_that_began_since_newest_first() {
 }
 
 #[test]
-fn showing_a_challenge_needs_its_own_scope() {
-    let mut client = Client::new();
-    let show = format!(
-        "GET /api/challenge/{}/show",
-        client.command(json!({"challenge": {}}))
-    );
-    assert_eq!(client.call(&show).0, 403);
-    client.standin.site.setup.scopes = "challenge:read".into();
-    assert_eq!(client.call(&show).0, 200);
-}
-
-#[test]
 fn a_bot_with_no_bio_is_not_listed() {
     let mut client = Client::new();
     client.send("GET /api/stream/event");

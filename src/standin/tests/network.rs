@@ -65,7 +65,7 @@ fn forgotten_ports_hang_and_new_ones_work() {
 
 #[test]
 fn forgetting_tells_real_sockets_apart() {
-    let server = crate::standin::http::Server::start(Setup::default(), 0).unwrap();
+    let server = crate::standin::http::Server::start(Setup::default()).unwrap();
     let url = format!("{}/api/users/status", server.url);
     let new_pool = || ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build());
     let pool = new_pool();

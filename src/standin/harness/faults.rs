@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Millis;
-use super::request::Route;
+use crate::standin::{Millis, Route};
 
 /// What a rule is `on`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -103,7 +102,7 @@ impl Rule {
 #[derive(Default)]
 pub struct Faults {
     /// Each with its end.
-    rules: Vec<(Rule, Millis)>,
+    pub rules: Vec<(Rule, Millis)>,
     pub injected: u64,
 }
 
@@ -114,10 +113,6 @@ impl Faults {
             .map_or(Millis::MAX, |span| now.saturating_add(span));
         // The newest rule wins.
         self.rules.insert(0, (rule, until));
-    }
-
-    pub fn clear(&mut self) {
-        self.rules.clear();
     }
 
     /// The fault, if any, that hits a request with this path or a line with this text.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Millis;
+use crate::standin::Millis;
 
 const ROUTES: [&str; 8] = [
     "move",

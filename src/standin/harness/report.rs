@@ -1,33 +1,22 @@
-//! What tests can learn about the stand-in and the bot's conduct. None of it is Lichess's.
+//! What tests can learn about the stand-in and the bot's conduct.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::game::ServerGame;
-use super::request::Route;
-use super::site::Topic;
-use super::{Millis, Request, Standin};
+use crate::standin::game::ServerGame;
+use crate::standin::site::Topic;
+use crate::standin::{Millis, Request, Route, Standin};
 
 const MAX_CALLS_KEPT: usize = 5000;
-const FORM_FIELDS_KEPT: [&str; 8] = [
-    "password",
-    "team",
-    "reason",
-    "room",
-    "text",
-    "color",
-    "clock.limit",
-    "offeringDraw",
-];
 
 #[derive(Clone, Serialize)]
 pub struct CallReport {
     pub at: Millis,
     pub kind: Route,
     pub path: String,
-    pub form: BTreeMap<&'static str, String>,
+    pub form: BTreeMap<String, String>,
     port: u64,
 }
 
@@ -41,10 +30,8 @@ pub struct CallLog {
 impl CallLog {
     pub fn add(&mut self, route: Route, request: &Request, now: Millis) {
         *self.counts.entry(route).or_default() += 1;
-        let form = FORM_FIELDS_KEPT
-            .into_iter()
-            .filter_map(|name| Some((name, request.field(name)?)))
-            .collect();
+        // The body of a token test is the token, and no form.
+        let fields = request.fields().filter(|_| route != Route::TokenTest);
         if self.latest.len() == MAX_CALLS_KEPT {
             self.latest.pop_front();
         }
@@ -52,70 +39,23 @@ impl CallLog {
             at: now,
             kind: route,
             path: request.path.clone(),
-            form,
+            form: fields.collect(),
             port: request.port,
         });
     }
 }
 
-/// A game as a spectator sees it.
-#[cfg(feature = "lab")]
-pub struct View {
-    pub game: crate::rules::Game,
-    pub clocks: shakmaty::ByColor<Millis>,
-    pub status: String,
-    pub winner: Option<shakmaty::Color>,
-}
-
-/// What has become of a challenge.
-#[cfg(feature = "lab")]
-pub enum Stage {
-    /// It is still open.
-    Challenge,
-    Running,
-    Finished,
-    /// It was declined or cancelled.
-    Gone,
-}
-
 impl Standin {
-    #[cfg(feature = "lab")]
-    pub fn stage(&self, id: &str) -> Stage {
-        match self.site.game(id) {
-            Some(game) if game.is_running() => Stage::Running,
-            Some(_) => Stage::Finished,
-            None if self.site.challenges.contains_key(id) => Stage::Challenge,
-            None => Stage::Gone,
-        }
-    }
-
     /// Games running, challenges open, and games finished.
-    #[cfg(test)]
     pub fn load(&self) -> (usize, usize, usize) {
         let site = &self.site;
-        (
-            site.running.len(),
-            site.challenges.len(),
-            site.finished.len(),
-        )
+        let open = site.challenges.len();
+        (site.running.len(), open, site.finished.len())
     }
 
     /// Whether the bot has its event stream open.
     pub fn is_online(&self) -> bool {
         self.site.has_stream(&Topic::Events)
-    }
-
-    /// How a game stands.
-    #[cfg(feature = "lab")]
-    pub fn watch(&self, id: &str, now: std::time::Duration) -> Option<View> {
-        let game = self.site.game(id)?;
-        let now = now.as_millis() as Millis;
-        Some(View {
-            game: game.chess.clone(),
-            clocks: shakmaty::ByColor::new_with(|color| game.clock(color, now)),
-            status: game.status.clone(),
-            winner: game.winner,
-        })
     }
 
     pub fn report(&self) -> Value {
@@ -134,15 +74,15 @@ impl Standin {
             arenas: arenas
                 .map(|(id, arena)| (id.clone(), arena.report(site.now())))
                 .collect(),
-            over_budget: site.limits.over_budget,
+            over_budget: self.harness.over_budget,
             most_calls: site.limits.all_calls.peak,
             most_side_calls: site.limits.side_calls.peak,
-            calls: self.calls.latest.clone(),
-            call_counts: self.calls.counts.clone(),
+            calls: self.harness.calls.latest.clone(),
+            call_counts: self.harness.calls.counts.clone(),
             online: self.is_online(),
             violations: site.limits.violations.clone(),
             most_at_once: site.most_at_once,
-            faults: self.faults.injected,
+            faults: self.harness.faults.injected,
         }
     }
 }
@@ -174,8 +114,6 @@ pub struct Report {
 pub struct ArenaReport {
     /// The bot can still be paired there.
     pub joined: bool,
-    pub finished: bool,
-    pub joins: u32,
     pub games: u32,
 }
 
