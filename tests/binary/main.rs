@@ -3,8 +3,8 @@
 
 mod alerts;
 mod analyse;
-#[cfg(all(feature = "lab", target_os = "linux"))]
 mod book;
+#[cfg(all(feature = "lab", target_os = "linux"))]
 mod children;
 mod faults;
 mod finding_games;
