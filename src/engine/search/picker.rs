@@ -301,16 +301,13 @@ impl<'a, S: Output> MovePicker<'a, S> {
         let (us, previous_moves) = (board.turn(), self.previous_moves);
         let attacked = map.of(!us).all;
         let params = self.params.in_force();
-        let entries = quiets.iter().zip(0..).map(
-            #[inline(always)]
-            |(&Quiet { mv, role, gain }, index)| {
-                let score = history.quiet_by(us, attacked, previous_moves, role, mv)
-                    + params.order_gain * i32::from(gain)
-                    + params.order_killer * i32::from(mv == killer);
-                scored(index, score)
-            },
-        );
-        self.moves.entries.extend(entries);
+        // `extend` is not inlined, and so would lose the processor's extra instructions.
+        for (&Quiet { mv, role, gain }, index) in quiets.iter().zip(0..) {
+            let score = history.quiet_by(us, attacked, previous_moves, role, mv)
+                + params.order_gain * i32::from(gain)
+                + params.order_killer * i32::from(mv == killer);
+            self.moves.entries.push(scored(index, score));
+        }
         self.moves.finish_scoring();
     }
 
