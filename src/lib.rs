@@ -5,7 +5,8 @@
 macro_rules! say {
     ($($argument:tt)*) => {{
         use std::io::Write as _;
-        let _ = writeln!(std::io::stdout(), "{}", $crate::util::text::escaped(&format!($($argument)*)));
+        let line = format!($($argument)*);
+        let _ = writeln!(std::io::stdout(), "{}", $crate::util::text::escaped(&line));
     }};
 }
 

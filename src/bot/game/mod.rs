@@ -1,8 +1,8 @@
 //! One game, from hearing of it to writing down how it ended. Only the server ends a game.
 //!
-//! [`GameSession`] holds the parts. `monitor` keeps a stream open, `lines` reads it, `listed` checks
-//! the game against the list of running games, `play` makes the moves, and `finish` stores the
-//! result. `timeouts` gives every wait.
+//! [`GameSession`] holds the parts. `monitor` keeps a stream open, `lines` reads it, `listed`
+//! checks the game against the list of running games, `play` makes the moves, and `finish` stores
+//! the result. `timeouts` gives every wait.
 
 mod absence;
 mod chat;
