@@ -10,7 +10,7 @@ use super::{CallKind, Failure};
 use crate::util::backoff::{Backoff, Waits, seconds};
 use crate::util::time::Moment;
 
-const MINUTE: Duration = Duration::from_secs(60);
+pub(super) const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 /// Lichess allows 200 points. The rest is left for `thrice challenge`, where a human costs 5.
 const CHALLENGES_PER_DAY: usize = 170;

@@ -1,12 +1,10 @@
 //! Counts the last minute's calls of all kinds, to keep within the server's limit on them.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
+use super::limits::MINUTE;
 use super::{Call, CallKind, Id};
 use crate::util::time::Moment;
-
-const MINUTE: Duration = Duration::from_secs(60);
 
 struct SentCall {
     at: Moment,

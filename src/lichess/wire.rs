@@ -2,7 +2,7 @@
 //! shape has its default, and [`read`] names it unless it is one that may be missing.
 
 use super::lenient::{self, FirstValue, Flaw, Keys, Presence, Text, wire};
-use super::{DeclineReason, Ending, Id};
+use super::{DeclineReason, Ending, Id, TimeControl};
 
 pub use super::lenient::Wire;
 pub use super::unreadable::{Unreadable, may_be_chat, read};
@@ -170,6 +170,13 @@ impl Arena {
         let Text(text) = self.variant.as_ref()?;
         let object = read::<Variant>(text).value;
         Some(object.map_or(text.clone(), |variant| variant.key))
+    }
+
+    pub fn time_control(&self) -> Option<TimeControl> {
+        Some(TimeControl {
+            initial_seconds: self.clock.limit?,
+            increment_seconds: self.clock.increment,
+        })
     }
 
     /// Lichess leaves `botsAllowed` out when it is false.

@@ -128,9 +128,9 @@ impl Serials {
     pub fn note(&mut self, action: &Action) -> Option<ActionEntry> {
         let (game, serial, action) = match action {
             Action::Call(serial, call) | Action::Open(serial, call) => {
-                let (game, action) = describe_call(call);
+                let game = call.game().cloned();
                 self.begin(*serial, game.clone(), Some(call.kind()));
-                (game, Some(*serial), action)
+                (game, Some(*serial), describe_call(call))
             }
             Action::Search(game, job) => {
                 self.begin(job.serial, Some(game.clone()), None);
@@ -169,27 +169,21 @@ impl Serials {
     }
 }
 
-fn describe_call(call: &Call) -> (Option<Id>, RecordedAction) {
+fn describe_call(call: &Call) -> RecordedAction {
     match call {
         Call::Move {
-            game,
-            uci,
-            offer_draw,
-        } => {
-            let (uci, offers_draw) = (uci.clone(), *offer_draw);
-            (
-                Some(game.clone()),
-                RecordedAction::Move { uci, offers_draw },
-            )
-        }
-        Call::GameStream(game) => (Some(game.clone()), RecordedAction::OpenGameStream),
+            uci, offer_draw, ..
+        } => RecordedAction::Move {
+            uci: uci.clone(),
+            offers_draw: *offer_draw,
+        },
+        Call::GameStream(_) => RecordedAction::OpenGameStream,
         Call::Game(game, _) => {
-            let what = call.path().replace(&format!("/api/bot/game/{game}/"), "");
-            (Some(game.clone()), RecordedAction::Request(what))
+            RecordedAction::Request(call.path().replace(&format!("/api/bot/game/{game}/"), ""))
         }
-        Call::Chat { game, text, .. } => (Some(game.clone()), RecordedAction::Say(text.clone())),
-        Call::Playing => (None, RecordedAction::ListGames),
-        _ => (None, RecordedAction::Call(call.path())),
+        Call::Chat { text, .. } => RecordedAction::Say(text.clone()),
+        Call::Playing => RecordedAction::ListGames,
+        _ => RecordedAction::Call(call.path()),
     }
 }
 

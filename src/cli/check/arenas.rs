@@ -35,11 +35,7 @@ pub async fn check(
     if !obstacles.is_empty() {
         return Err(Finding::Problem(format!("arena {id} {obstacles}")));
     }
-    let clock = arena.clock.limit.map(|initial_seconds| TimeControl {
-        initial_seconds,
-        increment_seconds: arena.clock.increment,
-    });
-    Ok((describe(&arena, id), clock))
+    Ok((describe(&arena, id), arena.time_control()))
 }
 
 /// Why the bot could not play there, each with what to do.

@@ -77,13 +77,7 @@ impl Lookup {
         self.status = Status::Scheduled {
             starts_at: after(arena.seconds_to_start),
             ends_at,
-            clock: arena
-                .clock
-                .limit
-                .map_or(UNKNOWN_CLOCK, |initial_seconds| TimeControl {
-                    initial_seconds,
-                    increment_seconds: arena.clock.increment,
-                }),
+            clock: arena.time_control().unwrap_or(UNKNOWN_CLOCK),
         };
         self.backoff = Backoff::due_at(ends_at.clamp(now + *RETRY.start(), now + INTERVAL));
     }
