@@ -174,6 +174,8 @@ impl Runtime {
             if remembered.is_none() {
                                        executor.read_remembered_later(&account);
                                    }
+                                   // Alerts and the page take the account's name from the snapshot.
+                                   snapshots.reset_immediately();
                                    (Input::SignedIn(account, remembered), Instant::now())
                                }
                                Err(error) => break Err(error),
