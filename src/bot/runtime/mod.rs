@@ -168,34 +168,34 @@ impl Runtime {
         let result = loop {
             let idle_time = bot.next_wake_up() - Moment::now();
             let (input, arrived) = tokio::select! {
-                           biased;
-                           account = &mut signed_in => match account {
-                               Ok((account, remembered)) => {
-            if remembered.is_none() {
-                                       executor.read_remembered_later(&account);
-                                   }
-                                   // Alerts and the page take the account's name from the snapshot.
-                                   snapshots.reset_immediately();
-                                   (Input::SignedIn(account, remembered), Instant::now())
-                               }
-                               Err(error) => break Err(error),
-                           },
-                           () = &mut stop => (Input::Stop, Instant::now()),
-                           _ = snapshots.tick() => {
-                               self.publish_snapshot(bot);
-                               continue;
-                           }
-                           Some(stamped) = inputs.recv() => stamped,
-                           Some(command) = commands.for_bot.recv() => {
-                               (executor.take_command(command), Instant::now())
-                           }
-                           Some(on_published) = commands.snapshot_requests.recv() => {
-                               self.publish_snapshot(bot);
-                               let _ = on_published.send(());
-                               continue;
-                           }
-                           () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
-                       };
+                biased;
+                account = &mut signed_in => match account {
+                    Ok((account, remembered)) => {
+                        if remembered.is_none() {
+                            executor.read_remembered_later(&account);
+                        }
+                        // Alerts and the page take the account's name from the snapshot.
+                        snapshots.reset_immediately();
+                        (Input::SignedIn(account, remembered), Instant::now())
+                    }
+                    Err(error) => break Err(error),
+                },
+                () = &mut stop => (Input::Stop, Instant::now()),
+                _ = snapshots.tick() => {
+                    self.publish_snapshot(bot);
+                    continue;
+                }
+                Some(stamped) = inputs.recv() => stamped,
+                Some(command) = commands.for_bot.recv() => {
+                    (executor.take_command(command), Instant::now())
+                }
+                Some(on_published) = commands.snapshot_requests.recv() => {
+                    self.publish_snapshot(bot);
+                    let _ = on_published.send(());
+                    continue;
+                }
+                () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
+            };
             moment = moment.max(Moment::now() - arrived.elapsed());
             let unix_time = time::unix_time();
             let now = Now { moment, unix_time };
