@@ -1,12 +1,12 @@
 services:
   thrice:
-    build: .
-    image: thrice
-    # Never fetch a stranger's image of this name, and rebuild when the source has changed.
-    pull_policy: build
+    # Runs the image that THRICE_IMAGE names, or without that variable builds this checkout.
+    extends:
+      file: config/compose-images.yaml
+      service: thrice${THRICE_IMAGE:+-released}
     init: true
     restart: unless-stopped
-    # The token, and any THRICE_SECTION__KEY settings. See .env.example.
+    # The token, the other secrets, and any THRICE_SECTION__KEY settings. See .env.example.
     env_file: .env
     # The first two suit the container, whatever .env says for running outside one.
     environment:
@@ -19,8 +19,11 @@ services:
       - ./config:/config:ro
     ports:
       - "127.0.0.1:8080:8080"
+    # 0 is no limit. thrice chooses its threads and hash to fit.
+    cpus: ${THRICE_CPUS:-0}
+    mem_limit: ${THRICE_MEMORY:-0}
     # shutdown.drain_limit, plus time to save the history. Change the two together.
-    stop_grace_period: 15m10s
+    stop_grace_period: 6h6m
     read_only: true
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

@@ -39,6 +39,10 @@ pub async fn upgrade(settings: &Settings, token: Token, confirmed: bool) -> anyh
             bail!("the upgrade failed: {failure}. `thrice check` tells whether it went through")
         }
     }
-    say!("{name} is now a BOT account. Go on with `thrice check`.");
+    say!(
+        "{name} is now a BOT account. Lichess has turned its takebacks off; for people who play at \
+         a level, allow them at {}/account/preferences/game-behavior\nGo on with `thrice check`.",
+        client.url()
+    );
     Ok(())
 }

@@ -1,7 +1,6 @@
-//! `thrice history` and `thrice backup`.
+//! `thrice history`.
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
@@ -9,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::Settings;
-use crate::store::{self, Filter, GameInfo, Location, OpeningScore, Reader, Summary, Tally};
+use crate::store::{Filter, GameInfo, Location, OpeningScore, Period, Reader, Summary, Tally};
 use crate::util::text::{escaped, printable};
 
 const DEFAULT_ROWS: u32 = 20;
@@ -28,6 +27,9 @@ pub struct Args {
     /// Write the games and scores as JSON
     #[arg(long, conflicts_with = "pgn")]
     json: bool,
+    /// Say in one screen how it went: rating, scores, people, losses and declines
+    #[arg(long, conflicts_with_all = ["pgn", "opponent", "result", "limit"])]
+    summary: bool,
     /// Only games against this user
     #[arg(long, value_name = "USER")]
     opponent: Option<String>,
@@ -72,7 +74,9 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
             "No games are stored in {location}. If the bot keeps them elsewhere, set \
              THRICE_DATA_DIR."
         );
-        if args.json {
+        if args.json && args.summary {
+            write_period(&Period::default(), true, &mut out)?;
+        } else if args.json {
             write_json(&Summary::default(), std::iter::empty(), &mut out)?;
         }
         return Ok(out.flush()?);
@@ -84,7 +88,10 @@ pub fn run(args: &Args, settings: &Settings) -> anyhow::Result<()> {
         ..Filter::default()
     };
     let rows = args.limit.unwrap_or(DEFAULT_ROWS);
-    if args.pgn {
+    if args.summary {
+        let period = reader.period(filter.ended_since_ms.unwrap_or(i64::MIN))?;
+        write_period(&period, args.json, &mut out)?;
+    } else if args.pgn {
         reader.each_game(&filter, args.limit, |game| match game.pgn() {
             Ok(pgn) => out.write_all(pgn.as_bytes()),
             Err(error) => writeln!(
@@ -126,22 +133,20 @@ fn latest_games(reader: &Reader, filter: &Filter, limit: u32) -> impl Iterator<I
     pages.take_while(|page: &Page| !page.as_ref().is_ok_and(Vec::is_empty))
 }
 
-/// `thrice backup`.
-pub fn back_up(target: &Path, settings: &Settings) -> anyhow::Result<()> {
-    let location = Location::in_folder(&settings.storage.data_dir);
-    super::block_on(async {
-        let stop = super::signals::stop_signal()?;
-        let games = tokio::select! {
-            games = store::back_up(&location, target) => games?,
-            () = stop => anyhow::bail!("interrupted, so no backup was written"),
-        };
-        let plural = if games == 1 { "" } else { "s" };
-        say!(
-            "Copied {location}, with {games} game{plural}, to {}.",
-            target.display()
-        );
-        Ok(())
-    })
+fn write_period(period: &Period, as_json: bool, out: &mut impl Write) -> anyhow::Result<()> {
+    if as_json {
+        return Ok(writeln!(
+            out,
+            "{}",
+            escaped(&serde_json::to_string_pretty(period)?)
+        )?);
+    }
+    let rows = period.rows().into_iter();
+    Ok(table(
+        out,
+        None,
+        rows.map(|(label, text)| [label.to_owned(), text]),
+    )?)
 }
 
 fn write_json(
@@ -270,7 +275,6 @@ fn or_blank(value: Option<impl ToString>) -> String {
 }
 
 fn score_row((name, tally): &(String, Tally)) -> [String; 6] {
-    let score = (f64::from(tally.wins) + f64::from(tally.draws) / 2.0) / f64::from(tally.games());
     let [games, wins, draws, losses] =
         [tally.games(), tally.wins, tally.draws, tally.losses].map(|count| count.to_string());
     [
@@ -279,7 +283,7 @@ fn score_row((name, tally): &(String, Tally)) -> [String; 6] {
         wins,
         draws,
         losses,
-        format!("{:.1}%", 100.0 * score),
+        format!("{:.1}%", tally.percent()),
     ]
 }
 

@@ -2,6 +2,7 @@
 
 mod account;
 mod analyse;
+mod backup;
 mod board;
 mod book;
 mod challenge;
@@ -96,8 +97,10 @@ enum Command {
     /// Move the opening book between machines
     #[command(subcommand)]
     Book(book::Command),
-    /// Copy the history to a new file; safe while the bot runs
+    /// Copy the history to a new file, or to standard output if FILE is -; safe while the bot runs
     Backup { file: PathBuf },
+    /// Put a backup in the history's place, and keep what was there; the bot must be stopped
+    Restore(backup::RestoreArgs),
     /// Write a file to send with a bug report, or print it if FILE is -; it holds no secret
     Report { file: PathBuf },
     /// Exit with 0 if the running bot is healthy, and 1 if not
@@ -173,6 +176,7 @@ fn without_tokens(text: &str) -> String {
 fn run(cli: Cli) -> anyhow::Result<()> {
     let config = || Sources::read()?.config(cli.config.as_deref());
     let settings = || config().map(|config| config.settings);
+    let data_dir = || settings().map(|settings| settings.storage.data_dir);
     let token = || Sources::read()?.token();
     let steer = |request| block_on(steer::command(request, cli.config.as_deref()));
     match cli.command {
@@ -192,7 +196,8 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::History(args) => history::run(&args, &settings()?),
         Command::Analyse(args) => analyse::run(&args, settings),
         Command::Book(command) => block_on(book::run(command, settings()?)),
-        Command::Backup { file } => history::back_up(&file, &settings()?),
+        Command::Backup { file } => block_on(backup::back_up(&file, &data_dir()?)),
+        Command::Restore(args) => backup::restore(args, &data_dir()?),
         Command::Report { file } => block_on(report::run(&file, cli.config.as_deref())),
         Command::Health => health::run(&settings()?),
         Command::Config => {

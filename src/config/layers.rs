@@ -13,7 +13,7 @@ use crate::util::text::nearest;
 
 const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The settings whose values are never printed.
-const SECRETS: [&str; 2] = ["arena.passwords", "alerts.webhook"];
+pub const SECRETS: [&str; 2] = ["arena.passwords", "alerts.webhook"];
 /// The origin of a size that thrice chose.
 const AUTOMATIC: &str = "this machine";
 const TABLE_OF_PEERS_KEYS: &str = "docs/deployment.md has ours for the keys of other clients, \

@@ -1,9 +1,14 @@
 //! Compares settings that were read again with those in force.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
+use toml::Value;
+
 use super::Config;
-use super::layers::shown;
+use super::layers::{SECRETS, shown};
+use super::types::names_in;
+use crate::util::text::printable;
 
 /// A running bot keeps these as they were when it started.
 const FIXED_AT_START: [&str; 7] = [
@@ -37,7 +42,7 @@ impl Config {
             if old == new {
                 continue;
             }
-            let change = format!("{key}: {} -> {}", shown(&key, &old), shown(&key, &new));
+            let change = format!("{key}: {}", describe_change(&key, &old, &new));
             if FIXED_AT_START.contains(&key.as_str()) {
                 fresh.layers.set(&key, &old, "the running bot")?;
                 changes.need_restart.push(change);
@@ -49,6 +54,30 @@ impl Config {
         *self = fresh;
         Ok(changes)
     }
+}
+
+/// A list may be too long to show, so only what it gained and lost is.
+fn describe_change(key: &str, old: &Value, new: &Value) -> String {
+    let mut parts = Vec::new();
+    for (verb, list, other) in [("added", new, old), ("removed", old, new)] {
+        let others = BTreeSet::from_iter(names(other));
+        let only_here = Vec::from_iter(names(list).filter(|name| !others.contains(name)));
+        if !only_here.is_empty() {
+            parts.push(format!("{verb} {}", printable(&only_here.join(", "), 2000)));
+        }
+    }
+    if !new.is_array() || SECRETS.contains(&key) {
+        format!("{} -> {}", shown(key, old), shown(key, new))
+    } else if parts.is_empty() {
+        "the same entries, written another way".to_owned()
+    } else {
+        parts.join("; ")
+    }
+}
+
+fn names(list: &Value) -> impl Iterator<Item = &str> {
+    let entries = list.as_array().into_iter().flatten();
+    entries.filter_map(Value::as_str).flat_map(names_in)
 }
 
 impl fmt::Display for Changes {

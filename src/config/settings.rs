@@ -143,6 +143,7 @@ pub struct Matchmaking {
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Arena {
+    #[serde(deserialize_with = "super::types::arena_ids")]
     pub join: Vec<Id>,
     pub passwords: Vec<ArenaPassword>,
     pub teams: Vec<ArenaTeam>,

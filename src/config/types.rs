@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use url::Url;
 
 use crate::engine::Level;
@@ -20,13 +20,16 @@ impl TryFrom<Vec<String>> for UserList {
 
     /// Anything but a name would match nobody, and so silently let a user in or keep them out.
     fn try_from(entries: Vec<String>) -> Result<Self, String> {
-        let is_separator = |c: char| c.is_whitespace() || ",;\"'".contains(c);
-        let names = entries.iter().flat_map(|entry| entry.split(is_separator));
-        let users = names
-            .filter(|name| !name.is_empty())
-            .map(Id::from_typed_name);
+        let names = entries.iter().flat_map(|entry| names_in(entry));
+        let users = names.map(Id::from_typed_name);
         users.collect::<Result<_, _>>().map(Self)
     }
+}
+
+/// People put several names in one entry of a list.
+pub fn names_in(entry: &str) -> impl Iterator<Item = &str> {
+    let is_separator = |c: char| c.is_whitespace() || ",;\"'".contains(c);
+    entry.split(is_separator).filter(|name| !name.is_empty())
 }
 
 impl UserList {
@@ -119,6 +122,33 @@ impl std::fmt::Debug for Webhook {
     }
 }
 
+/// What stands before the id in the address of an arena, and of a team.
+pub(super) const ARENA_PATH: &str = "/tournament/";
+const TEAM_PATH: &str = "/team/";
+
+/// An id by itself, or the one that follows `path` in an address.
+fn id_in(text: &str, path: &str) -> Result<Id, String> {
+    let id = match text.split_once(path) {
+        Some((_, rest)) => rest.split(['/', '?', '#']).next().unwrap_or_default(),
+        None => text,
+    };
+    id.trim().to_owned().try_into()
+}
+
+pub fn arena_ids<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Id>, D::Error> {
+    let entries = Vec::<String>::deserialize(deserializer)?;
+    let ids = entries.iter().map(|entry| id_in(entry, ARENA_PATH));
+    ids.collect::<Result<_, _>>()
+        .map_err(serde::de::Error::custom)
+}
+
+/// Splits at the first colon that is not part of the arena's address.
+fn split_after_arena(text: &str) -> Option<(Id, &str)> {
+    let start = text.find(ARENA_PATH).unwrap_or(0);
+    let (arena, rest) = text[start..].split_once(':')?;
+    Some((id_in(arena, ARENA_PATH).ok()?, rest.trim()))
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ArenaPassword {
@@ -132,11 +162,9 @@ impl TryFrom<String> for ArenaPassword {
     /// The error does not quote the text, which is a secret.
     fn try_from(text: String) -> Result<Self, Self::Error> {
         const EXPECTED: &str = "write each as \"id:password\", with the id in the arena's address";
-        let (arena, password) = text.split_once(':').ok_or(EXPECTED)?;
-        Ok(Self {
-            arena: arena.trim().to_owned().try_into().map_err(|_| EXPECTED)?,
-            password: Password::new(password.trim()),
-        })
+        let (arena, password) = split_after_arena(&text).ok_or(EXPECTED)?;
+        let password = Password::new(password);
+        Ok(Self { arena, password })
     }
 }
 
@@ -151,13 +179,10 @@ impl TryFrom<String> for ArenaTeam {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        let (arena, team) = text
-            .split_once(':')
+        let (arena, team) = split_after_arena(&text)
             .ok_or("write each as \"id:team\", with the ids in the two addresses")?;
-        Ok(Self {
-            arena: arena.trim().to_owned().try_into()?,
-            team: team.trim().to_owned().try_into()?,
-        })
+        let team = id_in(team, TEAM_PATH)?;
+        Ok(Self { arena, team })
     }
 }
 

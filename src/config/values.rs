@@ -61,6 +61,7 @@ pub fn is_foreign_address(text: &str) -> bool {
     url::Url::parse(text).is_ok_and(|url| {
         ["http", "https"].contains(&url.scheme())
             && url.host_str() != Some("lichess.org")
+            && !url.path().starts_with(super::types::ARENA_PATH)
             && (url.path() != "/" || url.query().is_some())
     })
 }

@@ -13,18 +13,23 @@ impl TryFrom<String> for Id {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        if (1..=64).contains(&text.len())
-            && text
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
+        let (length, shown) = (text.len(), || crate::util::text::excerpt(&text));
+        if !text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte))
         {
-            Ok(Self(text))
-        } else {
-            Err(format!(
+            return Err(format!(
                 "{} is not a Lichess name or id, which has only letters, digits, - and _",
-                crate::util::text::excerpt(&text)
-            ))
+                shown()
+            ));
         }
+        if !(1..=64).contains(&length) {
+            return Err(format!(
+                "{} has {length} characters, and a Lichess name or id has 1 to 64",
+                shown()
+            ));
+        }
+        Ok(Self(text))
     }
 }
 

@@ -31,6 +31,10 @@ pub use time_control::TimeControl;
 pub use token::{Password, Token, redact};
 
 pub const VARIANT: &str = "threeCheck";
+/// How the name that we give Lichess's computer starts. Its level follows.
+pub const AI_NAME: &str = "Lichess AI level";
+/// The name that we give every player without an account.
+pub const ANONYMOUS: &str = "Anonymous";
 pub const MAX_CHAT: usize = 140;
 pub const BOT_GAMES_PER_DAY: usize = 100;
 /// What Lichess gives a new account.

@@ -131,6 +131,8 @@ wire! {
         Always status: String,
         Maybe winner: String,
         Always players: ExportedPlayers,
+        /// How the game came about, such as `friend` or `arena`.
+        Maybe source: String,
         /// In SAN, with spaces between.
         Maybe moves: String,
         /// None without a real-time clock.
@@ -193,10 +195,10 @@ impl Player {
     /// A name that is safe to log and store.
     pub fn label(&self) -> String {
         match (self.ai_level, &self.id) {
-            (Some(level), _) => format!("Lichess AI level {level}"),
+            (Some(level), _) => format!("{} {level}", super::AI_NAME),
             _ if !self.name.is_empty() => crate::util::text::printable(&self.name, 64),
             (_, Some(id)) => id.to_string(),
-            _ => "Anonymous".to_owned(),
+            _ => super::ANONYMOUS.to_owned(),
         }
     }
 }

@@ -13,7 +13,9 @@ use shakmaty::Color;
 use tokio::sync::Semaphore;
 
 use super::Replay;
-use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Reader};
+use crate::lichess::limits::DAY;
+use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Period, Reader};
+use crate::util::time::unix_time;
 
 const PAGE_SIZE: u32 = 30;
 const SCORE_ROWS: u32 = 10;
@@ -33,6 +35,7 @@ pub fn routes(location: Location) -> Router {
     Router::new()
         .route("/page/history", get(summary))
         .route("/page/scores", get(scores))
+        .route("/page/week", get(week))
         .route("/page/games", get(list))
         .route("/page/games/{id}", get(replay))
         .route("/page/games/{id}/pgn", get(download))
@@ -111,6 +114,14 @@ async fn scores(State(history): State<History>) -> Answer<Json<Value>> {
     })))
 }
 
+async fn week(State(history): State<History>) -> Answer<Json<Value>> {
+    let since_ms = unix_time().saturating_sub(DAY * 7).as_millis() as i64;
+    let period = history.query(move |reader| reader.period(since_ms)).await?;
+    Ok(Json(json!(
+        period.as_ref().map_or(Vec::new(), Period::rows)
+    )))
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Side {
@@ -141,7 +152,7 @@ impl ResultChoice {
         };
         Filter {
             outcome: Some(outcome),
-            full_strength_only: matches!(self, Self::Win | Self::Draw | Self::Loss),
+            scored_only: matches!(self, Self::Win | Self::Draw | Self::Loss),
             levels_only: matches!(self, Self::LevelWin | Self::LevelDraw | Self::LevelLoss),
             ..Filter::default()
         }

@@ -7,19 +7,18 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+use shakmaty::Color;
 use strum::{IntoEnumIterator, VariantNames};
 
 use super::reasons::{Idle, Rule};
 use super::{Connection, Snapshot};
 use crate::lichess::{CallKind, Ending};
-use crate::store::Outcome;
+use crate::store::{GameInfo, LossCause, Outcome};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Measurement {
-    GameOver {
-        outcome: Outcome,
-        ending: Ending,
-    },
+    GameOver(Box<GameInfo>),
+    RatedLoss(LossCause),
     Move {
         time: Duration,
         nodes_per_second: Option<u64>,
@@ -36,6 +35,8 @@ type Counters = Family<Labels, Counter>;
 
 pub struct Metrics {
     games: Counters,
+    results: Counters,
+    rated_losses: Counters,
     reconnects: Counters,
     rate_limited: Counters,
     declines: Counters,
@@ -57,11 +58,21 @@ fn starting_at_zero(series: impl IntoIterator<Item = Labels>) -> Counters {
 impl Default for Metrics {
     fn default() -> Self {
         let outcomes = [Outcome::Win, Outcome::Draw, Outcome::Loss, Outcome::Void];
-        let results =
+        let games =
             Ending::iter().flat_map(|ending| outcomes.map(|outcome| game_labels(outcome, &ending)));
+        let mut results = Vec::new();
+        for (is_person, rated) in [(true, true), (true, false), (false, true), (false, false)] {
+            for color in Color::ALL {
+                results.extend(
+                    outcomes.map(|outcome| result_labels(is_person, color, rated, outcome)),
+                );
+            }
+        }
         let streams = [CallKind::EventStream, CallKind::GameStream];
         Self {
-            games: starting_at_zero(results),
+            games: starting_at_zero(games),
+            results: starting_at_zero(results),
+            rated_losses: starting_at_zero(LossCause::iter().map(|cause| label("cause", cause))),
             reconnects: starting_at_zero(streams.map(|kind| label("stream", kind))),
             rate_limited: starting_at_zero(CallKind::iter().map(|kind| label("call", kind))),
             declines: starting_at_zero(Rule::all().map(|rule| label("rule", rule))),
@@ -89,6 +100,16 @@ fn game_labels(outcome: Outcome, ending: &Ending) -> Labels {
     ]
 }
 
+fn result_labels(is_person: bool, color: Color, rated: bool, outcome: Outcome) -> Labels {
+    let opponent = if is_person { "person" } else { "bot" };
+    vec![
+        ("opponent", opponent.to_owned()),
+        ("color", color.to_string()),
+        ("rated", rated.to_string()),
+        ("result", outcome.word().to_owned()),
+    ]
+}
+
 fn count(counters: &Counters, labels: &Labels) {
     counters.get_or_create(labels).inc();
 }
@@ -96,9 +117,14 @@ fn count(counters: &Counters, labels: &Labels) {
 impl Metrics {
     pub fn record(&self, measurement: &Measurement) {
         match measurement {
-            Measurement::GameOver { outcome, ending } => {
-                count(&self.games, &game_labels(*outcome, ending));
+            Measurement::GameOver(game) => {
+                let ending = game.ending.as_ref().unwrap_or(&Ending::UnknownFinish);
+                count(&self.games, &game_labels(game.outcome, ending));
+                let is_person = game.is_against_a_person();
+                let labels = result_labels(is_person, game.color(), game.rated, game.outcome);
+                count(&self.results, &labels);
             }
+            Measurement::RatedLoss(cause) => count(&self.rated_losses, &label("cause", cause)),
             Measurement::Reconnect(kind) => count(&self.reconnects, &label("stream", kind)),
             Measurement::RateLimited(kind) => count(&self.rate_limited, &label("call", kind)),
             Measurement::Decline(rule) => count(&self.declines, &label("rule", rule)),
@@ -130,6 +156,16 @@ impl Metrics {
     fn register_counts(&self, registry: &mut Registry) {
         for (name, help, counters) in [
             ("games", "Finished games by result and ending", &self.games),
+            (
+                "results",
+                "Finished games by kind of opponent and our colour",
+                &self.results,
+            ),
+            (
+                "rated_losses",
+                "Rated games lost, by cause",
+                &self.rated_losses,
+            ),
             ("reconnects", "Streams opened again", &self.reconnects),
             (
                 "rate_limited",

@@ -164,7 +164,11 @@ pub enum Idle {
     NotConnected,
     /// A challenge has been accepted.
     GameStarting,
+    /// A challenge is in the queue, and the limits on calls hold it back.
+    AcceptWaiting,
+    JoiningArena,
     AwaitingArena,
+    LeavingArena,
     Challenging(Id),
     AcceptFailed(Failure),
     ChallengeFailed(Id, Failure),
@@ -221,6 +225,9 @@ impl fmt::Display for Idle {
             Self::Paused => write!(f, "paused; `thrice resume` takes games again"),
             Self::NotConnected => write!(f, "not connected to Lichess"),
             Self::GameStarting => write!(f, "a game is about to start"),
+            Self::AcceptWaiting => write!(f, "waiting until a challenge may be accepted"),
+            Self::JoiningArena => write!(f, "joining the arena"),
+            Self::LeavingArena => write!(f, "leaving the arena, which may still pair us"),
             Self::AwaitingArena => write!(f, "waiting for the arena to pair us"),
             Self::Challenging(user) => write!(f, "waiting for {user} to answer our challenge"),
             Self::AcceptFailed(failure) => {
@@ -284,13 +291,18 @@ pub struct IdleView {
     pub resting: Vec<RestingBot>,
 }
 
-impl From<Idle> for IdleView {
-    fn from(idle: Idle) -> Self {
-        Self {
-            reason: idle.word().to_owned(),
-            text: idle.to_string(),
-            resting: match idle {
-                Idle::NobodyEligible { resting, .. } => resting,
+impl Idle {
+    /// `queue` has the names of the challengers who wait.
+    pub fn view(self, queue: &[String]) -> IdleView {
+        let mut text = self.to_string();
+        if !queue.is_empty() {
+            text += &format!("; in the queue: {}", queue.join(", "));
+        }
+        IdleView {
+            reason: self.word().to_owned(),
+            text,
+            resting: match self {
+                Self::NobodyEligible { resting, .. } => resting,
                 _ => Vec::new(),
             },
         }

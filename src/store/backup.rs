@@ -9,9 +9,9 @@ use rusqlite::Connection;
 use super::Location;
 use crate::util::whole_file::{Draft, remove_drafts, restrict_to_owner};
 
-/// Writes the copy to `target`, which must not exist, and gives the number of games in it.
-/// Dropping the future leaves no file.
-pub async fn back_up(location: &Location, target: &Path) -> anyhow::Result<u32> {
+/// Writes the copy as a draft of `target`, which must not exist, and gives the number of games in
+/// it too. Dropping the future leaves no file.
+pub async fn draft_backup(location: &Location, target: &Path) -> anyhow::Result<(Draft, u32)> {
     let name = target.display();
     let source = location
         .open_to_read()
@@ -32,12 +32,10 @@ pub async fn back_up(location: &Location, target: &Path) -> anyhow::Result<u32> 
     let path = draft.path().to_owned();
     // Some file systems, such as a memory stick's, have no modes.
     let _ = restrict_to_owner(&path);
-    let failed = || format!("cannot copy {location} to {name}");
     let games = tokio::task::spawn_blocking(move || copy(&source, &path))
         .await?
-        .with_context(failed)?;
-    draft.publish().with_context(failed)?;
-    Ok(games)
+        .with_context(|| format!("cannot copy {location} to {name}"))?;
+    Ok((draft, games))
 }
 
 /// Leaves a copy that the older release can open, named by the database's last change. A migration

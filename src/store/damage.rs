@@ -51,7 +51,7 @@ pub fn finish_salvage(path: &Path) -> anyhow::Result<()> {
 }
 
 /// Renames whichever of a database's files are there.
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
     for suffix in ["", "-wal", "-shm"] {
         match fs::rename(companion(from, suffix), companion(to, suffix)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}

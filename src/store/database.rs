@@ -12,17 +12,22 @@ use super::backup::back_up_before_migration;
 use super::refusal::{Refusal, code};
 use crate::util::whole_file::restrict_to_owner;
 
+pub const FILE_NAME: &str = "thrice.db";
 /// "3chk", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x3363_686b;
 /// Entry `n` takes the schema from version `n` to `n + 1`. Released entries never change.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("schema_1.sql"),
     include_str!("schema_2.sql"),
     include_str!("schema_3.sql"),
+    include_str!("schema_4.sql"),
 ];
 /// Only a writer migrates. A reader sees version `n + 1` through the views of entry `n`.
-const VIEWS: [&str; MIGRATIONS.len() - 1] =
-    [include_str!("views_1.sql"), include_str!("views_2.sql")];
+const VIEWS: [&str; MIGRATIONS.len() - 1] = [
+    include_str!("views_1.sql"),
+    concat!(include_str!("views_2.sql"), include_str!("views_3.sql")),
+    include_str!("views_3.sql"),
+];
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 const CHOOSE_A_FOLDER: &str = "cannot write to its folder; set THRICE_DATA_DIR to a writable one";
 
@@ -52,7 +57,7 @@ impl std::fmt::Display for Location {
 
 impl Location {
     pub fn in_folder(folder: &Path) -> Self {
-        Self::File(folder.join("thrice.db"))
+        Self::File(folder.join(FILE_NAME))
     }
 
     fn connect(&self, flags: OpenFlags) -> rusqlite::Result<Connection> {
@@ -249,7 +254,7 @@ fn unless_empty(connection: rusqlite::Result<Connection>) -> anyhow::Result<Opti
 }
 
 /// 0 for an empty database.
-fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
+pub(super) fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
     let query =
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) AS tables
         FROM pragma_application_id, pragma_user_version";

@@ -96,7 +96,7 @@ impl Reader {
     pub fn experience(&self) -> anyhow::Result<Experience> {
         let mut experience = Experience::default();
         let filter = Filter {
-            full_strength_only: true,
+            scored_only: true,
             ..Filter::default()
         };
         self.each_game(&filter, Some(MAX_GAMES), |record| {
@@ -128,7 +128,7 @@ impl Reader {
     /// Of the latest [`MAX_GAMES`] at full strength, the most played first.
     fn scores_by_opening(&self, filter: &Filter, limit: u32) -> anyhow::Result<Vec<OpeningScore>> {
         let filter = Filter {
-            full_strength_only: true,
+            scored_only: true,
             ..filter.clone()
         };
         let mut tallies: BTreeMap<(String, bool), Tally> = BTreeMap::new();

@@ -21,6 +21,7 @@ fn merge_info(older: &GameInfo, newer: &GameInfo) -> GameInfo {
     info.rating = older.rating.or(newer.rating);
     info.opponent_rating = older.opponent_rating.or(newer.opponent_rating);
     info.rating_change = newer.rating_change.or(older.rating_change);
+    info.in_arena |= newer.in_arena;
     if let Some(level) = newer.level {
         info.note_level(level);
     }

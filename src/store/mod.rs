@@ -8,10 +8,12 @@ mod database;
 mod experience;
 mod memory;
 mod merge;
+mod period;
 mod ratings;
 mod read;
 mod record;
 mod refusal;
+mod restore;
 mod review;
 mod rows;
 #[cfg(test)]
@@ -19,16 +21,18 @@ mod tests;
 mod watched;
 mod write;
 
-pub use backup::back_up;
+pub use backup::draft_backup;
 pub use book::save_book_entries;
-pub use database::Location;
+pub use database::{FILE_NAME, Location};
 pub use experience::{OpeningScore, Summary};
 pub use memory::set_memory_aside;
 #[cfg(test)]
 pub use merge::merge;
+pub use period::Period;
 pub use read::{Filter, ListPosition, Reader, Scores, Tally};
-pub use record::{GameInfo, GameRecord, MoveStats, Outcome};
+pub use record::{GameInfo, GameRecord, LossCause, MoveStats, Outcome};
 pub use refusal::Refusal;
+pub use restore::{CheckedCopy, migration_backup_since};
 pub use review::GameReview;
 pub use write::{Change, Writer};
 

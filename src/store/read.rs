@@ -28,8 +28,8 @@ pub struct Filter {
     /// Ours.
     pub color: Option<Color>,
     pub ended_since_ms: Option<i64>,
-    /// Leave out the games played at a level.
-    pub full_strength_only: bool,
+    /// Leave out the games played at a level, and those without a result.
+    pub scored_only: bool,
     /// Leave out the games played at full strength.
     pub levels_only: bool,
 }
@@ -69,8 +69,8 @@ impl Filter {
         if let Some(color) = self.color {
             clause += &format!(" AND we_are_white = {}", color.is_white());
         }
-        if self.full_strength_only {
-            clause += " AND level IS NULL";
+        if self.scored_only {
+            clause += " AND level IS NULL AND outcome != 'void'";
         }
         if self.levels_only {
             clause += " AND level IS NOT NULL";
@@ -104,6 +104,11 @@ impl Tally {
 
     pub fn games(self) -> u32 {
         self.wins + self.draws + self.losses
+    }
+
+    /// The score. Not a number if there are no games.
+    pub fn percent(self) -> f64 {
+        (100.0 * f64::from(self.wins) + 50.0 * f64::from(self.draws)) / f64::from(self.games())
     }
 }
 
@@ -274,7 +279,7 @@ impl Reader {
         let query = format!(
             "SELECT opponent, sum(outcome = 'win') AS wins, sum(outcome = 'draw') AS draws,
                 sum(outcome = 'loss') AS losses
-            FROM games {clause} AND level IS NULL
+            FROM games {clause} AND level IS NULL AND outcome != 'void'
             GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
         );
         self.rows(&query, &parameters, |row| {
@@ -330,7 +335,7 @@ impl Reader {
         self.rows("SELECT json FROM memory", &[], |row| row.get("json"))
     }
 
-    fn rows<T>(
+    pub(super) fn rows<T>(
         &self,
         query: &str,
         parameters: &[&dyn ToSql],

@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use shakmaty::Color;
 use shakmaty::variant::ThreeCheck;
-use strum::{EnumString, IntoStaticStr};
+use strum::{EnumIter, EnumString, IntoStaticStr};
 
 use crate::engine::Score;
-use crate::lichess::Ending;
+use crate::lichess::{AI_NAME, Ending};
 use crate::rules::{Game, parse_fen, pgn};
 
 /// How a game went for us.
@@ -31,6 +31,20 @@ impl Outcome {
     pub fn word(self) -> &'static str {
         self.into()
     }
+}
+
+/// What a game was lost to.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumIter, strum::Display,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum LossCause {
+    Chess,
+    /// Thinking used up the clock.
+    Time,
+    /// Lag used up the clock, or thrice was out of the server's reach.
+    Network,
 }
 
 /// A game without its moves.
@@ -64,6 +78,7 @@ pub struct GameInfo {
     pub may_lack_moves: bool,
     /// The lowest level at which we moved. None for a game played at full strength.
     pub level: Option<u8>,
+    pub in_arena: bool,
 }
 
 /// One move of ours.
@@ -95,6 +110,10 @@ pub struct GameRecord {
 impl GameInfo {
     pub fn color(&self) -> Color {
         Color::from_white(self.we_are_white)
+    }
+
+    pub fn is_against_a_person(&self) -> bool {
+        !self.opponent_is_bot && !self.opponent.starts_with(AI_NAME)
     }
 
     pub fn loser(&self) -> Option<Color> {
@@ -191,6 +210,23 @@ impl GameRecord {
 
     pub fn our_last_clock_ms(&self) -> Option<u64> {
         *self.clocks_ms.get(self.stats.last()?.ply)?
+    }
+
+    /// None unless we lost.
+    pub fn loss_cause(&self) -> Option<LossCause> {
+        /// The search never spends the whole of such a clock on one move.
+        const AMPLE_CLOCK_MS: u64 = 5000;
+        let lag: u64 = self.stats.iter().filter_map(|stats| stats.lag_ms).sum();
+        let thinking: u64 = self.stats.iter().map(|stats| stats.think_ms).sum();
+        let was_short_of_time = self
+            .our_last_clock_ms()
+            .is_some_and(|left| left <= AMPLE_CLOCK_MS);
+        let cause = match self.info.ending.as_ref()? {
+            Ending::OutOfTime if was_short_of_time && thinking >= lag => LossCause::Time,
+            Ending::OutOfTime | Ending::Timeout | Ending::NoStart => LossCause::Network,
+            _ => LossCause::Chess,
+        };
+        (self.info.outcome == Outcome::Loss).then_some(cause)
     }
 
     /// Our evaluation after the move at `ply`, from White's side.

@@ -33,6 +33,7 @@ pub fn read_info(row: &Row) -> rusqlite::Result<GameInfo> {
         plies: row.get("plies")?,
         may_lack_moves: row.get("may_lack_moves")?,
         level: row.get("level")?,
+        in_arena: row.get("in_arena")?,
     })
 }
 
@@ -69,11 +70,11 @@ pub fn write_record(connection: &Connection, record: &GameRecord) -> anyhow::Res
         "INSERT OR REPLACE INTO games (
             id, url, started_ms, ended_ms, account, we_are_white, rating, rating_change,
             opponent, opponent_rating, opponent_is_bot, rated, initial_seconds, increment_seconds,
-            outcome, ending, plies, may_lack_moves, level
+            outcome, ending, plies, may_lack_moves, level, in_arena
         ) VALUES (
             :id, :url, :started_ms, :ended_ms, :account, :we_are_white, :rating, :rating_change,
             :opponent, :opponent_rating, :opponent_is_bot, :rated, :initial_seconds,
-            :increment_seconds, :outcome, :ending, :plies, :may_lack_moves, :level
+            :increment_seconds, :outcome, :ending, :plies, :may_lack_moves, :level, :in_arena
         )",
     )?;
     into_games.execute(named_params! {
@@ -96,6 +97,7 @@ pub fn write_record(connection: &Connection, record: &GameRecord) -> anyhow::Res
         ":plies": info.plies,
         ":may_lack_moves": info.may_lack_moves,
         ":level": info.level,
+        ":in_arena": info.in_arena,
     })?;
     let mut into_moves = connection.prepare_cached(
         "INSERT OR REPLACE INTO moves (id, initial_fen, moves, clocks_ms, stats)

@@ -467,3 +467,21 @@ fn full_and_read_only_databases_say_what_to_do() {
         assert!(error.contains(advice), "{error}");
     }
 }
+
+#[test]
+fn games_without_a_result_crowd_nobody_out_of_the_scores() {
+    let aborted = (1..=600).map(|number| {
+        let mut game = cut_short(0, Outcome::Void, Some(Ending::Aborted));
+        game.info.id = format!("aborted{number}");
+        game.info.opponent = format!("Ghost{}", number % 10);
+        game.info.ended_ms = Some(100 + number);
+        save(&game)
+    });
+    let (_folder, location) = stored(aborted.chain([save(&won_game("a", 5))]));
+    let reader = Reader::open(&location).unwrap().unwrap();
+    let summary = reader.summary(&Filter::default(), 10).unwrap();
+    assert_eq!(
+        (summary.by_opponent.len(), summary.by_opening.len()),
+        (1, 1)
+    );
+}

@@ -1,4 +1,4 @@
--- Shows a database of version 2 as schema_3.sql would leave it.
+-- Shows a database of version 2 as schema_3.sql would leave it. views_3.sql follows.
 CREATE TEMP VIEW reviews AS
     SELECT *, 1 AS version, '[]' AS mistakes, '[]' AS graph FROM main.reviews;
 CREATE TEMP VIEW memory AS SELECT account, json FROM (

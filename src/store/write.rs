@@ -13,6 +13,7 @@ use crate::util::problem::Problem;
 
 /// Changes on their way to the thread, and again changes that it is holding back.
 const MAX_QUEUED: usize = 1024;
+const MAX_STORED_DECLINES: u32 = 100_000;
 const RETRY_INTERVAL: Duration = Duration::from_secs(3);
 const REPORT_INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -28,6 +29,11 @@ pub enum Change {
     Review {
         game: String,
         review: GameReview,
+    },
+    /// A challenge was declined by this rule.
+    Decline {
+        at_ms: i64,
+        rule: String,
     },
     /// What the bot remembers about its limits and opponents.
     Memory {
@@ -143,9 +149,9 @@ impl Backlog {
                 _ => {}
             }
         }
-        // What can be made again never takes a game's place.
-        let can_be_made_again = matches!(change, Change::Review { .. });
-        if self.changes.len() >= MAX_QUEUED / 2 && can_be_made_again {
+        // What can be made again or done without never takes a game's place.
+        let is_minor = matches!(change, Change::Review { .. } | Change::Decline { .. });
+        if self.changes.len() >= MAX_QUEUED / 2 && is_minor {
             return;
         }
         if self.changes.len() == MAX_QUEUED {
@@ -209,6 +215,7 @@ pub(super) fn apply(connection: &Connection, change: &Change) -> anyhow::Result<
         Change::Game(record) => save_game(connection, GameRecord::clone(record)),
         Change::Rating { game, change } => save_rating_change(connection, game, *change),
         Change::Review { game, review } => Ok(review::write(connection, game, review)?),
+        Change::Decline { at_ms, rule } => Ok(save_decline(connection, *at_ms, rule)?),
         Change::Memory { account, json } => Ok(memory::write(connection, account, json)?),
     }
 }
@@ -237,5 +244,12 @@ fn save_rating_change(connection: &Connection, game: &str, change: i32) -> anyho
             values,
         )?;
     }
+    Ok(())
+}
+
+fn save_decline(connection: &Connection, at_ms: i64, rule: &str) -> rusqlite::Result<()> {
+    connection.execute("INSERT INTO declines VALUES (?, ?)", (at_ms, rule))?;
+    let oldest = "DELETE FROM declines WHERE rowid <= last_insert_rowid() - ?";
+    connection.execute(oldest, [MAX_STORED_DECLINES])?;
     Ok(())
 }

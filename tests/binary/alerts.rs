@@ -183,3 +183,27 @@ fn tools_the_alert_rules_fire_and_name_only_metrics_that_exist() {
         assert!(metrics.contains(&format!("\n{name}")), "{name}");
     }
 }
+
+#[test]
+fn a_trial_posts_its_verdict_and_says_whether_that_worked() {
+    for (status, breaks_chat, posted, said) in [
+        (204, false, "trial: All held", "ok: alerts"),
+        (204, true, "trial: Not all held: chat", "ok: alerts"),
+        (
+            404,
+            false,
+            "All held",
+            "FAILED: alerts: the webhook answered",
+        ),
+    ] {
+        let (server, webhook) = (Standin::new(), Webhook::new(status));
+        server.order(json!({"person": {"is": "ai", "think_ms": 100, "resigns_at": 7}}));
+        server.fault("chat", json!("ignore"), u32::from(breaks_chat));
+        let home = server.home().with("THRICE_ALERTS__WEBHOOK", &webhook.url);
+        let Output { ok, out, err } = home.thrice(&["trial"]);
+        assert!(out.contains(said), "{out}");
+        assert!(!out.contains(SECRET) && !err.contains(SECRET));
+        assert_eq!(ok, status == 204 && !breaks_chat);
+        webhook.next_says(posted);
+    }
+}

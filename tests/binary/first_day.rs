@@ -89,7 +89,7 @@ fn check_names_each_thing_that_would_spoil_the_first_day() {
     );
     let output = home.thrice(&["check"]);
     for (start, advice) in [
-        ("problem: the profile has no bio", "/account/profile"),
+        ("warning: the profile has no bio", "/account/profile"),
         ("  I play only three-check", "!level"),
         ("problem: matchmaking", "challenge.bots.rated"),
         ("problem: chat.greeting", "link"),
@@ -106,8 +106,14 @@ fn check_names_each_thing_that_would_spoil_the_first_day() {
         assert!(line(&output.out, start).contains(advice), "{}", output.out);
     }
     assert!(!output.out.contains("Ready") && !output.out.contains("sesame"));
-    output.fails_with("the 9 problems");
+    output.fails_with("the 8 problems");
     assert!(server.calls_to(Route::Join).is_empty());
+}
+
+#[test]
+fn a_bot_with_no_bio_is_ready() {
+    let server = Standin::with(&["--no-bio"]);
+    line(&server.home().thrice(&["check"]).stdout(), "Ready");
 }
 
 /// A server whose AI resigns after a few moves.
@@ -129,6 +135,7 @@ fn a_trial_holds_on_a_sound_server_and_stores_nothing() {
     let home = server.home();
     let output = home.thrice(&["trial"]).stdout();
     assert_eq!(output.matches("\nok: ").count(), 12, "{output}");
+    line(&output, "skipped: alerts");
     line(&output, "All held");
     let game = only_game(&server);
     assert!(game.status != "started" && game.plies > 4, "{game:?}");
@@ -170,9 +177,9 @@ fn a_trial_names_each_assumption_that_a_server_breaks() {
             "`black.aiLevel` is missing",
         ),
         (
-            rewrite(r#""initial":600000"#, r#""initial":600"#),
+            rewrite(r#""initial":1440000"#, r#""initial":1440"#),
             stream,
-            "`clock.initial` is 600,",
+            "`clock.initial` is 1440,",
         ),
         (
             lose_line("game_line", r#"{"type":"gameState""#),
@@ -180,7 +187,7 @@ fn a_trial_names_each_assumption_that_a_server_breaks() {
             "no gameState",
         ),
         (
-            rewrite("clock.increment=5", "clock.increment=0"),
+            rewrite("clock.increment=1", "clock.increment=6"),
             "the lag charged",
             "of our clock",
         ),

@@ -13,6 +13,8 @@ mod history;
 #[cfg(feature = "lab")]
 mod lab;
 mod layout;
+#[cfg(unix)]
+mod moving;
 mod network;
 mod people;
 mod play;
@@ -25,5 +27,6 @@ mod status;
 mod steering;
 #[cfg(unix)]
 mod storage;
+mod summary;
 mod support;
 mod uci;

@@ -324,3 +324,40 @@ fn sizes_beyond_the_memory_are_refused_by_the_commands_that_play() {
         home.in_little_memory(&["history"], b"").stdout();
     }
 }
+
+#[test]
+fn a_stop_outlasts_the_longest_accepted_game_under_every_supervisor() {
+    let defaults: toml::Table = include_str!("../../config/default.toml").parse().unwrap();
+    let seconds = |text: &str| humantime::parse_duration(text).unwrap().as_secs();
+    let setting = |value: &toml::Value| seconds(value.as_str().unwrap());
+    let drain_limit = setting(&defaults["shutdown"]["drain_limit"]);
+    for section in ["humans", "bots"] {
+        let rules = &defaults["challenge"][section];
+        // Lichess ends a game after 600 plies.
+        let longest = 2 * setting(&rules["max_initial"]) + 600 * setting(&rules["max_increment"]);
+        assert!(drain_limit > longest);
+    }
+    let after = |file: &'static str, key| file.split(key).nth(1).unwrap().lines().next().unwrap();
+    let compose = after(include_str!("../../compose.yaml"), "stop_grace_period: ");
+    let unit = after(include_str!("../../config/thrice.service"), "StopSec=");
+    let pod = after(include_str!("../../config/kubernetes.yaml"), "Seconds: ");
+    for wait in [seconds(compose), seconds(unit), pod.parse().unwrap()] {
+        assert_eq!(wait, drain_limit + 60);
+    }
+}
+
+#[test]
+fn an_error_names_the_real_cause() {
+    let home = Home::empty();
+    home.thrice(&["block", &"a".repeat(65)])
+        .fails_with("has 65 characters");
+    for address in [
+        "https://lichess.org/AbCd1234/black#12",
+        "lichess.org/AbCd1234",
+    ] {
+        home.thrice(&["analyse", address])
+            .fails_with("/game/export/AbCd1234");
+    }
+    home.thrice(&["analyse", "https://example.org/game/live/1"])
+        .fails_with("as PGN");
+}

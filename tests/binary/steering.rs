@@ -177,3 +177,24 @@ fn a_failing_game_stream_is_listed_until_it_works_and_chat_is_logged_as_text() {
     bot.logs("stream works again");
     assert!(home.thrice(&["status"]).stdout().contains("[over at "));
 }
+
+#[test]
+fn a_reload_names_what_a_long_list_gained_and_lost() {
+    let server = Standin::new();
+    let home = server.home();
+    let block = |numbers: std::ops::Range<u32>, separator: &str| {
+        let names = Vec::from_iter(numbers.map(|number| format!("UnwelcomeUser{number}")));
+        let list = names.join(separator);
+        home.write("thrice.toml", format!("challenge.block_list = ['{list}']"));
+    };
+    block(0..16, "', '");
+    let _bot = home.start().online();
+    for (numbers, separator, change) in [
+        (0..17, "', '", "added UnwelcomeUser16"),
+        (1..18, " ", "added UnwelcomeUser17; removed UnwelcomeUser0"),
+    ] {
+        block(numbers, separator);
+        let said = home.thrice(&["reload"]).stdout();
+        assert_eq!(said, format!("Changed: challenge.block_list: {change}\n"));
+    }
+}

@@ -13,6 +13,9 @@ const VERSION_1: &[u8] = include_bytes!("../fixtures/history-1.db");
 /// entry. The account's state was cut short between two runs, so the second run kept its own under
 /// a second key, with "pest" blocked and the level of "learner".
 const VERSION_2: &[u8] = include_bytes!("../fixtures/history-2.db");
+/// As the third release stored them: a win against Ann and a loss to the bot Robo, with "pest"
+/// blocked and the bot Hasty resting because it declined as too fast.
+const VERSION_3: &[u8] = include_bytes!("../fixtures/history-3.db");
 const DATABASE: &str = "data/thrice.db";
 
 fn database(home: &Home) -> Connection {
@@ -49,7 +52,13 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Option<(Vec<u8>, std::time::Syst
 #[test]
 fn commands_that_only_look_change_nothing() {
     let server = Standin::new();
-    for stored in [None, Some(VERSION_1), Some(VERSION_2), Some(b"junk junk")] {
+    for stored in [
+        None,
+        Some(VERSION_1),
+        Some(VERSION_2),
+        Some(VERSION_3),
+        Some(b"junk junk"),
+    ] {
         let home = server.home();
         if let Some(stored) = stored {
             home.write(DATABASE, stored);
@@ -97,7 +106,7 @@ fn the_first_releases_database_opens_whole() {
     home.piped(&["book", "import", "-"], b"thrice book 2\n")
         .stdout();
     let version = database(&home).pragma_query_value(None, "user_version", |row| row.get(0));
-    assert_eq!(version, Ok(3));
+    assert_eq!(version, Ok(4));
     assert_eq!(home.stored_pgn(4), exported);
     assert_eq!(texts(&home, "SELECT account FROM memory"), ["thrice"]);
 }
@@ -132,6 +141,21 @@ fn the_second_releases_database_opens_whole_under_either_key() {
         let kept = texts(&home, "SELECT json FROM set_aside_memory");
         assert_eq!(kept.len(), set_aside);
     }
+}
+
+#[test]
+fn the_third_releases_database_opens_whole() {
+    let server = Standin::new();
+    let home = server.home();
+    home.write(DATABASE, VERSION_3);
+    let exported = include_str!("../fixtures/history-3.pgn");
+    assert_eq!(home.stored_pgn(2), exported);
+    let bot = home.start().online();
+    assert_a_block_lasts(&home, bot, &["pest", "troll"]);
+    assert_eq!(number(&database(&home), "PRAGMA user_version"), 4);
+    assert_eq!(home.stored_pgn(2), exported);
+    assert_eq!(texts(&home, "SELECT id FROM reviews").len(), 2);
+    assert!(texts(&home, "SELECT json FROM memory")[0].contains("hasty"));
 }
 
 #[test]
@@ -476,7 +500,7 @@ fn dump(path: &Path) -> Vec<String> {
 fn assert_one_backup_of(home: &Home, released: &[u8]) {
     use std::os::unix::fs::PermissionsExt;
 
-    assert_eq!(number(&database(home), "PRAGMA user_version"), 3);
+    assert_eq!(number(&database(home), "PRAGMA user_version"), 4);
     let backups = files_with(home, "thrice.db.version-");
     assert_eq!(backups.len(), 1);
     let mode = backups[0].metadata().unwrap().permissions().mode();
@@ -489,7 +513,7 @@ fn assert_one_backup_of(home: &Home, released: &[u8]) {
 #[test]
 fn a_migration_first_leaves_a_backup_for_the_older_release() {
     let server = Standin::new();
-    for released in [VERSION_1, VERSION_2] {
+    for released in [VERSION_1, VERSION_2, VERSION_3] {
         let [by_run, by_import] = [server.home(), server.home()];
         by_run.write(DATABASE, released);
         by_import.write(DATABASE, released);

@@ -86,6 +86,7 @@ def check_filters_agree_with_the_scores(page):
 
 
 def check_scores(page):
+    expect(page.locator("#week")).to_contain_text(re.compile(r"As White against people\d+%: \d+ won"))
     page.get_by_text("Scores and preferred lines").click()
     tables = page.locator("#scores table")
     expect(tables).to_have_count(3)

@@ -80,9 +80,10 @@ fn announce(record: &GameRecord, cx: &mut Context) {
         let (opponent, url) = (&info.opponent, &info.url);
         cx.notify(Problem::Forfeit.notice(format!("forfeited to {opponent} {cause}: {url}")));
     }
-    cx.outbox.measure(Measurement::GameOver {
-        outcome: info.outcome,
-        ending,
-    });
+    cx.outbox
+        .measure(Measurement::GameOver(Box::new(info.clone())));
+    if let Some(cause) = record.loss_cause().filter(|_| info.rated) {
+        cx.outbox.measure(Measurement::RatedLoss(cause));
+    }
     record.add_to(&mut cx.experience);
 }

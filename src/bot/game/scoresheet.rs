@@ -156,6 +156,7 @@ fn describe(id: &Id, us: Color, full: &GameFull, cx: &Context) -> GameInfo {
     GameInfo {
         started_ms: created.map_or(today_ms, jiff::Timestamp::as_millisecond),
         rated: full.rated,
+        in_arena: full.tournament_id.is_some(),
         initial_seconds: full.clock.as_ref().map(|clock| seconds(clock.initial)),
         increment_seconds: seconds(increment_ms(full)),
         ..describe_game(id, us, ours, theirs, cx)

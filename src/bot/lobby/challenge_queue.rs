@@ -9,10 +9,12 @@ use super::pairing::{Agreement, Asker, Pairing, Reservations};
 use super::policy;
 use super::slots::Slots;
 use crate::bot::context::Context;
+use crate::bot::context::message::Action;
 use crate::lichess::wire::Challenge;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
 use crate::status::Measurement;
 use crate::status::reasons::{Decline, RecentDecline, Rule, in_words};
+use crate::store::Change;
 use crate::util::time::Moment;
 
 const DECLINE_LIFETIME: Duration = Duration::from_secs(300);
@@ -63,6 +65,14 @@ impl ChallengeQueue {
 
     pub fn is_empty(&self) -> bool {
         self.waiting.is_empty()
+    }
+
+    /// The names of those who wait, in their order.
+    pub fn challengers(&self) -> Vec<String> {
+        let waiting = self.waiting.iter();
+        waiting
+            .map(|queued| queued.challenge.challenger.label())
+            .collect()
     }
 
     /// The first live game that a person is waiting for.
@@ -236,8 +246,13 @@ impl ChallengeQueue {
         cx.outbox.enqueue(call, now + DECLINE_LIFETIME);
         cx.outbox.measure(Measurement::Decline(decline.rule));
         self.note_answered(queued.id, now);
+        let at_ms = cx.timers.both_clocks().unix_ms_at(now);
+        cx.outbox.push(Action::Save(Change::Decline {
+            at_ms: at_ms as i64,
+            rule: decline.rule.to_string(),
+        }));
         self.recent_declines.push_front(RecentDecline {
-            at_ms: cx.timers.both_clocks().unix_ms_at(now),
+            at_ms,
             challenger: from,
             rule: decline.rule.to_string(),
             values: decline.values,

@@ -29,7 +29,7 @@ use crate::bot::game::{self, GameSession, Opponent};
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::lichess::wire::{Challenge, Event};
 use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Room};
-use crate::status::reasons::{Decline, Idle, Rule};
+use crate::status::reasons::{ArenaView, Decline, Idle, Rule};
 use crate::util::time::Moment;
 use abandoned::AbandonedGames;
 use admission::{admit, can_wait_for};
@@ -119,13 +119,20 @@ impl Lobby {
             Idle::AcceptFailed(failure.clone())
         } else if let Some(idle) = self.outgoing.idle() {
             idle
-        } else if !slots.promised.is_empty() || !self.queue.is_empty() {
+        } else if !slots.promised.is_empty() {
             Idle::GameStarting
         } else if slots.awaited_arena.is_some() {
-            Idle::AwaitingArena
+            self.arenas.idle()
+        } else if !self.queue.is_empty() {
+            Idle::AcceptWaiting
         } else {
             self.matchmaker.idle(&slots, cx)
         })
+    }
+
+    pub fn arena_views(&self, games: &Games, cx: &Context) -> Vec<ArenaView> {
+        self.arenas
+            .views(self.refusal_of_all_games(), &self.slots(games, cx), cx)
     }
 
     /// How the slots are used at this moment.

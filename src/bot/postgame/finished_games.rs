@@ -239,6 +239,7 @@ fn read_record(id: &Id, game: &FinishedGame, cx: &Context) -> Option<GameRecord>
         ended_ms: game.last_move_at.and_then(|ms| ms.try_into().ok()),
         rating_change: ours.rating_diff,
         rated: game.rated,
+        in_arena: game.source == "arena",
         initial_seconds: game.clock.as_ref().map(|clock| clock.initial),
         increment_seconds: game.clock.as_ref().map_or(0, |clock| clock.increment),
         plies: played.ply() as u32,

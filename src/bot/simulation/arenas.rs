@@ -238,3 +238,50 @@ fn the_pause_after_a_look_ups_429_outlasts_a_restart_in_the_released_format() {
     assert_eq!(sim.calls(Route::Arena).len(), 2);
     assert!(!sim.memory.as_ref().unwrap().contains(r#""arena_lookup""#));
 }
+
+#[test]
+fn an_arena_and_a_team_can_be_given_by_their_addresses() {
+    let settings = r#"[arena]
+        join = ["https://lichess.org/tournament/a#"]
+        passwords = ["http://127.0.0.1:9/tournament/a:open: sesame"]
+        teams = ["lichess.org/tournament/a/:https://lichess.org/team/bots?page=2"]"#;
+    let setup = json!({"password": "open: sesame", "team": "bots", "pairing_ms": 600_000});
+    let mut sim = with_arena(settings, setup);
+    sim.run(5.0);
+    assert!(sim.arena("a").joined);
+}
+
+#[test]
+fn the_status_says_how_an_arena_really_stands_and_who_is_waiting() {
+    let said = |sim: &Sim| {
+        let snapshot = sim.snapshot();
+        let idle = snapshot.idle.map_or("playing".into(), |idle| idle.text);
+        format!("{} | {idle}", snapshot.arenas[0].text)
+    };
+    let mut sim = with_arena(SETTINGS, json!({"pairing_ms": 3_000_000}));
+    sim.run(5.0);
+    sim.order(json!({"challenge": {"opponent": {"name": "Ann"}}}));
+    sim.run(1.0);
+    assert_eq!(
+        said(&sim),
+        "joined | waiting for the arena to pair us; in the queue: Ann"
+    );
+    sim.give(OperatorCommand::Pause);
+    sim.run(1.0);
+    assert!(said(&sim).starts_with("not joined (paused: until `thrice resume`)"));
+    sim.give(OperatorCommand::Resume);
+    assert_eq!(
+        said(&sim),
+        "being left | leaving the arena, which may still pair us"
+    );
+
+    let mut sim = Sim::new("challenge.concurrency = 1");
+    sim.order(json!({"arena": {"id": "a"}}));
+    sim.game_in_progress(600_000);
+    sim.reload(SETTINGS);
+    sim.run(5.0);
+    assert_eq!(
+        said(&sim),
+        "not joined (challenge.concurrency: 1 of 1 in use) | playing"
+    );
+}

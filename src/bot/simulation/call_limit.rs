@@ -153,7 +153,7 @@ fn an_accept_that_keeps_failing_says_so_and_frees_its_slot() {
     sim.run(2.0);
     assert_eq!(
         sim.idle_text(),
-        "accepting a challenge failed: server error (500); trying again"
+        "accepting a challenge failed: server error (500); trying again; in the queue: Guest0"
     );
     sim.run(25.0);
     let snapshot = sim.snapshot();

@@ -223,7 +223,7 @@ fn a_game_that_ends_while_the_bot_is_down_still_reaches_the_history() {
 #[test]
 fn stopping_finishes_games_declines_the_rest_and_never_resigns() {
     for game_ends in [true, false] {
-        let mut sim = Sim::new(ONE_AT_A_TIME);
+        let mut sim = Sim::new(&format!("shutdown.drain_limit = \"15m\"\n{ONE_AT_A_TIME}"));
         let games = ["a", "b"].map(|name| challenge(&mut sim, name, "human"));
         sim.run(1.0);
         sim.tell(Input::Stop);

@@ -255,3 +255,16 @@ fn a_game_of_another_variant_is_aborted_once_and_left() {
     );
     assert_eq!(sim.snapshot().slots_used, 0);
 }
+
+#[test]
+fn a_game_with_the_computer_is_played_unless_it_has_the_trials_clock() {
+    for (minutes, increment, is_played) in [(10, 5, true), (20, 7, true), (24, 1, false)] {
+        let mut sim = Sim::new("");
+        let game = sim.order(json!({"start": {
+            "opponent": {"is": "ai", "resigns_at": 4}, "ai_level": 2,
+            "initial_ms": minutes * 60_000, "increment_ms": increment * 1000,
+        }}));
+        sim.run(25.0);
+        assert_eq!(sim.game(&game).plies > 0, is_played, "{minutes}");
+    }
+}

@@ -210,9 +210,12 @@ impl Sim {
             Action::Save(Change::Review { game, review }) => {
                 self.reviews.insert(game, review);
             }
-            Action::Measure(Measurement::GameOver { .. }) => self.games_counted += 1,
+            Action::Measure(Measurement::GameOver(_)) => self.games_counted += 1,
             // `tests/binary` covers what is read from the history.
-            Action::FindUnreviewed(_) | Action::ReadBook | Action::Measure(_) => {}
+            Action::Save(Change::Decline { .. })
+            | Action::FindUnreviewed(_)
+            | Action::ReadBook
+            | Action::Measure(_) => {}
             Action::Notify(notice) => self.notices.push(notice),
             Action::Report(request, report) => {
                 self.reports.insert(request, report);

@@ -8,13 +8,13 @@ fn user(name: &str) -> Id {
 }
 
 impl Sim {
-    fn give(&mut self, order: OperatorCommand) -> RequestId {
+    pub(super) fn give(&mut self, order: OperatorCommand) -> RequestId {
         let request = RequestId(self.rng.u64(..));
         self.tell(Input::Operator(request, order));
         request
     }
 
-    fn reload(&mut self, settings: &str) {
+    pub(super) fn reload(&mut self, settings: &str) {
         self.settings = Arc::new(crate::config::for_test(settings));
         self.tell(Input::Reload(self.settings.clone()));
     }

@@ -57,12 +57,12 @@ impl Source {
                 let settings = settings()?;
                 Self {
                     review_kilonodes: settings.review.kilonodes,
-                    ..Self::new(id, Place::Text(stored_game(id, &settings)?))
+                    ..Self::new(&id, Place::Text(stored_game(&id, &settings)?))
                 }
             } else {
                 bail!(
                     "there is no file {:?}; INPUT is a PGN or EPD file, a FEN, moves, a stored \
-                     game's id, or - for standard input",
+                     game's id, or - for standard input. Save a game from the web as PGN first",
                     printable(&text, 200)
                 );
             };
@@ -127,12 +127,13 @@ fn typed_game_or_position(text: &str) -> anyhow::Result<String> {
 }
 
 /// An id, or the one in a game's address, where a player's own goes on after eight characters.
-fn game_id(text: &str) -> Option<&str> {
+fn game_id(text: &str) -> Option<String> {
+    let text = text.replacen("/game/export/", "/", 1);
     let id = match text.split_once("lichess.org/") {
         Some((_, path)) => path.get(..8)?,
-        None => text,
+        None => &text,
     };
-    (!id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric())).then_some(id)
+    (!id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric())).then(|| id.to_owned())
 }
 
 fn stored_game(id: &str, settings: &Settings) -> anyhow::Result<String> {
@@ -144,7 +145,9 @@ fn stored_game(id: &str, settings: &Settings) -> anyhow::Result<String> {
     let Some(record) = record else {
         bail!(
             "there is no file {id:?}, and no game with that id in {location}; `thrice history` \
-             lists the ids, and THRICE_DATA_DIR says where the games are kept"
+             lists the ids, and THRICE_DATA_DIR says where the games are kept. For somebody \
+             else's game, save {}/game/export/{id} and name that file",
+            settings.lichess.url
         );
     };
     record

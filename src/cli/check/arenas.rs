@@ -20,7 +20,7 @@ pub async fn check(
     let reply = client.call(&Call::Arena(id.clone())).await;
     let body = reply.map_err(|failure| match failure {
         Failure::NotFound => Finding::Problem(format!(
-            "arena {id} does not exist; in arena.join, give the ID of its address, \
+            "arena {id} does not exist; in arena.join, give its address, such as \
              {url}/tournament/ID"
         )),
         failure => unchecked(failure.to_string()),

@@ -117,7 +117,7 @@ async fn check_bio(client: &Client, settings: &Settings) -> Finding {
     };
     match read().await {
         Err(error) => Finding::Warning(format!("cannot check the profile's bio: {error}")),
-        Ok(user) if user.profile.bio.trim().is_empty() => Finding::Problem(format!(
+        Ok(user) if user.profile.bio.trim().is_empty() => Finding::Warning(format!(
             "the profile has no bio, so Lichess leaves this bot out of its list of bots, where \
              people and other bots would find it. Logged in as the bot, paste this under \
              Biography at {}/account/profile\n  {}",

@@ -21,12 +21,14 @@ pub enum LockError {
 }
 
 impl DataFolderLock {
+    pub const FILE_NAME: &str = "thrice.lock";
+
     pub fn take(folder: &Path) -> Result<Self, LockError> {
         std::fs::create_dir_all(folder)?;
         let file = File::options()
             .create(true)
             .append(true)
-            .open(folder.join("thrice.lock"))?;
+            .open(folder.join(Self::FILE_NAME))?;
         match file.try_lock() {
             Ok(()) => Ok(Self { _file: file }),
             Err(TryLockError::WouldBlock) => Err(LockError::Held(folder.to_owned())),

@@ -8,7 +8,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use futures::FutureExt;
 use futures::future::FusedFuture;
 use tokio::sync::Notify;
@@ -25,13 +25,14 @@ use crate::config::{Machine, Settings};
 use crate::lichess::account::{self, Account};
 use crate::lichess::wire::{self, UserStatus};
 use crate::lichess::{Call, Token};
+use crate::status::alerts::webhook;
 use crate::store::Location;
 use crate::util::text::printable;
 use game::Trial;
 use verdicts::{Evidence, Untested, Verdict};
 
-/// All of it, with a little to spare for the process to start and end within two minutes.
-const TIME_LIMIT: Duration = Duration::from_secs(115);
+/// Up to the verdicts. It leaves time to post them and end within two minutes.
+const TIME_LIMIT: Duration = Duration::from_secs(110);
 const SIGN_IN_LIMIT: Duration = Duration::from_secs(30);
 /// Lichess sends one every 7 s.
 const LONGEST_KEEP_ALIVE_GAP: Duration = Duration::from_secs(10);
@@ -92,9 +93,14 @@ pub async fn run(settings: Settings, token: Token) -> anyhow::Result<()> {
     };
     let mut verdicts = evidence.verdicts();
     verdicts.extend(played.err().map(|error| ("the game", Err(error))));
-    let (lines, all_held) = summarise(verdicts);
+    let (lines, failed) = summarise(verdicts);
     say!("{lines}");
-    if all_held {
+    let alerts_work = post_verdict(&failed, &account, &trial.bot.settings).await?;
+    if failed.is_empty() {
+        ensure!(
+            alerts_work,
+            "the game went well, but alerts would not arrive; check alerts.webhook"
+        );
         say!("All held. Start with `thrice run`.");
         return Ok(());
     }
@@ -151,9 +157,9 @@ async fn sign_in(trial: &Trial) -> anyhow::Result<(Account, bool)> {
     Ok((account, is_offline && matches!(runs_here, Ok(None))))
 }
 
-/// A line for each verdict, and whether all that was meant to be tried held.
-fn summarise(verdicts: Vec<(&str, Verdict)>) -> (String, bool) {
-    let (mut lines, mut all_held) = (Vec::new(), true);
+/// A line for each verdict, and the subjects that were meant to hold and did not.
+fn summarise(verdicts: Vec<(&str, Verdict)>) -> (String, Vec<&str>) {
+    let (mut lines, mut failed) = (Vec::new(), Vec::new());
     for (subject, verdict) in verdicts {
         let (label, is_fine) = match verdict.as_ref().map_err(|error| error.downcast_ref()) {
             Ok(_) => ("ok", true),
@@ -161,11 +167,36 @@ fn summarise(verdicts: Vec<(&str, Verdict)>) -> (String, bool) {
             Err(Some(Untested::NotShown(_))) => ("NOT SHOWN", false),
             Err(None) => ("FAILED", false),
         };
-        all_held &= is_fine;
+        if !is_fine {
+            failed.push(subject);
+        }
         let found = verdict.unwrap_or_else(|error| format!("{error:#}"));
         lines.push(format!("{label}: {subject}: {found}"));
     }
-    (lines.join("\n"), all_held)
+    (lines.join("\n"), failed)
+}
+
+/// Prints how that went, and returns false if there is a webhook that did not take it.
+async fn post_verdict(
+    failed: &[&str],
+    account: &Account,
+    settings: &Settings,
+) -> anyhow::Result<bool> {
+    let Some(address) = settings.alerts.webhook.url().cloned() else {
+        say!("skipped: alerts: alerts.webhook is not set");
+        return Ok(true);
+    };
+    let verdict = match failed {
+        [] => "All held".to_owned(),
+        _ => format!("Not all held: {}", failed.join(", ")),
+    };
+    let text = format!("thrice ({}): trial: {verdict}", account.name);
+    let posted = tokio::task::spawn_blocking(move || webhook::post(&address, &text)).await?;
+    match &posted {
+        Ok(()) => say!("ok: alerts: the webhook took this verdict; see that it shows there"),
+        Err(error) => say!("FAILED: alerts: {error:#}"),
+    }
+    Ok(posted.is_ok())
 }
 
 fn save(

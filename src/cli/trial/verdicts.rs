@@ -314,7 +314,7 @@ impl Evidence<'_> {
         Ok("it agreed with the stream, and dropped the finished game".to_owned())
     }
 
-    /// A running bot knows the trial's game by the first three of these fields.
+    /// A running bot knows the trial's game by the first four of these fields.
     fn check_listed(&self, game: &GameSummary) -> anyhow::Result<()> {
         expect("color", Some(game.color.as_str()), "white")?;
         expect("speed", Some(game.speed.as_str()), SPEED)?;

@@ -2,7 +2,7 @@
 //! thread of its own, which nothing waits for.
 
 mod digest;
-mod webhook;
+pub mod webhook;
 
 use std::path::Path;
 use std::sync::Arc;

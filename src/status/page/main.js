@@ -6,7 +6,7 @@ import { byId, html, load, when } from "./dom.js";
 import { refreshGames } from "./games.js";
 import { showArenas, showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
-import { refreshScores } from "./scores.js";
+import { refreshScores, refreshWeek } from "./scores.js";
 import { outsideLink, render, showNotice, showText } from "./widgets.js";
 
 const LIVE_INTERVAL = 500;
@@ -132,7 +132,7 @@ async function refreshHistoryIfDue({ bot }) {
   runningIds = ids;
   if (!gamesChanged && performance.now() < historyDue) return;
   historyDue = performance.now() + (gamesChanged ? HISTORY_INTERVAL_AFTER_GAME : HISTORY_INTERVAL);
-  await Promise.all([refreshSummary(), refreshGames(), refreshScores()]);
+  await Promise.all([refreshSummary(), refreshGames(), refreshScores(), refreshWeek()]);
 }
 
 async function refresh() {

@@ -1,4 +1,4 @@
-// The score by colour, opponent and opening, and the lines that thrice prefers against its rivals.
+// The last seven days, the score by colour, opponent and opening, and the lines that thrice prefers against its rivals.
 /** @import { Tally } from "./types.js" */
 import { byId, html, load } from "./dom.js";
 import { failureText, render, showNotice } from "./widgets.js";
@@ -42,15 +42,27 @@ function draw({ by_color, by_opponent, by_opening, preferred }) {
   ];
 }
 
+/** @param {[string, string][]} rows a row without a label continues the one before it */
+function drawWeek(rows) {
+  if (rows.length === 0) return [html("dd", { class: "empty" }, "Nothing is stored yet.")];
+  return rows.flatMap(([label, text]) => [label && html("dt", {}, label), html("dd", {}, text)]);
+}
+
+/** If this fails, what is shown stays. @template T @param {string} route @param {string} id @param {(data: T) => (Node | string)[]} drawing */
+async function refreshPart(route, id, drawing) {
+  try {
+    render(byId(id), await load(route), drawing);
+    showNotice(byId(`${route}-notice`), "");
+  } catch (error) {
+    showNotice(byId(`${route}-notice`), `Cannot update these figures: ${failureText(error)}.`);
+  }
+}
+
+export const refreshWeek = () => refreshPart("week", "week", drawWeek);
+
 /** The server replays many games for these, so they are asked for only while they are shown. */
 export async function refreshScores() {
-  if (!panel.open) return;
-  try {
-    render(byId("score-tables"), await load("scores"), draw);
-    showNotice(byId("scores-notice"), "");
-  } catch (error) {
-    showNotice(byId("scores-notice"), `Cannot update these scores: ${failureText(error)}.`);
-  }
+  if (panel.open) await refreshPart("scores", "score-tables", draw);
 }
 
 panel.addEventListener("toggle", refreshScores);

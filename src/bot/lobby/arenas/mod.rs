@@ -12,7 +12,7 @@ use crate::bot::context::Context;
 use crate::bot::game::Opponent;
 use crate::config::settings;
 use crate::lichess::{Call, CallKind, Failure, Id, Reply};
-use crate::status::reasons::ArenaView;
+use crate::status::reasons::{ArenaView, Decline, Idle};
 use crate::util::backoff::{Backoff, Waits, seconds};
 use crate::util::problem::Problem;
 use crate::util::time::Moment;
@@ -135,19 +135,42 @@ impl Arenas {
         can_come.then(|| arena_game(known))
     }
 
-    pub fn views(&self, cx: &Context) -> Vec<ArenaView> {
+    /// What the slot of `awaited_game` is held for.
+    pub fn idle(&self) -> Idle {
+        match self.current {
+            Some((_, Membership::Joined)) => Idle::AwaitingArena,
+            Some((_, Membership::Withdrawing(_) | Membership::Withdrawn { .. })) => {
+                Idle::LeavingArena
+            }
+            _ => Idle::JoiningArena,
+        }
+    }
+
+    /// `refusal` is what rules out every game, if anything does.
+    pub fn views(&self, refusal: Option<Decline>, slots: &Slots, cx: &Context) -> Vec<ArenaView> {
         let view = |entry: &Entry| {
             let starts_at = match entry.lookup.status {
                 Status::Scheduled { starts_at, .. } if starts_at > cx.now() => Some(starts_at),
                 _ => None,
             };
-            let text = match (entry.lookup.status, self.membership_of(&entry.id)) {
-                (Status::Closed(why) | Status::NotFound { why, .. }, _) => why,
-                (_, Some(Membership::Joined)) => "joined",
+            let not_joined = |why: &Decline| format!("not joined ({why})");
+            let membership = self.membership_of(&entry.id);
+            let text = match (entry.lookup.status, &refusal, membership) {
+                (Status::Closed(why) | Status::NotFound { why, .. }, ..) => why,
+                (_, Some(refusal), _) => &not_joined(refusal),
+                (.., Some(Membership::Joined)) => "joined",
+                (.., Some(Membership::Withdrawing(_) | Membership::Withdrawn { .. })) => {
+                    "being left"
+                }
                 _ if entry.refused_since.is_some() => "refuses to let us join; trying again",
+                (.., Some(_)) => "being joined",
                 _ if starts_at.is_some() => "not started yet",
                 _ if entry.lookup.backoff.failures > 0 => "cannot be looked up",
-                _ => "not joined yet",
+                _ if self.current.is_some() => "not joined, as thrice is in another arena",
+                _ => match admit(&arena_game(Some(&entry.lookup)), slots, cx) {
+                    Err(decline) => &not_joined(&decline),
+                    Ok(()) => "not joined yet",
+                },
             };
             ArenaView {
                 id: entry.id.clone(),
