@@ -47,6 +47,8 @@ pub struct ServerGame {
     pub created_at: Millis,
     /// At the start of the game.
     pub bot_rating: i32,
+    /// Takes the place of the stand-in's own formula.
+    pub given_rating_diff: Option<i32>,
     /// As they stood when the turn began.
     pub clocks: ByColor<Millis>,
     /// The mover's clock after each move.
@@ -160,7 +162,8 @@ impl ServerGame {
             .map_or(0.5, |winner| f64::from(winner == self.bot_color()));
         let gap = f64::from(self.terms.opponent.rating - self.bot_rating);
         let expected = 1.0 / (1.0 + 10_f64.powf(gap / 400.0));
-        Some((24.0 * (score - expected)).round() as i32)
+        self.given_rating_diff
+            .or(Some((24.0 * (score - expected)).round() as i32))
     }
 
     pub fn end(&mut self, status: &str, winner: Option<Color>, now: Millis) {

@@ -19,6 +19,7 @@ mod rating;
 mod recording;
 mod reference;
 mod reviews;
+mod season;
 mod slow_network;
 mod steering;
 mod stream_health;

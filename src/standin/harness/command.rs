@@ -50,7 +50,7 @@ enum Command {
     Cancel(String),
     /// The other side accepts the bot's challenge, if it is still open.
     Accept(String),
-    /// Adds someone whom the bot can challenge.
+    /// Adds someone whom the bot can challenge, in place of anybody of that name.
     #[serde(rename = "person")]
     Player(Player),
     /// Adds an arena that the bot can join: `{"arena": {"id": "a", "lasts_ms": 60000}}`.
@@ -97,6 +97,7 @@ enum GameCommand {
     End {
         status: String,
         bot_wins: Option<bool>,
+        rating_diff: Option<i32>,
     },
 }
 
@@ -149,7 +150,10 @@ impl Standin {
             }
             Command::Cancel(id) => site.close_challenge(&id, ChallengeStatus::Canceled),
             Command::Accept(id) => site.close_challenge(&id, ChallengeStatus::Accepted),
-            Command::Player(player) => site.players.push(player),
+            Command::Player(player) => {
+                site.players.retain(|other| other.name != player.name);
+                site.players.push(player);
+            }
             Command::Arena(setup) => site.add_arena(setup)?,
             Command::MoveArena(id, starts_in) => site.move_arena(&id, starts_in)?,
             Command::DeleteArena(id) => drop(site.arenas.remove(&id)),
@@ -183,7 +187,12 @@ impl Standin {
             }
             GameCommand::OfferDraw => game.draw_offers[!bot] = true,
             GameCommand::AskTakeback => game.takeback_offered = true,
-            GameCommand::End { status, bot_wins } => {
+            GameCommand::End {
+                status,
+                bot_wins,
+                rating_diff,
+            } => {
+                game.given_rating_diff = rating_diff;
                 let winner = bot_wins.map(|wins| if wins { bot } else { !bot });
                 game.end(&status, winner, now);
             }
