@@ -70,11 +70,7 @@ END
   podman system service --time 0 "$DOCKER_HOST" 2>"$work/podman.log" &
   service=$!
   mkdir "$work/bin"
-  cat >"$work/bin/docker" <<'END'
-#!/bin/sh
-if [ "$1" = compose ]; then shift; exec docker-compose "$@"; else exec podman "$@"; fi
-END
-  chmod +x "$work/bin/docker"
+  ln -s "$repository/tests/container/docker.sh" "$work/bin/docker"
   # podman has no BuildKit.
   export PATH=$work/bin:$PATH DOCKER_BUILDKIT=0
   eventually "podman did not start" test -S "$work/podman.sock"
