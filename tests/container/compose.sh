@@ -76,6 +76,11 @@ in_container report - >"$work/report-alone"
   fail "the report has something before it"
 backup_holds 1
 
+step "Compose: an upgrade that builds"
+follow Upgrade
+[[ $(inspect '{{.State.StartedAt}}') != "$started" ]] || fail "the upgrade left the old bot running"
+eventually "the new bot did not become healthy" is_healthy
+
 step "Compose: a plain stop, and a backup of the stopped bot"
 stop_finishes_a_game docker compose stop
 backup_holds 2

@@ -4,15 +4,12 @@
 step "Kubernetes: a game, and a stop"
 start_standin
 { variables && echo "THRICE_STATUS__LISTEN=127.0.0.1:$status_port"; } >"$work/pod.env"
-{
-  kubectl create secret generic thrice-test --from-env-file="$work/pod.env" \
-    --dry-run=client --output yaml
-  echo ---
-  # podman has no StatefulSet, but runs the same pod for a Deployment.
-  sed -e 's/^kind: StatefulSet/kind: Deployment/' -e '/serviceName\|podManagementPolicy/d' \
-    -e 's/ame: thrice}/ame: thrice-test}/' -e "s|registry.example/thrice|$current_image|" \
-    "$repository/config/kubernetes.yaml"
-} >"$work/pod.yaml"
+kubectl create secret generic thrice --from-env-file="$work/pod.env" --dry-run=client --output json |
+  jq .data | podman secret create thrice-test - >/dev/null
+# podman has no StatefulSet, but runs the same pod for a Deployment.
+sed -e 's/^kind: StatefulSet/kind: Deployment/' -e '/serviceName\|podManagementPolicy/d' \
+  -e 's/ame: thrice}/ame: thrice-test}/' -e "s|registry.example/thrice|$current_image|" \
+  "$repository/config/kubernetes.yaml" >"$work/pod.yaml"
 podman kube play --quiet --network host "$work/pod.yaml" >/dev/null
 eventually "the pod did not become ready" page /healthz
 win_a_game
