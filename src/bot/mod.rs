@@ -193,6 +193,7 @@ impl Bot {
         let (account, url) = (self.cx.account_name(), &self.cx.settings.lichess.url);
         Snapshot {
             taken_at: now,
+            settings: Some(self.cx.settings.clone()),
             account: account.to_owned(),
             challenge_url: (!account.is_empty()).then(|| url.challenge_link(account)),
             rating: self.cx.rating(),
@@ -408,10 +409,11 @@ impl Bot {
         });
         self.commands
             .update(cx, |commands, cx| commands.poll(&self.games, cx));
+        game::log_results(cx);
         cx.report_ended_waits();
         cx.timers.schedule(cx.outbox.next_deadline(cx.now()));
 
-        let may_exit = self.lobby.has_stopped(&self.games, cx);
+        let may_exit = self.lobby.has_stopped(&self.games, cx) && cx.results_to_log.is_empty();
         self.shutdown.poll(may_exit, self.games.to_finish(), cx);
     }
 
@@ -431,6 +433,9 @@ impl Bot {
 
     fn save_state_if_changed(&mut self) {
         let cx = &mut self.cx;
+        if cx.state.rating != cx.rating() {
+            cx.state.edit().rating = cx.rating();
+        }
         if !cx.outbox.limiter_unsaved && !cx.state.is_unsaved {
             return;
         }

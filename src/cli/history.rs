@@ -7,15 +7,16 @@ use jiff::tz::Offset;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::table::table;
 use crate::config::Settings;
-use crate::store::{Filter, GameInfo, Location, OpeningScore, Period, Reader, Summary, Tally};
+use crate::store::{
+    Filter, GameInfo, Location, OpeningScore, OpponentScore, Period, Reader, Summary, Tally,
+};
 use crate::util::text::{escaped, printable};
 
 const DEFAULT_ROWS: u32 = 20;
 /// So many games are in memory at once, however many are listed.
 const PAGE_SIZE: u32 = 10_000;
-/// In characters.
-const MAX_CELL: usize = 64;
 
 type Page = anyhow::Result<Vec<GameInfo>>;
 
@@ -157,9 +158,9 @@ fn write_json(
     let scores = &summary.scores;
     writeln!(out, "{{")?;
     write_list(out, "games", games)?;
+    write_list(out, "by_opponent", [Ok(&summary.by_opponent)])?;
     for (key, tallies) in [
-        ("opponent", &summary.by_opponent[..]),
-        ("color", &summary.by_color()),
+        ("color", &summary.by_color()[..]),
         ("clock", &scores.by_clock),
     ] {
         let entries = tallies.iter().map(|(name, tally)| named(tally, key, name));
@@ -169,11 +170,46 @@ fn write_json(
     let by_level = by_level.map(|(level, tally)| named(tally, "level", level));
     write_list(out, "by_level", [Ok(by_level)])?;
     write_list(out, "by_opening", [Ok(&summary.by_opening)])?;
+    write_list(out, "losses", [Ok(&summary.losses)])?;
     write_list(out, "preferred", [Ok(&summary.preferred)])?;
     Ok(writeln!(out, "  \"total\": {}\n}}", json!(scores.total))?)
 }
 
 fn write_scores(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
+    for loss in &summary.losses {
+        writeln!(
+            out,
+            "\n{}",
+            printable(&format!("{}: {}", loss.id, loss.why), 400)
+        )?;
+    }
+    let opponent_row = |row: &OpponentScore| {
+        let [name, games, wins, draws, losses, score] = score_row(&row.opponent, row.tally);
+        [
+            name,
+            games,
+            wins,
+            draws,
+            losses,
+            score,
+            format!("{:+}", row.rating_change),
+        ]
+    };
+    let header = [
+        "Opponent",
+        "Games",
+        "Won",
+        "Drawn",
+        "Lost",
+        "Score",
+        "Net rating",
+    ];
+    writeln!(out)?;
+    table(
+        out,
+        Some(header),
+        summary.by_opponent.iter().map(opponent_row),
+    )?;
     let scores = &summary.scores;
     let mut by_color = summary.by_color().to_vec();
     by_color.push(("total".to_owned(), scores.total));
@@ -182,7 +218,6 @@ fn write_scores(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     let opening_row = |row: &OpeningScore| (format!("{}: {}", row.color, row.opening), row.tally);
     let by_opening = Vec::from_iter(summary.by_opening.iter().map(opening_row));
     let mut tables = vec![
-        ("Opponent", &summary.by_opponent),
         ("Colour", &by_color),
         ("Clock", &scores.by_clock),
         ("Recent opening", &by_opening),
@@ -194,7 +229,11 @@ fn write_scores(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
         let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
         let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
         writeln!(out)?;
-        table(out, Some(header), played.map(score_row))?;
+        table(
+            out,
+            Some(header),
+            played.map(|(name, tally)| score_row(name, *tally)),
+        )?;
     }
     if !summary.preferred.is_empty() {
         writeln!(out)?;
@@ -261,7 +300,7 @@ fn game_row(game: &GameInfo) -> [String; 11] {
         game.opponent.clone(),
         or_blank(game.opponent_rating),
         game.color().to_string(),
-        game.clock(),
+        game.clock() + if game.in_arena { " arena" } else { "" },
         format!("{} {}", game.outcome.word(), game.result()),
         game.ending_words().to_owned(),
         game.plies.div_ceil(2).to_string(),
@@ -274,34 +313,15 @@ fn or_blank(value: Option<impl ToString>) -> String {
     value.map_or(String::new(), |value| value.to_string())
 }
 
-fn score_row((name, tally): &(String, Tally)) -> [String; 6] {
+fn score_row(name: &str, tally: Tally) -> [String; 6] {
     let [games, wins, draws, losses] =
         [tally.games(), tally.wins, tally.draws, tally.losses].map(|count| count.to_string());
     [
-        name.clone(),
+        name.to_owned(),
         games,
         wins,
         draws,
         losses,
         format!("{:.1}%", tally.percent()),
     ]
-}
-
-fn table<const N: usize>(
-    out: &mut impl Write,
-    header: Option<[&str; N]>,
-    rows: impl Iterator<Item = [String; N]>,
-) -> io::Result<()> {
-    let header = header.map(|header| header.map(str::to_owned));
-    let rows = Vec::from_iter(header.into_iter().chain(rows));
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0).min(MAX_CELL));
-    for row in &rows {
-        let mut line = String::new();
-        for (cell, width) in row.iter().zip(widths) {
-            line += &format!("{:width$}  ", printable(cell, MAX_CELL));
-        }
-        writeln!(out, "{}", line.trim_end())?;
-    }
-    Ok(())
 }

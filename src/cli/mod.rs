@@ -15,9 +15,11 @@ mod logging;
 mod operator;
 mod play;
 mod report;
+mod rivals;
 mod run;
 mod signals;
 mod steer;
+mod table;
 mod trial;
 
 use std::ffi::OsString;
@@ -82,7 +84,7 @@ enum Command {
         #[arg(value_parser = Id::from_typed_name)]
         user: Id,
     },
-    /// Undo `thrice block`
+    /// Undo `thrice block`, and end any wait that the user is sitting out
     Unblock {
         #[arg(value_parser = Id::from_typed_name)]
         user: Id,
@@ -91,6 +93,11 @@ enum Command {
     Challenge(challenge::Args),
     /// List stored games and scores, or export them as PGN
     History(history::Args),
+    /// List the three-check bots, our results against them, and when each is next challenged
+    Rivals {
+        #[arg(long)]
+        json: bool,
+    },
     /// Find the best lines in positions and the mistakes in games; needs no token
     #[command(alias = "analyze")]
     Analyse(analyse::Args),
@@ -194,6 +201,7 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         Command::Upgrade { yes } => block_on(account::upgrade(&settings()?, token()?, yes)),
         Command::Challenge(args) => block_on(challenge::run(args, settings()?, Sources::read()?)),
         Command::History(args) => history::run(&args, &settings()?),
+        Command::Rivals { json } => rivals::run(json, settings()?),
         Command::Analyse(args) => analyse::run(&args, settings),
         Command::Book(command) => block_on(book::run(command, settings()?)),
         Command::Backup { file } => block_on(backup::back_up(&file, &data_dir()?)),

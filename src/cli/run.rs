@@ -11,7 +11,7 @@ use super::operator::Operator;
 use super::signals::{on_each_hang_up, stop_signal};
 use crate::bot::recording::RecordingWriter;
 use crate::bot::recording::entry::Entry;
-use crate::bot::runtime::{Remote, Runtime};
+use crate::bot::runtime::{Remote, Runtime, read_field};
 use crate::cli::control::{self, DataFolderLock, LockError};
 use crate::config::{Config, Machine, Settings, Sources};
 use crate::engine::simd::Kernel;
@@ -135,7 +135,7 @@ pub fn serve_status(bot: &Runtime) -> Option<SocketAddr> {
     let address = settings.listen.0?;
     let status = Arc::clone(&bot.status);
     let history = bot.history.clone();
-    match status::server::start(address, status, history, settings) {
+    match status::server::start(address, status, history, read_field, settings) {
         Ok(address) => Some(address),
         Err(error) => {
             Problem::Service

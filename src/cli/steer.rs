@@ -68,7 +68,8 @@ fn describe(report: &StatusReport) -> Vec<String> {
     ));
     if let Some(idle) = &report.idle {
         lines.push(format!("No live game: {}.", idle.text));
-        let describe = |bot: &RestingBot| format!("{} until {}", bot.user, utc(bot.until_ms));
+        let describe =
+            |bot: &RestingBot| format!("{} until {}: {}", bot.user, utc(bot.until_ms), bot.why);
         lines.extend(section("Resting", &idle.resting, describe));
     }
     if !report.games.is_empty() || !report.joining.is_empty() {

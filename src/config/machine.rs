@@ -8,6 +8,8 @@ use super::Settings;
 
 const MAX_HASH_MB: usize = 256;
 const MAX_THREADS: usize = 64;
+/// One of them is kept for people.
+const MIN_GAMES: usize = 2;
 const MAX_GAMES: usize = 8;
 /// A running game's memory besides its hash table, for each thread, rounded well up.
 const THREAD_MB: usize = 4;
@@ -40,7 +42,9 @@ impl Machine {
             0 => self.cores.min(thread_slots).clamp(1, MAX_THREADS),
             chosen => chosen,
         };
-        let games = threads.min(thread_slots / threads).clamp(1, MAX_GAMES);
+        let games = threads
+            .min(thread_slots / threads)
+            .clamp(MIN_GAMES, MAX_GAMES);
         [
             ("engine.threads", threads),
             ("engine.hash_mb", (self.memory_mb / 4).clamp(1, MAX_HASH_MB)),
@@ -95,8 +99,8 @@ mod tests {
                 .map(|(_, value)| value)
         };
         assert_eq!(sizes(2, 24_000), [2, 256, 2]);
-        assert_eq!(sizes(1, 128), [1, 32, 1]);
-        assert_eq!(sizes(96, 256), [16, 64, 1]);
+        assert_eq!(sizes(1, 128), [1, 32, 2]);
+        assert_eq!(sizes(96, 256), [16, 64, 2]);
         assert_eq!(sizes(16, 64_000), [16, 256, 8]);
         for memory_mb in 16..3000 {
             let [threads, hash_mb, _] = sizes(96, memory_mb);

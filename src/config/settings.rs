@@ -67,6 +67,7 @@ pub struct Challenge {
     pub queue_time: Duration,
     #[serde(with = "humantime_serde")]
     pub start_timeout: Duration,
+    pub max_daily_loss: i32,
     pub allow_list: UserList,
     pub block_list: UserList,
     pub humans: Rules,

@@ -76,7 +76,19 @@ pub enum Room {
 
 /// `Rated`, `Casual` and `Standard` name what the one who declines would play instead.
 /// Lichess takes these words in camel case, and gives them back in lower case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    Serialize,
+    Deserialize,
+)]
+#[serde(rename_all = "camelCase")]
 #[strum(serialize_all = "camelCase", ascii_case_insensitive)]
 pub enum DeclineReason {
     #[default]

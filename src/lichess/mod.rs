@@ -10,6 +10,7 @@ mod lenient;
 pub mod limits;
 pub mod ndjson;
 mod proxy;
+pub mod rating;
 mod recent_calls;
 mod resetting_pool;
 mod server_url;

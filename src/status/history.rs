@@ -22,10 +22,10 @@ const SCORE_ROWS: u32 = 10;
 const RATING_STEPS: usize = 200;
 const QUERIES_AT_ONCE: usize = 2;
 
-type Answer<T> = Result<T, (StatusCode, String)>;
+pub type Answer<T> = Result<T, (StatusCode, String)>;
 
 #[derive(Clone)]
-struct History {
+pub struct History {
     location: Location,
     /// A request waits here, where it ends with its client, and not in the threads' own queue.
     turns: Arc<Semaphore>,
@@ -39,15 +39,17 @@ pub fn routes(location: Location) -> Router {
         .route("/page/games", get(list))
         .route("/page/games/{id}", get(replay))
         .route("/page/games/{id}/pgn", get(download))
-        .with_state(History {
-            location,
-            turns: Arc::new(Semaphore::new(QUERIES_AT_ONCE)),
-        })
+        .with_state(History::new(location))
 }
 
 impl History {
+    pub fn new(location: Location) -> Self {
+        let turns = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
+        Self { location, turns }
+    }
+
     /// Runs a query away from the thread that answers `/healthz`. None if nothing is stored.
-    async fn query<T: Send + 'static>(
+    pub async fn query<T: Send + 'static>(
         self,
         read: impl FnOnce(&Reader) -> anyhow::Result<T> + Send + 'static,
     ) -> Answer<Option<T>> {
@@ -212,6 +214,7 @@ async fn replay(State(history): State<History>, Path(id): Path<String>) -> Answe
         "stats": record.stats,
         "is_reviewable": record.info.is_reviewable(),
         "review": review.flatten(),
+        "why_lost": record.why_lost(),
     })))
 }
 

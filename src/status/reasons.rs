@@ -2,11 +2,14 @@
 //! and the metrics all show these same values.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::lichess::{DeclineReason, Failure, Id};
+use crate::store::Points;
+use crate::util::time::{Moment, unix_time};
 
 /// A key of `[challenge.humans]` and `[challenge.bots]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, strum::Display)]
@@ -47,6 +50,8 @@ pub enum Rule {
     SlotsForHumans,
     #[strum(to_string = "challenge.correspondence_games")]
     CorrespondenceGames,
+    #[strum(to_string = "challenge.max_daily_loss")]
+    MaxDailyLoss,
     #[strum(to_string = "challenge.queue_time")]
     QueueTime,
     #[strum(to_string = "lichess.server_limit")]
@@ -93,6 +98,8 @@ pub struct Decline {
     pub values: String,
     /// What the challenger is told.
     pub reason: DeclineReason,
+    /// When the rule will allow the game, if time alone sees to that.
+    pub until: Option<Moment>,
 }
 
 impl Decline {
@@ -101,7 +108,13 @@ impl Decline {
             rule,
             values: values.into(),
             reason,
+            until: None,
         }
+    }
+
+    pub fn until(self, until: Moment) -> Self {
+        let until = Some(until);
+        Self { until, ..self }
     }
 
     pub fn later(rule: Rule, values: impl Into<String>) -> Self {
@@ -199,6 +212,64 @@ pub enum Idle {
 pub struct RestingBot {
     pub user: Id,
     pub until_ms: u64,
+    #[serde(default)]
+    pub why: String,
+}
+
+/// A row of `thrice rivals`. Its JSON is documented, so keys may be added but never changed.
+#[derive(Default, Serialize)]
+pub struct FieldRow {
+    pub rank: usize,
+    pub name: String,
+    pub is_us: bool,
+    pub rating: Option<i32>,
+    pub as_white: Points,
+    pub as_black: Points,
+    pub last_answer: Option<String>,
+    /// None if time alone will not bring that about.
+    pub next_try_ms: Option<u64>,
+    pub why: String,
+}
+
+impl FieldRow {
+    pub const HEADER: [&str; 8] = [
+        "Rank",
+        "Bot",
+        "Rating",
+        "As White",
+        "As Black",
+        "Last answer",
+        "Next try",
+        "Why",
+    ];
+
+    pub fn cells(&self) -> [String; 8] {
+        let points = |Points { games, points }| match games {
+            0 => String::new(),
+            _ => format!("{points:+} in {games}"),
+        };
+        let next_try = self.next_try_ms.map(|at| {
+            let wait = Duration::from_millis(at).saturating_sub(unix_time());
+            match wait.as_secs().div_ceil(60) {
+                0 => "now".to_owned(),
+                minutes => format!(
+                    "in {}",
+                    humantime::format_duration(Duration::from_mins(minutes))
+                ),
+            }
+        });
+        [
+            self.rank.to_string(),
+            self.name.clone(),
+            self.rating
+                .map_or(String::new(), |rating| rating.to_string()),
+            points(self.as_white),
+            points(self.as_black),
+            self.last_answer.clone().unwrap_or_default(),
+            next_try.unwrap_or_default(),
+            self.why.clone(),
+        ]
+    }
 }
 
 impl Idle {
@@ -274,7 +345,7 @@ impl fmt::Display for Idle {
             Self::NobodyEligible { online, resting } => write!(
                 f,
                 "nobody is eligible: of the online three-check bots ({online}), {} resting and {} \
-                 ruled out by the settings or their clocks",
+                 ruled out by the settings; `thrice rivals` says why",
                 resting.len(),
                 online - resting.len()
             ),

@@ -11,10 +11,12 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+use super::history::{Answer, History};
+use super::reasons::FieldRow;
 use super::web::{self, Files, Hosts, page_files};
 use super::{Connection, Status};
-use crate::config::settings;
-use crate::store::Location;
+use crate::config::{Settings, settings};
+use crate::store::{Location, Reader};
 use crate::util::problem::Problem;
 use crate::util::time::Moment;
 
@@ -33,7 +35,12 @@ const FILES: Files = page_files![
 struct Site {
     status: Arc<Status>,
     unhealthy_after: Duration,
+    history: History,
+    read_field: ReadField,
 }
+
+/// The rules behind `thrice rivals` belong to the bot, so the server is handed them.
+pub type ReadField = fn(&Reader, Arc<Settings>) -> anyhow::Result<Vec<FieldRow>>;
 
 type Shared = State<Arc<Site>>;
 
@@ -42,6 +49,7 @@ pub fn start(
     address: SocketAddr,
     status: Arc<Status>,
     history: Location,
+    read_field: ReadField,
     settings: &settings::Status,
 ) -> std::io::Result<SocketAddr> {
     let listener = TcpListener::bind(address)?;
@@ -49,6 +57,8 @@ pub fn start(
     let site = Arc::new(Site {
         status,
         unhealthy_after: settings.unhealthy_after,
+        history: History::new(history.clone()),
+        read_field,
     });
     let hosts = Hosts {
         names: settings.hosts.clone(),
@@ -56,6 +66,7 @@ pub fn start(
     };
     let page = Router::new()
         .route("/page/live", get(live))
+        .route("/page/rivals", get(rivals))
         .with_state(Arc::clone(&site))
         .merge(web::file_routes("/page", FILES));
     // Monitors use names that the operator cannot know, such as a container's.
@@ -90,6 +101,14 @@ async fn metrics(State(site): Shared) -> impl IntoResponse {
         )],
         text,
     )
+}
+
+async fn rivals(State(site): Shared) -> Answer<Json<Value>> {
+    let (settings, read_field) = (site.status.snapshot().settings.clone(), site.read_field);
+    let read = move |reader: &Reader| settings.map_or(Ok(Vec::new()), |it| read_field(reader, it));
+    let rows = site.history.clone().query(read).await?.unwrap_or_default();
+    let rows = Vec::from_iter(rows.iter().map(|row| json!([row.is_us, row.cells()])));
+    Ok(Json(json!({"header": FieldRow::HEADER, "rows": rows})))
 }
 
 async fn live(State(site): Shared) -> Json<Value> {

@@ -1,11 +1,13 @@
 //! The bot's state at one moment.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use shakmaty::{Color, Position};
 
 use super::reasons::{ArenaView, IdleView, RecentDecline};
+use crate::config::Settings;
 use crate::engine::Score;
 use crate::lichess::Id;
 use crate::rules::Game;
@@ -27,6 +29,8 @@ pub enum Connection {
 pub struct Snapshot {
     #[serde(skip)]
     pub taken_at: Moment,
+    #[serde(skip)]
+    pub settings: Option<Arc<Settings>>,
     pub account: String,
     /// Fills in a three-check challenge to this bot. None until signed in.
     pub challenge_url: Option<String>,

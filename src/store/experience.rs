@@ -6,13 +6,16 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use shakmaty::Color;
 
-use super::{Filter, GameInfo, GameRecord, Outcome, Reader, Scores, Tally};
+use super::ledger::Ledger;
+use super::{Filter, GameInfo, GameRecord, OpponentScore, Outcome, Reader, Scores, Tally};
 use crate::engine::experience::{Experience, FinishedGame, MAX_GAMES};
 use crate::lichess::Ending;
 use crate::rules::{Game, pgn};
+use crate::util::time::Moment;
 
 /// Games are grouped by this many plies.
 const OPENING_PLIES: usize = 4;
+const EXPLAINED_LOSSES: u32 = 5;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct OpeningScore {
@@ -34,13 +37,21 @@ pub struct Preference {
     pub line: String,
 }
 
+#[derive(Serialize)]
+pub struct ExplainedLoss {
+    pub id: String,
+    pub why: String,
+}
+
 /// The tables of `thrice history` and of the status page.
 #[derive(Default)]
 pub struct Summary {
     pub scores: Scores,
-    pub by_opponent: Vec<(String, Tally)>,
+    pub by_opponent: Vec<OpponentScore>,
     pub by_opening: Vec<OpeningScore>,
     pub preferred: Vec<Preference>,
+    /// The latest few at full strength.
+    pub losses: Vec<ExplainedLoss>,
 }
 
 impl Summary {
@@ -50,8 +61,9 @@ impl Summary {
 }
 
 impl GameRecord {
-    /// Adds this game, if it was played from the start at full strength and has a result.
-    pub fn add_to(&self, experience: &mut Experience) {
+    /// Adds this game, if it was played from the start at full strength and has a result. The
+    /// ledger must not have that result yet.
+    pub fn add_to(&self, experience: &mut Experience, ledger: &Ledger) {
         let info = &self.info;
         if info.level.is_some() || self.initial_fen.is_some() || !info.is_reviewable() {
             return;
@@ -59,11 +71,10 @@ impl GameRecord {
         let Ok(game) = self.game() else { return };
         let scores = self.stats.iter();
         let scores = scores.filter_map(|stats| Some((stats.ply, stats.score?)));
-        let ratings = info.rating.zip(info.opponent_rating);
         experience.add(&FinishedGame {
             opponent: &info.opponent,
             color: info.color(),
-            rating_lead: ratings.map_or(0, |(ours, theirs)| ours.saturating_sub(theirs)),
+            expected_score: ledger.expected_score(&info.opponent, info.color(), info.rating_lead()),
             game: &game,
             scores: &scores.collect(),
             result: result_over_the_board(info),
@@ -73,12 +84,9 @@ impl GameRecord {
 
 fn result_over_the_board(info: &GameInfo) -> Option<f32> {
     let ending = info.ending.as_ref()?;
-    match info.outcome {
-        Outcome::Win if ending.is_over_the_board() => Some(1.0),
-        Outcome::Loss if ending.is_over_the_board() => Some(0.0),
-        Outcome::Draw if matches!(ending, Ending::Draw | Ending::Stalemate) => Some(0.5),
-        _ => None,
-    }
+    let is_by_chess =
+        ending.is_over_the_board() || matches!(ending, Ending::Draw | Ending::Stalemate);
+    info.outcome.score().filter(|_| is_by_chess)
 }
 
 impl Reader {
@@ -90,27 +98,44 @@ impl Reader {
             by_opening: self.scores_by_opening(filter, rows)?,
             preferred: self.preferences(&by_opponent)?,
             by_opponent,
+            losses: self.explained_losses(filter, rows.min(EXPLAINED_LOSSES))?,
         })
     }
 
+    fn explained_losses(&self, filter: &Filter, limit: u32) -> anyhow::Result<Vec<ExplainedLoss>> {
+        let mut losses = Vec::new();
+        let filter = Filter {
+            outcome: filter.outcome.or(Some(Outcome::Loss)),
+            scored_only: true,
+            ..filter.clone()
+        };
+        self.each_game(&filter, Some(limit), |record| {
+            let id = record.info.id.clone();
+            losses.splice(..0, record.why_lost().map(|why| ExplainedLoss { id, why }));
+            Ok(())
+        })?;
+        Ok(losses)
+    }
+
     pub fn experience(&self) -> anyhow::Result<Experience> {
-        let mut experience = Experience::default();
+        let (mut experience, mut ledger) = (Experience::default(), Ledger::default());
         let filter = Filter {
             scored_only: true,
             ..Filter::default()
         };
         self.each_game(&filter, Some(MAX_GAMES), |record| {
-            record.add_to(&mut experience);
+            record.add_to(&mut experience, &ledger);
+            ledger.enter(&record.info, Moment::EARLIEST);
             Ok(())
         })?;
         Ok(experience)
     }
 
     /// Against each of these opponents, for each colour in which results favour a line.
-    fn preferences(&self, opponents: &[(String, Tally)]) -> anyhow::Result<Vec<Preference>> {
+    fn preferences(&self, opponents: &[OpponentScore]) -> anyhow::Result<Vec<Preference>> {
         let experience = self.experience()?;
         let mut preferences = Vec::new();
-        for (opponent, _) in opponents {
+        for OpponentScore { opponent, .. } in opponents {
             for color in Color::ALL {
                 let game = experience.preferred_line(opponent, color);
                 if game.ply() > 0 {

@@ -130,6 +130,30 @@ pub struct Scores {
     pub by_level: BTreeMap<u8, Tally>,
 }
 
+#[derive(Serialize)]
+pub struct OpponentScore {
+    pub opponent: String,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub rating_change: i64,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Points {
+    pub games: u32,
+    /// Net, for our rating.
+    pub points: i64,
+}
+
+/// All our games with one bot that have a result.
+#[derive(Default)]
+pub struct BotRecord {
+    pub name: String,
+    /// In the latest.
+    pub rating: Option<i32>,
+    pub by_color: ByColor<Points>,
+}
+
 pub struct Reader {
     connection: Connection,
     location: Location,
@@ -274,11 +298,11 @@ impl Reader {
         &self,
         filter: &Filter,
         limit: u32,
-    ) -> anyhow::Result<Vec<(String, Tally)>> {
+    ) -> anyhow::Result<Vec<OpponentScore>> {
         let (clause, parameters) = filter.clause();
         let query = format!(
             "SELECT opponent, sum(outcome = 'win') AS wins, sum(outcome = 'draw') AS draws,
-                sum(outcome = 'loss') AS losses
+                sum(outcome = 'loss') AS losses, coalesce(sum(rating_change), 0) AS change
             FROM games {clause} AND level IS NULL AND outcome != 'void'
             GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
         );
@@ -288,7 +312,31 @@ impl Reader {
                 draws: row.get("draws")?,
                 losses: row.get("losses")?,
             };
-            Ok((row.get("opponent")?, tally))
+            Ok(OpponentScore {
+                opponent: row.get("opponent")?,
+                tally,
+                rating_change: row.get("change")?,
+            })
+        })
+    }
+
+    pub fn bot_records(&self) -> anyhow::Result<Vec<BotRecord>> {
+        // SQLite takes the name and the rating from the row that has the maximum.
+        let query = "SELECT opponent, opponent_rating, sum(we_are_white), sum(NOT we_are_white),
+                coalesce(sum(rating_change * we_are_white), 0),
+                coalesce(sum(rating_change * NOT we_are_white), 0), max(ended_ms)
+            FROM games WHERE opponent_is_bot AND outcome IN ('win', 'draw', 'loss')
+            GROUP BY opponent";
+        self.rows(query, &[], |row| {
+            let (name, rating, whites, blacks, white_points, black_points) = row.try_into()?;
+            let [white, black] = [(whites, white_points), (blacks, black_points)]
+                .map(|(games, points)| Points { games, points });
+            let by_color = ByColor { white, black };
+            Ok(BotRecord {
+                name,
+                rating,
+                by_color,
+            })
         })
     }
 
@@ -328,6 +376,13 @@ impl Reader {
             .connection
             .query_row(query, [account], |row| row.get("json"));
         self.explained(json.optional())
+    }
+
+    /// The one whose state was saved last.
+    pub fn latest_account(&self) -> anyhow::Result<Option<String>> {
+        let query = "SELECT account FROM memory WHERE json_valid(json)
+            ORDER BY json ->> '$.saved_at.unix_time.secs'";
+        Ok(self.rows(query, &[], |row| row.get(0))?.pop())
     }
 
     /// Every account's.

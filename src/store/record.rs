@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use shakmaty::Color;
 use shakmaty::variant::ThreeCheck;
-use strum::{EnumIter, EnumString, IntoStaticStr};
+use strum::{EnumString, IntoStaticStr};
 
 use crate::engine::Score;
 use crate::lichess::{AI_NAME, Ending};
@@ -31,20 +31,15 @@ impl Outcome {
     pub fn word(self) -> &'static str {
         self.into()
     }
-}
 
-/// What a game was lost to.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumIter, strum::Display,
-)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum LossCause {
-    Chess,
-    /// Thinking used up the clock.
-    Time,
-    /// Lag used up the clock, or thrice was out of the server's reach.
-    Network,
+    pub fn score(self) -> Option<f32> {
+        match self {
+            Self::Win => Some(1.0),
+            Self::Draw => Some(0.5),
+            Self::Loss => Some(0.0),
+            Self::Void | Self::Playing => None,
+        }
+    }
 }
 
 /// A game without its moves.
@@ -116,6 +111,21 @@ impl GameInfo {
         !self.opponent_is_bot && !self.opponent.starts_with(AI_NAME)
     }
 
+    /// Our rating less theirs, or 0 if either is unknown.
+    pub fn rating_lead(&self) -> i32 {
+        let ratings = self.rating.zip(self.opponent_rating);
+        ratings.map_or(0, |(ours, theirs)| ours.saturating_sub(theirs))
+    }
+
+    /// How we came to lose, if it was for not moving.
+    pub fn forfeit_cause(&self) -> Option<&'static str> {
+        let ending = self
+            .ending
+            .as_ref()
+            .filter(|_| self.outcome == Outcome::Loss)?;
+        ending.forfeit_cause()
+    }
+
     pub fn loser(&self) -> Option<Color> {
         match self.outcome {
             Outcome::Win => Some(!self.color()),
@@ -130,7 +140,11 @@ impl GameInfo {
     }
 
     pub fn is_reviewable(&self) -> bool {
-        matches!(self.outcome, Outcome::Win | Outcome::Draw | Outcome::Loss) && self.plies >= 2
+        self.outcome.score().is_some() && self.plies >= 2
+    }
+
+    pub fn awaits_rating_change(&self) -> bool {
+        self.rated && self.is_reviewable() && self.rating_change.is_none()
     }
 
     /// Whether thrice took the game to be over without the server saying how it ended.
@@ -212,23 +226,6 @@ impl GameRecord {
         *self.clocks_ms.get(self.stats.last()?.ply)?
     }
 
-    /// None unless we lost.
-    pub fn loss_cause(&self) -> Option<LossCause> {
-        /// The search never spends the whole of such a clock on one move.
-        const AMPLE_CLOCK_MS: u64 = 5000;
-        let lag: u64 = self.stats.iter().filter_map(|stats| stats.lag_ms).sum();
-        let thinking: u64 = self.stats.iter().map(|stats| stats.think_ms).sum();
-        let was_short_of_time = self
-            .our_last_clock_ms()
-            .is_some_and(|left| left <= AMPLE_CLOCK_MS);
-        let cause = match self.info.ending.as_ref()? {
-            Ending::OutOfTime if was_short_of_time && thinking >= lag => LossCause::Time,
-            Ending::OutOfTime | Ending::Timeout | Ending::NoStart => LossCause::Network,
-            _ => LossCause::Chess,
-        };
-        (self.info.outcome == Outcome::Loss).then_some(cause)
-    }
-
     /// Our evaluation after the move at `ply`, from White's side.
     pub fn eval_after(&self, ply: usize) -> Option<Score> {
         let score = self.stats.iter().find(|stats| stats.ply == ply)?.score?;
@@ -263,13 +260,14 @@ impl GameRecord {
 fn pgn_tags(info: &GameInfo) -> Vec<(&'static str, String)> {
     let us = info.color();
     let mode = if info.rated { "Rated" } else { "Casual" };
+    let kind = if info.in_arena { "arena game" } else { "game" };
     let date = utc(info.started_ms, "%Y.%m.%d");
     let time_control = match info.initial_seconds {
         Some(initial) => format!("{initial}+{}", info.increment_seconds),
         None => "-".to_owned(),
     };
     let mut tags = vec![
-        ("Event", format!("{mode} three-check game")),
+        ("Event", format!("{mode} three-check {kind}")),
         ("Site", info.url.clone()),
         ("Date", date.clone()),
         ("Round", "-".to_owned()),

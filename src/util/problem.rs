@@ -40,6 +40,8 @@ pub enum Problem {
     UnfinishedGame,
     /// A game was lost on time, by leaving it, or for want of a first move.
     Forfeit,
+    /// An opponent has reached `challenge.max_daily_loss`.
+    RatingLoss,
     /// Nothing can be saved.
     Storage,
     /// The database was deleted, moved or replaced.

@@ -39,7 +39,7 @@ fn lists_and_scores_games_while_the_bot_runs_without_a_token() {
         .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
         .collect();
     for row in [
-        "Guest 2 2 0 0 100.0%",
+        "Guest 2 2 0 0 100.0% +2",
         "white 2 2 0 0 100.0%",
         "black 1 1 0 0 100.0%",
         "1+0 2 2 0 0 100.0%",
@@ -157,7 +157,7 @@ fn history_is_given_as_json_and_since_a_time() {
     assert_eq!(all["total"], json!({"wins": 2, "draws": 0, "losses": 1}));
     assert_eq!(
         all["by_opponent"][0],
-        json!({"opponent": "Guest", "wins": 1, "draws": 0, "losses": 1})
+        json!({"opponent": "Guest", "wins": 1, "draws": 0, "losses": 1, "rating_change": -8})
     );
     let loss = &all["games"][1];
     assert_eq!(loss["ending"], "resign");

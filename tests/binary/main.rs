@@ -20,6 +20,7 @@ mod people;
 mod play;
 mod playing;
 mod report;
+mod rivals;
 mod settings;
 mod signals;
 mod slow_network;

@@ -93,7 +93,10 @@ def check_scores(page):
     wins = tables.first.locator("td:nth-of-type(1)").all_inner_texts()
     assert sum(map(int, wins)) == int(re.findall(r"(\d+) · ", figure(page, "Won").inner_text())[0])
     expect(tables.nth(1)).to_contain_text(SCENE["name"])
+    expect(tables.nth(1).locator("td:nth-of-type(5)").first).to_have_text(re.compile(r"^[+−]\d+$"))
     expect(tables.last).to_contain_text("As Black: 1.")
+    page.get_by_role("heading", name="Rivals").click()
+    expect(page.locator("#rival-table .us")).to_contain_text("this is us")
     expect(page.locator("#scores li").first).to_contain_text(re.compile(r"thrice prefers\s*1\."))
 
 

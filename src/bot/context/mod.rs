@@ -4,18 +4,18 @@ pub mod guard;
 pub mod message;
 pub mod operator_command;
 pub mod outbox;
+mod rating_risk;
 mod response_times;
 pub mod timers;
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use crate::bot::context::message::Action;
 use crate::bot::context::outbox::Outbox;
 use crate::bot::context::timers::Timers;
-use crate::bot::memory::ledger::Ledger;
 use crate::bot::memory::persistent_state::TrackedState;
 use crate::config::Settings;
 use crate::engine::book::Book;
@@ -24,6 +24,7 @@ use crate::lichess::account::Account;
 use crate::lichess::wire::{self, Wire};
 use crate::lichess::{BOT_GAMES_PER_DAY, Call, CallKind, Failure, Id};
 use crate::store::GameInfo;
+use crate::store::ledger::Ledger;
 use crate::util::problem::{Notice, Problem};
 use crate::util::time::{Moment, Now};
 
@@ -38,6 +39,10 @@ pub struct Context {
     pub ledger: Ledger,
     pub book: Cow<'static, Book>,
     pub experience: Experience,
+    /// Finished games whose line in the log waits for their rating change, and until when.
+    pub results_to_log: Vec<(GameInfo, Moment)>,
+    /// The users, in lower case, who the operator knows get only casual games, and until when.
+    pub reported_as_casual: BTreeMap<String, Moment>,
     /// In nodes a second, from the latest search that was long enough to measure.
     pub search_speed: Option<u64>,
     /// The kinds of call that have been reported as failing.
@@ -58,6 +63,8 @@ impl Context {
             ledger: Ledger::default(),
             book: Cow::Borrowed(Book::embedded()),
             experience: Experience::default(),
+            results_to_log: Vec::new(),
+            reported_as_casual: BTreeMap::new(),
             search_speed: None,
             failing_calls: BTreeSet::new(),
             imposed_waits: Vec::new(),
@@ -76,7 +83,9 @@ impl Context {
 
     /// Our three-check rating, as the server last gave it.
     pub fn rating(&self) -> Option<i32> {
-        self.account.as_ref()?.rating
+        self.account
+            .as_ref()
+            .map_or(self.state.rating, |account| account.rating)
     }
 
     /// Adds to the ledger a game that began before this run saw it.

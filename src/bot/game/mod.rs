@@ -37,7 +37,7 @@ use shakmaty::Color;
 pub use chat::say;
 pub use move_time::MOVES_IN_A_LONG_GAME;
 pub use opponent::Opponent;
-pub use result::{GameResult, save_result};
+pub use result::{GameResult, log_results, save_rating_change, save_result};
 pub use scoresheet::describe_game;
 
 use crate::bot::context::Context;

@@ -9,10 +9,10 @@ use crate::bot::context::message::Serial;
 use crate::bot::context::outbox::Answer;
 use crate::bot::game::play::Search;
 use crate::bot::game::{EngineState, GameSession, Progress};
-use crate::bot::memory::ledger::Known;
 use crate::lichess::wire::GameSummary;
 use crate::lichess::{Id, StreamEvent};
 use crate::status::{JoiningGame, LiveGame};
+use crate::store::ledger::Known;
 use crate::util::time::Moment;
 
 /// Far more than Lichess lists or a bot could play.

@@ -9,20 +9,29 @@ use super::{colors, no_shows};
 use crate::bot::context::Context;
 use crate::bot::game::MOVES_IN_A_LONG_GAME;
 use crate::config::settings;
-use crate::lichess::{DeclineReason, TimeControl};
+use crate::lichess::limits::DAY;
+use crate::lichess::{BOT_GAMES_PER_DAY, DeclineReason, Id, TimeControl};
 use crate::status::reasons::{Decline, Rule, RuleKey};
 
 /// A new game must leave 1/6 of the server's limit for the calls that belong to no game, and for
 /// games that run faster than expected.
 const SPARE_PART: usize = 6;
+/// A pair of games that is expected to bring fewer points than this gains nothing.
+const LEAST_GAIN: f32 = 1.0;
 
 /// Lasting reasons to decline are checked before those that [`can_wait_for`] lets a game wait out.
 pub fn admit(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
     if let Pace::Live(clock) = game.pace {
         check_round_trip(clock, cx.round_trip())?;
     }
-    no_shows::check_rested(game.opponent.id.as_ref(), cx)?;
-    check_daily_limits(game, slots, cx)?;
+    if game.opponent.bot && cx.bot_games_left() <= slots.promised_to_bots() {
+        let values = "Lichess allows us no more games with bots today";
+        return Err(Decline::later(Rule::BotGamesCap, values));
+    }
+    if let Some(user) = &game.opponent.id {
+        let promised = slots.games_with(user).filter(|game| !game.is_in_ledger);
+        check_opponent(user, game.opponent.bot, game.rated, promised.count(), cx)?;
+    }
     colors::check(game, slots, cx)?;
     check_games_at_once(game, slots, &cx.settings.challenge)?;
     check_slot(game, slots, &cx.settings.challenge)?;
@@ -56,23 +65,34 @@ fn check_round_trip(clock: TimeControl, round_trip: Duration) -> Result<(), Decl
     ))
 }
 
-/// Lichess's limit on games between bots, and ours on games with one opponent.
-fn check_daily_limits(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
-    let opponent = &game.opponent;
-    if opponent.bot && cx.bot_games_left() <= slots.promised_to_bots() {
-        let values = "Lichess allows us no more games with bots today";
-        return Err(Decline::later(Rule::BotGamesCap, values));
+/// The limits that follow from a user's own games. `promised` games are not in the ledger yet.
+pub fn check_opponent(
+    user: &Id,
+    bot: bool,
+    rated: bool,
+    promised: usize,
+    cx: &Context,
+) -> Result<(), Decline> {
+    let user = &user.to_lowercase();
+    no_shows::check_rested(user, cx)?;
+    let today = cx.ledger.games_today_with(user, cx.now());
+    let most = cx.settings.challenge.rules(bot).games_per_day;
+    let mut limit = most;
+    if bot && !(rated && cx.expected_points(user.as_str()) >= LEAST_GAIN) {
+        let left_by_others = (cx.bot_games_left() + today.len()).min(BOT_GAMES_PER_DAY);
+        limit = (most * left_by_others).div_ceil(BOT_GAMES_PER_DAY);
     }
-    let limit = cx.settings.challenge.rules(opponent.bot).games_per_day;
-    if let Some(user) = &opponent.id
-        && limit > 0
-    {
-        let promised = slots.games_with(user).filter(|game| !game.is_in_ledger);
-        let games = cx.ledger.games_today_with(user, cx.now()) + promised.count();
-        if games >= limit {
-            let rule = Rule::of_section(opponent.bot, RuleKey::GamesPerDay);
-            return Err(Decline::later(rule, format!("{games} of {limit} played")));
-        }
+    let games = today.len() + promised;
+    if most > 0 && games >= limit {
+        let rule = Rule::of_section(bot, RuleKey::GamesPerDay);
+        let mut decline = Decline::later(rule, format!("{games} of {limit} played"));
+        decline.until = today.get(games - limit).map(|game| game.started_at + DAY);
+        return Err(decline);
+    }
+    if rated && let Some(until) = cx.casual_until(user.as_str()) {
+        let limit = cx.settings.challenge.max_daily_loss;
+        let values = format!("has taken {limit} rating points or more");
+        return Err(Decline::new(Rule::MaxDailyLoss, values, DeclineReason::Casual).until(until));
     }
     Ok(())
 }

@@ -121,7 +121,12 @@ fn block(user: &Id, cx: &mut Context) -> Report {
 }
 
 fn unblock(user: &Id, cx: &mut Context) -> Report {
-    let was_blocked = cx.state.edit().blocked.remove(&user.to_lowercase());
+    let (now, id) = (cx.now(), user.to_lowercase());
+    let state = cx.state.edit();
+    let was_blocked = state.blocked.remove(&id);
+    state.challenged_bots.remove(&id);
+    state.opponents.no_shows.remove(&id);
+    state.opponents.pardons.insert(id, now);
     if cx.settings.challenge.block_list.names(user) {
         Report::Refused(format!(
             "{user} is in challenge.block_list; take the name out there, and run `thrice reload`"
@@ -129,6 +134,8 @@ fn unblock(user: &Id, cx: &mut Context) -> Report {
     } else if was_blocked {
         Report::Done(format!("Unblocked {user}."))
     } else {
-        Report::Done(format!("{user} was not blocked."))
+        Report::Done(format!(
+            "{user} was not blocked. Any wait of theirs is over, apart from games_per_day."
+        ))
     }
 }

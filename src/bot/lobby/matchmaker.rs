@@ -5,14 +5,15 @@ use std::time::Duration;
 use super::admission::{admit, can_wait_for};
 use super::colors;
 use super::no_shows::Start;
-use super::opponent_back_off::{NoGame, back_off_opponent, leave_alone_for};
+use super::opponent_back_off::note_answer;
 use super::outgoing::{ChallengeOutcome, Origin, OurChallenge};
 use super::pairing::{Pace, Pairing};
 use super::policy::{self, Section};
-use super::rivals::{self, OnlineBot, Rival};
+use super::rivals::{self, Rival, Wait};
 use super::slots::Slots;
 use crate::bot::context::Context;
 use crate::bot::game::Opponent;
+use crate::bot::memory::persistent_state::BotAnswer;
 use crate::config::Settings;
 use crate::lichess::{Call, CallKind, Failure, Id, Offer, Reply, TimeControl};
 use crate::status::reasons::{Decline, Idle, RestingBot, Rule};
@@ -20,8 +21,8 @@ use crate::util::time::Moment;
 
 const LIST_LIFETIME: Duration = Duration::from_mins(5);
 const LIST_RETRY: Duration = Duration::from_mins(1);
-/// How long a bot is left alone after a pair of games.
-const REST_AFTER_GAME: Duration = Duration::from_mins(10);
+/// While no challenge is to be sent, the list is read only for `thrice rivals`.
+const IDLE_LIST_LIFETIME: Duration = Duration::from_hours(1);
 
 /// What to do next.
 enum Plan {
@@ -33,8 +34,7 @@ enum Plan {
 
 #[derive(Default)]
 pub struct Matchmaker {
-    /// The online bots that play three-check.
-    online_bots: Vec<OnlineBot>,
+    /// When the list of online bots is too old to choose from.
     list_expires: Moment,
     /// Why they could not be listed.
     list_failure: Option<Failure>,
@@ -80,6 +80,13 @@ impl Matchmaker {
             }
             Err(idle) => {
                 self.log_once(&idle);
+                if slots.used() == 0 {
+                    let extra = self
+                        .list_failure
+                        .as_ref()
+                        .map_or(IDLE_LIST_LIFETIME, |_| Duration::ZERO);
+                    cx.send_when_due(self.list_expires + extra, Call::OnlineBots);
+                }
                 return None;
             }
         };
@@ -128,24 +135,25 @@ impl Matchmaker {
             return Err(Idle::ListingFailed(failure.clone()));
         }
 
-        let clocks = passing(&clocks, |clock| admit_bot(None, clock, slots, cx));
+        let clocks = passing(&clocks, |clock| admit_any_bot(clock, slots, cx));
         let clocks = clocks.map_err(|decline| match decline.rule {
             Rule::RoundTrip => Idle::MatchmakingBarred(decline),
             _ => Idle::NoFreeSlot,
         })?;
-        free_rivals(&self.online_bots, &clocks, slots, cx).map(Plan::Challenge)
+        free_rivals(&clocks, slots, cx).map(Plan::Challenge)
     }
 
     pub fn on_online_bots(&mut self, reply: &Reply, cx: &mut Context) {
         self.list_failure = reply.as_ref().err().cloned();
-        let (Ok(body), Some(account)) = (reply, cx.account.clone()) else {
+        let Ok(body) = reply else {
             self.list_expires = cx.now() + LIST_RETRY;
             return;
         };
-        let lines = body.lines().filter(|line| !line.is_empty());
-        let users = lines.filter_map(|line| cx.read("an online bot", line));
-        self.online_bots = rivals::three_check_bots(users.collect(), &account.id);
-        tracing::debug!("{} online bots play three-check", self.online_bots.len());
+        rivals::note_online_bots(body, cx);
+        tracing::debug!(
+            "{} online bots play three-check",
+            rivals::online_bots(cx).count()
+        );
         self.list_expires = cx.now() + LIST_LIFETIME;
     }
 
@@ -163,21 +171,25 @@ impl Matchmaker {
             ChallengeOutcome::Failed(failure) => Some((offer.user.clone(), failure.clone())),
             _ => None,
         };
-        match outcome {
-            ChallengeOutcome::Accepted(_) => plan_return_game(sent, cx),
-            ChallengeOutcome::Unanswered if had_outage => {}
-            ChallengeOutcome::Declined(reason) => {
-                back_off_opponent(offer, NoGame::Declined(reason), cx);
-            }
-            ChallengeOutcome::Unanswered => back_off_opponent(offer, NoGame::Unanswered, cx),
+        let answer = match outcome {
+            ChallengeOutcome::Accepted(_) => BotAnswer::Accepted,
+            ChallengeOutcome::Declined(reason) => BotAnswer::Declined(reason),
+            ChallengeOutcome::Unanswered if !had_outage => BotAnswer::Unanswered,
             ChallengeOutcome::Failed(Failure::Refused {
                 opponent_capped_for: Some(wait),
                 ..
-            }) => leave_alone_for(&offer.user, wait, cx),
+            }) => BotAnswer::Capped(wait),
             ChallengeOutcome::Failed(Failure::Refused { .. } | Failure::NotFound) => {
-                back_off_opponent(offer, NoGame::RefusedByLichess, cx);
+                BotAnswer::RefusedByLichess
             }
-            ChallengeOutcome::Failed(_) | ChallengeOutcome::Cancelled => {}
+            _ => return,
+        };
+        note_answer(offer, answer, cx);
+        if answer == BotAnswer::Accepted && sent.origin == Origin::Matchmaking {
+            cx.state.edit().return_game = Some(Offer {
+                white: offer.white.map(|white| !white),
+                ..sent.offer
+            });
         }
     }
 }
@@ -185,27 +197,16 @@ impl Matchmaker {
 /// The first of a pair of games. Whoever has had White less often has it now.
 fn first_game(rivals: &[Rival], slots: &Slots, cx: &mut Context) -> Option<Offer> {
     let rival = rivals::choose(rivals, cx)?;
-    let white = match colors::extra_whites(&rival.bot.id, slots, cx) {
+    let white = match colors::extra_whites(&rival.id, slots, cx) {
         0 => cx.rng.bool(),
         extra => extra > 0,
     };
     Some(Offer {
-        user: rival.bot.id.clone(),
+        user: rival.id.clone(),
         clock: *cx.rng.choice(&rival.clocks)?,
         rated: cx.settings.matchmaking.rated,
         white: Some(white),
     })
-}
-
-fn plan_return_game(accepted: OurChallenge, cx: &mut Context) {
-    let offer = accepted.offer;
-    leave_alone_for(&offer.user, REST_AFTER_GAME, cx);
-    if accepted.origin == Origin::Matchmaking {
-        cx.state.edit().return_game = Some(Offer {
-            white: offer.white.map(|white| !white),
-            ..offer
-        });
-    }
 }
 
 /// Checks that the settings allow this challenge to a bot, and that its game could start now.
@@ -214,14 +215,12 @@ pub fn admit_offer(offer: &Offer, slots: &Slots, cx: &Context) -> Result<(), Dec
     admit(&Pairing::of_offer(offer, true), slots, cx)
 }
 
-/// Checks that a casual game with this bot, or with any bot, could start now.
-fn admit_bot(
-    id: Option<Id>,
-    clock: TimeControl,
-    slots: &Slots,
-    cx: &Context,
-) -> Result<(), Decline> {
-    let opponent = Opponent { id, bot: true };
+/// Checks that a game with some bot could start now.
+fn admit_any_bot(clock: TimeControl, slots: &Slots, cx: &Context) -> Result<(), Decline> {
+    let opponent = Opponent {
+        id: None,
+        bot: true,
+    };
     admit(&Pairing::new(opponent, Pace::Live(clock)), slots, cx)
 }
 
@@ -232,7 +231,7 @@ pub fn note_rivals_start(offer: &Offer, start: Start, cx: &mut Context) {
             cx.state.edit().challenged_bot(&offer.user).refusals = 0;
             return;
         }
-        Start::NoShow => back_off_opponent(offer, NoGame::NoShow, cx),
+        Start::NoShow => note_answer(offer, BotAnswer::NoShow, cx),
         Start::Excused => {}
     }
     cx.state
@@ -290,46 +289,25 @@ fn check_room(slots: &Slots, cx: &Context) -> Result<(), Idle> {
 }
 
 /// Each bot that may be challenged now.
-fn free_rivals(
-    online_bots: &[OnlineBot],
-    clocks: &[TimeControl],
-    slots: &Slots,
-    cx: &Context,
-) -> Result<Vec<Rival>, Idle> {
-    let mut rivals = Vec::new();
-    let mut resting = Vec::new();
-    for bot in online_bots {
-        let id = &bot.id;
-        let admits = |&clock| admit_bot(Some(id.clone()), clock, slots, cx).is_ok();
-        if !bot.suits(cx.rating(), &cx.settings, &cx.state)
-            || !clocks.first().is_some_and(admits)
-            || slots.is_playing(id)
-        {
-            continue;
-        }
-        let known = cx
-            .state
-            .challenged_bots
-            .get(id)
-            .cloned()
-            .unwrap_or_default();
-        if known.wait_until > cx.now() {
-            resting.push(RestingBot {
+fn free_rivals(clocks: &[TimeControl], slots: &Slots, cx: &Context) -> Result<Vec<Rival>, Idle> {
+    let (mut rivals, mut resting) = (Vec::new(), Vec::new());
+    for id in rivals::online_bots(cx).filter(|id| slots.games_with(id).all(|game| !game.is_live()))
+    {
+        match rivals::assess(id, cx) {
+            Ok(mut rival) => {
+                rival.clocks.retain(|clock| clocks.contains(clock));
+                rivals.extend((!rival.clocks.is_empty()).then_some(rival));
+            }
+            Err(Wait { until, why }) => resting.extend(until.map(|until| RestingBot {
                 user: id.clone(),
-                until_ms: cx.timers.both_clocks().unix_ms_at(known.wait_until),
-            });
-            continue;
-        }
-        let mut clocks = clocks.to_vec();
-        clocks.retain(|clock| !known.refused_clocks.contains(clock));
-        if !clocks.is_empty() {
-            let bot = bot.clone();
-            rivals.push(Rival { bot, clocks });
+                until_ms: cx.timers.both_clocks().unix_ms_at(until),
+                why,
+            })),
         }
     }
     if rivals.is_empty() {
         resting.sort_by_key(|bot| bot.until_ms);
-        let online = online_bots.len();
+        let online = rivals::online_bots(cx).count();
         return Err(Idle::NobodyEligible { online, resting });
     }
     Ok(rivals)

@@ -28,7 +28,7 @@ use crate::bot::game::sessions::Games;
 use crate::bot::game::{self, GameSession, Opponent};
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::lichess::wire::{Challenge, Event};
-use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Room};
+use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Room, VARIANT};
 use crate::status::reasons::{ArenaView, Decline, Idle, Rule};
 use crate::util::time::Moment;
 use abandoned::AbandonedGames;
@@ -207,6 +207,13 @@ impl Lobby {
         if cx.is_own_account(challenge.challenger.id.as_ref()) {
             self.outgoing.on_echo(challenge, games, cx);
         } else {
+            let challenger = &challenge.challenger;
+            if let (Some(bot), Some(rating)) = (&challenger.id, challenger.rating)
+                && challenger.is_bot()
+                && challenge.variant.key == VARIANT
+            {
+                rivals::note_seen(bot, rating, cx);
+            }
             self.queue.on_challenge(id.clone(), challenge, cx);
         }
     }

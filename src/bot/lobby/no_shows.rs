@@ -61,17 +61,17 @@ pub fn note_challengers_start(user: &Id, start: Start, cx: &mut Context) {
     }
 }
 
-/// Declines a user who is sitting out for no-shows. An anonymous player has no id, so never is.
-pub fn check_rested(user: Option<&Id>, cx: &Context) -> Result<(), Decline> {
+/// Declines a user who is sitting out for no-shows.
+pub fn check_rested(user: &Id, cx: &Context) -> Result<(), Decline> {
     let now = cx.now();
-    match user.and_then(|user| cx.state.opponents.no_shows.get(&user.to_lowercase())) {
+    match cx.state.opponents.no_shows.get(user) {
         Some(no_shows) if no_shows.rest_until > now => {
             let values = format!(
                 "aborted or did not move in {} games running; resting for another {} min",
                 no_shows.in_a_row,
                 (no_shows.rest_until - now).as_secs().div_ceil(60)
             );
-            Err(Decline::later(Rule::NoShows, values))
+            Err(Decline::later(Rule::NoShows, values).until(no_shows.rest_until))
         }
         _ => Ok(()),
     }

@@ -179,6 +179,9 @@ impl OutgoingChallenge {
             && !open.cancelling
             && (has_expired || open.withdrawn)
         {
+            if !open.withdrawn {
+                tracing::info!(to = %open.sent.offer.user, "our challenge was not answered; cancelling it");
+            }
             open.cancelling = true;
             cx.outbox
                 .enqueue(Call::Cancel(id.clone()), cx.now() + CANCEL_LIFETIME);

@@ -60,6 +60,8 @@ impl Pace {
 pub struct Pairing {
     pub opponent: Opponent,
     pub pace: Pace,
+    /// Known only of a challenge or an offer.
+    pub rated: bool,
     /// What the game adds to the ledger's `extra_whites` of the opponent: 1 for a rated White and
     /// -1 for a rated Black that the ledger has yet to count, and otherwise 0.
     pub extra_whites: i32,
@@ -82,6 +84,7 @@ impl Pairing {
         Self {
             opponent,
             pace,
+            rated: false,
             extra_whites: 0,
             is_color_drawn: false,
             is_in_ledger: false,
@@ -97,6 +100,7 @@ impl Pairing {
         let pace = Pace::of(clock.limit, clock.increment);
         Self {
             extra_whites: extra_whites(color, challenge.rated),
+            rated: challenge.rated,
             is_color_drawn: wish.is_none(),
             ..Self::new(Opponent::of(&challenge.challenger), pace)
         }
@@ -107,6 +111,7 @@ impl Pairing {
         let id = Some(offer.user.clone());
         Self {
             extra_whites: extra_whites(theirs, offer.rated),
+            rated: offer.rated,
             ..Self::new(Opponent { id, bot }, Pace::Live(offer.clock))
         }
     }

@@ -1,24 +1,75 @@
-//! What the lobby would do with these settings, for `thrice check`.
+//! What the lobby would do, for `thrice check` and `thrice rivals`.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::matchmaker::allowed_clocks;
 use super::policy::Section;
 use super::rivals;
-use crate::bot::memory::persistent_state::PersistentState;
+use crate::bot::context::Context;
 use crate::config::Settings;
-use crate::lichess::account::Account;
-use crate::lichess::{TimeControl, wire};
+use crate::lichess::{Id, TimeControl};
+use crate::status::reasons::FieldRow;
+use crate::store::BotRecord;
 
-/// Of the bots in a reply from `/api/bot/online`: how many play three-check, and how many of those
-/// the settings let matchmaking challenge.
-pub fn challengeable_bots(body: &str, me: &Account, settings: &Settings) -> (usize, usize) {
-    let users = body.lines().filter_map(|line| wire::read(line).value);
-    let online = rivals::three_check_bots(users.collect(), &me.id);
-    let nobody_blocked = PersistentState::default();
-    let suitable = online
-        .iter()
-        .filter(|bot| bot.suits(me.rating, settings, &nobody_blocked));
-    let has_clock = allowed_clocks(settings).is_ok();
-    (online.len(), if has_clock { suitable.count() } else { 0 })
+/// Takes in a reply from `/api/bot/online`. Gives how many of its bots play three-check, and a line
+/// for each that matchmaking would leave alone.
+pub fn obstacles_to_online_bots(body: &str, cx: &mut Context) -> (usize, Vec<String>) {
+    rivals::note_online_bots(body, cx);
+    let obstacle = |id: &Id| Some(format!("{id}: {}", rivals::assess(id, cx).err()?.why));
+    let online = Vec::from_iter(rivals::online_bots(cx));
+    (
+        online.len(),
+        online.into_iter().filter_map(obstacle).collect(),
+    )
+}
+
+/// Every bot that has been seen or played, and ourselves, with the highest rating first.
+pub fn field(account: String, played: Vec<BotRecord>, cx: &Context) -> Vec<FieldRow> {
+    let with_id =
+        |record: BotRecord| Some((Id::try_from(record.name.to_lowercase()).ok()?, record));
+    let mut records = BTreeMap::from_iter(played.into_iter().filter_map(with_id));
+    for (id, seen) in &cx.state.seen_bots {
+        let record = records.entry(id.clone()).or_insert_with(|| BotRecord {
+            name: id.to_string(),
+            ..BotRecord::default()
+        });
+        record.rating = Some(seen.rating);
+    }
+    let mut rows = vec![FieldRow {
+        name: account,
+        is_us: true,
+        rating: cx.rating(),
+        why: format!("this is us, among {} bots", records.len() + 1),
+        ..FieldRow::default()
+    }];
+    for (id, record) in records {
+        let (next_try, why) = match rivals::assess(&id, cx) {
+            Ok(_) if !cx.settings.matchmaking.enabled => (None, "matchmaking is off".to_owned()),
+            Ok(rival) => (Some(cx.now()), rival.why()),
+            Err(wait) => (wait.until, wait.why),
+        };
+        let answer = cx
+            .state
+            .challenged_bots
+            .get(&id)
+            .and_then(|bot| bot.last_answer.as_ref());
+        rows.push(FieldRow {
+            name: record.name,
+            rating: record.rating,
+            as_white: record.by_color.white,
+            as_black: record.by_color.black,
+            last_answer: answer.map(|last| last.answer.to_string()),
+            next_try_ms: next_try.map(|at| cx.timers.both_clocks().unix_ms_at(at)),
+            why,
+            ..FieldRow::default()
+        });
+    }
+    rows.sort_by_key(|row| Reverse(row.rating));
+    for (rank, row) in (1..).zip(&mut rows) {
+        row.rank = rank;
+    }
+    rows
 }
 
 /// Whether a person or a bot can get a game at this clock.

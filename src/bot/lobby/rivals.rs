@@ -1,82 +1,183 @@
-//! The bots that matchmaking can challenge, and which of them it prefers.
+//! Whether matchmaking may challenge a bot now, and which it prefers. `thrice status`, `check` and
+//! `rivals` get their reasons from here too.
 
+use std::time::Duration;
+
+use super::admission::check_opponent;
+use super::matchmaker::allowed_clocks;
+use super::opponent_back_off::clocks_to_offer;
 use super::policy::{self, Section};
 use crate::bot::context::Context;
-use crate::bot::memory::persistent_state::PersistentState;
-use crate::config::Settings;
+use crate::bot::memory::persistent_state::SeenBot;
+use crate::lichess::limits::DAY;
 use crate::lichess::wire::User;
-use crate::lichess::{FIRST_RATING, Id, TimeControl};
+use crate::lichess::{Id, TimeControl};
+use crate::status::reasons::Decline;
+use crate::util::time::Moment;
 
 const MAX_ONLINE_BOTS: usize = 1024;
+/// A bot that has had no game for this long goes first, as it may have changed.
+const RETRY_AFTER: Duration = DAY.saturating_mul(7);
 
-#[derive(Clone)]
-pub struct OnlineBot {
-    pub id: Id,
-    rating: i32,
-}
-
-/// A bot that may be challenged now, with the clocks that it has not refused.
+/// A bot that may be challenged now.
 pub struct Rival {
-    pub bot: OnlineBot,
+    pub id: Id,
+    /// Those that it has not refused.
     pub clocks: Vec<TimeControl>,
+    last_game: Moment,
+    is_due: bool,
+    /// Of a pair of games.
+    expected_points: f32,
 }
 
-/// The bots among `users` that have played three-check, apart from ourselves.
-pub fn three_check_bots(users: Vec<User>, me: &Id) -> Vec<OnlineBot> {
-    let if_it_plays = |user: User| {
-        let perf = user.perfs.three_check.filter(|perf| perf.games > 0)?;
-        Some(OnlineBot {
-            id: user.id.filter(|id| !me.is_user(Some(id)))?,
-            rating: perf.rating,
-        })
-    };
-    users
-        .into_iter()
-        .filter_map(if_it_plays)
-        .take(MAX_ONLINE_BOTS)
-        .collect()
-}
-
-impl OnlineBot {
-    /// Whether the settings allow a game with it. Until we have a three-check rating, none is too
-    /// far from ours.
-    pub fn suits(&self, ours: Option<i32>, settings: &Settings, state: &PersistentState) -> bool {
-        let (matchmaking, rules) = (&settings.matchmaking, &settings.challenge);
-        let is_near_ours = match (ours, matchmaking.max_rating_difference) {
-            (None, _) | (_, 0) => true,
-            (Some(ours), most) => ours.abs_diff(self.rating) <= most,
-        };
-        is_near_ours
-            && (matchmaking.min_rating..=matchmaking.max_rating).contains(&self.rating)
-            && Section::bots(rules).check_rating(self.rating).is_ok()
-            && policy::check_user(Some(&self.id), rules, state).is_ok()
-    }
-
-    /// The rating that a win would gain, as a share of the most that one can.
-    fn gain(&self, ours: i32) -> f64 {
-        let lead = (f64::from(ours) - f64::from(self.rating)).clamp(-4000.0, 4000.0);
-        1.0 / (1.0 + 10_f64.powf(lead / 400.0))
-    }
-}
-
-/// Draws a rival by lot. Its chance is in proportion to the rating that a win would gain, and
-/// falls with each game that it has had today.
-pub fn choose<'a>(rivals: &'a [Rival], cx: &mut Context) -> Option<&'a Rival> {
-    let weight = |Rival { bot, .. }: &Rival| {
-        let gain = if cx.settings.matchmaking.rated {
-            bot.gain(cx.rating().unwrap_or(FIRST_RATING))
+impl Rival {
+    pub fn why(&self) -> String {
+        if self.is_due {
+            "it has had no game this week, so it goes first".to_owned()
         } else {
-            1.0
-        };
-        gain / (1 + cx.ledger.games_today_with(&bot.id, cx.now())) as f64
-    };
-    let weights: Vec<f64> = rivals.iter().map(weight).collect();
-    let mut lot = cx.rng.f64() * weights.iter().sum::<f64>();
-    for (rival, weight) in rivals.iter().zip(weights) {
-        if lot < weight {
-            return Some(rival);
+            format!(
+                "a pair of games should bring {:+.1} points",
+                self.expected_points
+            )
         }
-        lot -= weight;
     }
-    rivals.last()
+}
+
+/// Why a bot is left alone.
+pub struct Wait {
+    /// None if time alone does not end it.
+    pub until: Option<Moment>,
+    pub why: String,
+}
+
+impl From<Decline> for Wait {
+    fn from(decline: Decline) -> Self {
+        let (until, why) = (decline.until, decline.to_string());
+        Self { until, why }
+    }
+}
+
+/// Takes in a reply from `/api/bot/online`.
+pub fn note_online_bots(body: &str, cx: &mut Context) {
+    for bot in cx.state.edit().seen_bots.values_mut() {
+        bot.is_online = false;
+    }
+    for line in body
+        .lines()
+        .filter(|line| !line.is_empty())
+        .take(MAX_ONLINE_BOTS)
+    {
+        if let Some(user) = cx.read::<User>("an online bot", line)
+            && let Some(perf) = user.perfs.three_check.filter(|perf| perf.games > 0)
+            && let Some(id) = user.id.filter(|id| !cx.is_own_account(Some(id)))
+        {
+            note_seen(&id, perf.rating, cx).is_online = true;
+        }
+    }
+}
+
+pub fn note_seen<'a>(bot: &Id, rating: i32, cx: &'a mut Context) -> &'a mut SeenBot {
+    let now = cx.now();
+    let seen = cx
+        .state
+        .edit()
+        .seen_bots
+        .entry(bot.to_lowercase())
+        .or_default();
+    (seen.rating, seen.at) = (rating, now);
+    seen
+}
+
+pub fn online_bots(cx: &Context) -> impl Iterator<Item = &Id> {
+    let seen = cx.state.seen_bots.iter();
+    seen.filter(|(_, bot)| bot.is_online).map(|(id, _)| id)
+}
+
+/// Of several waits, the longest is given.
+pub fn assess(id: &Id, cx: &Context) -> Result<Rival, Wait> {
+    policy::check_user(Some(id), &cx.settings.challenge, &cx.state)?;
+    let seen = cx.state.seen_bots.get(id);
+    seen.map_or(Ok(()), |seen| check_rating(seen.rating, cx))?;
+    let mut clocks = allowed_clocks(&cx.settings)?;
+    let rated = cx.settings.matchmaking.rated;
+    let expected_points = if rated {
+        cx.expected_points(id.as_str())
+    } else {
+        0.0
+    };
+    let games = cx.ledger.games_with(id.as_str());
+    let last_game = games
+        .last()
+        .map_or(Moment::EARLIEST, |game| game.started_at);
+
+    let mut waits = Vec::from_iter(check_opponent(id, true, rated, 0, cx).err().map(Wait::from));
+    match clocks_to_offer(id, &clocks, cx) {
+        Ok(not_refused) => clocks = not_refused,
+        Err(wait) => waits.push(wait),
+    }
+    let until = last_game + cx.wait_for_cost(id.as_str());
+    if rated && until > cx.now() && last_game >= cx.state.pardoned_at(id.as_str()) {
+        let why = format!(
+            "by our results, a pair of games would cost {:.0} points",
+            -expected_points
+        );
+        waits.push(Wait {
+            until: Some(until),
+            why,
+        });
+    }
+    match waits.into_iter().max_by_key(|wait| wait.until) {
+        Some(wait) => Err(wait),
+        None if !seen.is_some_and(|seen| seen.is_online) => Err(for_now("it is not online")),
+        None => Ok(Rival {
+            id: id.clone(),
+            clocks,
+            last_game,
+            is_due: last_game + RETRY_AFTER <= cx.now(),
+            expected_points,
+        }),
+    }
+}
+
+fn for_now(why: impl Into<String>) -> Wait {
+    let why = why.into();
+    Wait { until: None, why }
+}
+
+/// Until we have a three-check rating, none is too far from ours.
+fn check_rating(rating: i32, cx: &Context) -> Result<(), Wait> {
+    Section::bots(&cx.settings.challenge).check_rating(rating)?;
+    let settings = &cx.settings.matchmaking;
+    let difference = cx.rating().map_or(0, |ours| ours.abs_diff(rating));
+    let key = if rating < settings.min_rating {
+        "min_rating"
+    } else if rating > settings.max_rating {
+        "max_rating"
+    } else if (1..difference).contains(&settings.max_rating_difference) {
+        "max_rating_difference"
+    } else {
+        return Ok(());
+    };
+    Err(for_now(format!("matchmaking.{key} rules out {rating}")))
+}
+
+/// One that is due, or else the one that gains most. Among equals it is the one that has waited
+/// longest, and then one of the highest rated.
+pub fn choose<'a>(rivals: &'a [Rival], cx: &mut Context) -> Option<&'a Rival> {
+    let mut rivals = Vec::from_iter(rivals);
+    cx.rng.shuffle(&mut rivals);
+    rivals.into_iter().max_by_key(|rival| {
+        let half_points = (2.0 * rival.expected_points).round() as i32;
+        let class = cx
+            .state
+            .seen_bots
+            .get(&rival.id)
+            .map(|seen| seen.rating / 200);
+        (
+            rival.is_due,
+            half_points,
+            std::cmp::Reverse(rival.last_game),
+            class,
+        )
+    })
 }

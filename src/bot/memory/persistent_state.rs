@@ -12,14 +12,15 @@ use serde::{Deserialize, Serialize};
 use crate::bot::memory::levels::PlayerLevels;
 use crate::engine::experience::Experience;
 use crate::lichess::limits::{DAY, Limiter};
-use crate::lichess::{CallKind, Id, Offer, TimeControl};
+use crate::lichess::{CallKind, DeclineReason, Id, Offer, TimeControl};
 use crate::store::{GameInfo, GameRecord};
 use crate::util::time::{CLOCK_TOLERANCE, Moment, Now};
 
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 pub const MAX_BLOCKED: usize = 2000;
-/// How long a bot's refusals are remembered once it may be challenged again.
-const REFUSAL_MEMORY: Duration = DAY.saturating_mul(30);
+/// How long a bot's refusals are remembered once it may be challenged again, and the bot
+/// itself once it is no longer seen.
+pub const REFUSAL_MEMORY: Duration = DAY.saturating_mul(30);
 /// How long a challenger's no-shows are remembered once they may play again.
 const NO_SHOW_MEMORY: Duration = DAY;
 /// In each map of users. Those seen longest ago are forgotten first.
@@ -55,6 +56,10 @@ pub struct PersistentState {
     pub bots_paused_until: Moment,
     #[serde(rename = "rivals")]
     pub challenged_bots: BTreeMap<Id, ChallengedBot>,
+    /// The bots that play three-check, by their name in lower case.
+    pub seen_bots: BTreeMap<Id, SeenBot>,
+    /// Ours, for the commands that do not sign in.
+    pub rating: Option<i32>,
     pub opponents: OpponentNotes,
     /// Our challenge that may still be open, so that a restart can cancel it.
     pub open_challenge: Option<Id>,
@@ -84,6 +89,42 @@ pub struct ChallengedBot {
     /// Challenges in a row that led to no game.
     pub refusals: u32,
     pub refused_clocks: Vec<TimeControl>,
+    pub last_answer: Option<LastAnswer>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastAnswer {
+    pub answer: BotAnswer,
+    pub offer: Offer,
+    /// `matchmaking.clocks` at the time.
+    pub clocks: Vec<TimeControl>,
+}
+
+/// What came of a challenge of ours.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum BotAnswer {
+    #[strum(to_string = "accepted")]
+    Accepted,
+    #[strum(to_string = "declined: {0}")]
+    Declined(DeclineReason),
+    #[strum(to_string = "did not answer")]
+    Unanswered,
+    #[strum(to_string = "accepted and did not play")]
+    NoShow,
+    #[strum(to_string = "could not be challenged")]
+    RefusedByLichess,
+    /// For this long.
+    #[strum(to_string = "had reached its daily cap")]
+    Capped(Duration),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SeenBot {
+    pub rating: i32,
+    pub at: Moment,
+    /// In the last list of online bots.
+    pub is_online: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -91,6 +132,8 @@ pub struct ChallengedBot {
 pub struct OpponentNotes {
     /// The challengers who aborted or never moved, by their name in lower case.
     pub no_shows: BTreeMap<Id, NoShows>,
+    /// When `thrice unblock` named each user. Earlier games no longer make them wait.
+    pub pardons: BTreeMap<Id, Moment>,
     /// When each correspondence game last had a move, by its id.
     pub last_moves: BTreeMap<Id, LastMove>,
 }
@@ -186,14 +229,17 @@ impl Remembered {
         limiter.set_pause(CallKind::ArenaLookup, stored.arena_lookups_paused_until);
         limiter.restore(convert, now.moment);
         state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
-        for bot in state.challenged_bots.values_mut() {
-            bot.wait_until = convert(bot.wait_until);
-        }
-        for no_shows in state.opponents.no_shows.values_mut() {
-            no_shows.rest_until = convert(no_shows.rest_until);
-        }
-        for last_move in state.opponents.last_moves.values_mut() {
-            last_move.at = convert(last_move.at);
+        let notes = &mut state.opponents;
+        let moments = (state
+            .challenged_bots
+            .values_mut()
+            .map(|bot| &mut bot.wait_until))
+        .chain(state.seen_bots.values_mut().map(|bot| &mut bot.at))
+        .chain(notes.no_shows.values_mut().map(|user| &mut user.rest_until))
+        .chain(notes.pardons.values_mut())
+        .chain(notes.last_moves.values_mut().map(|last| &mut last.at));
+        for moment in moments {
+            *moment = convert(*moment);
         }
         Ok(Self {
             state,
@@ -219,12 +265,11 @@ impl PersistentState {
     /// Takes in an earlier run's state. Where the two disagree, this run's holds.
     pub fn add_earlier(&mut self, earlier: Self) {
         self.bots_paused_until = self.bots_paused_until.max(earlier.bots_paused_until);
-        for (id, bot) in earlier.challenged_bots {
-            self.challenged_bots.entry(id).or_insert(bot);
-        }
-        for (id, no_shows) in earlier.opponents.no_shows {
-            self.opponents.no_shows.entry(id).or_insert(no_shows);
-        }
+        add_missing(&mut self.challenged_bots, earlier.challenged_bots);
+        add_missing(&mut self.seen_bots, earlier.seen_bots);
+        add_missing(&mut self.opponents.no_shows, earlier.opponents.no_shows);
+        add_missing(&mut self.opponents.pardons, earlier.opponents.pardons);
+        self.rating = self.rating.or(earlier.rating);
         // The lobby's next poll corrects the entry of any game that has had a move since.
         self.opponents
             .last_moves
@@ -245,6 +290,8 @@ impl PersistentState {
         prune(&mut self.challenged_bots, now, |bot| {
             bot.wait_until + REFUSAL_MEMORY
         });
+        prune(&mut self.seen_bots, now, |bot| bot.at + REFUSAL_MEMORY);
+        prune(&mut self.opponents.pardons, now, |&at| at + REFUSAL_MEMORY);
         prune(&mut self.opponents.no_shows, now, |user| {
             user.rest_until + NO_SHOW_MEMORY
         });
@@ -255,8 +302,22 @@ impl PersistentState {
         self.challenged_bots.entry(user.clone()).or_default()
     }
 
+    pub fn pardoned_at(&self, user: &str) -> Moment {
+        *self
+            .opponents
+            .pardons
+            .get(user)
+            .unwrap_or(&Moment::EARLIEST)
+    }
+
     pub fn is_blocked(&self, user: &Id) -> bool {
         self.blocked.contains(&user.to_lowercase())
+    }
+}
+
+fn add_missing<T>(users: &mut BTreeMap<Id, T>, earlier: BTreeMap<Id, T>) {
+    for (id, entry) in earlier {
+        users.entry(id).or_insert(entry);
     }
 }
 
@@ -315,7 +376,7 @@ mod tests {
         assert_holds_the_example(VERSION_1, now, 0);
         let remembered = Remembered::from_json(VERSION_1, now).unwrap();
         let json = remembered.state.to_json(&remembered.limiter, now);
-        assert!(json.starts_with(r#"{"version":3,"#));
+        assert!(json.starts_with(r#"{"version":4,"#));
         assert_holds_the_example(&json, clocks(5, 130), 30);
     }
 

@@ -10,15 +10,14 @@ use shakmaty::san::SanPlus;
 use shakmaty::{CastlingMode, Color};
 
 use crate::bot::context::Context;
-use crate::bot::context::message::Action;
 use crate::bot::context::outbox::Answer;
 use crate::bot::game::sessions::Games;
-use crate::bot::game::{GameResult, describe_game, save_result};
-use crate::bot::memory::ledger::Known;
+use crate::bot::game::{GameResult, describe_game, save_rating_change, save_result};
 use crate::lichess::wire::{ExportedPlayer, FinishedGame};
 use crate::lichess::{Call, CallKind, Id, Reply, VARIANT};
 use crate::rules::Game;
-use crate::store::{Change, GameInfo, GameRecord};
+use crate::store::ledger::Known;
+use crate::store::{GameInfo, GameRecord};
 use crate::util::backoff::{Backoff, Waits, seconds};
 use crate::util::time::Moment;
 
@@ -62,8 +61,7 @@ impl FinishedGames {
     /// `info` is what has been stored of the game, if anything.
     pub fn on_game_over(&mut self, id: &Id, info: Option<&GameInfo>, now: Moment) {
         let is_complete = |info: &GameInfo| {
-            let awaits_rating = info.rated && info.is_reviewable() && info.rating_change.is_none();
-            Known::of(info) == Known::ResultAndMoves && !awaits_rating
+            Known::of(info) == Known::ResultAndMoves && !info.awaits_rating_change()
         };
         if !info.is_some_and(is_complete) {
             self.to_export
@@ -79,8 +77,7 @@ impl FinishedGames {
         if cx.ledger.known(&game) == Known::ResultAndMoves {
             self.to_export.retain(|(other, _)| other != id);
         }
-        cx.outbox
-            .push(Action::Save(Change::Rating { game, change }));
+        save_rating_change(game, change, cx);
     }
 
     /// `is_connected` says whether the event stream is open.

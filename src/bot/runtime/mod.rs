@@ -17,7 +17,7 @@ use futures::FutureExt;
 use tokio::sync::mpsc;
 
 pub use remote::{Commands, Remote};
-pub use startup_state::refuse_newer_data;
+pub use startup_state::{read_field, read_knowledge, refuse_newer_data};
 
 use crate::bot::Bot;
 use crate::bot::context::Context;

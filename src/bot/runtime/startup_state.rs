@@ -1,14 +1,18 @@
 //! What the bot reads from its history when it starts.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::bail;
 
-use crate::bot::memory::ledger;
+use crate::bot::context::Context;
+use crate::bot::lobby::preview;
 use crate::bot::memory::persistent_state::{Remembered, StartupState, UnreadableState};
+use crate::config::Settings;
 use crate::engine::book::Book;
 use crate::lichess::account::Account;
-use crate::store::{self, Filter, Location, Reader, Refusal};
+use crate::status::reasons::FieldRow;
+use crate::store::{self, Filter, GameInfo, Location, Reader, Refusal, ledger};
 use crate::util::problem::Problem;
 use crate::util::time::Now;
 
@@ -56,8 +60,7 @@ pub async fn read_remembered(
         let Some(reader) = Reader::open(&history)? else {
             return Ok(Remembered::default());
         };
-        let mut games = reader.latest(&Filter::default(), ledger::MAX_GAMES as u32)?;
-        games.retain(|game| game.account.eq_ignore_ascii_case(&account));
+        let games = latest_games(&reader, &account)?;
         let state = match reader.memory(&account)? {
             Some(json) => parse_or_set_aside(&json, &history, &account)?,
             None => Remembered::default(),
@@ -72,6 +75,34 @@ pub async fn read_remembered(
         })
     };
     tokio::task::spawn_blocking(read).await?
+}
+
+/// For the ledger, newest first.
+fn latest_games(reader: &Reader, account: &str) -> anyhow::Result<Vec<GameInfo>> {
+    let mut games = reader.latest(&Filter::default(), ledger::MAX_GAMES as u32)?;
+    games.retain(|game| game.account.eq_ignore_ascii_case(account));
+    Ok(games)
+}
+
+/// Gives `cx` what the account's bot knows, so that a command can answer as that bot would.
+pub fn read_knowledge(reader: &Reader, account: &str, cx: &mut Context) -> anyhow::Result<()> {
+    if let Some(json) = reader.memory(account)? {
+        *cx.state.edit() = Remembered::from_json(&json, cx.timers.both_clocks())?.state;
+    }
+    for game in latest_games(reader, account)?.iter().rev() {
+        cx.enter_past_game(game);
+    }
+    Ok(())
+}
+
+/// The rows of `thrice rivals`, for the account that ran last.
+pub fn read_field(reader: &Reader, settings: Arc<Settings>) -> anyhow::Result<Vec<FieldRow>> {
+    let Some(account) = reader.latest_account()? else {
+        return Ok(Vec::new());
+    };
+    let mut cx = Context::new(settings, fastrand::Rng::new(), Now::read());
+    read_knowledge(reader, &account, &mut cx)?;
+    Ok(preview::field(account, reader.bot_records()?, &cx))
 }
 
 /// Tries until it succeeds.

@@ -146,7 +146,8 @@ fn a_week_of_matchmaking_with_restarts_breaks_no_cap() {
     );
     for hour in 0..7 * 24 {
         // Incoming games count towards the same cap.
-        let visitor = json!({"is": "bot", "name": "Visitor", "resigns_at": 4, "style": "random"});
+        let name = format!("Visitor{hour}");
+        let visitor = json!({"is": "bot", "name": name, "resigns_at": 4, "style": "random"});
         for _ in 0..3 {
             sim.order(json!({"challenge": {"opponent": visitor}}));
         }

@@ -180,7 +180,7 @@ fn games_that_began_in_the_same_millisecond_are_found_across_pages() {
 fn a_missed_game_counts_towards_the_colours_and_the_day() {
     let mut sim = Sim::new("");
     sim.kill();
-    let farmer = json!({"name": "Farmer", "is": "bot"});
+    let farmer = json!({"name": "Farmer", "is": "bot", "rating": 2000});
     let terms = json!({"opponent": farmer, "rated": true, "white": false, "moves": "e2e4 e7e5"});
     for _ in 0..2 {
         let game = sim.start_manual(terms.clone());
@@ -228,7 +228,7 @@ fn a_game_older_than_all_in_the_ledger_counts_once() {
     let mut sim = Sim::new("");
     let game = sim.start_manual(json!({"initial_ms": null, "moves": "e2e4 e7e5"}));
     sim.run(20.0);
-    for number in 1..=crate::bot::memory::ledger::MAX_GAMES {
+    for number in 1..=crate::store::ledger::MAX_GAMES {
         let mut later = sim.records[&game].clone();
         later.info.id = format!("later{number}");
         later.info.started_ms += number as i64;

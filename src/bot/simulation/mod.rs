@@ -19,6 +19,7 @@ mod rating;
 mod recording;
 mod reference;
 mod reviews;
+mod rivals;
 mod season;
 mod slow_network;
 mod steering;
@@ -205,9 +206,11 @@ impl Sim {
         self.starts += 1;
         self.exit = None;
         let mut experience = Experience::default();
+        let mut ledger = crate::store::ledger::Ledger::default();
         let mut unfinished = Vec::new();
         for record in self.records.values() {
-            record.add_to(&mut experience);
+            record.add_to(&mut experience, &ledger);
+            ledger.enter(&record.info, Moment::EARLIEST);
             if !record.info.has_known_ending() || record.info.may_lack_moves {
                 unfinished.push(record.clone());
             }

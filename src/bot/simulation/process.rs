@@ -203,6 +203,9 @@ impl Sim {
             }
             Action::Save(Change::Memory { json, .. }) => self.memory = Some(json),
             Action::Save(Change::Rating { game, change }) => {
+                if let Some(record) = self.records.get_mut(&game) {
+                    record.info.rating_change = Some(change);
+                }
                 self.rating_changes.insert(game, change);
             }
             Action::StartReview(job) => assert_eq!(self.review.replace(*job), None),

@@ -15,7 +15,7 @@ use crate::rules::pgn::{Annotation, PgnGame, line_words};
 const MOVE_ASSESSMENTS: RangeInclusive<u8> = 1..=6;
 
 /// Adds the review to the game's own annotations. Doing so twice adds nothing more.
-pub fn game(game: &mut PgnGame, review: &Review) {
+pub fn game(game: &mut PgnGame, review: &Review, verdict: String) {
     for mv in review.moves() {
         let annotation = &mut game.annotations[mv.ply];
         set_eval(annotation, mv.score_after_for(Color::White));
@@ -24,7 +24,7 @@ pub fn game(game: &mut PgnGame, review: &Review) {
         }
     }
     if let Some(last) = game.annotations.last_mut() {
-        add_comment(last, review.verdict().summary);
+        add_comment(last, verdict);
     }
     name_annotator(game);
 }

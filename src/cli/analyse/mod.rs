@@ -209,10 +209,7 @@ impl<'a> Analyser<'a> {
                 };
                 self.analyse_position(&named, *game)
             }
-            Ok(game) => {
-                let default = Effort::for_review(&game.game, source.review_kilonodes);
-                self.analyse_game(*game, self.args.effort(default))
-            }
+            Ok(game) => self.analyse_game(*game, source),
             Err(error) => {
                 self.counts.games += 1;
                 self.fail(&format!("game {} ({place}): {error}", self.counts.games));
@@ -221,7 +218,10 @@ impl<'a> Analyser<'a> {
         }
     }
 
-    fn analyse_game(&mut self, mut game: PgnGame, effort: Effort) -> io::Result<()> {
+    fn analyse_game(&mut self, mut game: PgnGame, source: &Source) -> io::Result<()> {
+        let effort = self
+            .args
+            .effort(Effort::for_review(&game.game, source.review_kilonodes));
         self.counts.games += 1;
         let number = self.counts.games;
         self.start_afresh();
@@ -233,11 +233,15 @@ impl<'a> Analyser<'a> {
             review.step(&mut self.engine, &review.control());
         }
         self.counts.nodes += review.nodes();
+        let verdict = source
+            .why_lost
+            .clone()
+            .unwrap_or_else(|| review.verdict().summary);
         if self.args.pgn {
-            annotate::game(&mut game, &review);
+            annotate::game(&mut game, &review, verdict);
             self.print(&game.to_string())
         } else {
-            self.print(&report::game(number, &game, &review))
+            self.print(&report::game(number, &game, &review, verdict))
         }
     }
 

@@ -14,7 +14,7 @@ use crate::util::text::printable;
 pub const BETTER_LINE_PLIES: usize = 6;
 const BEST_LINE_PLIES: usize = 10;
 
-pub fn game(number: u64, game: &PgnGame, review: &Review) -> String {
+pub fn game(number: u64, game: &PgnGame, review: &Review, verdict: String) -> String {
     let player = |color: Color| match game.tag(side(color)) {
         None | Some("" | "?") => side(color).to_owned(),
         Some(name) => printable(name, 40),
@@ -33,7 +33,7 @@ pub fn game(number: u64, game: &PgnGame, review: &Review) -> String {
     for color in [Color::White, Color::Black] {
         lines.push(format!("{}: {}", side(color), tally(&moves, color)));
     }
-    lines.push(review.verdict().summary);
+    lines.push(verdict);
     lines.join("\n") + "\n\n"
 }
 

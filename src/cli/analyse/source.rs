@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::engine::analysis::REVIEW_KILONODES;
 use crate::rules::pgn::starts_game;
 use crate::rules::{looks_like_fen, parse_epd, write_fen};
-use crate::store::{Location, Reader};
+use crate::store::{GameRecord, Location, Reader};
 use crate::util::text::printable;
 
 pub struct Source {
@@ -20,6 +20,8 @@ pub struct Source {
     pub name: String,
     /// A stored game has the bot's own setting, and so gets the bot's own review.
     pub review_kilonodes: u64,
+    /// For a stored game that thrice lost at full strength. It takes the place of the verdict.
+    pub why_lost: Option<String>,
     place: Place,
 }
 
@@ -55,9 +57,14 @@ impl Source {
                 Self::new(&text, Place::Text(typed_game_or_position(&text)?))
             } else if let Some(id) = game_id(&text) {
                 let settings = settings()?;
+                let record = stored_game(&id, &settings)?;
+                let pgn = record
+                    .pgn()
+                    .with_context(|| format!("the stored game {id} is damaged"))?;
                 Self {
                     review_kilonodes: settings.review.kilonodes,
-                    ..Self::new(&id, Place::Text(stored_game(&id, &settings)?))
+                    why_lost: record.why_lost(),
+                    ..Self::new(&id, Place::Text(pgn))
                 }
             } else {
                 bail!(
@@ -75,6 +82,7 @@ impl Source {
         Self {
             name: printable(name, 200),
             review_kilonodes: REVIEW_KILONODES,
+            why_lost: None,
             place,
         }
     }
@@ -136,7 +144,7 @@ fn game_id(text: &str) -> Option<String> {
     (!id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric())).then(|| id.to_owned())
 }
 
-fn stored_game(id: &str, settings: &Settings) -> anyhow::Result<String> {
+fn stored_game(id: &str, settings: &Settings) -> anyhow::Result<GameRecord> {
     let location = Location::in_folder(&settings.storage.data_dir);
     let record = match Reader::open(&location)? {
         Some(reader) => reader.game(id)?,
@@ -150,7 +158,5 @@ fn stored_game(id: &str, settings: &Settings) -> anyhow::Result<String> {
             settings.lichess.url
         );
     };
-    record
-        .pgn()
-        .with_context(|| format!("the stored game {id} is damaged"))
+    Ok(record)
 }

@@ -6,13 +6,15 @@ mod round_trip;
 
 use anyhow::bail;
 
-use crate::bot::lobby::preview::{accepts_clock, challengeable_bots, contradictions};
-use crate::bot::runtime::refuse_newer_data;
+use crate::bot::context::Context;
+use crate::bot::lobby::preview::{accepts_clock, contradictions, obstacles_to_online_bots};
+use crate::bot::runtime::{read_knowledge, refuse_newer_data};
 use crate::config::{Machine, Settings};
 use crate::lichess::account::{self, Account};
 use crate::lichess::wire::{self, User};
 use crate::lichess::{Call, Client, LINK_CLOCK, Token};
-use crate::store::{Location, Refusal};
+use crate::store::{Location, Reader, Refusal};
+use crate::util::time::Now;
 
 /// Each says what was found and, if that is wrong, what to do.
 #[derive(Debug, PartialEq, strum::Display)]
@@ -151,20 +153,25 @@ async fn check_online_bots(client: &Client, account: &Account, settings: &Settin
     if let Some(unreadable) = lines.find_map(|line| wire::read::<User>(line).unreadable) {
         return Finding::Warning(format!("cannot understand an online bot: {unreadable}"));
     }
-    let (online, allowed) = challengeable_bots(&body, account, settings);
+    let mut cx = Context::new(settings.clone().into(), fastrand::Rng::new(), Now::read());
+    // `check_history` has reported a history that cannot be read.
+    if let Ok(Some(reader)) = Reader::open(&Location::in_folder(&settings.storage.data_dir)) {
+        let _ = read_knowledge(&reader, account.id.as_str(), &mut cx);
+    }
+    cx.account = Some(account.clone());
+    let (online, obstacles) = obstacles_to_online_bots(&body, &mut cx);
+    let allowed = online - obstacles.len();
     let found = format!(
         "with these settings, matchmaking could challenge {allowed} of the {online} online bots \
          that play three-check"
     );
+    let others = String::from_iter(obstacles.iter().map(|line| format!("\n  {line}")));
     match (settings.matchmaking.enabled, online, allowed) {
         (false, ..) => Finding::Fine(format!(
-            "{found}. It is off; set THRICE_MATCHMAKING__ENABLED=true to have more games"
+            "{found}. It is off; set THRICE_MATCHMAKING__ENABLED=true to have more games{others}"
         )),
         (true, 0, _) => Finding::Warning(format!("{found}. It will wait until one comes")),
-        (true, _, 0) => Finding::Warning(format!(
-            "{found}. Widen the limits in [matchmaking] and [challenge.bots], or the lists in \
-             [challenge]"
-        )),
-        (true, ..) => Finding::Fine(found),
+        (true, _, 0) => Finding::Warning(found + &others),
+        (true, ..) => Finding::Fine(found + &others),
     }
 }

@@ -43,20 +43,19 @@ const FADE: f32 = 0.95;
 const OTHERS_WEIGHT: f32 = 0.25;
 const MAX_OTHERS_WEIGHT: f32 = 2.0;
 
-/// The score that gives the same odds as a point of rating.
-const POINTS_PER_ELO: f32 = SCORE_SCALE as f32 * std::f32::consts::LN_10 / 400.0;
-/// How far a wholly unexpected result moves our edge over an opponent.
-const EDGE_STEP: f32 = 100.0;
+/// A line is worth showing if it is worth this much more than the usual choice.
+const CLEAR_PREFERENCE: i32 = 60;
+
 /// The share of the edge that is expected of a move. The rest is credited to the moves that made
 /// it, so that a line which keeps winning stays ahead of an untried one.
-const EDGE_SHARE: f32 = 0.75;
+const EDGE_SHARE: f32 = 0.5;
 
 /// A game from the start position, played at full strength.
 pub struct FinishedGame<'a> {
     pub opponent: &'a str,
     pub color: Color,
-    /// Our rating less theirs, or 0 if either is unknown.
-    pub rating_lead: i32,
+    /// The score that was expected of this game before it began.
+    pub expected_score: f32,
     pub game: &'a Game,
     /// By ply, for those of our moves that have one.
     pub scores: &'a BTreeMap<usize, i32>,
@@ -88,11 +87,8 @@ struct PastGame {
     undecided_plies: usize,
     our_moves: Box<[OurMove]>,
     result: Option<f32>,
-    /// What had to be added to a score to predict this opponent's games with this colour, as
-    /// known before this one...
+    /// What had to be added to our first score to give the game's expected score.
     edge: f32,
-    /// ...and after it.
-    edge_after: f32,
 }
 
 impl PastGame {
@@ -113,11 +109,9 @@ impl Experience {
         let opening = &moves[..moves.len().min(COMPARED_PLIES)];
         let mut opening_scores = finished.scores.range(..opening.len());
         let forced_from = opening_scores.find(|&(_, &score)| is_decisive(score));
-        let edge = self.edge_before(finished);
-        let surprise = match (finished.result, finished.scores.first_key_value()) {
-            (Some(result), Some((_, &first_score))) => result - expected(first_score, edge),
-            _ => 0.0,
-        };
+        let chances = finished.expected_score.clamp(0.001, 0.999);
+        let first_score = finished.scores.values().next().copied().unwrap_or(0);
+        let edge = SCORE_SCALE as f32 * (chances / (1.0 - chances)).ln() - first_score as f32;
         let past = PastGame {
             opponent: finished.opponent.into(),
             color: finished.color,
@@ -126,18 +120,9 @@ impl Experience {
             our_moves: our_moves(&moves, finished.scores),
             result: finished.result,
             edge,
-            edge_after: edge + EDGE_STEP * surprise,
         };
         self.0.truncate(MAX_GAMES as usize - 1);
         self.0.push_front(past);
-    }
-
-    fn edge_before(&self, finished: &FinishedGame) -> f32 {
-        let mut earlier = self.against(finished.opponent);
-        match earlier.find(|past| past.color == finished.color) {
-            Some(past) => past.edge_after,
-            None => finished.rating_lead as f32 * POINTS_PER_ELO,
-        }
     }
 
     /// The moves that `book` lists or that we have played here, each with what its results add.
@@ -164,17 +149,19 @@ impl Experience {
     }
 
     /// The opponent's most frequent moves and our most valued answers, for as long as those have
-    /// done better than expected. Empty if the first has not.
+    /// done better than expected. Empty unless one of them departs from our usual choice.
     pub fn preferred_line(&self, opponent: &str, color: Color) -> Game {
         let rated = false;
         let mut game = Game::default();
-        let mut plies_to_our_last = 0;
+        let (mut plies_to_our_last, mut is_unusual) = (0, false);
         let mut followers = Vec::from_iter(self.against(opponent).filter(|g| g.color == color));
         while !followers.is_empty() && game.ply() < COMPARED_PLIES {
             let (ply, is_our_turn) = (game.ply(), game.turn() == color);
             let next = if is_our_turn {
                 let known = self.known_moves(&game, Pairing { opponent, rated }, None);
-                known.favourite()
+                let favourite = known.favourite();
+                is_unusual |= favourite.is_some_and(|mv| self.is_unusual(mv, &game, opponent));
+                favourite
             } else {
                 let played = followers.iter().filter_map(|past| past.opening.get(ply));
                 let times = |mv: &&Move| played.clone().filter(|other| other == mv).count();
@@ -189,7 +176,26 @@ impl Experience {
                 plies_to_our_last = game.ply();
             }
         }
-        game.up_to(plies_to_our_last)
+        game.up_to(if is_unusual { plies_to_our_last } else { 0 })
+    }
+
+    /// Whether against this opponent the move is clearly ahead of the one that others get.
+    fn is_unusual(&self, mv: Move, game: &Game, opponent: &str) -> bool {
+        let position = position_id(&Board::from(game.position()), game.ply());
+        let by_move = self.results(position, opponent);
+        let value = |results: &Results| results.latest_score + results.bonus();
+        let against_others = by_move
+            .values()
+            .filter(|results| results.others.games > 0.0);
+        let usual = against_others.max_by_key(|results| {
+            let this_opponent = Evidence::default();
+            value(&Results {
+                this_opponent,
+                ..**results
+            })
+        });
+        let chosen = &by_move[&mv];
+        value(chosen) - usual.map_or(chosen.latest_score, value) > CLEAR_PREFERENCE
     }
 
     fn against(&self, opponent: &str) -> impl Iterator<Item = &PastGame> {
@@ -303,7 +309,7 @@ impl Results {
 }
 
 /// Sums over games, in which the older ones have faded.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Evidence {
     games: f32,
     /// The outcomes less what was expected.

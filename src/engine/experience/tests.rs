@@ -32,10 +32,12 @@ impl Experience {
 
     fn play_rated_above(&mut self, lead: i32, opponent: &str, moves: &str, result: Option<f32>) {
         let game = game(moves);
+        let newest_first = self.against(opponent).filter_map(|past| past.result);
+        let scores = Vec::from_iter(newest_first).into_iter().rev();
         self.add(&FinishedGame {
             opponent,
             color: Color::Black,
-            rating_lead: lead,
+            expected_score: crate::lichess::rating::expected_score(lead, scores),
             scores: &(1..game.ply()).step_by(2).map(|ply| (ply, 0)).collect(),
             game: &game,
             result,
@@ -173,7 +175,7 @@ fn a_move_that_the_next_search_refuted_is_worth_no_more_than_that() {
     experience.add(&FinishedGame {
         opponent: "Rival",
         color: Color::Black,
-        rating_lead: 0,
+        expected_score: 0.5,
         game: &game("e2e4 f7f5 d1h5 g7g6"),
         scores: &[(1, 0), (3, -900)].into(),
         result: LOSS,
@@ -203,7 +205,7 @@ fn a_real_search_leaves_a_move_that_lost_unless_all_others_are_worse() {
         experience.add(&FinishedGame {
             opponent: "Rival",
             color: Color::Black,
-            rating_lead: 0,
+            expected_score: 0.5,
             game: &game(&format!("{moves} {mv}")),
             scores: &[(game(moves).ply(), score)].into(),
             result: LOSS,
@@ -270,4 +272,19 @@ fn the_preferred_line_has_our_best_moves_and_their_usual_ones() {
     let line = |color| experience.preferred_line("rival", color);
     assert_eq!(line(Color::Black), game("e2e4 c7c5 b1c3 b8c6"));
     assert_eq!(line(Color::White), game(""));
+}
+
+#[test]
+fn a_line_is_preferred_only_where_it_differs_from_the_usual_choice() {
+    let mut experience = Experience::default();
+    for other in 0..200 {
+        let line = "e2e4 e7e6 d2d4 d7d5";
+        experience.play_rated_above(500, &other.to_string(), line, WIN);
+    }
+    for _ in 0..3 {
+        experience.play("Rival", "e2e4 e7e6", LOSS);
+        experience.play("Rival", "e2e4 c7c5", WIN);
+    }
+    let line = |opponent| experience.preferred_line(opponent, Color::Black);
+    assert_eq!([line("7"), line("Rival")], [game(""), game("e2e4 c7c5")]);
 }

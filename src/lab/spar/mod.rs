@@ -117,6 +117,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             learns: !args.no_learning,
             engine: Engine::new(HASH_MB)?,
             experience: Experience::default(),
+            past_scores: Vec::new(),
             rng: opponent.rng.fork(),
         };
         return play_all(args, opponent, |opponent, opening, _| {

@@ -13,6 +13,7 @@ use crate::engine::book::{Book, Choice};
 use crate::engine::experience::{COMPARED_PLIES, Experience, FinishedGame, Pairing};
 use crate::engine::{Control, Engine, Limits};
 use crate::lab::matches::{GameResult, MAX_PLIES};
+use crate::lichess::rating;
 use crate::rules::Game;
 
 const GAMES_IN_A_ROW: usize = 100;
@@ -51,6 +52,7 @@ pub struct NodeLimited {
     pub learns: bool,
     pub engine: Engine,
     pub experience: Experience,
+    pub past_scores: Vec<f32>,
     pub rng: fastrand::Rng,
 }
 
@@ -71,14 +73,16 @@ impl NodeLimited {
         }
         let result = GameResult::on_the_board(game, Color::Black);
         if self.learns {
+            let score = result.half_points() as f32 / 2.0;
             self.experience.add(&FinishedGame {
                 opponent: PAIRING.opponent,
                 color: Color::Black,
-                rating_lead: 0,
+                expected_score: rating::expected_score(0, self.past_scores.clone()),
                 game: &result.game,
                 scores: &scores,
-                result: Some(result.half_points() as f32 / 2.0),
+                result: Some(score),
             });
+            self.past_scores.push(score);
         }
         Ok(result)
     }

@@ -38,7 +38,10 @@ pub struct Digest {
 impl Digest {
     pub fn on_notice(&mut self, notice: &Notice, now: Moment) {
         match notice.problem {
-            Problem::Forfeit | Problem::Storage | Problem::StorageReplaced => {
+            Problem::Forfeit
+            | Problem::RatingLoss
+            | Problem::Storage
+            | Problem::StorageReplaced => {
                 self.add(&notice.text);
             }
             Problem::Unreadable | Problem::Bug if now >= self.repeats_muted_until => {

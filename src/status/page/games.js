@@ -46,6 +46,7 @@ function gameRow(game) {
   const { info, clock } = game;
   const moves = Math.ceil(info.plies / 2);
   const details = [info.we_are_white ? "White" : "Black", clock, endingWords(game), `${moves}\u00a0move${moves === 1 ? "" : "s"}`];
+  if (info.in_arena) details.unshift("Arena");
   if (info.level !== null) details.unshift(`Level\u00a0${info.level}`);
   const link = html(
     "a",

@@ -8,7 +8,7 @@ export function showIdle(idle) {
   byId("idle").hidden = idle === null;
   if (idle === null) return;
   // The times are worked out afresh for each snapshot, and differ in their last digits.
-  const resting = idle.resting.map((bot) => `${bot.user} until ${when(bot.until_ms)}`);
+  const resting = idle.resting.map((bot) => `${bot.user} until ${when(bot.until_ms)} (${bot.why})`);
   render(byId("idle"), [idle.text, resting], () => [
     html("p", {}, `No live game: ${idle.text.replaceAll("`", "")}.`),
     resting.length ? html("small", {}, `Resting: ${resting.join(" · ")}`) : "",

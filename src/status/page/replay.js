@@ -50,9 +50,11 @@ class ReplayView {
     const { info, clock } = replay.game;
     const level = info.level === null ? "" : ` · level ${info.level}`;
     showText(title, resultWords(replay.game));
-    showText(subtitle, `${clock} ${info.rated ? "rated" : "casual"}${level} · ${when(info.ended_ms ?? info.started_ms)}`);
+    showText(subtitle, `${clock} ${info.rated ? "rated" : "casual"}${info.in_arena ? " arena game" : ""}${level} · ${when(info.ended_ms ?? info.started_ms)}`);
     this.replay = replay;
-    this.viewer.load(replay);
+    const { why_lost, review } = replay;
+    const ownReview = why_lost ? { mistakes: [], graph: [], ...review, summary: why_lost, turning_point: null } : review;
+    this.viewer.load({ ...replay, review: ownReview });
   }
 }
 

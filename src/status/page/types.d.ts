@@ -21,6 +21,7 @@ export interface GameInfo {
   plies: number;
   /** Null at full strength. */
   level: number | null;
+  in_arena: boolean;
 }
 
 export interface StoredGame {
@@ -78,6 +79,8 @@ export interface Replay {
   is_reviewable: boolean;
   /** Null until the game has been reviewed. */
   review: Review | null;
+  /** Null unless thrice lost at full strength. */
+  why_lost: string | null;
 }
 
 /** One by an older thrice has no mistakes and no graph until it is redone. */
@@ -156,7 +159,7 @@ export interface Problem {
 
 export interface Idle {
   text: string;
-  resting: { user: string; until_ms: number }[];
+  resting: { user: string; until_ms: number; why: string }[];
 }
 
 export interface Decline {

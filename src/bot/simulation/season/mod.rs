@@ -32,8 +32,8 @@ struct Visit {
 
 #[derive(Default)]
 struct Totals {
-    /// Net, to the opponents who were underrated at the time.
-    points_lost: i32,
+    /// Net, to each opponent while they were underrated.
+    points_lost: BTreeMap<String, i32>,
     people_turned_away: u32,
     games_with_people: u32,
     games_with_bots: u32,
@@ -156,7 +156,9 @@ impl Season {
             };
             self.sim.in_game(&info.id, json!({"end": end}));
             let player = &self.field.0[place];
-            self.totals.points_lost -= change.filter(|_| player.is_underrated).unwrap_or(0);
+            if let Some(change) = change.filter(|_| player.is_underrated) {
+                *self.totals.points_lost.entry(info.opponent).or_default() -= change;
+            }
             self.totals.games_with_people += u32::from(!player.is_bot);
             if player.is_bot {
                 self.totals.games_with_bots += 1;
@@ -224,15 +226,29 @@ fn a_season() {
     let seeds = std::env::var("SEASON_SEEDS").unwrap_or("1..2".into());
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let Season { field, totals, .. } = Season::play(seed);
+        let Season {
+            sim, field, totals, ..
+        } = Season::play(seed);
+        let alerts = sim.problems(Problem::RatingLoss);
+        let is_honest = |alert: &&&str| {
+            !totals
+                .points_lost
+                .contains_key(alert.split(' ').next().unwrap())
+        };
+        let false_alerts = alerts.iter().filter(is_honest).count();
         println!(
-            "seed {seed} lost {} rating {:.0} turned_away {} people_games {} bot_games {}",
-            totals.points_lost,
+            "seed {seed} lost {} rating {:.0} turned_away {} people_games {} bot_games {} \
+             alerts {} false_alerts {false_alerts} {:?}",
+            totals.points_lost.values().sum::<i32>(),
             field.0[US].rating.rating,
             totals.people_turned_away,
             totals.games_with_people,
             totals.games_with_bots,
+            alerts.len(),
+            totals.points_lost,
         );
+        // With no regard to its own results, thrice lost over 1,000 points in every season.
+        assert!(totals.points_lost.values().sum::<i32>() < 700);
         assert!(totals.games_with_bots > 30 * DAYS && totals.games_with_people > 10 * DAYS);
     }
 }
