@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use super::wire::{self, ErrorBody};
 use crate::util::text::printable;
 
@@ -11,7 +13,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(24 * 3600);
 /// The body of a successful reply, or why there is none.
 pub type Reply = Result<String, Failure>;
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+/// Recordings store it by these names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 pub enum Failure {
     #[error("the token was rejected (401)")]
     Unauthorized,

@@ -169,10 +169,10 @@ pub enum RecordedInput {
     /// A line that the client skipped.
     TooLong,
     Closed,
-    Broken(#[serde(with = "FailureFields")] Failure),
+    Broken(Failure),
     /// Only the list of running games has its text.
     Reply(Option<CallKind>, Body),
-    Failed(Option<CallKind>, #[serde(with = "FailureFields")] Failure),
+    Failed(Option<CallKind>, Failure),
     EngineReady,
     SearchReport(Suggestion),
     SearchEnded,
@@ -225,22 +225,4 @@ pub struct Suggestion {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shared {
     pub account: Option<Id>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Failure", rename_all = "snake_case")]
-enum FailureFields {
-    Unauthorized,
-    NotFound,
-    Refused {
-        status: u16,
-        message: String,
-        opponent_capped_for: Option<Duration>,
-    },
-    RateLimited {
-        retry_after: Option<Duration>,
-    },
-    Capped(Duration),
-    Redirected,
-    Indeterminate(String),
 }
