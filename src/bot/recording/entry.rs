@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::action::ActionEntry;
 use crate::lichess::{CallKind, Failure, Id};
 use crate::util::problem::Notice;
-use crate::util::time::Moment;
+use crate::util::time::{Moment, unix_time};
 
 /// It ends with the format's version.
 pub const HEADER: &str = "thrice recording 1";
@@ -20,6 +20,11 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn now(entry: Entry) -> Self {
+        let unix_ms = unix_time().as_millis() as i64;
+        Self { unix_ms, entry }
+    }
+
     /// Without the line's end.
     pub fn to_line(&self) -> String {
         let json = serde_json::to_string(&self.entry).unwrap_or_default();

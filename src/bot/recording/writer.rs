@@ -16,7 +16,6 @@ use super::private::Secrets;
 use crate::config::Config;
 use crate::lichess::{Id, Token};
 use crate::util::problem::Problem;
-use crate::util::time::unix_time;
 
 /// The thread wakes by itself, so that handing it a record takes no system call.
 pub const WRITE_INTERVAL: Duration = Duration::from_millis(200);
@@ -41,13 +40,8 @@ impl Sink {
 
     pub fn add(&self, entry: Entry) {
         let had_dropped = self.has_dropped.swap(false, Ordering::Relaxed);
-        let unix_ms = unix_time().as_millis() as i64;
         for entry in had_dropped.then_some(Entry::Gap).into_iter().chain([entry]) {
-            if self
-                .queue
-                .try_send(Box::new(Record { unix_ms, entry }))
-                .is_err()
-            {
+            if self.queue.try_send(Box::new(Record::now(entry))).is_err() {
                 return self.has_dropped.store(true, Ordering::Relaxed);
             }
         }
@@ -173,24 +167,17 @@ impl Writer {
 
     fn save(&self, game: Id, why: String) -> io::Result<()> {
         let mut excerpt = GameExcerpt::new(game.clone());
-        excerpt.add(Record {
-            unix_ms: unix_time().as_millis() as i64,
-            entry: Entry::Saved {
-                game: game.clone(),
-                why,
-            },
-        });
+        excerpt.add(Record::now(Entry::Saved {
+            game: game.clone(),
+            why,
+        }));
         self.files.ring.read(|record| excerpt.add(record))?;
         self.files.games.save_game(&game, &lines(&excerpt.records))
     }
 
     fn on_failure(&mut self, error: &io::Error) {
         self.has_written = false;
-        let gap = Record {
-            unix_ms: unix_time().as_millis() as i64,
-            entry: Entry::Gap,
-        };
-        self.journal.add(gap, String::new);
+        self.journal.add(Record::now(Entry::Gap), String::new);
         if !std::mem::replace(&mut self.has_failed, true) {
             let folder = self.files.ring.folder().display();
             let text = format!(
