@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::action::{Serials, millis};
+use super::action::{Purpose, Serials, millis};
 use super::entry::{Body, Entry, Joined, Nanos, RecordedInput, Shared, Step, Suggestion};
 use crate::bot::Bot;
-use crate::bot::context::message::{Action, Input, SearchReport, Serial};
+use crate::bot::context::message::{Action, Input, SearchReport};
 use crate::lichess::{CallKind, Id, StreamEvent};
 use crate::util::time::{Moment, Now};
 
@@ -77,48 +77,30 @@ impl Recorder {
     }
 
     fn describe(&mut self, input: &Input) -> Step {
-        let from = |serial: Serial, game: Option<Id>, input: RecordedInput| Step {
-            serial: Some(serial.0),
-            game,
-            input,
-            ..Step::default()
+        let (serial, is_last) = match input {
+            Input::Reply(serial, _)
+            | Input::SearchEnded(serial)
+            | Input::Stream(serial, StreamEvent::Closed(_)) => (Some(*serial), true),
+            Input::Stream(serial, _) | Input::SearchReport(serial, _) => (Some(*serial), false),
+            _ => (None, false),
+        };
+        let Purpose { mut game, kind } = match serial {
+            Some(serial) if is_last => self.serials.end(serial),
+            Some(serial) => self.serials.purpose(serial),
+            None => Purpose::default(),
         };
         let input = match input {
-            Input::Stream(serial, event) => {
-                let purpose = match event {
-                    StreamEvent::Closed(_) => self.serials.end(*serial),
-                    _ => self.serials.purpose(*serial),
-                };
-                return from(*serial, purpose.game, on_stream(event, purpose.kind));
+            Input::Stream(_, event) => on_stream(event, kind),
+            Input::Reply(_, Ok(text)) if kind == Some(CallKind::Playing) => {
+                RecordedInput::Reply(kind, copy(text, MAX_LIST))
             }
-            Input::Reply(serial, reply) => {
-                let purpose = self.serials.end(*serial);
-                let input = match (purpose.kind, reply) {
-                    (kind @ Some(CallKind::Playing), Ok(text)) => {
-                        RecordedInput::Reply(kind, copy(text, MAX_LIST))
-                    }
-                    (kind, Ok(text)) => RecordedInput::Reply(kind, Body::Bytes(text.len())),
-                    (kind, Err(failure)) => RecordedInput::Failed(kind, failure.clone()),
-                };
-                return from(*serial, purpose.game, input);
-            }
-            Input::SearchReport(serial, report) => {
-                let input = RecordedInput::SearchReport(suggestion(report));
-                return from(*serial, self.serials.purpose(*serial).game, input);
-            }
-            Input::SearchEnded(serial) => {
-                return from(
-                    *serial,
-                    self.serials.end(*serial).game,
-                    RecordedInput::SearchEnded,
-                );
-            }
-            Input::EngineReady(game) => {
-                return Step {
-                    game: Some(game.clone()),
-                    input: RecordedInput::EngineReady,
-                    ..Step::default()
-                };
+            Input::Reply(_, Ok(text)) => RecordedInput::Reply(kind, Body::Bytes(text.len())),
+            Input::Reply(_, Err(failure)) => RecordedInput::Failed(kind, failure.clone()),
+            Input::SearchReport(_, report) => RecordedInput::SearchReport(suggestion(report)),
+            Input::SearchEnded(_) => RecordedInput::SearchEnded,
+            Input::EngineReady(id) => {
+                game = Some(id.clone());
+                RecordedInput::EngineReady
             }
             Input::Tick => RecordedInput::Tick,
             Input::Reload(_) => RecordedInput::Reload,
@@ -130,6 +112,8 @@ impl Recorder {
             _ => RecordedInput::Background,
         };
         Step {
+            serial: serial.map(|serial| serial.0),
+            game,
             input,
             ..Step::default()
         }
