@@ -13,6 +13,8 @@ use super::remote::Command;
 use super::search_pool::SearchPool;
 use super::startup_state::{read_book, read_remembered_later};
 use super::{Inbox, Runtime};
+use crate::bot::Bot;
+use crate::bot::context::guard;
 use crate::bot::context::message::{Action, Exit, Input, Serial};
 use crate::bot::context::operator_command::{Report, RequestId};
 use crate::bot::context::outbox::CALL_TIMEOUT;
@@ -21,6 +23,7 @@ use crate::lichess::{Call, Client};
 use crate::status::Status;
 use crate::store::{ListPosition, Location, Reader, Writer};
 use crate::util::problem::Problem;
+use crate::util::time::Moment;
 
 /// How long an exit waits for the last changes to be saved.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -52,21 +55,35 @@ impl Executor {
         })
     }
 
-    /// Does the runtime's part of a command, and returns the bot's.
-    pub fn take_command(&mut self, command: Command) -> Input {
+    /// Does the runtime's part of a command, and returns the bot's, if it has one.
+    pub fn take_command(&mut self, command: Command, bot: &Bot) -> Option<Input> {
         match command {
             Command::Operator(request, command, report_to) => {
                 self.awaited_reports.insert(request, report_to);
-                Input::Operator(request, command)
+                Some(Input::Operator(request, command))
             }
             Command::Abandon(request) => {
                 self.awaited_reports.remove(&request);
-                Input::RequestAbandoned(request)
+                Some(Input::RequestAbandoned(request))
             }
             Command::Reload(settings) => {
                 self.search_pool.set_settings(Arc::clone(&settings));
-                Input::Reload(settings)
+                Some(Input::Reload(settings))
             }
+            Command::Snapshot(on_published) => {
+                self.publish_snapshot(bot);
+                let _ = on_published.send(());
+                None
+            }
+        }
+    }
+
+    pub fn publish_snapshot(&self, bot: &Bot) {
+        match guard::catch(|| bot.snapshot(Moment::now())) {
+            Some(snapshot) => self.status.publish(snapshot),
+            None => Problem::Bug
+                .notice("a bug struck the status; games go on, but it is out of date")
+                .publish(),
         }
     }
 

@@ -21,7 +21,6 @@ pub use startup_state::{read_field, read_knowledge, refuse_newer_data};
 
 use crate::bot::Bot;
 use crate::bot::context::Context;
-use crate::bot::context::guard;
 use crate::bot::context::message::{Action, Exit, Input};
 use crate::bot::recording::Sink;
 use crate::bot::recording::recorder::Recorder;
@@ -30,7 +29,6 @@ use crate::lichess::account::{Account, AccountError};
 use crate::lichess::{Client, Id, Token};
 use crate::status::{Snapshot, Status};
 use crate::store::{Location, Outcome};
-use crate::util::problem::Problem;
 use crate::util::time::{self, Moment, Now};
 use executor::Executor;
 use sign_in::sign_in;
@@ -132,15 +130,6 @@ impl Runtime {
         Context::new(settings, fastrand::Rng::new(), Now::read())
     }
 
-    fn publish_snapshot(&self, bot: &Bot) {
-        match guard::catch(|| bot.snapshot(Moment::now())) {
-            Some(snapshot) => self.status.publish(snapshot),
-            None => Problem::Bug
-                .notice("a bug struck the status; games go on, but it is out of date")
-                .publish(),
-        }
-    }
-
     async fn drive(
         &self,
         bot: &mut Bot,
@@ -182,18 +171,14 @@ impl Runtime {
                 },
                 () = &mut stop => (Input::Stop, Instant::now()),
                 _ = snapshots.tick() => {
-                    self.publish_snapshot(bot);
+                    executor.publish_snapshot(bot);
                     continue;
                 }
                 Some(stamped) = inputs.recv() => stamped,
-                Some(command) = commands.for_bot.recv() => {
-                    (executor.take_command(command), Instant::now())
-                }
-                Some(on_published) = commands.snapshot_requests.recv() => {
-                    self.publish_snapshot(bot);
-                    let _ = on_published.send(());
-                    continue;
-                }
+                Some(command) = commands.0.recv() => match executor.take_command(command, bot) {
+                    Some(input) => (input, Instant::now()),
+                    None => continue,
+                },
                 () = tokio::time::sleep(idle_time) => (Input::Tick, Instant::now()),
             };
             moment = moment.max(Moment::now() - arrived.elapsed());

@@ -12,14 +12,12 @@ pub(super) enum Command {
     Operator(RequestId, OperatorCommand, oneshot::Sender<Report>),
     Abandon(RequestId),
     Reload(Arc<Settings>),
+    /// Answered once a fresh snapshot is published.
+    Snapshot(oneshot::Sender<()>),
 }
 
 /// The bot's end. The control socket's limit on clients bounds what can wait in it.
-pub struct Commands {
-    pub(super) for_bot: mpsc::UnboundedReceiver<Command>,
-    /// Each is answered once a fresh snapshot is published.
-    pub(super) snapshot_requests: mpsc::UnboundedReceiver<oneshot::Sender<()>>,
-}
+pub struct Commands(pub(super) mpsc::UnboundedReceiver<Command>);
 
 impl Commands {
     /// For a bot that has no control socket.
@@ -32,26 +30,17 @@ impl Commands {
 #[derive(Clone)]
 pub struct Remote {
     commands: mpsc::UnboundedSender<Command>,
-    snapshot_requests: mpsc::UnboundedSender<oneshot::Sender<()>>,
     next_request: Arc<AtomicU64>,
 }
 
 impl Remote {
     pub fn new() -> (Self, Commands) {
         let (commands, for_bot) = mpsc::unbounded_channel();
-        let (request_sender, snapshot_requests) = mpsc::unbounded_channel();
         let remote = Self {
             commands,
-            snapshot_requests: request_sender,
             next_request: Arc::default(),
         };
-        (
-            remote,
-            Commands {
-                for_bot,
-                snapshot_requests,
-            },
-        )
+        (remote, Commands(for_bot))
     }
 
     /// Dropping the future cancels the command, such as a challenge that is still open.
@@ -69,7 +58,7 @@ impl Remote {
     /// Has the bot publish its state as it is now.
     pub async fn refresh_snapshot(&self) {
         let (sender, published) = oneshot::channel();
-        let _ = self.snapshot_requests.send(sender);
+        let _ = self.commands.send(Command::Snapshot(sender));
         let _ = published.await;
     }
 
