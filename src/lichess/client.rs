@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::Stream;
 use reqwest::{Response, header};
+use rustls::crypto::CryptoProvider;
 use rustls_platform_verifier::ConfigVerifierExt;
 
 use super::ndjson::{Framer, Line};
@@ -60,18 +61,6 @@ pub fn install_cryptography() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-/// For plain HTTP, where no system roots are needed and none may be installed.
-fn tls_that_trusts_nobody() -> Result<rustls::ClientConfig, rustls::Error> {
-    let provider = rustls::crypto::CryptoProvider::get_default().cloned();
-    let provider = provider.ok_or(rustls::Error::General(
-        "no cryptography is installed".into(),
-    ))?;
-    Ok(rustls::ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(rustls::RootCertStore::empty())
-        .with_no_client_auth())
-}
-
 impl Connector {
     fn new(url: ServerUrl) -> anyhow::Result<Self> {
         install_cryptography();
@@ -85,7 +74,12 @@ impl Connector {
                  or set SSL_CERT_FILE",
             )?
         } else {
-            tls_that_trusts_nobody()?
+            // Plain HTTP needs no system roots, and none may be installed.
+            let provider = CryptoProvider::get_default().context("no cryptography is installed")?;
+            rustls::ClientConfig::builder_with_provider(provider.clone())
+                .with_safe_default_protocol_versions()?
+                .with_root_certificates(rustls::RootCertStore::empty())
+                .with_no_client_auth()
         };
         Ok(Self {
             proxy: url.proxy()?,
