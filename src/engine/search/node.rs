@@ -5,7 +5,7 @@ use arrayvec::ArrayVec;
 use super::extend::Extension;
 use super::history::PreviousMoves;
 use super::params::ONE_PLY;
-use super::picker::{MoveFilter, MovePicker, PickedMove};
+use super::picker::{MoveFilter, PickedMove};
 use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
@@ -206,15 +206,7 @@ impl<S: Output> Searcher<'_, S> {
         self.history
             .prefetch_continuation(board.turn(), node.previous_moves[0]);
         let excluded = self.stack[ply].excluded;
-        let mut picker = MovePicker::new(
-            self.simd,
-            board,
-            map,
-            MoveFilter::All,
-            node.hash_move(),
-            node.previous_moves,
-            self.params(),
-        );
+        let mut picker = self.picker(board, map, ply, MoveFilter::All, node.hash_move());
         picker.killer = self.stack[ply].killer;
         picker.policy = (!board.in_check()).then_some((self.policy, node.raw));
         let mut best = -INFINITE;

@@ -3,8 +3,8 @@
 use arrayvec::ArrayVec;
 use shakmaty::Role;
 
-use super::Params;
 use super::history::{History, PreviousMoves};
+use super::{Params, Searcher};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::movegen::MoveGenerator;
@@ -134,26 +134,26 @@ pub struct MovePicker<'a, S> {
     pub killer: Move,
 }
 
-impl<'a, S: Output> MovePicker<'a, S> {
+impl<'a, S: Output> Searcher<'a, S> {
     #[inline(always)]
-    pub fn new(
-        simd: S,
+    pub(super) fn picker(
+        &self,
         board: &'a Board,
         map: &'a AttackMap,
+        ply: usize,
         filter: MoveFilter,
         hash_move: Move,
-        previous_moves: PreviousMoves,
-        params: &'a Params,
-    ) -> Self {
-        Self {
-            simd,
+    ) -> MovePicker<'a, S> {
+        let params = self.params();
+        MovePicker {
+            simd: self.simd,
             board,
             map,
             generator: MoveGenerator::new(board, map),
             filter,
             stage: Stage::Hash,
             hash_move,
-            previous_moves,
+            previous_moves: self.previous_moves(ply),
             params,
             check_value: params.check_value(board),
             moves: ScoredMoves {
@@ -168,7 +168,9 @@ impl<'a, S: Output> MovePicker<'a, S> {
             killer: Move::NONE,
         }
     }
+}
 
+impl<S: Output> MovePicker<'_, S> {
     #[inline(always)]
     pub fn next(&mut self, history: &History) -> Option<PickedMove> {
         loop {

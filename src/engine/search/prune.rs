@@ -5,7 +5,7 @@ use shakmaty::Role;
 use super::Searcher;
 use super::node::{Candidate, Node};
 use super::params::ONE_PLY;
-use super::picker::{MoveFilter, MovePicker, PickedMove};
+use super::picker::{MoveFilter, PickedMove};
 use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::{is_decisive, is_win};
@@ -130,15 +130,7 @@ impl<S: Output> Searcher<'_, S> {
         {
             return None;
         }
-        let mut picker = MovePicker::new(
-            self.simd,
-            board,
-            map,
-            MoveFilter::GoodChecks,
-            node.hash_move(),
-            node.previous_moves,
-            self.params(),
-        );
+        let mut picker = self.picker(board, map, ply, MoveFilter::GoodChecks, node.hash_move());
         while let Some(PickedMove { mv, checks, .. }) = picker.next(self.history) {
             if !checks && !see::at_least(self.simd, board, map, mv, (probcut_beta - eval) / 2) {
                 continue;

@@ -1,6 +1,6 @@
 //! Plays out captures and the first few checks, so that only settled positions are evaluated.
 
-use super::picker::{MoveFilter, MovePicker};
+use super::picker::MoveFilter;
 use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
@@ -98,15 +98,7 @@ impl<S: Output> Searcher<'_, S> {
             false => MoveFilter::GoodNoisy,
         };
         let hash_move = entry.map_or(Move::NONE, |entry| entry.mv);
-        let mut picker = MovePicker::new(
-            self.simd,
-            board,
-            &map,
-            filter,
-            hash_move,
-            self.previous_moves(ply),
-            params,
-        );
+        let mut picker = self.picker(board, &map, ply, filter, hash_move);
         let mut captures = 0;
         let futility_base = best + params.quiescence_futility;
         let mut best_move = Move::NONE;

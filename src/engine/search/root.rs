@@ -1,7 +1,7 @@
 //! Iterative deepening over the root moves, and the decision to stop.
 
 use super::node::ChildSearch;
-use super::picker::{MoveFilter, MovePicker};
+use super::picker::MoveFilter;
 use super::time_factor::{Signs, time_factor};
 use super::{Analysis, Line, Searcher};
 use crate::engine::attacks::AttackMap;
@@ -93,15 +93,7 @@ impl<S: Output> Searcher<'_, S> {
             .table
             .probe(board.key(), 0)
             .map_or(Move::NONE, |entry| entry.mv);
-        let mut picker = MovePicker::new(
-            self.simd,
-            &board,
-            &map,
-            MoveFilter::All,
-            hash_move,
-            self.previous_moves(0),
-            self.params(),
-        );
+        let mut picker = self.picker(&board, &map, 0, MoveFilter::All, hash_move);
         let mut moves = Vec::new();
         while let Some(picked) = picker.next(self.history) {
             moves.push(picked.mv);
