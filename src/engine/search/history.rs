@@ -53,26 +53,9 @@ pub struct History {
 }
 
 impl History {
+    /// Of a move by a `role` of `us`, given the squares that the other side has `attacked`.
     #[inline(always)]
     pub fn quiet(
-        &self,
-        board: &Board,
-        map: &AttackMap,
-        previous_moves: PreviousMoves,
-        mv: Move,
-    ) -> i32 {
-        self.quiet_by(
-            board.turn(),
-            map.of(!board.turn()).all,
-            previous_moves,
-            board.occupant(mv.from()),
-            mv,
-        )
-    }
-
-    /// The same for a known `role` of `us`, given the squares that the other side has `attacked`.
-    #[inline(always)]
-    pub fn quiet_by(
         &self,
         us: Color,
         attacked: Bitboard,

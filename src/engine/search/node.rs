@@ -306,7 +306,11 @@ impl<S: Output> Searcher<'_, S> {
         let history = match (picked.noisy, picked.checks) {
             (true, _) => self.history.noisy(board, map, mv),
             (false, true) => self.history.quiet_check(board, previous_moves, mv),
-            (false, false) => self.history.quiet(board, map, previous_moves, mv),
+            (false, false) => {
+                let (us, role) = (board.turn(), board.occupant(mv.from()));
+                let attacked = map.of(!us).all;
+                self.history.quiet(us, attacked, previous_moves, role, mv)
+            }
         };
         Candidate {
             picked,

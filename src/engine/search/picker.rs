@@ -305,7 +305,7 @@ impl<S: Output> MovePicker<'_, S> {
         let params = self.params.in_force();
         // `extend` is not inlined, and so would lose the processor's extra instructions.
         for (&Quiet { mv, role, gain }, index) in quiets.iter().zip(0..) {
-            let score = history.quiet_by(us, attacked, previous_moves, role, mv)
+            let score = history.quiet(us, attacked, previous_moves, role, mv)
                 + params.order_gain * i32::from(gain)
                 + params.order_killer * i32::from(mv == killer);
             self.moves.entries.push(scored(index, score));
