@@ -105,34 +105,25 @@ impl<'a> Evaluator<'a> {
         board: &Board,
         map: &AttackMap,
     ) -> Evaluation {
-        out_of_line!(simd, self.evaluate_with(simd, ply, board, map))
-    }
-
-    #[inline(always)]
-    fn evaluate_with(
-        &mut self,
-        simd: impl Output,
-        ply: usize,
-        board: &Board,
-        map: &AttackMap,
-    ) -> Evaluation {
-        let net = self.net;
-        let frame = &mut self.frames[ply];
-        let us = board.turn();
-        frame.refreshed_view(simd, net, board, Color::White);
-        frame.refreshed_view(simd, net, board, Color::Black);
-        let mut hidden = threat_sums(net, Active::new(simd, board, map).inputs());
-        let head = &net.heads[board.check_count_bucket(us)];
-        for ((row, bias), color) in hidden.iter_mut().zip(&head.hidden_biases).zip([us, !us]) {
-            add(row, bias);
-            add(row, &frame.sums[color as usize]);
-        }
-        let [score, excess_error] = simd.outputs(&hidden, head);
-        let steps = (excess_error + UNCERTAINTY_STEP / 2).div_euclid(UNCERTAINTY_STEP);
-        Evaluation {
-            score: score.clamp(-MAX_EVAL, MAX_EVAL),
-            uncertainty: steps.clamp(*UNCERTAINTY_RANGE.start(), *UNCERTAINTY_RANGE.end()),
-        }
+        out_of_line!(simd, {
+            let net = self.net;
+            let frame = &mut self.frames[ply];
+            let us = board.turn();
+            frame.refreshed_view(simd, net, board, Color::White);
+            frame.refreshed_view(simd, net, board, Color::Black);
+            let mut hidden = threat_sums(net, Active::new(simd, board, map).inputs());
+            let head = &net.heads[board.check_count_bucket(us)];
+            for ((row, bias), color) in hidden.iter_mut().zip(&head.hidden_biases).zip([us, !us]) {
+                add(row, bias);
+                add(row, &frame.sums[color as usize]);
+            }
+            let [score, excess_error] = simd.outputs(&hidden, head);
+            let steps = (excess_error + UNCERTAINTY_STEP / 2).div_euclid(UNCERTAINTY_STEP);
+            Evaluation {
+                score: score.clamp(-MAX_EVAL, MAX_EVAL),
+                uncertainty: steps.clamp(*UNCERTAINTY_RANGE.start(), *UNCERTAINTY_RANGE.end()),
+            }
+        })
     }
 }
 
