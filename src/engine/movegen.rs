@@ -3,6 +3,7 @@
 use shakmaty::attacks::{between, king_attacks, knight_attacks, pawn_attacks, ray};
 use shakmaty::{Bitboard, CastlingSide, Rank, Role, Square};
 
+use super::Control;
 use super::attacks::{AttackMap, forward, pawn_pushes};
 use super::board::{Board, castling_bit};
 use super::moves::{Move, MoveList};
@@ -309,14 +310,15 @@ pub fn legal_moves(board: &Board) -> MoveList {
     MoveGenerator::new(board, &AttackMap::new(board)).all()
 }
 
-/// Counts the move sequences of `depth` plies.
-pub fn perft(board: &Board, depth: u32) -> u64 {
+/// Counts the move sequences of `depth` plies. None if it is stopped.
+pub fn perft(board: &Board, depth: u32, control: &Control) -> Option<u64> {
     match depth {
-        0 => 1,
-        1 => legal_moves(board).len() as u64,
+        _ if control.is_stopped() => None,
+        0 => Some(1),
+        1 => Some(legal_moves(board).len() as u64),
         _ => legal_moves(board)
             .into_iter()
-            .map(|mv| perft(&board.after(mv), depth - 1))
+            .map(|mv| perft(&board.after(mv), depth - 1, control))
             .sum(),
     }
 }

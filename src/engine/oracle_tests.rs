@@ -125,8 +125,8 @@ fn perft_agrees_with_shakmaty() {
     for fen in STARTS {
         let position = parse_fen(&format!("{fen} 2+1")).unwrap();
         assert_eq!(
-            perft(&Board::from(&position), 3),
-            shakmaty::perft(&position, 3),
+            perft(&Board::from(&position), 3, &super::Control::untimed()),
+            Some(shakmaty::perft(&position, 3)),
             "{fen}"
         );
     }

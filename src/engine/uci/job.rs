@@ -14,9 +14,6 @@ use crate::engine::time::{Clock, TimeLimit};
 use crate::engine::{Analysis, Control, Engine, Level, Limits, Score, movegen};
 use crate::rules::{Game, parse_move};
 
-/// A perft of this depth takes some milliseconds, and does not look for `stop`.
-const UNINTERRUPTED_PERFT_DEPTH: u32 = 4;
-
 pub struct Job {
     game: Game,
     limits: Limits,
@@ -179,7 +176,7 @@ impl Job {
         let mut total = u64::from(depth == 0);
         if depth > 0 {
             for mv in movegen::legal_moves(&board) {
-                let Some(count) = self.count_leaves(&board.after(mv), depth - 1) else {
+                let Some(count) = movegen::perft(&board.after(mv), depth - 1, &self.control) else {
                     return "info string perft was stopped".to_owned();
                 };
                 say!("{mv}: {count}");
@@ -187,21 +184,6 @@ impl Job {
             }
         }
         format!("\nNodes searched: {total}")
-    }
-
-    /// None if it is stopped.
-    fn count_leaves(&self, board: &Board, depth: u32) -> Option<u64> {
-        if self.control.is_stopped() {
-            return None;
-        }
-        if depth <= UNINTERRUPTED_PERFT_DEPTH {
-            return Some(movegen::perft(board, depth));
-        }
-        let mut count = 0;
-        for mv in movegen::legal_moves(board) {
-            count += self.count_leaves(&board.after(mv), depth - 1)?;
-        }
-        Some(count)
     }
 }
 
