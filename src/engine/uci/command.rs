@@ -74,14 +74,9 @@ impl FromStr for Command {
 
 /// The text before and after the first `word`.
 fn split_at_word(words: &[&str], word: &str) -> (String, String) {
-    let at = words
-        .iter()
-        .position(|&found| found == word)
-        .unwrap_or(words.len());
-    (
-        words[..at].join(" "),
-        words.get(at + 1..).unwrap_or_default().join(" "),
-    )
+    let mut parts = words.splitn(2, |&found| found == word);
+    let mut next = || parts.next().unwrap_or_default().join(" ");
+    (next(), next())
 }
 
 fn position(words: &[&str]) -> anyhow::Result<Game> {
