@@ -43,9 +43,7 @@ pub fn san_moves(game: &Game) -> Vec<String> {
 
 /// A move as prose has it: `14.Nf3` or `14...Nf6`.
 pub fn numbered_san(position: &ThreeCheck, mv: Move) -> String {
-    let dots = position.turn().fold_wb(".", "...");
-    let san = SanPlus::from_move(position.clone(), mv);
-    format!("{}{dots}{san}", position.fullmoves())
+    numbered_line(position, &[mv])
 }
 
 /// A line as prose has it: `14...Nf6 15.e5 Nd5`.
