@@ -1,5 +1,7 @@
 //! Scores: hundredths of a pawn for the side to move, with forced wins at the ends of the range.
 
+use serde::{Deserialize, Serialize};
+
 pub const MAX_PLY: usize = 128;
 /// A win on the board. A win in `n` plies is `WIN - n`.
 pub const WIN: i32 = 32_000;
@@ -33,7 +35,7 @@ pub const fn is_decisive(score: i32) -> bool {
 }
 
 /// A search's verdict on a position, for one side.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Score(pub i32);
 
 impl Score {

@@ -137,15 +137,6 @@ impl Limiter {
             usage.paused_until = usage.paused_until.max(theirs.paused_until);
         }
     }
-
-    /// Takes a kind of call out, and gives the end of its pause.
-    pub fn take_pause(&mut self, kind: CallKind) -> Moment {
-        self.0.remove(&kind).unwrap_or_default().paused_until
-    }
-
-    pub fn set_pause(&mut self, kind: CallKind, until: Moment) {
-        self.0.entry(kind).or_default().paused_until = until;
-    }
 }
 
 #[cfg(test)]

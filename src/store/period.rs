@@ -143,13 +143,11 @@ impl Reader {
         let query =
             format!("{SELECT_RECORDS} {RATED_LOSSES} ORDER BY ended_ms DESC LIMIT {LISTED}");
         for record in self.rows(&query, &[&since_ms], read_record)? {
-            period
-                .latest_losses
-                .extend(record.loss_cause().map(|cause| Loss {
-                    id: record.info.id,
-                    opponent: record.info.opponent,
-                    cause,
-                }));
+            period.latest_losses.push(Loss {
+                cause: record.loss_cause().unwrap_or(LossCause::Chess),
+                id: record.info.id,
+                opponent: record.info.opponent,
+            });
         }
         Ok(())
     }
@@ -163,11 +161,10 @@ fn is_person() -> String {
 impl Period {
     /// Each is a label and a text. One without a label continues the row before it.
     pub fn rows(&self) -> Vec<(&'static str, String)> {
-        let People {
-            came,
-            played_again,
-            came_back,
-        } = self.people;
+        let people = format!(
+            "{} came, {} played again, {} came back later",
+            self.people.came, self.people.played_again, self.people.came_back
+        );
         let mut rows = vec![
             ("Rating", format!("{:+}", self.rating_change)),
             ("As White against people", score(self.against_people.white)),
@@ -175,24 +172,14 @@ impl Period {
             ("As White against bots", score(self.against_bots.white)),
             ("As Black against bots", score(self.against_bots.black)),
             ("At a level", score(self.at_a_level)),
-            (
-                "People",
-                format!("{came} came, {played_again} played again, {came_back} came back later"),
-            ),
+            ("People", people),
         ];
         let counts = self.rated_losses.iter();
         let counts = Vec::from_iter(counts.map(|(cause, count)| format!("{count} to {cause}")));
         rows.push(("Rated games lost", counts.join(", ")));
-        for Loss {
-            id,
-            opponent,
-            cause,
-        } in &self.latest_losses
-        {
-            rows.push((
-                "",
-                format!("{cause}: {}, game {id}", printable(opponent, 30)),
-            ));
+        for loss in &self.latest_losses {
+            let opponent = printable(&loss.opponent, 30);
+            rows.push(("", format!("{}: {opponent}, game {}", loss.cause, loss.id)));
         }
         let mut label = "Most declined for";
         for Declines { rule, count } in &self.declines {
@@ -206,13 +193,6 @@ fn score(tally: Tally) -> String {
     if tally.games() == 0 {
         return "no games".to_owned();
     }
-    let Tally {
-        wins,
-        draws,
-        losses,
-    } = tally;
-    format!(
-        "{:.0}%: {wins} won, {draws} drawn, {losses} lost",
-        tally.percent()
-    )
+    let (percent, wins, draws, losses) = (tally.percent(), tally.wins, tally.draws, tally.losses);
+    format!("{percent:.0}%: {wins} won, {draws} drawn, {losses} lost")
 }

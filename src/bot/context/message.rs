@@ -53,7 +53,8 @@ pub enum Input {
     Stop,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Recordings store it in this shape.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct SearchReport {
     /// In UCI notation.
     pub best: String,
@@ -61,6 +62,7 @@ pub struct SearchReport {
     pub score: Score,
     pub depth: i32,
     pub nodes: u64,
+    #[serde(rename = "nps")]
     pub nodes_per_second: u64,
 }
 

@@ -4,7 +4,7 @@ pub mod guard;
 pub mod message;
 pub mod operator_command;
 pub mod outbox;
-mod rating_risk;
+pub mod rating_risk;
 mod response_times;
 pub mod timers;
 

@@ -18,6 +18,11 @@ const CLEAR_COST: f32 = 5.0;
 const MOST_FOR_ONE_GAME: i32 = 24;
 const MONTH: Duration = DAY.saturating_mul(30);
 
+/// How long after a game somebody is not worth another, given the points expected of a pair.
+pub fn wait_for(expected_points: f32) -> Duration {
+    WAIT_PER_POINT.mul_f32((-expected_points - TOLERATED_COST).max(0.0))
+}
+
 impl Context {
     /// What a rated game with each colour is expected to do to our rating.
     pub fn expected_points(&self, user: &str) -> f32 {
@@ -31,11 +36,6 @@ impl Context {
                 .map_or(0, |game| game.rating_lead),
         };
         self.ledger.expected_points(user, lead)
-    }
-
-    /// How long after a game the user is not worth another rated one.
-    pub fn wait_for_cost(&self, user: &str) -> Duration {
-        WAIT_PER_POINT.mul_f32((-self.expected_points(user) - TOLERATED_COST).max(0.0))
     }
 
     /// Until when the user gets no rated game, for having taken `challenge.max_daily_loss`.
@@ -62,10 +62,10 @@ impl Context {
         } else {
             Duration::ZERO
         };
+        let expected = self.expected_points(user);
         // Otherwise they could take as much again each day, or just under it.
-        if most_taken >= limit && most_taken > in_a_day && self.expected_points(user) <= -CLEAR_COST
-        {
-            wait = self.wait_for_cost(user);
+        if most_taken >= limit && most_taken > in_a_day && expected <= -CLEAR_COST {
+            wait = wait_for(expected);
         }
         Some(last + wait).filter(|&until| until > self.now())
     }

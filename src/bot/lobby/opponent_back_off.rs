@@ -87,13 +87,8 @@ pub fn clocks_to_offer(
     cx: &Context,
 ) -> Result<Vec<TimeControl>, Wait> {
     let mut clocks = clocks.to_vec();
-    let is_remembered = |until| until + REFUSAL_MEMORY > cx.now();
-    let Some(bot) = cx
-        .state
-        .challenged_bots
-        .get(id)
-        .filter(|bot| is_remembered(bot.wait_until))
-    else {
+    let bot = cx.state.challenged_bots.get(id);
+    let Some(bot) = bot.filter(|bot| bot.wait_until + REFUSAL_MEMORY > cx.now()) else {
         return Ok(clocks);
     };
     let (last, mut until) = (bot.last_answer.as_ref(), bot.wait_until);
@@ -104,9 +99,7 @@ pub fn clocks_to_offer(
             until = until + REFUSAL_MEMORY;
             "it has declined every clock in matchmaking.clocks".to_owned()
         }
-        Some(BotAnswer::Accepted) => {
-            "a bot rests for 10 minutes from the start of a game".to_owned()
-        }
+        Some(BotAnswer::Accepted) => "it rests for 10 minutes from the start of a game".into(),
         Some(answer) => format!("it {answer}"),
         None => "our last challenge led to no game".to_owned(),
     };
@@ -115,10 +108,7 @@ pub fn clocks_to_offer(
         clocks.retain(|&clock| last.is_some_and(|last| last.is_met_by(clock, rated)));
     }
     if clocks.is_empty() {
-        return Err(Wait {
-            until: Some(until),
-            why,
-        });
+        return Err(Wait::new(Some(until), why));
     }
     Ok(clocks)
 }

@@ -17,11 +17,8 @@ use crate::store::BotRecord;
 pub fn obstacles_to_online_bots(body: &str, cx: &mut Context) -> (usize, Vec<String>) {
     rivals::note_online_bots(body, cx);
     let obstacle = |id: &Id| Some(format!("{id}: {}", rivals::assess(id, cx).err()?.why));
-    let online = Vec::from_iter(rivals::online_bots(cx));
-    (
-        online.len(),
-        online.into_iter().filter_map(obstacle).collect(),
-    )
+    let obstacles = rivals::online_bots(cx).filter_map(obstacle).collect();
+    (rivals::online_bots(cx).count(), obstacles)
 }
 
 /// Every bot that has been seen or played, and ourselves, with the highest rating first.
@@ -49,11 +46,8 @@ pub fn field(account: String, played: Vec<BotRecord>, cx: &Context) -> Vec<Field
             Ok(rival) => (Some(cx.now()), rival.why()),
             Err(wait) => (wait.until, wait.why),
         };
-        let answer = cx
-            .state
-            .challenged_bots
-            .get(&id)
-            .and_then(|bot| bot.last_answer.as_ref());
+        let challenged = cx.state.challenged_bots.get(&id);
+        let answer = challenged.and_then(|bot| bot.last_answer.as_ref());
         rows.push(FieldRow {
             name: record.name,
             rating: record.rating,

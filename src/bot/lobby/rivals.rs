@@ -8,6 +8,7 @@ use super::matchmaker::allowed_clocks;
 use super::opponent_back_off::clocks_to_offer;
 use super::policy::{self, Section};
 use crate::bot::context::Context;
+use crate::bot::context::rating_risk::wait_for;
 use crate::bot::memory::persistent_state::SeenBot;
 use crate::lichess::limits::DAY;
 use crate::lichess::wire::User;
@@ -24,6 +25,7 @@ pub struct Rival {
     pub id: Id,
     /// Those that it has not refused.
     pub clocks: Vec<TimeControl>,
+    rating: i32,
     last_game: Moment,
     is_due: bool,
     /// Of a pair of games.
@@ -32,13 +34,11 @@ pub struct Rival {
 
 impl Rival {
     pub fn why(&self) -> String {
+        let points = self.expected_points;
         if self.is_due {
             "it has had no game this week, so it goes first".to_owned()
         } else {
-            format!(
-                "a pair of games should bring {:+.1} points",
-                self.expected_points
-            )
+            format!("a pair of games should bring {points:+.1} points")
         }
     }
 }
@@ -50,10 +50,16 @@ pub struct Wait {
     pub why: String,
 }
 
+impl Wait {
+    pub fn new(until: Option<Moment>, why: impl Into<String>) -> Self {
+        let why = why.into();
+        Self { until, why }
+    }
+}
+
 impl From<Decline> for Wait {
     fn from(decline: Decline) -> Self {
-        let (until, why) = (decline.until, decline.to_string());
-        Self { until, why }
+        Self::new(decline.until, decline.to_string())
     }
 }
 
@@ -62,11 +68,8 @@ pub fn note_online_bots(body: &str, cx: &mut Context) {
     for bot in cx.state.edit().seen_bots.values_mut() {
         bot.is_online = false;
     }
-    for line in body
-        .lines()
-        .filter(|line| !line.is_empty())
-        .take(MAX_ONLINE_BOTS)
-    {
+    let lines = body.lines().filter(|line| !line.is_empty());
+    for line in lines.take(MAX_ONLINE_BOTS) {
         if let Some(user) = cx.read::<User>("an online bot", line)
             && let Some(perf) = user.perfs.three_check.filter(|perf| perf.games > 0)
             && let Some(id) = user.id.filter(|id| !cx.is_own_account(Some(id)))
@@ -77,13 +80,8 @@ pub fn note_online_bots(body: &str, cx: &mut Context) {
 }
 
 pub fn note_seen<'a>(bot: &Id, rating: i32, cx: &'a mut Context) -> &'a mut SeenBot {
-    let now = cx.now();
-    let seen = cx
-        .state
-        .edit()
-        .seen_bots
-        .entry(bot.to_lowercase())
-        .or_default();
+    let (now, state) = (cx.now(), cx.state.edit());
+    let seen = state.seen_bots.entry(bot.to_lowercase()).or_default();
     (seen.rating, seen.at) = (rating, now);
     seen
 }
@@ -99,49 +97,35 @@ pub fn assess(id: &Id, cx: &Context) -> Result<Rival, Wait> {
     let seen = cx.state.seen_bots.get(id);
     seen.map_or(Ok(()), |seen| check_rating(seen.rating, cx))?;
     let mut clocks = allowed_clocks(&cx.settings)?;
-    let rated = cx.settings.matchmaking.rated;
-    let expected_points = if rated {
-        cx.expected_points(id.as_str())
-    } else {
-        0.0
-    };
-    let games = cx.ledger.games_with(id.as_str());
-    let last_game = games
-        .last()
-        .map_or(Moment::EARLIEST, |game| game.started_at);
+    let (name, rated) = (id.as_str(), cx.settings.matchmaking.rated);
+    let points = if rated { cx.expected_points(name) } else { 0.0 };
+    let last_game = cx.ledger.games_with(name).last();
+    let last_game = last_game.map_or(Moment::EARLIEST, |game| game.started_at);
 
     let mut waits = Vec::from_iter(check_opponent(id, true, rated, 0, cx).err().map(Wait::from));
     match clocks_to_offer(id, &clocks, cx) {
         Ok(not_refused) => clocks = not_refused,
         Err(wait) => waits.push(wait),
     }
-    let until = last_game + cx.wait_for_cost(id.as_str());
-    if rated && until > cx.now() && last_game >= cx.state.pardoned_at(id.as_str()) {
-        let why = format!(
-            "by our results, a pair of games would cost {:.0} points",
-            -expected_points
-        );
-        waits.push(Wait {
-            until: Some(until),
-            why,
-        });
+    let until = last_game + wait_for(points);
+    if until > cx.now() && last_game >= cx.state.pardoned_at(name) {
+        let why = format!("by our results, a pair would cost {:.0} points", -points);
+        waits.push(Wait::new(Some(until), why));
     }
-    match waits.into_iter().max_by_key(|wait| wait.until) {
-        Some(wait) => Err(wait),
-        None if !seen.is_some_and(|seen| seen.is_online) => Err(for_now("it is not online")),
-        None => Ok(Rival {
-            id: id.clone(),
-            clocks,
-            last_game,
-            is_due: last_game + RETRY_AFTER <= cx.now(),
-            expected_points,
-        }),
+    if let Some(wait) = waits.into_iter().max_by_key(|wait| wait.until) {
+        return Err(wait);
     }
-}
-
-fn for_now(why: impl Into<String>) -> Wait {
-    let why = why.into();
-    Wait { until: None, why }
+    let Some(seen) = seen.filter(|seen| seen.is_online) else {
+        return Err(Wait::new(None, "it is not online"));
+    };
+    Ok(Rival {
+        id: id.clone(),
+        clocks,
+        rating: seen.rating,
+        last_game,
+        is_due: last_game + RETRY_AFTER <= cx.now(),
+        expected_points: points,
+    })
 }
 
 /// Until we have a three-check rating, none is too far from ours.
@@ -158,7 +142,8 @@ fn check_rating(rating: i32, cx: &Context) -> Result<(), Wait> {
     } else {
         return Ok(());
     };
-    Err(for_now(format!("matchmaking.{key} rules out {rating}")))
+    let why = format!("matchmaking.{key} rules out {rating}");
+    Err(Wait::new(None, why))
 }
 
 /// One that is due, or else the one that gains most. Among equals it is the one that has waited
@@ -168,16 +153,7 @@ pub fn choose<'a>(rivals: &'a [Rival], cx: &mut Context) -> Option<&'a Rival> {
     cx.rng.shuffle(&mut rivals);
     rivals.into_iter().max_by_key(|rival| {
         let half_points = (2.0 * rival.expected_points).round() as i32;
-        let class = cx
-            .state
-            .seen_bots
-            .get(&rival.id)
-            .map(|seen| seen.rating / 200);
-        (
-            rival.is_due,
-            half_points,
-            std::cmp::Reverse(rival.last_game),
-            class,
-        )
+        let waited = cx.now() - rival.last_game;
+        (rival.is_due, half_points, waited, rival.rating / 200)
     })
 }

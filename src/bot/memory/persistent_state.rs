@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::bot::memory::levels::PlayerLevels;
 use crate::engine::experience::Experience;
 use crate::lichess::limits::{DAY, Limiter};
-use crate::lichess::{CallKind, DeclineReason, Id, Offer, TimeControl};
+use crate::lichess::{DeclineReason, Id, Offer, TimeControl};
 use crate::store::{GameInfo, GameRecord};
 use crate::util::time::{CLOCK_TOLERANCE, Moment, Now};
 
@@ -159,8 +159,6 @@ struct Stored {
     /// date. Version 1 lacks it, as its moments are dates.
     saved_at: Option<Now>,
     limiter: Limiter,
-    /// Kept apart, as version 3 of `limiter` has no name for this kind of call.
-    arena_lookups_paused_until: Moment,
     #[serde(flatten)]
     state: PersistentState,
 }
@@ -226,7 +224,6 @@ impl Remembered {
         let convert =
             |at: Moment| now.moment + (at - saved_at.moment) - (saved_at.moment - at) - age;
 
-        limiter.set_pause(CallKind::ArenaLookup, stored.arena_lookups_paused_until);
         limiter.restore(convert, now.moment);
         state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
         let notes = &mut state.opponents;
@@ -251,12 +248,10 @@ impl Remembered {
 
 impl PersistentState {
     pub fn to_json(&self, limiter: &Limiter, now: Now) -> String {
-        let mut limiter = limiter.clone();
         let stored = Stored {
             version: VERSION,
             saved_at: Some(now),
-            arena_lookups_paused_until: limiter.take_pause(CallKind::ArenaLookup),
-            limiter,
+            limiter: limiter.clone(),
             state: self.clone(),
         };
         serde_json::to_string(&stored).unwrap_or_default()
@@ -333,6 +328,7 @@ fn prune<T>(users: &mut BTreeMap<Id, T>, now: Moment, expiry: impl Fn(&T) -> Mom
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::lichess::CallKind;
 
     pub const VERSION_1: &str = r#"{
         "version": 1,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::action::ActionEntry;
+use crate::bot::context::message::SearchReport;
 use crate::lichess::{CallKind, Failure, Id};
 use crate::util::problem::Notice;
 use crate::util::time::{Moment, unix_time};
@@ -179,7 +180,7 @@ pub enum RecordedInput {
     Reply(Option<CallKind>, Body),
     Failed(Option<CallKind>, Failure),
     EngineReady,
-    SearchReport(Suggestion),
+    SearchReport(SearchReport),
     SearchEnded,
     Reload,
     /// The operator's command, signing in or the signal to stop, in words.
@@ -213,17 +214,6 @@ impl Body {
             Self::Bytes(_) => None,
         }
     }
-}
-
-/// A move from the search.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Suggestion {
-    pub best: String,
-    pub reply: Option<String>,
-    pub score: i32,
-    pub depth: i32,
-    pub nodes: u64,
-    pub nps: u64,
 }
 
 /// What holds for all the games.

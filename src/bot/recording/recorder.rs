@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::action::{Purpose, Serials, millis};
-use super::entry::{Body, Entry, Joined, Nanos, RecordedInput, Shared, Step, Suggestion};
+use super::entry::{Body, Entry, Joined, Nanos, RecordedInput, Shared, Step};
 use crate::bot::Bot;
-use crate::bot::context::message::{Action, Input, SearchReport};
+use crate::bot::context::message::{Action, Input};
 use crate::lichess::{CallKind, Id, StreamEvent};
 use crate::util::time::{Moment, Now};
 
@@ -96,7 +96,7 @@ impl Recorder {
             }
             Input::Reply(_, Ok(text)) => RecordedInput::Reply(kind, Body::Bytes(text.len())),
             Input::Reply(_, Err(failure)) => RecordedInput::Failed(kind, failure.clone()),
-            Input::SearchReport(_, report) => RecordedInput::SearchReport(suggestion(report)),
+            Input::SearchReport(_, report) => RecordedInput::SearchReport(report.clone()),
             Input::SearchEnded(_) => RecordedInput::SearchEnded,
             Input::EngineReady(id) => {
                 game = Some(id.clone());
@@ -139,16 +139,5 @@ fn copy(text: &str, limit: usize) -> Body {
         Body::Bytes(text.len())
     } else {
         Body::Text(text.to_owned())
-    }
-}
-
-fn suggestion(report: &SearchReport) -> Suggestion {
-    Suggestion {
-        best: report.best.clone(),
-        reply: report.reply.clone(),
-        score: report.score.0,
-        depth: report.depth,
-        nodes: report.nodes,
-        nps: report.nodes_per_second,
     }
 }

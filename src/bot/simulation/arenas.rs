@@ -228,7 +228,7 @@ fn look_ups_neither_use_up_the_joins_nor_hold_one_back() {
 }
 
 #[test]
-fn the_pause_after_a_look_ups_429_outlasts_a_restart_in_the_released_format() {
+fn the_pause_after_a_look_ups_429_outlasts_a_restart() {
     let mut sim = with_arena(SETTINGS, json!({"starts_in_ms": THREE_DAYS_MS}));
     sim.run(10.0);
     sim.fault("arena", json!({"status": 429}), 1);
@@ -236,7 +236,6 @@ fn the_pause_after_a_look_ups_429_outlasts_a_restart_in_the_released_format() {
     sim.restart();
     sim.run(30.0);
     assert_eq!(sim.calls(Route::Arena).len(), 2);
-    assert!(!sim.memory.as_ref().unwrap().contains(r#""arena_lookup""#));
 }
 
 #[test]
