@@ -53,10 +53,7 @@ impl GameRecord {
             let name = numbered_san(before.position(), game.moves()[stats.ply]);
             match stats.depth {
                 0 => format!("the book move {name}"),
-                depth => format!(
-                    "{name} (depth {depth}, {:.1} s)",
-                    stats.think_ms as f64 / 1e3
-                ),
+                depth => format!("{name} (depth {depth}, {} ms)", stats.think_ms),
             }
         };
         let played = self.stats.iter().filter(|stats| stats.ply < game.ply());
@@ -140,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_loss_is_explained_by_the_scores_that_were_stored() {
-        let left_the_book = "It left the book with 3...a6 (depth 18, 1.2 s), at";
+        let left_the_book = "It left the book with 3...a6 (depth 18, 1200 ms), at";
         for (ending, scores, expected) in [
             (
                 Ending::VariantEnd,
@@ -152,7 +149,7 @@ mod tests {
                 &[-250, -200, -100, 50, -620, -900],
                 format!(
                     "Lost as Black. {left_the_book} -1.00. Its score fell from 0.50 to -6.20 \
-                     after 4...d5 (depth 18, 1.2 s)."
+                     after 4...d5 (depth 18, 1200 ms)."
                 ),
             ),
             (
@@ -160,13 +157,13 @@ mod tests {
                 &[-200, -200, -210, -260, -360, -420],
                 format!(
                     "Lost as Black. {left_the_book} -2.10. Its score fell little by little, and \
-                     most from -2.60 to -3.60 after 4...d5 (depth 18, 1.2 s)."
+                     most from -2.60 to -3.60 after 4...d5 (depth 18, 1200 ms)."
                 ),
             ),
             (
                 Ending::OutOfTime,
                 &[-250, -200, 120],
-                "Lost on time, as Black. Its last score was 1.20, at 3...a6 (depth 18, 1.2 s)."
+                "Lost on time, as Black. Its last score was 1.20, at 3...a6 (depth 18, 1200 ms)."
                     .into(),
             ),
             (

@@ -83,6 +83,27 @@ fn rivals_status_check_and_the_page_give_one_answer() {
 }
 
 #[test]
+fn a_bot_that_could_be_challenged_says_what_holds_matchmaking_back() {
+    let server = Standin::new();
+    server.order(json!({"person": {"name": "Keen", "is": "bot"}}));
+    let home = server.home();
+    let bot = home.start();
+    wait_for("the list", || json_of(&home, "rivals").get(1).cloned());
+    drop(bot);
+    for (settings, why) in [
+        ("enabled = false", "matchmaking is off"),
+        ("enabled = true\ngames_per_day = 0", "games_per_day"),
+        ("min_rating = 1600", "matchmaking.min_rating rules out 1500"),
+        ("enabled = true", "goes first"),
+    ] {
+        home.write("thrice.toml", format!("[matchmaking]\n{settings}"));
+        let row = &json_of(&home, "rivals")[1];
+        assert!(row["why"].to_string().contains(why), "{row}");
+        assert_eq!(row["next_try_ms"].is_null(), why != "goes first");
+    }
+}
+
+#[test]
 fn two_rivals_with_one_score_are_told_apart_by_their_points() {
     let server = Standin::new();
     let home = server.home();

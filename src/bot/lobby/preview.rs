@@ -40,9 +40,12 @@ pub fn field(account: String, played: Vec<BotRecord>, cx: &Context) -> Vec<Field
         why: format!("this is us, among {} bots", records.len() + 1),
         ..FieldRow::default()
     }];
+    let matchmaking = &cx.settings.matchmaking;
+    let is_capped = cx.ledger.bot_games_today(cx.now()) >= matchmaking.games_per_day;
     for (id, record) in records {
         let (next_try, why) = match rivals::assess(&id, cx) {
-            Ok(_) if !cx.settings.matchmaking.enabled => (None, "matchmaking is off".to_owned()),
+            Ok(_) if !matchmaking.enabled => (None, "matchmaking is off".to_owned()),
+            Ok(_) if is_capped => (None, "matchmaking.games_per_day is reached".to_owned()),
             Ok(rival) => (Some(cx.now()), rival.why()),
             Err(wait) => (wait.until, wait.why),
         };
