@@ -180,7 +180,8 @@ impl OutgoingChallenge {
             && (has_expired || open.withdrawn)
         {
             if !open.withdrawn {
-                tracing::info!(to = %open.sent.offer.user, "our challenge was not answered; cancelling it");
+                let to = &open.sent.offer.user;
+                tracing::info!(%to, "our challenge was not answered; cancelling it");
             }
             open.cancelling = true;
             cx.outbox
