@@ -65,7 +65,7 @@ fn rivals_status_check_and_the_page_give_one_answer() {
     );
     assert_eq!(rows[2]["as_white"], json!({"games": 1, "points": 3}));
     assert_eq!(rows[2]["as_black"], json!({"games": 1, "points": -9}));
-    assert!(rows[2]["why"].to_string().contains("would cost 3 points"));
+    assert_eq!(rows[2]["why"], "it is not online");
 
     let [table, status, check] =
         ["rivals", "status", "check"].map(|it| home.thrice(&[it]).stdout());

@@ -309,8 +309,16 @@ fn tools_the_page_works_in_a_browser() {
     home.stored_pgn(5);
     python(
         "fill_history.py",
-        &[home.path("data/thrice.db").to_str().unwrap(), "200"],
+        &[home.path("data/thrice.db").to_str().unwrap(), "199"],
     );
+    // Only a win that was not expected, in a line that nobody else played, gives a preferred line.
+    let favourite = json!({"name": "Able", "is": "bot", "style": "manual", "rating": 2500});
+    finish(
+        json!({"opponent": favourite, "white": false, "moves": "a2a3"}),
+        2,
+        json!({"status": "resign", "bot_wins": true}),
+    );
+    home.stored_pgn(200);
 
     let second_server = Standin::new();
     let second_home = second_server.home();
