@@ -319,6 +319,10 @@ fn tools_the_page_works_in_a_browser() {
         json!({"status": "resign", "bot_wins": true}),
     );
     home.stored_pgn(200);
+    // The script starts from the newest game.
+    let backdate = "UPDATE games SET ended_ms = ended_ms - 100000 WHERE opponent = 'Able'";
+    let database = rusqlite::Connection::open(home.path("data/thrice.db")).unwrap();
+    database.execute_batch(backdate).unwrap();
 
     let second_server = Standin::new();
     let second_home = second_server.home();
