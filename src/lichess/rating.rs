@@ -10,7 +10,7 @@ const FADE: f32 = 0.85;
 
 /// The score that Lichess expects of a player who is rated `lead` above the other.
 fn score_by_ratings(lead: i32) -> f32 {
-    1.0 / (1.0 + 10_f32.powf(-lead as f32 / 400.0))
+    1.0 / (1.0 + 10_f32.powf(lead as f32 / -400.0))
 }
 
 /// The score that we expect against one opponent with one colour. It starts from the ratings, and

@@ -92,7 +92,7 @@ fn a_bot_that_could_be_challenged_says_what_holds_matchmaking_back() {
     drop(bot);
     for (settings, why) in [
         ("enabled = false", "matchmaking is off"),
-        ("enabled = true\ngames_per_day = 0", "games_per_day"),
+        ("enabled = true\ngames_per_day = 0", "used up"),
         ("min_rating = 1600", "matchmaking.min_rating rules out 1500"),
         ("enabled = true", "goes first"),
     ] {

@@ -80,7 +80,7 @@ pub fn check_opponent(
     let mut limit = most;
     if bot && !(rated && cx.expected_points(user.as_str()) >= LEAST_GAIN) {
         let left_by_others = (cx.bot_games_left() + today.len()).min(BOT_GAMES_PER_DAY);
-        limit = (most * left_by_others).div_ceil(BOT_GAMES_PER_DAY);
+        limit = (most * left_by_others).div_ceil(BOT_GAMES_PER_DAY).max(1);
     }
     let games = today.len() + promised;
     if most > 0 && games >= limit {

@@ -41,11 +41,12 @@ pub fn field(account: String, played: Vec<BotRecord>, cx: &Context) -> Vec<Field
         ..FieldRow::default()
     }];
     let matchmaking = &cx.settings.matchmaking;
-    let is_capped = cx.ledger.bot_games_today(cx.now()) >= matchmaking.games_per_day;
+    let is_capped = cx.bot_games_left() == 0
+        || cx.ledger.bot_games_today(cx.now()) >= matchmaking.games_per_day;
     for (id, record) in records {
         let (next_try, why) = match rivals::assess(&id, cx) {
             Ok(_) if !matchmaking.enabled => (None, "matchmaking is off".to_owned()),
-            Ok(_) if is_capped => (None, "matchmaking.games_per_day is reached".to_owned()),
+            Ok(_) if is_capped => (None, "the day's games with bots are used up".to_owned()),
             Ok(rival) => (Some(cx.now()), rival.why()),
             Err(wait) => (wait.until, wait.why),
         };
