@@ -58,6 +58,9 @@ impl Config {
 
 /// A list may be too long to show, so only what it gained and lost is.
 fn describe_change(key: &str, old: &Value, new: &Value) -> String {
+    if !new.is_array() || SECRETS.contains(&key) {
+        return format!("{} -> {}", shown(key, old), shown(key, new));
+    }
     let mut parts = Vec::new();
     for (verb, list, other) in [("added", new, old), ("removed", old, new)] {
         let others = BTreeSet::from_iter(names(other));
@@ -66,9 +69,7 @@ fn describe_change(key: &str, old: &Value, new: &Value) -> String {
             parts.push(format!("{verb} {}", printable(&only_here.join(", "), 2000)));
         }
     }
-    if !new.is_array() || SECRETS.contains(&key) {
-        format!("{} -> {}", shown(key, old), shown(key, new))
-    } else if parts.is_empty() {
+    if parts.is_empty() {
         "the same entries, written another way".to_owned()
     } else {
         parts.join("; ")

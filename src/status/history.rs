@@ -31,7 +31,7 @@ pub struct History {
     turns: Arc<Semaphore>,
 }
 
-pub fn routes(location: Location) -> Router {
+pub fn routes(history: History) -> Router {
     Router::new()
         .route("/page/history", get(summary))
         .route("/page/scores", get(scores))
@@ -39,7 +39,7 @@ pub fn routes(location: Location) -> Router {
         .route("/page/games", get(list))
         .route("/page/games/{id}", get(replay))
         .route("/page/games/{id}/pgn", get(download))
-        .with_state(History::new(location))
+        .with_state(history)
 }
 
 impl History {

@@ -54,10 +54,11 @@ pub fn start(
 ) -> std::io::Result<SocketAddr> {
     let listener = TcpListener::bind(address)?;
     let address = listener.local_addr()?;
+    let history = History::new(history);
     let site = Arc::new(Site {
         status,
         unhealthy_after: settings.unhealthy_after,
-        history: History::new(history.clone()),
+        history: history.clone(),
         read_field,
     });
     let hosts = Hosts {

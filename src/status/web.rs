@@ -10,9 +10,9 @@ use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::Response;
 use axum::routing::get;
 
+pub use super::history::History;
 pub use super::hosts::Hosts;
 use super::{clients, history, hosts};
-use crate::store::Location;
 
 /// The names and texts of files in a folder beside the caller.
 macro_rules! page_files {
@@ -59,7 +59,7 @@ pub fn file_routes(folder: &str, files: Files) -> Router {
 }
 
 /// A page's own routes with the shared files and the stored games, all only for `hosts`.
-pub fn page_routes(own: Router, history: Location, hosts: Hosts) -> Router {
+pub fn page_routes(own: Router, history: History, hosts: Hosts) -> Router {
     own.merge(file_routes("/page", SHARED_FILES))
         .merge(history::routes(history))
         .route_layer(from_fn_with_state(Arc::new(hosts), hosts::check))

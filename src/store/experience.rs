@@ -106,8 +106,7 @@ impl Reader {
         let mut losses = Vec::new();
         let filter = Filter {
             outcome: filter.outcome.or(Some(Outcome::Loss)),
-            scored_only: true,
-            ..filter.clone()
+            ..filter.scored()
         };
         self.each_game(&filter, Some(limit), |record| {
             let id = record.info.id.clone();
@@ -119,10 +118,7 @@ impl Reader {
 
     pub fn experience(&self) -> anyhow::Result<Experience> {
         let (mut experience, mut ledger) = (Experience::default(), Ledger::default());
-        let filter = Filter {
-            scored_only: true,
-            ..Filter::default()
-        };
+        let filter = Filter::default().scored();
         self.each_game(&filter, Some(MAX_GAMES), |record| {
             record.add_to(&mut experience, &ledger);
             ledger.enter(&record.info, Moment::EARLIEST);
@@ -152,10 +148,7 @@ impl Reader {
 
     /// Of the latest [`MAX_GAMES`] at full strength, the most played first.
     fn scores_by_opening(&self, filter: &Filter, limit: u32) -> anyhow::Result<Vec<OpeningScore>> {
-        let filter = Filter {
-            scored_only: true,
-            ..filter.clone()
-        };
+        let filter = filter.scored();
         let mut tallies: BTreeMap<(String, bool), Tally> = BTreeMap::new();
         self.each_game(&filter, Some(MAX_GAMES), |record| {
             let moves = Vec::from_iter(record.moves.split_whitespace().take(OPENING_PLIES));

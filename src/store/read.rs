@@ -51,6 +51,14 @@ impl ListPosition {
 }
 
 impl Filter {
+    /// The same, with `scored_only`.
+    pub(super) fn scored(&self) -> Self {
+        Self {
+            scored_only: true,
+            ..self.clone()
+        }
+    }
+
     /// A `WHERE` clause and its parameters.
     fn clause(&self) -> (String, Vec<&dyn ToSql>) {
         let mut clause = match self.outcome {
@@ -299,11 +307,12 @@ impl Reader {
         filter: &Filter,
         limit: u32,
     ) -> anyhow::Result<Vec<OpponentScore>> {
+        let filter = filter.scored();
         let (clause, parameters) = filter.clause();
         let query = format!(
             "SELECT opponent, sum(outcome = 'win') AS wins, sum(outcome = 'draw') AS draws,
                 sum(outcome = 'loss') AS losses, coalesce(sum(rating_change), 0) AS change
-            FROM games {clause} AND level IS NULL AND outcome != 'void'
+            FROM games {clause}
             GROUP BY opponent ORDER BY count(*) DESC, opponent LIMIT {limit}"
         );
         self.rows(&query, &parameters, |row| {

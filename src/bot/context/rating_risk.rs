@@ -62,9 +62,12 @@ impl Context {
         } else {
             Duration::ZERO
         };
-        let expected = self.expected_points(user);
         // Otherwise they could take as much again each day, or just under it.
-        if most_taken >= limit && most_taken > in_a_day && expected <= -CLEAR_COST {
+        if most_taken >= limit
+            && most_taken > in_a_day
+            && let expected = self.expected_points(user)
+            && expected <= -CLEAR_COST
+        {
             wait = wait_for(expected);
         }
         Some(last + wait).filter(|&until| until > self.now())

@@ -1,4 +1,4 @@
-//! What the bot knows that outlasts a restart: the ledger of its games, and the rest of its state.
+//! What the bot knows that outlasts a restart, besides its games.
 
 pub mod levels;
 pub mod persistent_state;

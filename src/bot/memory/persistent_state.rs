@@ -226,17 +226,20 @@ impl Remembered {
 
         limiter.restore(convert, now.moment);
         state.bots_paused_until = convert(state.bots_paused_until).min(now.moment + DAY);
-        let notes = &mut state.opponents;
-        let moments = (state
-            .challenged_bots
-            .values_mut()
-            .map(|bot| &mut bot.wait_until))
-        .chain(state.seen_bots.values_mut().map(|bot| &mut bot.at))
-        .chain(notes.no_shows.values_mut().map(|user| &mut user.rest_until))
-        .chain(notes.pardons.values_mut())
-        .chain(notes.last_moves.values_mut().map(|last| &mut last.at));
-        for moment in moments {
-            *moment = convert(*moment);
+        for bot in state.challenged_bots.values_mut() {
+            bot.wait_until = convert(bot.wait_until);
+        }
+        for bot in state.seen_bots.values_mut() {
+            bot.at = convert(bot.at);
+        }
+        for no_shows in state.opponents.no_shows.values_mut() {
+            no_shows.rest_until = convert(no_shows.rest_until);
+        }
+        for at in state.opponents.pardons.values_mut() {
+            *at = convert(*at);
+        }
+        for last_move in state.opponents.last_moves.values_mut() {
+            last_move.at = convert(last_move.at);
         }
         Ok(Self {
             state,

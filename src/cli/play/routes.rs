@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::table::{NewGame, Table};
 use super::view::TableView;
 use crate::standin::SeatAction;
-use crate::status::web::{self, Files, Hosts, page_files};
+use crate::status::web::{self, Files, History, Hosts, page_files};
 use crate::store::Location;
 
 const FILES: Files = page_files![
@@ -51,7 +51,7 @@ pub fn routes(table: Arc<Table>, history: Location) -> Router {
         names: Vec::new(),
         advice: "Use the address that `thrice play` printed.",
     };
-    web::page_routes(own, history, hosts).layer(from_fn(only_from_own_page))
+    web::page_routes(own, History::new(history), hosts).layer(from_fn(only_from_own_page))
 }
 
 /// A browser names the page behind every request that could change something.
