@@ -157,6 +157,10 @@ impl Bot {
                 self.reviews
                     .update(cx, |reviews, _| reviews.on_unreviewed(records, now));
             }
+            Input::ReviewWanted(record) => {
+                self.reviews
+                    .update(cx, |reviews, _| reviews.on_wanted(*record));
+            }
             Input::BookRead(book) => cx.book = Cow::Owned(*book),
             Input::Operator(request, command) => {
                 self.commands.update(cx, |commands, cx| {
@@ -205,7 +209,7 @@ impl Bot {
             declines: lobby.queue.recent_declines.clone().into(),
             arenas: lobby.arena_views(&self.games, &self.cx),
             blocked: self.cx.state.blocked.iter().cloned().collect(),
-            games: self.games.views(now),
+            games: self.games.views(now, &self.cx),
             joining: self.games.joining_views(&self.cx),
             slots: self.cx.settings.challenge.concurrency,
             slots_used: lobby.slots(&self.games, &self.cx).used(),

@@ -82,6 +82,13 @@ impl TryFrom<String> for LevelChoice {
     }
 }
 
+/// None is full strength.
+impl From<Option<Level>> for LevelChoice {
+    fn from(level: Option<Level>) -> Self {
+        level.map_or(Self::Max, Self::Fixed)
+    }
+}
+
 impl From<LevelChoice> for String {
     fn from(choice: LevelChoice) -> Self {
         match choice {

@@ -39,9 +39,14 @@ pub const fn is_decisive(score: i32) -> bool {
 pub struct Score(pub i32);
 
 impl Score {
+    /// Plies until a forced win or loss.
+    pub fn plies_to_end(self) -> Option<i32> {
+        is_decisive(self.0).then(|| WIN - self.0.abs())
+    }
+
     /// Moves until a forced win, negative for a forced loss.
     pub fn mate(self) -> Option<i32> {
-        is_decisive(self.0).then(|| (WIN - self.0.abs() + 1) / 2 * self.0.signum())
+        Some((self.plies_to_end()? + 1) / 2 * self.0.signum())
     }
 
     /// The expected result, from 0 to 1, on the scale that the net is trained to.

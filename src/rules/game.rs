@@ -76,6 +76,13 @@ impl Game {
             .push(self.position.zobrist_hash(EnPassantMode::Legal));
     }
 
+    /// The game after a move that is legal in the current position.
+    pub fn after(&self, mv: Move) -> Self {
+        let mut next = self.clone();
+        next.play(mv);
+        next
+    }
+
     /// The game as it stood after `ply` moves.
     pub fn up_to(&self, ply: usize) -> Self {
         let mut game = Self::new(self.start.clone());
@@ -170,7 +177,7 @@ fn is_mate(position: &ThreeCheck) -> bool {
         .is_ok_and(|chess| chess.is_checkmate())
 }
 
-pub(super) fn checks_given(position: &ThreeCheck) -> ByColor<u32> {
+pub fn checks_given(position: &ThreeCheck) -> ByColor<u32> {
     let needed = position.remaining_checks().copied().unwrap_or_default();
     needed.map(|needed| 3 - u32::from(needed))
 }

@@ -56,6 +56,8 @@ pub struct ServerGame {
     pub turn_began: Millis,
     /// The same moment more exactly, to time the bot's replies.
     pub turn_began_exactly: Duration,
+    /// No clock runs, until the person at a seat is back.
+    pub is_paused: bool,
     pub status: String,
     pub winner: Option<Color>,
     pub draw_offers: ByColor<bool>,
@@ -136,9 +138,9 @@ impl ServerGame {
             && self.chess.ply() >= 2
     }
 
-    fn clocks_have_started(&self) -> bool {
+    pub fn clocks_have_started(&self) -> bool {
         match self.terms.time_control() {
-            TimeControl::Clock { .. } => self.chess.ply() >= 2,
+            TimeControl::Clock { .. } => self.chess.ply() >= 2 && !self.is_paused,
             TimeControl::Correspondence { .. } => true,
             TimeControl::Unlimited => false,
         }

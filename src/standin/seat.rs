@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use shakmaty::{ByColor, Color};
 
 use super::player::{Player, Style};
@@ -16,13 +16,24 @@ use crate::rules::{Game, parse_move};
 const MAX_CHAT: usize = 140;
 
 /// A casual game that a person sits down to.
+#[derive(Serialize, Deserialize)]
 pub struct Seat {
     pub name: String,
-    pub color: Color,
+    pub is_white: bool,
     /// The initial time and the increment.
-    pub clock: Option<(Duration, Duration)>,
+    pub clock_ms: Option<(u32, u32)>,
     /// Already played, in UCI notation.
     pub moves: String,
+    /// For a game that was interrupted. It is paused until the person's next action.
+    pub clocks: Option<StoppedClocks>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoppedClocks {
+    white_ms: u32,
+    black_ms: u32,
+    /// The mover's, which a takeback goes back to.
+    after_each_move_ms: Vec<u32>,
 }
 
 #[derive(Deserialize)]
@@ -40,9 +51,11 @@ pub enum SeatAction {
     /// Ends the game if the running clock has run out.
     CallFlag,
     Say(String),
-    /// Aborts at any stage, because the server stops.
+    /// Stops the clocks until the next action, because the server stops.
     #[serde(skip)]
-    Leave,
+    Pause,
+    /// Does nothing but end a pause.
+    Resume,
 }
 
 pub struct SeatView {
@@ -51,6 +64,7 @@ pub struct SeatView {
     pub color: Color,
     pub clocks: Option<ByColor<Duration>>,
     pub is_clock_running: bool,
+    pub is_paused: bool,
     /// As Lichess spells it. None while the game runs.
     pub ending: Option<String>,
     pub winner: Option<Color>,
@@ -64,20 +78,54 @@ pub struct SeatView {
 impl Standin {
     pub fn sit_down(&mut self, id: &str, seat: Seat, now: Duration) -> anyhow::Result<()> {
         self.site.clock = now;
-        let millis = |span: Duration| span.as_millis() as Millis;
         let terms = Terms {
             opponent: Player {
                 name: seat.name,
                 style: Style::Manual,
                 ..Player::default()
             },
-            white: seat.color.is_black(),
-            initial_ms: seat.clock.map(|(initial, _)| millis(initial)),
-            increment_ms: seat.clock.map_or(0, |(_, increment)| millis(increment)),
+            white: !seat.is_white,
+            initial_ms: seat.clock_ms.map(|(initial, _)| initial.into()),
+            increment_ms: seat.clock_ms.map_or(0, |(_, increment)| increment.into()),
             moves: seat.moves,
             ..Terms::default()
         };
-        self.site.start_game(id.to_owned(), terms)
+        let chess = Game::default().continued(&terms.moves)?;
+        ensure!(chess.outcome().is_none(), "the game is over there");
+        self.site.start_game(id.to_owned(), terms)?;
+        if let Some((game, stopped)) = self.site.running.get_mut(id).zip(seat.clocks) {
+            game.is_paused = true;
+            (game.clocks.white, game.clocks.black) =
+                (stopped.white_ms.into(), stopped.black_ms.into());
+            for (clock, left) in game
+                .clock_history
+                .iter_mut()
+                .zip(stopped.after_each_move_ms)
+            {
+                *clock = left.into();
+            }
+        }
+        Ok(())
+    }
+
+    /// What it takes to sit down to a running game again, as it stands.
+    pub fn seat(&self, id: &str, now: Duration) -> Option<Seat> {
+        let game = self.site.running.get(id)?;
+        let terms = &game.terms;
+        let clock = |side| game.clock(side, now.as_millis() as Millis) as u32;
+        Some(Seat {
+            name: terms.opponent.name.clone(),
+            is_white: !terms.white,
+            clock_ms: terms
+                .initial_ms
+                .map(|initial| (initial as u32, terms.increment_ms as u32)),
+            moves: game.move_list.clone(),
+            clocks: terms.is_real_time().then(|| StoppedClocks {
+                white_ms: clock(Color::White),
+                black_ms: clock(Color::Black),
+                after_each_move_ms: game.clock_history.iter().map(|&left| left as u32).collect(),
+            }),
+        })
     }
 
     pub fn act(&mut self, id: &str, action: SeatAction, now: Duration) -> anyhow::Result<()> {
@@ -85,7 +133,15 @@ impl Standin {
         let now = self.site.now();
         let game = self.site.running.get_mut(id).context("the game is over")?;
         let (bot, turn) = (game.bot_color(), game.chess.turn());
+        if std::mem::take(&mut game.is_paused) {
+            game.turn_began = now;
+        }
         match action {
+            SeatAction::Pause => {
+                game.clocks[turn] = game.clock(turn, now);
+                game.is_paused = true;
+            }
+            SeatAction::Resume => {}
             SeatAction::Move { ply, uci } => {
                 let is_their_turn = turn != bot && ply == game.chess.ply();
                 ensure!(is_their_turn, "the position has changed");
@@ -101,7 +157,7 @@ impl Standin {
                 game.draw_offers[!bot] = true;
             }
             SeatAction::Resign if !game.is_abortable() => game.end("resign", Some(bot), now),
-            SeatAction::Resign | SeatAction::Leave => game.end("aborted", None, now),
+            SeatAction::Resign => game.end("aborted", None, now),
             SeatAction::CallFlag => {
                 ensure!(game.clock(turn, now) == 0, "there is still time");
                 game.forfeit("outoftime", turn, now);
@@ -128,7 +184,8 @@ impl Standin {
             chess: game.chess.clone(),
             color,
             clocks: is_timed.then(|| ByColor::new_with(clock)),
-            is_clock_running: is_timed && game.is_running() && game.chess.ply() >= 2,
+            is_clock_running: is_timed && game.is_running() && game.clocks_have_started(),
+            is_paused: game.is_paused && game.is_running(),
             ending: (!game.is_running()).then(|| game.status.clone()),
             winner: game.winner,
             draw_offered: game.draw_offers[color],
@@ -151,9 +208,10 @@ mod tests {
         let mut standin = Standin::new(Setup::default());
         let seat = Seat {
             name: "Guest".to_owned(),
-            color: Color::White,
-            clock: Some((at(60_000), at(1000))),
+            is_white: true,
+            clock_ms: Some((60_000, 1000)),
             moves: "e2e4 e7e5".to_owned(),
+            clocks: None,
         };
         standin.sit_down("game", seat, at(0)).unwrap();
         assert!(

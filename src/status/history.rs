@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use shakmaty::Color;
 use tokio::sync::Semaphore;
 
-use super::Replay;
+use super::{Replay, Status};
+use crate::engine::analysis::Mistake;
 use crate::lichess::limits::DAY;
 use crate::store::{Filter, GameInfo, GameRecord, Location, Outcome, Period, Reader};
 use crate::util::time::unix_time;
@@ -29,6 +30,7 @@ pub struct History {
     location: Location,
     /// A request waits here, where it ends with its client, and not in the threads' own queue.
     turns: Arc<Semaphore>,
+    status: Arc<Status>,
 }
 
 pub fn routes(history: History) -> Router {
@@ -43,9 +45,13 @@ pub fn routes(history: History) -> Router {
 }
 
 impl History {
-    pub fn new(location: Location) -> Self {
+    pub fn new(location: Location, status: Arc<Status>) -> Self {
         let turns = Arc::new(Semaphore::new(QUERIES_AT_ONCE));
-        Self { location, turns }
+        Self {
+            location,
+            turns,
+            status,
+        }
     }
 
     /// Runs a query away from the thread that answers `/healthz`. None if nothing is stored.
@@ -203,17 +209,35 @@ async fn list(
     })))
 }
 
+/// Also asks the bot for the game's review, if it lacks one.
 async fn replay(State(history): State<History>, Path(id): Path<String>) -> Answer<Json<Value>> {
+    let status = Arc::clone(&history.status);
     let record = history.clone().game(id.clone()).await?;
     let review = history.query(move |reader| reader.review(&id)).await?;
+    let review = review.flatten();
+    let lacks_review = review.as_ref().is_none_or(|review| review.is_outdated);
+    let needs_review = lacks_review && record.info.is_reviewable();
+    let is_being_reviewed = needs_review && status.ask_for_review(&record);
+
     let Replay { positions, moves } = Replay::of(&record).map_err(server_error)?;
+    let game = record.game().map_err(server_error)?;
+    let lines_of = |mistake: &Mistake| {
+        let line = |moves: &String| {
+            let line = game.up_to(mistake.ply).continued(moves).ok()?;
+            (!moves.is_empty()).then(|| Replay::from_ply(&line, mistake.ply))
+        };
+        json!({"played": line(&mistake.played_line), "better": line(&mistake.better_line)})
+    };
+    let mistakes = review.iter().flat_map(|review| &review.mistakes);
     Ok(Json(json!({
         "game": describe(&record.info),
         "positions": positions,
         "moves": moves,
         "stats": record.stats,
-        "is_reviewable": record.info.is_reviewable(),
-        "review": review.flatten(),
+        "needs_review": needs_review,
+        "is_being_reviewed": is_being_reviewed,
+        "review": review,
+        "lines": Vec::from_iter(mistakes.map(lines_of)),
         "why_lost": record.why_lost(),
     })))
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
 use shakmaty::{ByColor, Color};
 
 use super::PositionView;
@@ -10,6 +11,7 @@ use crate::lichess::Ending;
 use crate::rules::{Game, pgn};
 use crate::store::{GameInfo, GameRecord};
 
+#[derive(Serialize)]
 pub struct Replay {
     /// From the start, each with the latest clocks and evaluation.
     pub positions: Vec<PositionView>,
@@ -18,6 +20,18 @@ pub struct Replay {
 }
 
 impl Replay {
+    /// The end of a game, from the position after `ply` moves, without clocks or evaluations.
+    pub fn from_ply(whole: &Game, ply: usize) -> Self {
+        let mut game = whole.up_to(ply);
+        let mut positions = vec![PositionView::of(&game, |_| None)];
+        for &mv in &whole.moves()[game.ply()..] {
+            game.play(mv);
+            positions.push(PositionView::of(&game, |_| None));
+        }
+        let moves = pgn::san_moves(whole).into_iter().skip(ply).collect();
+        Self { positions, moves }
+    }
+
     pub fn of(record: &GameRecord) -> anyhow::Result<Self> {
         let whole = record.game()?;
         let mut game = Game::new(whole.start().clone());
@@ -33,7 +47,7 @@ impl Replay {
             let eval = record.eval_after(ply);
             latest_eval = eval.or(latest_eval);
             let mut position = PositionView::of(&game, |color| clocks[color]);
-            position.set_eval(latest_eval);
+            position.set_eval(latest_eval, &game);
             // A count of moves to mate holds only for the position that was searched.
             if eval.is_none() && latest_eval.and_then(Score::mate).is_some() {
                 position.eval = None;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reasons::{ArenaView, IdleView, RecentDecline};
 use super::{Connection, JoiningGame, ListedProblem, LiveGame, Status};
+use crate::config::settings::LevelChoice;
 use crate::lichess::Id;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,7 +62,10 @@ impl GameLine {
             color: info.color().to_string(),
             clock: game.clock.clone(),
             rated: info.rated,
-            level: info.level,
+            level: match game.level {
+                LevelChoice::Fixed(level) => Some(level.number()),
+                _ => None,
+            },
             plies: game.position.ply,
             our_time_ms: info.color().fold_wb(white_time, black_time),
             stream_failing: game.stream_failing,

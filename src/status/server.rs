@@ -54,7 +54,7 @@ pub fn start(
 ) -> std::io::Result<SocketAddr> {
     let listener = TcpListener::bind(address)?;
     let address = listener.local_addr()?;
-    let history = History::new(history);
+    let history = History::new(history, Arc::clone(&status));
     let site = Arc::new(Site {
         status,
         unhealthy_after: settings.unhealthy_after,
@@ -67,6 +67,7 @@ pub fn start(
     };
     let page = Router::new()
         .route("/page/live", get(live))
+        .route("/page/stopped", get(stopped))
         .route("/page/rivals", get(rivals))
         .with_state(Arc::clone(&site))
         .merge(web::file_routes("/page", FILES));
@@ -110,6 +111,13 @@ async fn rivals(State(site): Shared) -> Answer<Json<Value>> {
     let rows = site.history.clone().query(read).await?.unwrap_or_default();
     let rows = Vec::from_iter(rows.iter().map(|row| json!([row.is_us, row.cells()])));
     Ok(Json(json!({"header": FieldRow::HEADER, "rows": rows})))
+}
+
+/// Answers as soon as the bot stops, which is how a page tells that from a crash.
+async fn stopped(State(site): Shared) -> Json<bool> {
+    let mut has_stopped = site.status.has_stopped.subscribe();
+    let stop = has_stopped.wait_for(|&has_stopped| has_stopped);
+    Json(tokio::time::timeout(web::LONGEST_POLL, stop).await.is_ok())
 }
 
 async fn live(State(site): Shared) -> Json<Value> {

@@ -8,7 +8,9 @@ use shakmaty::{Color, Position};
 
 use super::reasons::{ArenaView, IdleView, RecentDecline};
 use crate::config::Settings;
+use crate::config::settings::LevelChoice;
 use crate::engine::Score;
+use crate::engine::analysis::percent;
 use crate::lichess::Id;
 use crate::rules::Game;
 use crate::store::GameInfo;
@@ -83,6 +85,9 @@ pub struct LiveGame {
     /// None while neither clock runs.
     pub white_ticking: Option<bool>,
     pub depth: Option<i32>,
+    /// What the opponent has chosen, and what that comes to now, which is never `auto`.
+    pub level_choice: LevelChoice,
+    pub level: LevelChoice,
     pub lag_ms: u64,
     /// The game's stream is down, so the position may be out of date.
     pub stream_failing: bool,
@@ -132,11 +137,12 @@ impl PositionView {
         }
     }
 
-    pub fn set_eval(&mut self, for_white: Option<Score>) {
+    /// `game` is the one that this is a view of.
+    pub fn set_eval(&mut self, for_white: Option<Score>, game: &Game) {
         self.eval = for_white
             .filter(|score| score.mate() != Some(0))
             .map(|score| score.to_string());
-        self.expectation = for_white.map(Score::expectation);
+        self.expectation = for_white.map(|score| percent(score, game.position()) as f32 / 100.0);
     }
 }
 

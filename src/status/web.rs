@@ -3,6 +3,7 @@
 
 use std::net::TcpListener;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::http::{HeaderValue, header};
@@ -22,6 +23,9 @@ macro_rules! page_files {
 }
 pub(crate) use page_files;
 
+/// How long a request may wait for news, within the time that a connection may last.
+pub const LONGEST_POLL: Duration = Duration::from_secs(7);
+
 pub type Files = &'static [(&'static str, &'static str)];
 
 const SHARED_FILES: Files = page_files![
@@ -32,8 +36,11 @@ const SHARED_FILES: Files = page_files![
     "charts.js",
     "dom.js",
     "endings.js",
+    "game-list.js",
     "icon.svg",
+    "line-panel.js",
     "pieces.js",
+    "square-keys.js",
     "squares.js",
     "viewer.js",
     "widgets.js",

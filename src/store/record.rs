@@ -46,7 +46,7 @@ impl Outcome {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GameInfo {
     pub id: String,
-    /// The game's address on the server.
+    /// The game's address on the server. Empty for a game of `thrice play`.
     pub url: String,
     /// Milliseconds since the Unix epoch.
     pub started_ms: i64,
@@ -226,6 +226,12 @@ impl GameRecord {
         *self.clocks_ms.get(self.stats.last()?.ply)?
     }
 
+    /// Our score and depth for the last of our moves that has them.
+    pub fn last_evaluation(&self) -> Option<(Score, i32)> {
+        let mut latest_first = self.stats.iter().rev();
+        latest_first.find_map(|stats| Some((Score(stats.score?), stats.depth)))
+    }
+
     /// Our evaluation after the move at `ply`, from White's side.
     pub fn eval_after(&self, ply: usize) -> Option<Score> {
         let score = self.stats.iter().find(|stats| stats.ply == ply)?.score?;
@@ -266,9 +272,10 @@ fn pgn_tags(info: &GameInfo) -> Vec<(&'static str, String)> {
         Some(initial) => format!("{initial}+{}", info.increment_seconds),
         None => "-".to_owned(),
     };
+    let site = if info.url.is_empty() { "?" } else { &info.url };
     let mut tags = vec![
         ("Event", format!("{mode} three-check {kind}")),
-        ("Site", info.url.clone()),
+        ("Site", site.to_owned()),
         ("Date", date.clone()),
         ("Round", "-".to_owned()),
         ("White", us.fold_wb(&info.account, &info.opponent).clone()),

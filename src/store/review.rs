@@ -10,13 +10,15 @@ use crate::engine::analysis::{GraphPoint, Mistake, NO_TURNING_POINT, Review};
 use crate::rules::uci;
 
 /// A stored review of a lower version is shown until it has been made again. Version 1 has no
-/// mistakes and no graph.
-pub const VERSION: u32 = 2;
+/// mistakes and no graph, and version 2 no lines.
+pub const VERSION: u32 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct GameReview {
     /// The length of the game when it was reviewed. One that has gained moves is reviewed again.
     pub plies: u32,
+    /// It is of a lower version.
+    pub is_outdated: bool,
     /// The verdict, in one line.
     pub summary: String,
     /// The move that the summary names, if any.
@@ -41,10 +43,11 @@ impl GameReview {
         let (moves, verdict) = (review.moves(), review.verdict());
         Self {
             plies: moves.len() as u32,
+            is_outdated: false,
             summary: verdict.summary,
-            turning_point: verdict.turning_point.map(|point| BetterMove {
-                ply: point.ply as u32,
-                better: uci(point.better),
+            turning_point: verdict.turning_ply.map(|ply| BetterMove {
+                ply: ply as u32,
+                better: uci(moves[ply].best.moves[0]),
             }),
             mistakes: moves.iter().filter_map(|mv| mv.mistake()).collect(),
             graph: review.graph(),
@@ -89,6 +92,7 @@ pub fn find(connection: &Connection, game: &str) -> rusqlite::Result<Option<Game
         };
         Ok(GameReview {
             plies: row.get("plies")?,
+            is_outdated: row.get::<_, u32>("version")? < VERSION,
             summary: summary.unwrap_or_else(|| NO_TURNING_POINT.to_owned()),
             turning_point,
             mistakes: json_column(row, "mistakes")?,
@@ -113,7 +117,7 @@ mod tests {
     use crate::store::{Change, Location, Reader, Writer};
 
     #[test]
-    fn a_review_of_version_1_is_shown_until_it_is_made_again() {
+    fn an_older_review_is_shown_until_it_is_made_again() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("thrice.db");
         std::fs::write(&path, include_bytes!("../../tests/fixtures/history-1.db")).unwrap();
@@ -158,8 +162,21 @@ mod tests {
             symbol: "??".to_owned(),
             better: "d7d5".to_owned(),
             words: "New.".to_owned(),
+            played_line: "d7d6 e2e4".to_owned(),
+            better_line: "d7d5".to_owned(),
         });
+        review.is_outdated = false;
         save(game, review.clone());
-        assert_eq!(stored(), (review, false));
+        assert_eq!(stored(), (review.clone(), false));
+
+        // As version 2 wrote it.
+        let as_version_2 = "UPDATE reviews SET version = 2,
+            mistakes = json_remove(mistakes, '$[0].played_line', '$[0].better_line')";
+        let database = Connection::open(&path).unwrap();
+        database.execute_batch(as_version_2).unwrap();
+        review.is_outdated = true;
+        review.mistakes[0].played_line.clear();
+        review.mistakes[0].better_line.clear();
+        assert_eq!(stored(), (review, true));
     }
 }

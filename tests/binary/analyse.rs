@@ -44,7 +44,7 @@ fn a_position_gets_a_board_and_its_best_lines() {
         ("8  . . . . k . . .", "1  R . . . K . . .")
     );
     assert_eq!(lines[10], "White to move. Checks given: White 2, Black 0.");
-    assert_eq!(lines[12].trim(), "#1  98%  9.Ra8#");
+    assert_eq!(lines[12].trim(), "#1  99%  9.Ra8#");
     assert_eq!(lines.len(), 12 + 3 + 1);
 
     let mut unquoted = vec!["analyse", "--nodes", "5000"];
@@ -86,11 +86,80 @@ fn a_game_gets_its_errors_and_its_turning_point() {
     assert!(out.starts_with("Game 1: René - b, 0-1\n"), "{out}");
     let row = out.lines().find(|row| row.contains("3.Qg4??")).expect(&out);
     assert!(
-        row.contains("blunder") && row.contains("better: 3."),
+        row.contains("blunder") && out.contains("played: 3.Qg4 Nxg4") && out.contains("better: 3."),
         "{row}"
     );
-    let verdict = "\n3.Qg4 was the turning point: 3...Nxg4 takes the queen; 3.";
+    let verdict = "\n3.Qg4 was the turning point: it loses the queen, left hanging to 3...Nxg4";
     assert!(out.contains(verdict), "{out}");
+}
+
+#[test]
+fn an_unfinished_game_ends_with_as_many_best_lines_as_are_asked_for() {
+    for lines in [1, 4] {
+        let flags = ["--lines", &lines.to_string()];
+        let out = analyse("1. e4 e6", &flags).stdout();
+        let (_, rows) = out.split_once("scored for White:\n").expect(&out);
+        assert_eq!(rows.matches("%  2.").count(), lines, "{out}");
+        let pgn = analyse("1. e4 e6", &[flags[0], flags[1], "--pgn"]).stdout();
+        assert_eq!(
+            pgn.replace('\n', " ").matches("( 1... e6 2. ").count(),
+            lines,
+            "{pgn}"
+        );
+        assert_eq!(analyse(&pgn, &[flags[0], flags[1], "--pgn"]).stdout(), pgn);
+    }
+    assert!(!analyse("1. e4 e6 1-0", &[]).stdout().contains("Best lines"));
+}
+
+/// The games of `human-games.uci`. One that did not end on the board is lost by the side to move.
+fn human_games() -> String {
+    let text = std::fs::read_to_string("../shared/data/human-games.uci").unwrap();
+    let game = |moves: &str| {
+        let result = ["0-1", "1-0"][moves.split(' ').count() % 2];
+        format!("[Variant \"Three-check\"]\n\n{moves} {result}\n\n")
+    };
+    text.lines().map(game).collect()
+}
+
+#[test]
+#[ignore = "needs ../shared and python-chess"]
+fn shared_games_get_only_reasons_that_hold_on_the_board() {
+    let home = Home::empty();
+    home.write("out.pgn", analyse(human_games(), &["--pgn"]).stdout());
+    let faults = python(
+        "check_reasons.py",
+        &[home.path("out.pgn").to_str().unwrap()],
+    );
+    assert!(
+        faults.starts_with("100 games, ") && faults.ends_with(" 0 faults\n"),
+        "{faults}"
+    );
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn shared_games_show_a_bigger_fall_for_a_bigger_mark() {
+    let out = analyse(human_games(), &[]).stdout();
+    let falls = |mark: &str| {
+        let rows = out
+            .lines()
+            .filter_map(|row| row.split_once(mark)?.1.split_once("% -> "));
+        let number = |text: &str| {
+            text.split('%')
+                .next()
+                .unwrap()
+                .trim()
+                .parse::<i32>()
+                .unwrap()
+        };
+        Vec::from_iter(rows.map(|(before, after)| number(before) - number(after)))
+    };
+    for pair in [" inaccuracy ", " mistake ", " blunder "]
+        .map(falls)
+        .windows(2)
+    {
+        assert!(pair[0].iter().max().unwrap() < pair[1].iter().min().unwrap());
+    }
 }
 
 #[test]
@@ -183,7 +252,7 @@ fn a_promotion_is_read_in_any_spelling() {
         &["--pgn"],
     )
     .stdout();
-    let count = |san| pgn.matches(&format!("\n1. {san} ")).count();
+    let count = |san| pgn.matches(&format!("\n\n1. {san} ")).count();
     assert_eq!(["e8=Q", "exd8=N", "e8=B"].map(count), [8, 4, 1], "{pgn}");
 }
 
@@ -372,7 +441,7 @@ fn annotated_pgn_keeps_what_the_game_had_and_can_be_annotated_again() {
     for kept in [
         "3. a3 $4 $18 { [%eval -",
         "] [%clk 0:00:42] } { Why not? } { 3.a3 was a blunder: ",
-        "( 3. Qh5 { or } ( 3. Qh4 Be7 ) 3... Nxh5 ) ( 3. Q",
+        "( 3. Qh5 { or } ( 3. Qh4 Be7 ) 3... Nxh5 ) ( 3. a3 Nxg4 ",
     ] {
         assert!(text.contains(kept), "{kept}\n{pgn}");
     }
@@ -426,7 +495,7 @@ fn the_chat_the_page_and_the_command_give_one_verdict() {
     let game = win_a_queen(&server);
     let review = stored_review(&bot, &game);
     let summary = review["summary"].as_str().unwrap();
-    assert!(summary.starts_with("4...Qd4 was the turning point: 5.Nxd4 takes the queen"));
+    assert!(summary.starts_with("4...Qd4 was the turning point: it loses the queen"));
     let pgn = home.thrice(&["analyse", &game, "--pgn"]).stdout();
     assert!(pgn.contains(&format!("{{ {summary} }}")), "{pgn}");
     for point in &review["graph"].as_array().unwrap()[1..] {

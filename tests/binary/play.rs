@@ -80,7 +80,12 @@ impl Play {
     /// Gives the route for the game's actions.
     #[track_caller]
     fn start_game(&self, level: &str, color: &str) -> String {
-        let (status, text) = self.post("play/start", json!({"level": level, "color": color}));
+        self.start_with(json!({"level": level, "color": color}))
+    }
+
+    #[track_caller]
+    fn start_with(&self, wanted: Value) -> String {
+        let (status, text) = self.post("play/start", wanted);
         assert_eq!(status, 200, "{text}");
         let table: Value = serde_json::from_str(&text).unwrap();
         format!("play/games/{}", table["game"]["id"].as_str().unwrap())
@@ -142,11 +147,131 @@ fn only_its_own_page_is_served() {
     }
     assert_eq!(play.read("play/table").get("game"), Some(&Value::Null));
     assert_eq!(play.post("standin", json!(["revoke"])).0, 404);
+}
 
+#[test]
+fn a_local_game_is_exported_with_no_ratings_and_no_address() {
+    let home = quick_home();
+    let play = Play::start(&home);
     let stored = play.lose_a_game("1");
-    let (standin, _) = stored["url"].as_str().unwrap().rsplit_once('/').unwrap();
-    assert!(standin.starts_with("http://127.0.0.1:"));
-    assert_eq!(get(&format!("{standin}/standin")).0, 404);
+    let route = format!(
+        "{}page/games/{}/pgn",
+        play.address,
+        stored["id"].as_str().unwrap()
+    );
+    let pgn = get(&route).1;
+    assert!(
+        pgn.contains("[Site \"?\"]") && !pgn.contains("Elo "),
+        "{pgn}"
+    );
+}
+
+#[test]
+fn trying_again_is_a_whole_game_at_its_level() {
+    let home = quick_home();
+    let play = Play::start(&home);
+    let retry = |moves: &str| json!({"level": "2", "color": "white", "retry_after": moves});
+    assert_eq!(play.post("play/start", retry("f2f3 e7e5 g2g4 d8h4")).0, 409);
+    let game = play.start_with(retry("e2e4 e7e6 b1c3 b8c6"));
+    play.await_stored(&game, "playing");
+    // None of these makes a move, which would wake a game that is asleep.
+    play.post(&game, json!({"say": "!name"}));
+    play.await_game(|game| game["chat"].to_string().contains("a three-check engine"));
+    play.post(&game, json!("ask_takeback"));
+    play.await_plies(2);
+    play.post(&game, json!("resign"));
+    assert_eq!(play.await_stored(&game, "win")["level"], 2);
+}
+
+#[test]
+fn a_level_set_in_the_chat_is_the_level_of_the_page() {
+    let home = quick_home();
+    let play = Play::start(&home);
+    let game = play.start_game("2", "white");
+    for (answers, (line, choice, level)) in [
+        ("!level 5", "5", "5"),
+        ("!level 9 please", "5", "5"),
+        ("!level auto", "auto", "5"),
+        ("!level max now", "max", "max"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        play.await_game(|game| game["chat"].as_array().unwrap().len() == 2 * answers + 1);
+        play.post(&game, json!({"say": line}));
+        let game =
+            play.await_game(|game| game["chat"].as_array().unwrap().len() == 2 * answers + 3);
+        assert_eq!(
+            [&game["level_choice"], &game["level"]],
+            [choice, level],
+            "{game}"
+        );
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_game_in_progress_survives_a_stop_and_a_kill_with_its_clocks() {
+    let home = quick_home();
+    let play = Play::start(&home);
+    let clock = json!({"minutes": 30, "increment": 0});
+    let game = play.start_with(json!({"level": "1", "color": "white", "clock": clock}));
+    play.post(&game, json!({"move": {"ply": 0, "uci": "e2e4"}}));
+    let white_ms = |game: &Value| game["clocks_ms"][0].as_u64().unwrap();
+    let before = play.await_game(|game| white_ms(game) < 1_799_000);
+    play.interrupt();
+
+    let play = Play::start(&home);
+    let after = play.await_plies(2);
+    assert_eq!(
+        [&after["id"], &after["moves"]],
+        [&before["id"], &before["moves"]]
+    );
+    assert!(
+        (1_700_000..=white_ms(&before)).contains(&white_ms(&after)),
+        "{after}"
+    );
+    assert_eq!(
+        play.await_plies(2)["clocks_ms"],
+        after["clocks_ms"],
+        "it waits for the page"
+    );
+    play.post(&game, json!({"move": {"ply": 2, "uci": "b1c3"}}));
+    let before = play.await_plies(4);
+    assert_eq!(before["white_ticking"], true);
+    wait_for("the file", || {
+        let file = std::fs::read(home.path("data/play/game.json")).unwrap();
+        let moves = serde_json::from_slice::<Value>(&file).unwrap()["game"]["seat"]["moves"].take();
+        (moves.as_str()?.split(' ').count() == 4).then_some(())
+    });
+    drop(play);
+
+    let play = Play::start(&home);
+    assert_eq!(play.await_plies(4)["moves"], before["moves"]);
+    play.post(&game, json!("resign"));
+    let stored = play.await_stored(&game, "win");
+    assert_eq!([&stored["plies"], &stored["level"]], [4, 1]);
+    play.interrupt();
+    assert_eq!(Play::start(&home).read("play/table")["game"], Value::Null);
+}
+
+#[test]
+fn a_saved_game_that_cannot_be_read_is_named_and_kept() {
+    for text in ["{\"version\": 2}", "{\"version\": 1, \"game\": {\"te"] {
+        let home = quick_home();
+        home.write("data/play/game.json", text);
+        let play = Play::start(&home);
+        assert!(
+            play.notes.contains("game.json cannot be resumed"),
+            "{}",
+            play.notes
+        );
+        play.lose_a_game("1");
+        assert_eq!(
+            std::fs::read_to_string(home.path("data/play/game.json")).unwrap(),
+            text
+        );
+    }
 }
 
 #[test]
@@ -203,6 +328,7 @@ fn levels_and_scores_outlast_a_restart_apart_from_the_bots_history() {
     let play = Play::start(&home);
     let scores = play.read("page/history?opponent=Guest");
     assert_eq!(scores["by_level"]["4"]["wins"], 2);
+    play.post(&left, json!("resign"));
     assert_eq!(play.await_stored(&left, "void")["ending"], "aborted");
     assert_eq!(play.lose_a_game("auto")["level"], 3);
     assert!(!home.path("data/thrice.db").exists());

@@ -327,6 +327,9 @@ fn tools_the_page_works_in_a_browser() {
     let second_server = Standin::new();
     let second_home = second_server.home();
     let second_bot = second_home.start().online();
+    let third_server = Standin::new();
+    let third_home = third_server.home();
+    let third_bot = third_home.start().online();
     let stop_file = home.path("stop");
     let scene = json!({
         "page": bot.page(),
@@ -337,6 +340,7 @@ fn tools_the_page_works_in_a_browser() {
         "reviewed": reviewed,
         "stop_file": stop_file,
         "second": {"page": second_bot.page(), "server": second_server.url},
+        "third": {"page": third_bot.page(), "server": third_server.url, "process": third_bot.pid()},
     });
     let browser = std::thread::spawn(move || python("check_page.py", &[&scene.to_string()]));
     while !browser.is_finished() && !stop_file.exists() {

@@ -239,6 +239,10 @@ impl Bot {
             .to_owned()
     }
 
+    pub fn pid(&self) -> u32 {
+        self.process.0.id()
+    }
+
     pub fn signal(&self, name: &str) {
         assert!(
             Command::new("sh")

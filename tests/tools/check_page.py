@@ -4,12 +4,15 @@ The argument is JSON from tests/binary/status.rs. The bot has 200 games stored, 
 """
 
 import json
+import os
 import re
+import signal
 import sys
 import urllib.request
 from pathlib import Path
 
-from playwright.sync_api import expect
+from chess.variant import ThreeCheckBoard
+from playwright.sync_api import Locator, expect
 
 from browser import (
     DESK,
@@ -18,6 +21,8 @@ from browser import (
     chromium,
     photograph,
     resize,
+    step_through_lines,
+    tab_to,
     watch_for_faults,
 )
 
@@ -206,7 +211,20 @@ def check_level_and_review(page):
         resize(page, size)
         photograph(page, f"review-{size[0]}", full_page=False)
         assert_nothing_cut_off(page, "dialog")
-        expect(page.locator("dialog .steps")).to_be_in_viewport(ratio=0.99)
+        for part in (".steps", ".squares", ".verdict"):
+            expect(page.locator(f"dialog {part}")).to_be_in_viewport(ratio=0.99)
+    start = ThreeCheckBoard()
+    for san in ["e4", "e6", "Nc3", "Nc6", "Nf3", "Qf6", "Be2"]:
+        start.push_san(san)
+    dialog = page.locator("dialog")
+    step_through_lines(dialog, start, Locator.click, page.get_by_label("Next move").click)
+    page.locator("dialog .moves .turning").click()
+    expect(page.locator("dialog .steps-of-line")).to_have_count(2)
+    expect(page.locator("dialog .arrow")).to_have_count(0)
+    tab_to(page, "dialog .square-keys button")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(":focus")).to_have_accessible_name("e1, white king")
+    expect(page.locator("dialog .moves .turning")).to_have_class(re.compile("current"))
     page.keyboard.press("Escape")
     expect(page).to_have_url(ADDRESS)
 
@@ -242,9 +260,26 @@ def check_open_replay_is_completed(page):
         page.wait_for_timeout(50)
     page.goto(f"{ADDRESS}#{game}")
     expect(page.locator("dialog h2")).to_have_text("Not finished")
+    buttons = page.locator("dialog .steps").bounding_box()
     order({"in": [game, {"end": {"status": "resign", "bot_wins": True}}]})
     expect(page.locator("dialog h2")).to_have_text("Won by resignation")
     expect(page.locator("dialog .evaluation")).to_be_visible()
+    assert page.locator("dialog .steps").bounding_box() == buttons
+    page.goto(ADDRESS)
+
+
+def check_replay_waits_for_the_bot_and_its_review(page):
+    """The answers are held back or changed here, as no real review is slow for sure."""
+    route, game = "**/page/games/*", SCENE["reviewed"]
+    replay = page.request.get(f"{ADDRESS}page/games/{game}").json()
+    page.route(route, lambda request: request.fulfill(body="broken"))
+    page.goto(f"{ADDRESS}#{game}")
+    expect(page.locator("dialog h2")).to_have_text("Cannot show this game")
+    waiting = {"review": None, "lines": [], "needs_review": True, "is_being_reviewed": True}
+    page.route(route, lambda request: request.fulfill(json=replay | waiting))
+    expect(page.locator("dialog [role=status]")).to_have_text("Reviewing the game…")
+    page.unroute(route)
+    expect(page.locator("dialog [role=status]")).to_have_text(replay["review"]["summary"])
     page.goto(ADDRESS)
 
 
@@ -270,6 +305,18 @@ def check_layout(page, size):
     expect(page.locator("#boards .piece")).to_have_count(32)
     photograph(page, f"page-{name}")
     assert_nothing_cut_off(page, "body")
+    if not page.locator("#scores[open]").count():
+        page.get_by_text("Scores and preferred lines").click()
+    lines = page.locator("#scores table").nth(1).locator("tbody th").first.evaluate("""(cell) => {
+        const [text] = cell.childNodes;
+        const [name, range] = [text.data, new Range()];
+        text.data = "Grandmaster";
+        range.selectNode(text);
+        const lines = range.getClientRects().length;
+        text.data = name;
+        return lines;
+    }""")
+    assert lines == 1, "a name of eleven letters stays whole"
 
     page.locator(f"#games a[href='#{SCENE['flagged']}']").click()
     expect(page.locator("dialog h2")).to_have_text("Lost on time")
@@ -298,6 +345,18 @@ def check_stopped_bot(page):
     expect(page.locator("#games-notice")).to_contain_text("not answering")
     expect(page.locator("#games a")).to_have_count(30)
     photograph(page, "stopped")
+
+
+def check_clean_stop(page):
+    third = SCENE["third"]
+    with page.expect_request("**/page/stopped"):
+        page.goto(third["page"])
+    order({"start": {"opponent": {"style": "manual"}, "initial_ms": None}}, third["server"])
+    expect(page.locator("#boards .board")).to_have_count(1)
+    os.kill(third["process"], signal.SIGTERM)
+    expect(page.locator("#stale-notice")).to_contain_text("It was told to stop")
+    expect(page.locator("#connection")).to_have_text("thrice has stopped")
+    expect(page.locator("#boards .board")).to_have_count(0)
 
 
 def check_revoked_token(page):
@@ -335,12 +394,14 @@ def check(page):
     check_history_of_the_browser(page)
     check_keys_and_focus(page)
     check_open_replay_is_completed(page)
+    check_replay_waits_for_the_bot_and_its_review(page)
     for size in [DESK, *PHONES]:
         check_layout(page, size)
     assert page.locator("main img, dialog img").count() == 0
     assert not faults, faults
     check_stopped_bot(page)
     check_revoked_token(page)
+    check_clean_stop(page)
 
 
 with chromium() as browser:

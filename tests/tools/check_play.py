@@ -21,9 +21,12 @@ from browser import (
     DESK,
     PHONES,
     assert_nothing_cut_off,
+    assert_pieces,
     chromium,
     photograph,
     resize,
+    step_through_lines,
+    tab_to,
     watch_for_faults,
 )
 
@@ -118,13 +121,7 @@ def listed_game(page: Page) -> ThreeCheckBoard:
     board = ThreeCheckBoard()
     for san in page.locator(".moves button").all_text_contents():
         board.push_san(san.rstrip("?!"))
-    drawn = page.locator(".squares .piece").evaluate_all(
-        "(all) => all.map(({dataset}) => dataset.square + dataset.piece)"
-    )
-    pieces = [chess.square_name(at) + piece.symbol() for at, piece in board.piece_map().items()]
-    assert sorted(drawn) == sorted(pieces), board
-    assert page.locator(".checks .given").count() == 6 - sum(board.remaining_checks)
-    assert page.locator(".checked").count() == board.is_check()
+    assert_pieces(page.locator("body"), board)
     return board
 
 
@@ -164,8 +161,10 @@ def start(page: Page, level: str, color: str, clock: str) -> None:
 def check_first_visit(page: Page) -> None:
     expect(page.locator("#rules")).to_contain_text("give check three times")
     expect(page.locator("[name=level]:checked")).to_have_value("2")
-    for size in [PHONES[0], DESK]:
+    for size in [PHONES[0], PHONES[2], DESK]:
         resize(page, size)
+        page.reload()
+        expect(page.locator("#setup-title")).to_be_in_viewport(ratio=0.99)
         check_state(page, "setup", "#setup")
         expect(page.locator("#setup .primary")).to_be_in_viewport(ratio=0.99)
 
@@ -253,23 +252,36 @@ def check_loss_by_touch(page: Page) -> None:
     expect(page.locator("#next-level")).to_be_hidden()
 
 
-def check_review_and_retry(page: Page) -> None:
-    expect(page.locator(".evaluation")).to_be_visible()
-    lost = listed_game(page)
+def before_turning_point(page: Page) -> ThreeCheckBoard:
+    board = listed_game(page)
     moves = page.locator(".moves button")
     ply = moves.evaluate_all("(all) => all.findIndex((move) => move.matches('.turning'))")
     assert ply >= 0
-    assert page.locator(".mistakes button").count() == moves.filter(has_text="?").count() > 0
+    while board.ply() > ply:
+        board.pop()
+    return board
+
+
+def check_review_and_retry(page: Page) -> None:
+    expect(page.locator(".evaluation")).to_be_visible()
+    expect(page.get_by_role("status").filter(has=page.locator(".verdict"))).to_contain_text(": it ")
+    whole, lost = listed_game(page), before_turning_point(page)
+    ply = lost.ply()
+    marked_moves = page.locator(".moves button").filter(has_text="?")
+    assert page.locator(".mistakes button").count() == marked_moves.count() > 0
     page.locator(".verdict button").tap()
-    played = lost.move_stack[ply].uci()
+    played = whole.move_stack[ply].uci()
     expect(page.locator(".arrow.played")).to_have_attribute("data-move", played)
-    while lost.ply() > ply:
-        lost.pop()
     better = page.locator(".arrow.better").get_attribute("data-move")
     assert better != played and chess.Move.from_uci(better or "") in lost.legal_moves
-    for size in [DESK, PHONES[2], PHONES[0]]:
+    for size in [DESK, *PHONES[1:], PHONES[0]]:
         resize(page, size)
+        page.locator(".verdict button").tap()
         check_state(page, "review")
+        for part in (".squares", ".steps", ".verdict"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    step_through_lines(page.locator("body"), lost, Locator.tap, page.get_by_label("Next move").tap)
+    page.locator(".verdict button").tap()
 
     press(page, "Try again from here")
     expect(page.locator(".player").last).to_contain_text("trying again")
@@ -287,12 +299,54 @@ def check_review_and_retry(page: Page) -> None:
     check_state(page, "scores", "#setup")
 
 
-def tab_to(page: Page, selector: str) -> None:
-    for _ in range(40):
-        if page.locator(f"{selector}:focus").count():
-            return
-        page.keyboard.press("Tab")
-    raise AssertionError(f"Tab never reaches {selector}")
+def check_earlier_games(page: Page) -> None:
+    """There are a win, an abort, a loss and a second try that was resigned."""
+    tab_to(page, "#earlier-games")
+    page.keyboard.press("Enter")
+    rows = page.locator("#games a")
+    expect(rows.locator(".outcome")).to_have_text(["Lost", "Lost", "Void", "Won"])
+    expect(rows.first).to_contain_text("level 6")
+    expect(rows.first).to_contain_text("Tried again")
+    check_state(page, "earlier", "#earlier")
+    tab_to(page, "#games li:nth-child(2) a")
+    page.keyboard.press("Enter")
+    expect(state(page)).to_have_text(re.compile("thrice won by (third check|mate)"))
+    expect(page.locator(".verdict button")).to_be_visible()
+    lost = before_turning_point(page)
+    tab_to(page, ".verdict button")
+    page.keyboard.press("Enter")
+    body = page.locator("body")
+    step_through_lines(
+        body, lost, lambda title: title.press("Enter"), lambda: page.keyboard.press("ArrowRight")
+    )
+
+    press(page, "Earlier games")
+    rows.first.click()
+    expect(state(page)).to_have_text("thrice won by resignation")
+    resigned = listed_game(page)
+    press(page, "Try again from here")
+    assert await_turn(page, resigned.ply()) == resigned, "the last position can be played on"
+    page.locator("#resign").dblclick()
+    expect(page.locator("#resign")).to_have_text("Resign?")
+    assert page.request.get(f"{ADDRESS}play/table").json()["game"]["ending"] is None
+    press(page, "Resign?")
+    expect(state(page)).to_have_text("thrice won by resignation")
+
+
+def move_by_squares(page: Page) -> None:
+    """Plays 1...h6 by the arrow keys, and takes it back."""
+    tab_to(page, ".square-keys button")
+    focus = page.locator(":focus")
+    expect(focus).to_have_accessible_name("d7, black pawn")
+    for key in ["ArrowLeft"] * 5 + ["Enter"]:
+        page.keyboard.press(key)
+    expect(focus).to_have_accessible_name("h7, black pawn, selected")
+    page.keyboard.press("ArrowUp")
+    expect(focus).to_have_accessible_name("h6, move here")
+    page.keyboard.press("Space")
+    assert await_turn(page, 3).move_stack[1].uci() == "h7h6"
+    press(page, "Take back")
+    expect(page.locator(".moves button")).to_have_count(1)
 
 
 def check_game_by_keyboard(page: Page, mind: Mind) -> None:
@@ -305,6 +359,7 @@ def check_game_by_keyboard(page: Page, mind: Mind) -> None:
     page.keyboard.press("Enter")
     expect(page.locator("#announcer")).to_contain_text("You play Black against level 1.")
     await_turn(page, 1)
+    move_by_squares(page)
     for text, notice in [("hello", "is not a move"), ("Ke5", "is not legal here")]:
         type_in(page, text)
         expect(page.locator("#notice")).to_contain_text(notice)
@@ -323,7 +378,13 @@ def check_game_by_keyboard(page: Page, mind: Mind) -> None:
     tab_to(page, "#chat-line")
     type_in(page, "!level 3")
     expect(page.locator("#chat-lines")).to_contain_text("level 3 of 8")
-    expect(page.locator(".player").first).not_to_contain_text("level 1")
+    expect(page.locator(".player").first).to_contain_text("level 3")
+    press(page, "Abort")
+    press(page, "Rematch")
+    expect(page.locator("#announcer")).to_contain_text("You play Black against level 3.")
+    press(page, "Abort")
+    press(page, "Rematch")
+    expect(page.locator("#announcer")).to_contain_text("You play White against level 3.")
 
 
 def position_of(board: ThreeCheckBoard) -> dict[str, Any]:
@@ -404,6 +465,7 @@ def check(browser: Browser, mind: Mind) -> None:
     desk.goto(ADDRESS)
     expect(state(desk)).to_have_text("thrice won by resignation")
     phone.goto("about:blank")
+    check_earlier_games(desk)
     check_game_by_keyboard(desk, mind)
     phone.goto(ADDRESS)
     check_rare_moves(phone)

@@ -16,6 +16,6 @@ with open(sys.argv[1], encoding="utf-8") as file:
             if chess.pgn.NAG_BLUNDER in node.nags:
                 better = node.parent.variations[-1]
                 assert better.move != node.move
-                assert f".{better.san()} " in " ".join(node.comments).split("; ")[1]
+                assert f".{better.san()}" in " ".join(node.comments).split(": ")[1]
                 leader = "White" if node.eval().white().score(mate_score=9999) > 0 else "Black"
                 print("blunder", node.san(), "clock", node.clock(), "leader", leader)

@@ -43,6 +43,8 @@ pub enum Input {
     Reviewed(Serial, Option<GameReview>),
     /// Answers [`Action::FindUnreviewed`].
     Unreviewed(Vec<GameRecord>),
+    /// Somebody has this game open on a page, and it lacks its review.
+    ReviewWanted(Box<GameRecord>),
     /// Answers [`Action::ReadBook`], if entries are stored.
     BookRead(Box<Book>),
     Operator(RequestId, OperatorCommand),

@@ -150,8 +150,8 @@ fn carry_out(command: Command, room: Room, play: &mut Play, cx: &mut Context) ->
         }
         (Command::Wait, _) => "I only wait longer for my opponent's first move".to_owned(),
         (Command::Eval, Room::Player) => "I only tell that to spectators".to_owned(),
-        (Command::Eval, Room::Spectator) => match &play.last_report {
-            Some(report) => format!("My evaluation: {} at depth {}", report.score, report.depth),
+        (Command::Eval, Room::Spectator) => match play.sheet.record.last_evaluation() {
+            Some((score, depth)) => format!("My evaluation: {score} at depth {depth}"),
             None => "No evaluation yet".to_owned(),
         },
         (Command::Level(choice), Room::Player) => play.level_access.on_command(choice, cx),

@@ -78,6 +78,13 @@ impl GameSession {
 
     pub(super) fn finish(&mut self, result: &GameResult, cx: &mut Context) {
         self.close(Progress::Over, cx);
+        // A game in which we made no move counts at the level that we would have played.
+        if let Some(play) = self.details.play_mut()
+            && play.sheet.record.stats.is_empty()
+            && let Some(level) = play.level_access.level(cx)
+        {
+            play.sheet.record.info.note_level(level.number());
+        }
         let Some(record) = self.details.record_mut() else {
             return;
         };

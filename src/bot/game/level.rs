@@ -52,15 +52,17 @@ impl LevelAccess {
             .level_of(player.as_ref(), &cx.settings.levels)
     }
 
-    fn is_auto(&self, cx: &Context) -> bool {
+    pub fn choice(&self, cx: &Context) -> LevelChoice {
         let Self::Open(player) = self else {
-            return false;
+            return LevelChoice::Max;
         };
-        let choice = cx
-            .state
+        cx.state
             .levels
-            .choice_of(player.as_ref(), &cx.settings.levels);
-        choice == LevelChoice::Auto
+            .choice_of(player.as_ref(), &cx.settings.levels)
+    }
+
+    fn is_auto(&self, cx: &Context) -> bool {
+        self.choice(cx) == LevelChoice::Auto
     }
 
     /// Whether the opponent can use the command.
@@ -136,7 +138,7 @@ pub fn congratulation(game: &GameInfo, cx: &Context) -> Option<String> {
             None => " Next time I play at full strength.".to_owned(),
         }
     } else if Command::Level(None).is_on(settings) {
-        let next = Level::new(beaten + 1).map_or(LevelChoice::Max, LevelChoice::Fixed);
+        let next = LevelChoice::from(Level::new(beaten + 1));
         format!(" In your next game, try !level {}.", String::from(next))
     } else {
         String::new()

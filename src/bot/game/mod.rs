@@ -91,8 +91,7 @@ impl GameSession {
         let mut session = Self::new(id, cx.now());
         session.on_listed(game, cx.now(), cx);
         if session.kind.correspondence {
-            let wants_to_wake = game.is_my_turn != Some(false) || !game.has_moved;
-            session.monitor = StreamMonitor::asleep(session.id.clone(), wants_to_wake, cx.now());
+            session.monitor = StreamMonitor::waiting_to_wake(session.id.clone(), cx.now());
         }
         session
     }
@@ -112,7 +111,7 @@ impl GameSession {
         session.kind.correspondence = record.info.initial_seconds.is_none();
         session.details = Details::Listed(Box::new(Listing::of(record)));
         if session.kind.correspondence {
-            session.monitor = StreamMonitor::asleep(id, true, now);
+            session.monitor = StreamMonitor::waiting_to_wake(id, now);
         }
         session
     }
@@ -255,21 +254,24 @@ impl GameSession {
         }
     }
 
-    pub fn view(&self, now: Moment) -> Option<LiveGame> {
+    pub fn view(&self, now: Moment, cx: &Context) -> Option<LiveGame> {
         if !self.is_running() && !self.delays_exit() {
             return None;
         }
         let play = self.details.play()?;
         let sheet = &play.sheet;
-        let report = play.last_report.as_ref();
+        let evaluation = sheet.record.last_evaluation();
         let mut position = PositionView::of(&sheet.game, |color| sheet.clocks.at(color, now));
-        position.set_eval(report.map(|report| report.score.for_white(sheet.us)));
+        let score = evaluation.map(|(score, _)| score.for_white(sheet.us));
+        position.set_eval(score, &sheet.game);
         Some(LiveGame {
             info: sheet.record.info.clone(),
             clock: sheet.record.info.clock(),
             position,
             white_ticking: sheet.clocks.running.map(Color::is_white),
-            depth: report.map(|report| report.depth),
+            depth: evaluation.map(|(_, depth)| depth),
+            level_choice: play.level_access.choice(cx),
+            level: play.level_access.level(cx).into(),
             lag_ms: play.lag.typical.as_millis() as u64,
             stream_failing: self.monitor.is_failing(),
         })

@@ -98,9 +98,11 @@ impl StreamMonitor {
     }
 
     /// For a correspondence game, which gets a stream only when [`Self::wake`] is called.
-    pub fn asleep(game: Id, wants_to_wake: bool, now: Moment) -> Self {
+    pub fn waiting_to_wake(game: Id, now: Moment) -> Self {
         Self {
-            state: SyncState::Asleep { wants_to_wake },
+            state: SyncState::Asleep {
+                wants_to_wake: true,
+            },
             ..Self::new(game, now)
         }
     }

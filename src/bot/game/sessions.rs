@@ -62,8 +62,8 @@ impl Games {
     }
 
     /// In the order in which the games began.
-    pub fn views(&self, now: Moment) -> Vec<LiveGame> {
-        let mut views = Vec::from_iter(self.sessions().filter_map(|session| session.view(now)));
+    pub fn views(&self, now: Moment, cx: &Context) -> Vec<LiveGame> {
+        let mut views = Vec::from_iter(self.sessions().filter_map(|session| session.view(now, cx)));
         views.sort_by_key(|view| (view.info.started_ms, view.info.id.clone()));
         views
     }

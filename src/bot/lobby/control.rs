@@ -105,7 +105,7 @@ fn resume(lobby: &mut Lobby) -> Report {
 fn choose_level(user: &Id, choice: LevelChoice, cx: &mut Context) -> Report {
     cx.state.edit().levels.choose(user, choice);
     let level = cx.state.levels.level_of(Some(user), &cx.settings.levels);
-    Report::Done(level.map_or(LevelChoice::Max, LevelChoice::Fixed).into())
+    Report::Done(LevelChoice::from(level).into())
 }
 
 fn block(user: &Id, cx: &mut Context) -> Report {

@@ -1,5 +1,6 @@
 //! Decides which finished game is reviewed next: first those whose losers wait for a line in the
-//! chat, then the other new ones, and then the history's, newest first.
+//! chat, then one that is open on a page, then the other new ones, and then the history's, newest
+//! first.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -28,6 +29,8 @@ struct Waiting {
 pub struct Reviews {
     waiting: VecDeque<Waiting>,
     running: Option<(Serial, Waiting)>,
+    /// The game that was started last. A page asks for it again until its review is stored.
+    latest: Option<String>,
     /// When to read more unreviewed games from the history, and the game before which to look.
     /// None while they are being read, and once there are no more.
     backlog: Option<(Moment, Option<ListPosition>)>,
@@ -51,14 +54,30 @@ impl Reviews {
         };
         if tell {
             self.interrupt_unless_for_chat(cx);
-            let place = self
-                .waiting
-                .partition_point(|other| other.tell_until.is_some());
-            self.waiting.insert(place, game);
+            self.insert_after_those_for_chat(game);
         } else {
             self.waiting.push_back(game);
         }
         self.waiting.truncate(MAX_WAITING);
+    }
+
+    pub fn on_wanted(&mut self, record: GameRecord) {
+        let id = &record.info.id;
+        self.waiting
+            .retain(|game| game.record.info.id != *id || game.tell_until.is_some());
+        let is_waiting = self.waiting.iter().any(|game| game.record.info.id == *id);
+        if !is_waiting && self.latest.as_ref() != Some(id) {
+            let tell_until = None;
+            self.insert_after_those_for_chat(Waiting { record, tell_until });
+            self.waiting.truncate(MAX_WAITING);
+        }
+    }
+
+    fn insert_after_those_for_chat(&mut self, game: Waiting) {
+        let place = self
+            .waiting
+            .partition_point(|other| other.tell_until.is_some());
+        self.waiting.insert(place, game);
     }
 
     fn interrupt_unless_for_chat(&mut self, cx: &mut Context) {
@@ -130,6 +149,7 @@ impl Reviews {
                 None => SearchPriority::IdleReview,
             },
         };
+        self.latest = Some(next.record.info.id.clone());
         self.running = Some((job.serial, next));
         cx.outbox.push(Action::StartReview(Box::new(job)));
     }

@@ -21,7 +21,7 @@ use crate::bot::context::outbox::CALL_TIMEOUT;
 use crate::lichess::account::Account;
 use crate::lichess::{Call, Client};
 use crate::status::Status;
-use crate::store::{ListPosition, Location, Reader, Writer};
+use crate::store::{Change, ListPosition, Location, Reader, Writer};
 use crate::util::problem::Problem;
 use crate::util::time::Moment;
 
@@ -35,6 +35,7 @@ pub struct Executor {
     search_pool: SearchPool,
     history: Location,
     writer: Writer,
+    is_local: bool,
     /// The tasks that carry calls and streams.
     requests: HashMap<Serial, AbortHandle>,
     /// Where the reports on the operator's commands go.
@@ -49,6 +50,7 @@ impl Executor {
             search_pool: SearchPool::new(Arc::clone(&runtime.settings), inbox.clone()),
             history: runtime.history.clone(),
             writer: Writer::start(runtime.history.clone())?,
+            is_local: runtime.is_local,
             requests: HashMap::new(),
             awaited_reports: HashMap::new(),
             inbox,
@@ -113,7 +115,7 @@ impl Executor {
                 Action::StopReview => self.search_pool.stop_review(),
                 Action::FindUnreviewed(before) => self.find_unreviewed(before),
                 Action::ReadBook => self.read_book(),
-                Action::Save(change) => self.writer.save(change),
+                Action::Save(change) => self.save(change),
                 Action::Measure(measurement) => self.status.measure(&measurement),
                 Action::Notify(notice) => notice.publish(),
                 Action::Report(request, report) => {
@@ -126,6 +128,16 @@ impl Executor {
         }
         self.search_pool.share_cores();
         flow
+    }
+
+    fn save(&self, mut change: Change) {
+        if let Change::Game(record) = &mut change
+            && self.is_local
+        {
+            let info = &mut record.info;
+            (info.url, info.rating, info.opponent_rating) = Default::default();
+        }
+        self.writer.save(change);
     }
 
     pub fn read_remembered_later(&self, account: &Account) {

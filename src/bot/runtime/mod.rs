@@ -39,6 +39,8 @@ const MAX_INPUTS: usize = 256;
 const SNAPSHOT_INTERVAL: Duration = Duration::from_millis(200);
 /// How long an open page gets to read why the bot is exiting.
 const LAST_WORDS: Duration = Duration::from_secs(2);
+/// A page that is waiting to hear of a stop needs only this. Running games wait for a restart.
+const TIME_TO_ANSWER_A_PAGE: Duration = Duration::from_millis(30);
 /// If signing in takes longer than this, running games are resumed meanwhile.
 const SIGN_IN_HEAD_START: Duration = Duration::from_millis(500);
 
@@ -73,6 +75,8 @@ pub struct Runtime {
     pub status: Arc<Status>,
     pub history: Location,
     pub recorder: Option<Sink>,
+    /// The server is a stand-in in this process, so its addresses and ratings are not worth storing.
+    pub is_local: bool,
 }
 
 impl Runtime {
@@ -83,6 +87,7 @@ impl Runtime {
             settings: Arc::new(settings),
             status,
             recorder: None,
+            is_local: false,
         })
     }
 
@@ -172,7 +177,10 @@ impl Runtime {
                 () = &mut stop => (Input::Stop, Instant::now()),
                 _ = snapshots.tick() => {
                     executor.publish_snapshot(bot);
-                    continue;
+                    match self.status.take_wanted_review() {
+                        Some(record) => (Input::ReviewWanted(Box::new(record)), Instant::now()),
+                        None => continue,
+                    }
                 }
                 Some(stamped) = inputs.recv() => stamped,
                 Some(command) = commands.0.recv() => match executor.take_command(command, bot) {
@@ -204,7 +212,11 @@ impl Runtime {
                 .filter(|action| matches!(action, Action::Save(_)));
             let _ = executor.perform(saves.collect(), Instant::now());
         }
+        self.status.has_stopped.send_replace(result.is_ok());
         executor.shut_down();
+        if result.is_ok() && self.status.page_visited_at().is_some() {
+            tokio::time::sleep(TIME_TO_ANSWER_A_PAGE).await;
+        }
         if let Err(error) = &result {
             self.status.publish(Snapshot {
                 exit_reason: Some(error.to_string()),

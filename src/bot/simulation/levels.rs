@@ -244,3 +244,27 @@ fn a_casual_arena_game_is_at_full_strength_with_no_player_chat() {
     let review = sim.review.as_ref().map(|job| job.priority);
     assert_ne!(review, Some(SearchPriority::ChatReview));
 }
+
+#[test]
+fn a_live_board_has_the_level_in_force_and_no_evaluation_that_was_taken_back() {
+    let mut sim = Sim::new("levels.default = \"2\"");
+    let game = sim.start_manual(json!({"white": false, "moves": "e2e4 e7e5"}));
+    sim.run(1.0);
+    sim.in_game(&game, json!({"move": "g1f3"}));
+    sim.run(5.0);
+    sim.in_game(
+        &game,
+        json!({"say": {"room": "player", "text": "!level 5"}}),
+    );
+    sim.run(1.0);
+    let live = sim.snapshot().games.remove(0);
+    assert_eq!(
+        (live.info.level, String::from(live.level)),
+        (Some(2), "5".to_owned())
+    );
+    assert!(live.position.eval.is_some());
+    sim.in_game(&game, json!("ask_takeback"));
+    sim.run(2.0);
+    let position = sim.snapshot().games.remove(0).position;
+    assert_eq!((position.ply, position.eval), (2, None));
+}

@@ -66,3 +66,20 @@ fn a_waiting_player_goes_first_and_the_interrupted_review_follows() {
     assert!(sim.reviews.contains_key(&with_bot) && sim.review.is_none());
     assert_eq!(sim.reviews_told(), 1);
 }
+
+#[test]
+fn a_game_that_is_open_on_a_page_is_reviewed_next_and_once() {
+    let mut sim = Sim::new("");
+    let running = sim.play_and_end("bot", true);
+    sim.play_and_end("bot", true);
+    let mut open = GameRecord::default();
+    (open.info.id, open.moves) = ("OnThePage".to_owned(), "d2d4 d7d5".to_owned());
+    for _ in 0..2 {
+        sim.tell(Input::ReviewWanted(Box::new(open.clone())));
+        sim.tell(Input::ReviewWanted(Box::new(open.clone())));
+        sim.finish_review();
+    }
+    assert!(sim.reviews.contains_key(&running) && sim.reviews.contains_key("OnThePage"));
+    sim.finish_review();
+    assert!(sim.reviews.len() == 3 && sim.review.is_none());
+}

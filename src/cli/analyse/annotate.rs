@@ -2,11 +2,11 @@
 
 use std::ops::RangeInclusive;
 
-use shakmaty::{Color, Position};
+use shakmaty::variant::ThreeCheck;
+use shakmaty::{Color, Move, Position};
 
-use super::report::BETTER_LINE_PLIES;
 use crate::engine::Score;
-use crate::engine::analysis::{BestLines, Mistake, MoveReview, Review};
+use crate::engine::analysis::{BestLines, Line, Mark, MoveReview, Review};
 use crate::rules::Game;
 use crate::rules::input::NamedPosition;
 use crate::rules::pgn::{Annotation, PgnGame, line_words};
@@ -15,16 +15,21 @@ use crate::rules::pgn::{Annotation, PgnGame, line_words};
 const MOVE_ASSESSMENTS: RangeInclusive<u8> = 1..=6;
 
 /// Adds the review to the game's own annotations. Doing so twice adds nothing more.
-pub fn game(game: &mut PgnGame, review: &Review, verdict: String) {
-    for mv in review.moves() {
+/// `next_moves` become variations of the last move, as no variation can begin after it.
+pub fn game(game: &mut PgnGame, review: &Review, verdict: String, next_moves: &BestLines) {
+    let moves = review.moves();
+    for mv in &moves {
         let annotation = &mut game.annotations[mv.ply];
         set_eval(annotation, mv.score_after_for(Color::White));
-        if let Some(mistake) = mv.mistake() {
-            add_mistake(annotation, &mv, mistake);
+        if let Some(mark) = mv.mark() {
+            add_mark(annotation, mv, &mark);
         }
     }
-    if let Some(last) = game.annotations.last_mut() {
+    if let Some((last, mv)) = game.annotations.last_mut().zip(moves.last()) {
         add_comment(last, verdict);
+        for line in &next_moves.lines {
+            add_variation(last, scored_words(&mv.position, &[mv.played], line));
+        }
     }
     name_annotator(game);
 }
@@ -49,18 +54,30 @@ pub fn position(named: &NamedPosition, chapter: PgnGame, best: &BestLines) -> Pg
         game.game.play(mv);
         game.annotations.push(Annotation::default());
     }
-    let eval_after = |score: Score| score.after_move().for_white(position.turn());
     if let Some(annotation) = game.annotations.first_mut() {
-        set_eval(annotation, eval_after(first.score));
+        set_eval(
+            annotation,
+            first.score.after_move().for_white(position.turn()),
+        );
         for line in others {
-            let mut words = line_words(position, &line.moves);
-            if let Some(eval) = eval_command(eval_after(line.score)) {
-                words.insert(words.len().min(1), format!("{{ {eval} }}"));
-            }
-            annotation.variations.push(words);
+            add_variation(annotation, scored_words(position, &[], line));
         }
     }
     game
+}
+
+/// The words of `lead_in` from `start` and then of `line`, whose first move has the evaluation.
+fn scored_words(start: &ThreeCheck, lead_in: &[Move], line: &Line) -> Vec<String> {
+    let (first, rest) = line.moves.split_at(line.moves.len().min(1));
+    let mut game = Game::new(start.clone());
+    for &mv in lead_in.iter().chain(first) {
+        game.play(mv);
+    }
+    let mut words = line_words(start, game.moves());
+    let eval = eval_command(line.score.after_move().for_white(!game.turn()));
+    words.extend(eval.map(|eval| format!("{{ {eval} }}")));
+    words.extend(line_words(game.position(), rest));
+    words
 }
 
 fn name_annotator(game: &mut PgnGame) {
@@ -101,15 +118,20 @@ fn without_eval(comment: &str) -> String {
     text.trim().to_owned()
 }
 
-fn add_mistake(annotation: &mut Annotation, mv: &MoveReview, mistake: Mistake) {
+/// The line that proves the reason is a variation that repeats the move. The better line follows.
+fn add_mark(annotation: &mut Annotation, mv: &MoveReview, mark: &Mark) {
     annotation
         .nags
         .retain(|nag| !MOVE_ASSESSMENTS.contains(nag));
-    annotation.nags.insert(0, mistake.judgement.nag());
-    add_comment(annotation, mistake.words);
-    let words = line_words(&mv.position, mv.best.first_moves(BETTER_LINE_PLIES));
-    let starts_alike = |variation: &Vec<String>| variation.first() == words.first();
-    if !annotation.variations.iter().any(starts_alike) {
+    annotation.nags.insert(0, mark.judgement.nag());
+    add_comment(annotation, mark.sentence());
+    for line in [&mark.reason.played, &mark.reason.better] {
+        add_variation(annotation, line_words(&mv.position, &line.moves()));
+    }
+}
+
+fn add_variation(annotation: &mut Annotation, words: Vec<String>) {
+    if !annotation.variations.contains(&words) {
         annotation.variations.push(words);
     }
 }

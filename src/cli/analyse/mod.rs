@@ -13,7 +13,7 @@ use anyhow::{Context, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::config::{Machine, Settings};
-use crate::engine::analysis::{self, Effort, Review};
+use crate::engine::analysis::{self, BestLines, Effort, Review};
 use crate::engine::{Engine, ensure_memory};
 use crate::rules::Game;
 use crate::rules::input::{Content, Entries, Entry, NamedPosition};
@@ -22,6 +22,8 @@ use crate::util::text::{escaped, printable};
 use source::Source;
 
 const NODES_FOR_A_POSITION: u64 = 3_000_000;
+/// As much as a review gives to its turning point.
+const NODES_AFTER_A_GAME: u64 = 600_000;
 /// Notes between the games should not fill the screen.
 const MOST_SKIPPED_LINES_SHOWN: usize = 5;
 
@@ -43,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=256))]
     threads: u16,
-    /// Best lines to show for a FEN or EPD
+    /// Best lines to show for a FEN or EPD, and after an unfinished game
     #[arg(long, value_name = "N", default_value_t = 3)]
     #[arg(value_parser = clap::value_parser!(u8).range(1..))]
     lines: u8,
@@ -237,12 +239,29 @@ impl<'a> Analyser<'a> {
             .why_lost
             .clone()
             .unwrap_or_else(|| review.verdict().summary);
+        let mut next_moves = BestLines::default();
+        if game.result == "*" && game.game.ply() > 0 {
+            next_moves = self.best_lines(&game.game, NODES_AFTER_A_GAME);
+        }
         if self.args.pgn {
-            annotate::game(&mut game, &review, verdict);
+            annotate::game(&mut game, &review, verdict, &next_moves);
             self.print(&game.to_string())
         } else {
-            self.print(&report::game(number, &game, &review, verdict))
+            self.print(&report::game(number, &game, &review, verdict, &next_moves))
         }
+    }
+
+    /// There are none if the game is over.
+    fn best_lines(&mut self, game: &Game, default_nodes: u64) -> BestLines {
+        if game.outcome().is_some() {
+            return BestLines::default();
+        }
+        let effort = self.args.effort(Effort::nodes(default_nodes));
+        let lines = self.args.lines.into();
+        let best = analysis::search(&mut self.engine, game, lines, effort, &effort.control());
+        let best = best.unwrap_or_default();
+        self.counts.nodes += best.nodes;
+        best
     }
 
     /// `chapter` has the tags and comments that came with the position.
@@ -251,15 +270,7 @@ impl<'a> Analyser<'a> {
         let number = self.counts.positions;
         self.start_afresh();
         self.progress.set_message(format!("position {number}"));
-        let game = Game::new(named.position.clone());
-        let mut best = analysis::BestLines::default();
-        if game.outcome().is_none() {
-            let effort = self.args.effort(Effort::nodes(NODES_FOR_A_POSITION));
-            let lines = self.args.lines.into();
-            best = analysis::search(&mut self.engine, &game, lines, effort, &effort.control())
-                .unwrap_or_default();
-        }
-        self.counts.nodes += best.nodes;
+        let best = self.best_lines(&Game::new(named.position.clone()), NODES_FOR_A_POSITION);
         if self.args.pgn {
             self.print(&annotate::position(named, chapter, &best).to_string())
         } else {

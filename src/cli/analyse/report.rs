@@ -4,17 +4,23 @@ use shakmaty::variant::ThreeCheck;
 use shakmaty::{Color, Position};
 
 use crate::cli::board;
-use crate::engine::analysis::{BestLines, Judgement, Line, MoveReview, Review, expectation};
+use crate::engine::analysis::{BestLines, Judgement, Mark, MoveReview, Review, percent};
 use crate::rules::input::NamedPosition;
 use crate::rules::pgn::{PgnGame, numbered_line, numbered_san};
 use crate::rules::{Ending, Game, write_fen};
 use crate::util::text::printable;
 
-/// A better line is long enough to show its point, and a best line to fill a row.
-pub const BETTER_LINE_PLIES: usize = 6;
+/// Enough to fill a row.
 const BEST_LINE_PLIES: usize = 10;
 
-pub fn game(number: u64, game: &PgnGame, review: &Review, verdict: String) -> String {
+/// `next_moves` has no lines unless the game is unfinished.
+pub fn game(
+    number: u64,
+    game: &PgnGame,
+    review: &Review,
+    verdict: String,
+    next_moves: &BestLines,
+) -> String {
     let player = |color: Color| match game.tag(side(color)) {
         None | Some("" | "?") => side(color).to_owned(),
         Some(name) => printable(name, 40),
@@ -25,28 +31,26 @@ pub fn game(number: u64, game: &PgnGame, review: &Review, verdict: String) -> St
     if moves.is_empty() {
         return format!("{}\nIt has no moves.\n\n", lines[0]);
     }
-    for mv in &moves {
-        if let Some(judgement) = mv.judgement() {
-            lines.push(move_row(mv, judgement));
-        }
-    }
+    let marks = Vec::from_iter(moves.iter().filter_map(|mv| Some((mv, mv.mark()?))));
+    lines.extend(marks.iter().map(|(mv, mark)| move_rows(mv, mark)));
     for color in [Color::White, Color::Black] {
-        lines.push(format!("{}: {}", side(color), tally(&moves, color)));
+        lines.push(format!("{}: {}", side(color), tally(&marks, color)));
     }
     lines.push(verdict);
+    lines.extend(best_lines(game.game.position(), next_moves));
     lines.join("\n") + "\n\n"
 }
 
-fn move_row(mv: &MoveReview, judgement: Judgement) -> String {
+fn move_rows(mv: &MoveReview, Mark { judgement, reason }: &Mark) -> String {
     let played = numbered_san(&mv.position, mv.played) + judgement.symbol();
-    let reason = mv.reason().map(|reason| format!("{reason}; "));
     format!(
-        "  {played:13} {:10} {:>4} -> {:>4}  {}better: {}",
-        names(judgement).0,
-        percent(mv.expected_before()),
-        percent(mv.expected_after_for(mv.mover())),
-        reason.unwrap_or_default(),
-        line_text(&mv.position, &mv.best, BETTER_LINE_PLIES),
+        "  {played:13} {:10} {:3}% -> {:3}%  {}\n      played: {}\n      better: {}",
+        names(*judgement).0,
+        mv.percent_before(),
+        mv.percent_after_for(mv.mover()),
+        reason.words(),
+        numbered_line(&mv.position, &reason.played.moves()),
+        numbered_line(&mv.position, &reason.better.moves()),
     )
 }
 
@@ -59,11 +63,11 @@ fn names(judgement: Judgement) -> (&'static str, &'static str) {
     }
 }
 
-fn tally(moves: &[MoveReview], color: Color) -> String {
+fn tally(marks: &[(&MoveReview, Mark)], color: Color) -> String {
     let count_of = |judgement: Judgement| {
-        let count = moves
+        let count = marks
             .iter()
-            .filter(|mv| mv.mover() == color && mv.judgement() == Some(judgement))
+            .filter(|(mv, mark)| mv.mover() == color && mark.judgement == judgement)
             .count();
         let (one, many) = names(judgement);
         format!("{count} {}", if count == 1 { one } else { many })
@@ -87,22 +91,26 @@ pub fn position(number: u64, named: &NamedPosition, best: &BestLines) -> String 
         checks.white,
         checks.black
     ));
+    lines.extend(best_lines(position, best));
+    lines.join("\n") + "\n\n"
+}
+
+fn best_lines(position: &ThreeCheck, best: &BestLines) -> Vec<String> {
+    let mut rows = Vec::new();
     if !best.lines.is_empty() {
-        lines.push(format!(
-            "Best lines at depth {}, scored for White:",
-            best.depth
-        ));
+        let depth = best.depth;
+        rows.push(format!("Best lines at depth {depth}, scored for White:"));
     }
     for line in &best.lines {
         let score = line.score.for_white(position.turn());
-        lines.push(format!(
-            "  {:>7} {:>4}  {}",
+        rows.push(format!(
+            "  {:>7} {:3}%  {}",
             score.to_string(),
-            percent(expectation(score, position)),
-            line_text(position, line, BEST_LINE_PLIES)
+            percent(score, position),
+            numbered_line(position, line.first_moves(BEST_LINE_PLIES))
         ));
     }
-    lines.join("\n") + "\n\n"
+    rows
 }
 
 fn standing(game: &Game) -> String {
@@ -123,14 +131,6 @@ fn standing(game: &Game) -> String {
     }
 }
 
-fn line_text(position: &ThreeCheck, line: &Line, plies: usize) -> String {
-    numbered_line(position, line.first_moves(plies))
-}
-
 fn side(color: Color) -> &'static str {
     color.fold_wb("White", "Black")
-}
-
-fn percent(expected: f32) -> String {
-    format!("{:.0}%", 100.0 * expected)
 }

@@ -58,3 +58,20 @@ impl LocalLichess {
 pub fn random_word(length: usize) -> String {
     (0..length).map(|_| fastrand::alphanumeric()).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stand_in_takes_no_orders_from_other_programs() {
+        let local = LocalLichess::start(&crate::config::for_test("")).unwrap();
+        assert!(local.server.url.starts_with("http://127.0.0.1:"));
+        let http: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
+        let answer = http.get(format!("{}/standin", local.server.url)).call();
+        assert!(
+            matches!(answer, Err(ureq::Error::StatusCode(404))),
+            "{answer:?}"
+        );
+    }
+}

@@ -3,6 +3,7 @@
 
 mod local;
 mod routes;
+mod saved_game;
 mod table;
 mod view;
 
@@ -20,13 +21,13 @@ use crate::cli::run::assemble;
 use crate::cli::signals::stop_signal;
 use crate::config::Settings;
 use crate::status::{Connection, web};
-use crate::store::{Location, Reader};
+use crate::store::Location;
 pub use local::LocalLichess;
+use saved_game::Saver;
 use table::Table;
 
 /// Nobody likes to wait longer, and no person could tell the difference in strength.
 const LONGEST_MOVE: Duration = Duration::from_secs(2);
-const A_YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,16 +46,17 @@ pub async fn run(args: Args, own: Settings) -> anyhow::Result<()> {
         settings,
     } = LocalLichess::start(&own)?;
     let (mut bot, _logger) = assemble(for_a_person(settings), token)?;
-    let (history, _lock) = history_in(&own.storage.data_dir.join("play"));
-    bot.history = history;
+    let folder = own.storage.data_dir.join("play");
+    let (history, lock) = history_in(&folder);
+    (bot.history, bot.is_local) = (history, true);
 
     let (remote, commands) = Remote::new();
-    let table = Arc::new(Table::new(server, remote));
-    // The bot reports a history that cannot be read, and plays without it.
-    let _ = abort_unfinished_games(&bot.history, &table);
+    let table = Arc::new(Table::new(server, remote, Arc::clone(&bot.status)));
+    let mut saver = lock.as_ref().and_then(|_| Saver::resume(&folder, &table));
     let listener = listen(args.port).context("cannot serve the board on 127.0.0.1")?;
     let address = format!("http://{}/", listener.local_addr()?);
-    let routes = routes::routes(Arc::clone(&table), bot.history.clone());
+    let history = web::History::new(bot.history.clone(), Arc::clone(&bot.status));
+    let routes = routes::routes(Arc::clone(&table), history);
     let stop = stop_signal()?;
     let session = async {
         until_connected(&bot).await;
@@ -63,12 +65,18 @@ pub async fn run(args: Args, own: Settings) -> anyhow::Result<()> {
         if !args.no_browser && open::that_detached(&address).is_err() {
             say!("No browser could be started, so open that address yourself.");
         }
-        stop.await;
-        table.leave();
+        match &mut saver {
+            Some(saver) => saver.follow(&table, stop).await,
+            None => stop.await,
+        }
+        table.pause();
         anyhow::Ok(())
     };
     let mut served = Ok(());
     bot.run(async { served = session.await }, commands).await?;
+    if let Some(saver) = &mut saver {
+        saver.save(&table).await;
+    }
     served
 }
 
@@ -77,7 +85,7 @@ fn for_a_person(mut settings: Settings) -> Settings {
     settings.engine.ponder = false;
     settings.engine.max_move_time = settings.engine.max_move_time.min(LONGEST_MOVE);
     settings.game.abort_human_after = Duration::ZERO;
-    settings.game.at_board_for = A_YEAR;
+    settings.game.at_board_for = Duration::MAX;
     settings.game.accept_takebacks = true;
     settings.game.takebacks_per_game = u32::MAX;
     settings
@@ -95,15 +103,6 @@ fn history_in(folder: &Path) -> (Location, Option<DataFolderLock>) {
         folder.display()
     );
     (Location::Memory, None)
-}
-
-fn abort_unfinished_games(history: &Location, table: &Table) -> anyhow::Result<()> {
-    if let Some(reader) = Reader::open(history)? {
-        for record in reader.unfinished(None)? {
-            table.abort_earlier(record)?;
-        }
-    }
-    Ok(())
 }
 
 fn listen(port: u16) -> io::Result<TcpListener> {

@@ -1,7 +1,6 @@
 //! The routes of the page. They may change with it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderValue, Method, StatusCode, header};
@@ -15,12 +14,12 @@ use super::table::{NewGame, Table};
 use super::view::TableView;
 use crate::standin::SeatAction;
 use crate::status::web::{self, Files, History, Hosts, page_files};
-use crate::store::Location;
 
 const FILES: Files = page_files![
     "board":
     "index.html",
     "connection.js",
+    "earlier.js",
     "main.js",
     "move-input.js",
     "moves.js",
@@ -33,17 +32,13 @@ const FILES: Files = page_files![
     "words.js",
 ];
 
-/// Within the time that a connection may last.
-const LONGEST_POLL: Duration = Duration::from_secs(7);
-
 type Shared = State<Arc<Table>>;
 type Answer = Result<Json<TableView>, (StatusCode, String)>;
 
-pub fn routes(table: Arc<Table>, history: Location) -> Router {
+pub fn routes(table: Arc<Table>, history: History) -> Router {
     let own = Router::new()
         .route("/play/table", get(view))
         .route("/play/start", post(start))
-        .route("/play/try-again", post(try_again))
         .route("/play/games/{id}", post(act))
         .with_state(table)
         .merge(web::file_routes("/board", FILES));
@@ -51,7 +46,7 @@ pub fn routes(table: Arc<Table>, history: Location) -> Router {
         names: Vec::new(),
         advice: "Use the address that `thrice play` printed.",
     };
-    web::page_routes(own, History::new(history), hosts).layer(from_fn(only_from_own_page))
+    web::page_routes(own, history, hosts).layer(from_fn(only_from_own_page))
 }
 
 /// A browser names the page behind every request that could change something.
@@ -85,28 +80,19 @@ struct Poll {
 }
 
 async fn view(State(table): Shared, Query(poll): Query<Poll>) -> Json<TableView> {
-    let _ = tokio::time::timeout(LONGEST_POLL, table.until_changed(&poll.seen)).await;
-    Json(table.view())
+    let _ = tokio::time::timeout(web::LONGEST_POLL, table.until_changed(&poll.seen)).await;
+    Json(table.view().await)
 }
 
-fn answer(done: anyhow::Result<()>, table: &Table) -> Answer {
+async fn answer(done: anyhow::Result<()>, table: &Table) -> Answer {
     match done {
-        Ok(()) => Ok(Json(table.view())),
+        Ok(()) => Ok(Json(table.view().await)),
         Err(error) => Err((StatusCode::CONFLICT, error.to_string())),
     }
 }
 
 async fn start(State(table): Shared, Json(wanted): Json<NewGame>) -> Answer {
-    answer(table.start(wanted).await, &table)
-}
-
-#[derive(Deserialize)]
-struct Retry {
-    ply: usize,
-}
-
-async fn try_again(State(table): Shared, Json(retry): Json<Retry>) -> Answer {
-    answer(table.try_again(retry.ply).await, &table)
+    answer(table.start(wanted).await, &table).await
 }
 
 async fn act(
@@ -114,5 +100,5 @@ async fn act(
     Path(id): Path<String>,
     Json(action): Json<SeatAction>,
 ) -> Answer {
-    answer(table.act(&id, action), &table)
+    answer(table.act(&id, action), &table).await
 }

@@ -1,14 +1,13 @@
 //! The one game that the person is playing, or played last.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use shakmaty::{CastlingMode, Color};
 
 use super::local::random_word;
+use super::saved_game::SavedGame;
 use super::view::{GameView, TableView};
 use crate::bot::context::operator_command::{OperatorCommand, Report};
 use crate::bot::runtime::Remote;
@@ -16,7 +15,7 @@ use crate::config::settings::LevelChoice;
 use crate::lichess::Id;
 use crate::standin::http::{Server, now};
 use crate::standin::{Seat, SeatAction, SeatView};
-use crate::store::GameRecord;
+use crate::status::Status;
 
 /// The page asks for the scores of this name.
 const PERSON: &str = "Guest";
@@ -46,33 +45,37 @@ pub struct NewGame {
     level: LevelChoice,
     color: ColorChoice,
     clock: Option<Clock>,
+    /// The moves that lead to a position to try again from, in UCI notation.
+    retry_after: Option<String>,
 }
 
 /// How a game was set up.
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Terms {
     pub id: String,
-    /// As the person chose it.
+    /// As the person last chose it, in the dialog or in the chat.
     level_choice: LevelChoice,
     /// What that came to, which differs for `auto`.
-    level: LevelChoice,
+    pub level: LevelChoice,
     clock: Option<Clock>,
     is_retry: bool,
 }
 
 pub struct Table {
-    server: Arc<Server>,
+    pub server: Arc<Server>,
     remote: Remote,
+    status: Arc<Status>,
     terms: Mutex<Option<Terms>>,
     /// Held while a game is set up, so that two tabs cannot start one each.
     starting: tokio::sync::Mutex<()>,
 }
 
 impl Table {
-    pub fn new(server: Arc<Server>, remote: Remote) -> Self {
+    pub fn new(server: Arc<Server>, remote: Remote, status: Arc<Status>) -> Self {
         Self {
             server,
             remote,
+            status,
             terms: Mutex::default(),
             starting: tokio::sync::Mutex::default(),
         }
@@ -86,30 +89,52 @@ impl Table {
         Some((terms, seat))
     }
 
-    pub fn view(&self) -> TableView {
+    pub async fn view(&self) -> TableView {
+        self.follow_level().await;
         let game = self.game().map(|(terms, seat)| GameView::of(terms, seat));
         TableView::of(game, now())
+    }
+
+    /// Only the bot knows what a line of chat has done to the level.
+    async fn follow_level(&self) {
+        self.remote.refresh_snapshot().await;
+        let games = &self.status.snapshot().games;
+        if let Some(terms) = self.terms.lock().as_mut()
+            && let Some(live) = games.iter().find(|game| game.info.id == terms.id)
+        {
+            (terms.level_choice, terms.level) = (live.level_choice, live.level);
+        }
     }
 
     /// Waits until the view's revision is not `seen`.
     pub async fn until_changed(&self, seen: &str) {
         let mut changes = self.server.changes();
-        while self.view().revision == seen && changes.changed().await.is_ok() {}
+        while self.view().await.revision == seen && changes.changed().await.is_ok() {}
     }
 
     pub async fn start(&self, wanted: NewGame) -> anyhow::Result<()> {
-        let color = match wanted.color {
-            ColorChoice::White => Color::White,
-            ColorChoice::Black => Color::Black,
-            ColorChoice::Random => Color::from_white(fastrand::bool()),
+        let is_retry = wanted.retry_after.is_some();
+        let in_ms = |Clock { minutes, increment }| {
+            (
+                u32::from(minutes.get()) * 60_000,
+                u32::from(increment) * 1000,
+            )
         };
-        let seconds = |count: u8| Duration::from_secs(count.into());
-        let times = |clock: Clock| (seconds(clock.minutes.get()) * 60, seconds(clock.increment));
         let seat = Seat {
-            name: PERSON.to_owned(),
-            color,
-            clock: wanted.clock.map(times),
-            moves: String::new(),
+            name: if is_retry {
+                PERSON_TRYING_AGAIN
+            } else {
+                PERSON
+            }
+            .to_owned(),
+            is_white: match wanted.color {
+                ColorChoice::White => true,
+                ColorChoice::Black => false,
+                ColorChoice::Random => fastrand::bool(),
+            },
+            clock_ms: wanted.clock.map(in_ms),
+            moves: wanted.retry_after.unwrap_or_default(),
+            clocks: None,
         };
         let _starting = self.starting.lock().await;
         let terms = Terms {
@@ -117,28 +142,7 @@ impl Table {
             level_choice: wanted.level,
             level: self.set_level(&seat, wanted.level).await?,
             clock: wanted.clock,
-            is_retry: false,
-        };
-        self.sit_down(terms, seat)
-    }
-
-    /// Plays on from the last game's position after `ply` moves, at its level and with no clock.
-    pub async fn try_again(&self, ply: usize) -> anyhow::Result<()> {
-        let _starting = self.starting.lock().await;
-        let (last_terms, last) = self.game().context("there is no game to try again")?;
-        let earlier = last.chess.up_to(ply);
-        ensure!(earlier.outcome().is_none(), "the game is over there");
-        let seat = Seat {
-            name: PERSON_TRYING_AGAIN.to_owned(),
-            color: last.color,
-            clock: None,
-            moves: earlier.move_list(CastlingMode::Standard),
-        };
-        self.set_level(&seat, last_terms.level).await?;
-        let terms = Terms {
-            id: random_word(8),
-            is_retry: true,
-            ..last_terms
+            is_retry,
         };
         self.sit_down(terms, seat)
     }
@@ -158,7 +162,7 @@ impl Table {
         }
     }
 
-    fn sit_down(&self, terms: Terms, seat: Seat) -> anyhow::Result<()> {
+    pub fn sit_down(&self, terms: Terms, seat: Seat) -> anyhow::Result<()> {
         // Whoever is woken by the new game waits here until it is the table's.
         let mut current = self.terms.lock();
         self.server
@@ -172,29 +176,16 @@ impl Table {
             .with(|standin, now| standin.act(id, action, now))
     }
 
-    /// The stand-in forgets its games when it stops. This lets the bot find that one of them, which
-    /// it has stored as running, was aborted.
-    pub fn abort_earlier(&self, record: GameRecord) -> anyhow::Result<()> {
-        let GameRecord { info, moves, .. } = record;
-        let seconds = |count: u32| Duration::from_secs(count.into());
-        let increment = seconds(info.increment_seconds);
-        let seat = Seat {
-            color: !info.color(),
-            name: info.opponent,
-            clock: info
-                .initial_seconds
-                .map(|initial| (seconds(initial), increment)),
-            moves,
-        };
-        self.server
-            .with(|standin, now| standin.sit_down(&info.id, seat, now))?;
-        self.act(&info.id, SeatAction::Leave)
+    /// None unless a game is running.
+    pub fn to_save(&self) -> Option<SavedGame> {
+        let terms = self.terms.lock().clone()?;
+        let seat = self.server.read(|standin| standin.seat(&terms.id, now()))?;
+        Some(SavedGame { terms, seat })
     }
 
-    /// Aborts the game, if one is running.
-    pub fn leave(&self) {
+    pub fn pause(&self) {
         if let Some((terms, _)) = self.game() {
-            let _ = self.act(&terms.id, SeatAction::Leave);
+            let _ = self.act(&terms.id, SeatAction::Pause);
         }
     }
 }

@@ -9,9 +9,9 @@ use shakmaty::san::San;
 use shakmaty::{Color, Move, Position};
 
 use super::table::Terms;
-use crate::rules::{Game, pgn, uci};
+use crate::rules::{Game, uci};
 use crate::standin::SeatView;
-use crate::status::PositionView;
+use crate::status::{PositionView, Replay};
 
 #[derive(Serialize)]
 pub struct TableView {
@@ -27,16 +27,16 @@ pub struct GameView {
     #[serde(flatten)]
     terms: Terms,
     person_is_white: bool,
-    /// From the start.
-    positions: Vec<PositionView>,
-    /// In standard algebraic notation.
-    moves: Vec<String>,
+    #[serde(flatten)]
+    replay: Replay,
     /// Empty unless it is the person's turn.
     legal_moves: Vec<LegalMove>,
     /// White's, then Black's.
     clocks_ms: [Option<u64>; 2],
     /// None while neither clock runs.
     white_ticking: Option<bool>,
+    /// The game was interrupted, and its clocks wait for the page.
+    is_paused: bool,
     /// Lichess's status. None while the game runs.
     ending: Option<String>,
     /// None while it runs, and if nobody won.
@@ -57,7 +57,14 @@ impl TableView {
     pub fn of(game: Option<GameView>, now: Duration) -> Self {
         let mut hasher = DefaultHasher::new();
         if let Some(game) = &game {
-            (&game.terms.id, &game.moves, &game.ending).hash(&mut hasher);
+            (
+                &game.terms.id,
+                &game.replay.moves,
+                &game.ending,
+                game.is_paused,
+            )
+                .hash(&mut hasher);
+            String::from(game.terms.level).hash(&mut hasher);
             (game.draw_offered, game.takeback_asked, &game.chat).hash(&mut hasher);
         }
         Self {
@@ -80,11 +87,11 @@ impl GameView {
         Self {
             terms,
             person_is_white: seat.color.is_white(),
-            positions: positions(chess),
-            moves: pgn::san_moves(chess),
+            replay: Replay::from_ply(chess, 0),
             legal_moves,
             clocks_ms: [Color::White, Color::Black].map(clock),
             white_ticking: seat.is_clock_running.then(|| chess.turn().is_white()),
+            is_paused: seat.is_paused,
             ending: seat.ending,
             person_won: seat.winner.map(|winner| winner == seat.color),
             draw_offered: seat.draw_offered,
@@ -96,8 +103,7 @@ impl GameView {
 
 impl LegalMove {
     fn of(game: &Game, mv: Move) -> Self {
-        let mut next = game.clone();
-        next.play(mv);
+        let next = game.after(mv);
         let suffix = if next.position().is_check() { "+" } else { "" };
         Self {
             uci: uci(mv),
@@ -105,14 +111,4 @@ impl LegalMove {
             position: PositionView::of(&next, |_| None),
         }
     }
-}
-
-fn positions(whole: &Game) -> Vec<PositionView> {
-    let mut game = Game::new(whole.start().clone());
-    let mut positions = vec![PositionView::of(&game, |_| None)];
-    for &mv in whole.moves() {
-        game.play(mv);
-        positions.push(PositionView::of(&game, |_| None));
-    }
-    positions
 }

@@ -2,16 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 use shakmaty::variant::ThreeCheck;
-use shakmaty::{Color, Move, Position, Role};
+use shakmaty::{Color, Move, Position};
 
-use super::reason::{self, Reason, SHORT_WIN};
-use super::{Line, expectation};
+use super::reason::Reason;
+use super::settled::Steps;
+use super::{Line, percent};
 use crate::engine::Score;
-use crate::rules::pgn::numbered_san;
 use crate::rules::uci;
 
-/// A piece that is given up for a smaller loss of score is a sacrifice.
-const SOUND_SACRIFICE: i32 = 200;
+/// A move that costs less of the engine's score is sound, whatever material it gives up.
+const LEAST_SCORE_LOST: i32 = 100;
+/// When every move loses within this many, none is a mistake.
+const HOPELESS: i32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -24,13 +26,13 @@ pub enum Judgement {
 impl Judgement {
     pub const ALL: [Self; 3] = [Self::Inaccuracy, Self::Mistake, Self::Blunder];
 
-    /// The least expected result that such a move gives away. In an even position, a knight or a
-    /// bishop is worth about a mistake, and a queen a blunder.
-    pub fn least_loss(self) -> f32 {
+    /// The least percentage that such a move gives away. In an even position, a knight or a bishop
+    /// is worth about a mistake, and a queen a blunder.
+    pub fn least_fall(self) -> i32 {
         match self {
-            Self::Inaccuracy => 0.04,
-            Self::Mistake => 0.06,
-            Self::Blunder => 0.10,
+            Self::Inaccuracy => 5,
+            Self::Mistake => 9,
+            Self::Blunder => 15,
         }
     }
 
@@ -61,8 +63,30 @@ pub struct Mistake {
     pub symbol: String,
     /// In UCI notation.
     pub better: String,
-    /// "4.Nf3 was a mistake: 4...bxc4 takes the bishop; 4.Bb3 was better."
+    /// The sentence of its reason.
     pub words: String,
+    /// The two lines of its reason, in UCI notation. An older review has neither.
+    #[serde(default)]
+    pub played_line: String,
+    #[serde(default)]
+    pub better_line: String,
+}
+
+/// A judgement with its reason.
+#[derive(Clone, Debug)]
+pub struct Mark {
+    pub judgement: Judgement,
+    pub reason: Reason,
+}
+
+impl Mark {
+    pub fn sentence(&self) -> String {
+        self.reason.sentence(match self.judgement {
+            Judgement::Inaccuracy => "was an inaccuracy",
+            Judgement::Mistake => "was a mistake",
+            Judgement::Blunder => "was a blunder",
+        })
+    }
 }
 
 /// A move of the game beside the engine's choice.
@@ -72,6 +96,8 @@ pub struct MoveReview {
     pub ply: usize,
     /// The position in which it was played.
     pub position: ThreeCheck,
+    /// The opponent's move that led there.
+    pub previous: Option<Move>,
     pub played: Move,
     /// The engine's choice, scored for the mover.
     pub best: Line,
@@ -84,98 +110,81 @@ impl MoveReview {
         self.position.turn()
     }
 
-    pub(super) fn position_after(&self) -> ThreeCheck {
-        let mut position = self.position.clone();
-        position.play_unchecked(self.played);
-        position
-    }
-
     /// The score of `side` once the move is made.
     pub fn score_after_for(&self, side: Color) -> Score {
         let sign = if side == self.mover() { -1 } else { 1 };
         Score(sign * self.reply.score.0)
     }
 
-    /// The mover's expected result with the best move, from 0 to 1.
-    pub fn expected_before(&self) -> f32 {
-        expectation(self.best.score, &self.position)
+    /// The mover's expected result with the best move.
+    pub fn percent_before(&self) -> i32 {
+        let white = percent(self.best.score.for_white(self.mover()), &self.position);
+        self.mover().fold_wb(white, 100 - white)
     }
 
     /// The expected result of `side` once the move is made.
-    pub fn expected_after_for(&self, side: Color) -> f32 {
-        expectation(self.score_after_for(side), &self.position_after())
+    pub fn percent_after_for(&self, side: Color) -> i32 {
+        let mut position = self.position.clone();
+        position.play_unchecked(self.played);
+        let white = percent(self.score_after_for(Color::White), &position);
+        side.fold_wb(white, 100 - white)
     }
 
-    /// The engine's choice, unless that was played.
-    pub fn better(&self) -> Option<Move> {
-        let best = *self.best.moves.first()?;
-        (best != self.played).then_some(best)
+    /// How far the mover's expected result falls with the move.
+    pub fn fall(&self) -> i32 {
+        self.percent_before() - self.percent_after_for(self.mover())
     }
 
-    /// The expected result given away. The engine's own choice gives none away, even if the next
-    /// search likes it less. Nor does a slower forced win, or any move when all lose soon.
-    pub fn loss(&self) -> f32 {
-        let still_wins = matches!(self.reply.score.mate(), Some(..=-1));
-        let was_over = self.best.score.mate();
-        let was_over = was_over.is_some_and(|moves| (-SHORT_WIN..0).contains(&moves));
-        if self.better().is_none() || still_wins || was_over {
-            return 0.0;
+    /// The moves of a forced win that the opponent has after this move, and not after the best.
+    pub(super) fn allowed_win(&self) -> Option<i32> {
+        let moves = self.reply.score.mate().filter(|&moves| moves > 0)?;
+        (self.score_lost() > 0).then_some(moves)
+    }
+
+    /// The moves of a forced win that the best move had, if this one wins later or not at all.
+    pub(super) fn missed_win(&self) -> Option<i32> {
+        let moves = self.best.score.mate().filter(|&moves| moves > 0)?;
+        (self.score_lost() > 0).then_some(moves)
+    }
+
+    fn score_lost(&self) -> i32 {
+        self.best.score.after_move().0 - self.score_after_for(self.mover()).0
+    }
+
+    /// The engine's own choice gets none, even if the next search likes it less.
+    pub fn mark(&self) -> Option<Mark> {
+        if *self.best.moves.first()? == self.played {
+            return None;
         }
-        (self.expected_before() - self.expected_after_for(self.mover())).max(0.0)
-    }
-
-    /// A hung piece is judged by its size too, however the game stood, unless the engine finds the
-    /// move nearly as good.
-    pub fn judgement(&self) -> Option<Judgement> {
-        let loss = self.loss();
-        let by_loss = Judgement::ALL
-            .into_iter()
-            .rfind(|judgement| loss >= judgement.least_loss());
-        let score_lost = self.best.score.0 - self.score_after_for(self.mover()).0;
-        if loss == 0.0 || score_lost < SOUND_SACRIFICE {
-            return by_loss;
-        }
-        let by_piece = match Reason::of(self).and_then(|reason| reason.hung_piece()) {
-            Some(Role::Queen | Role::Rook) => Some(Judgement::Blunder),
-            Some(_) => Some(Judgement::Mistake),
-            None => None,
-        };
-        by_loss.max(by_piece)
-    }
-
-    pub(super) fn loses_a_piece(&self) -> bool {
-        Reason::of(self).is_some_and(|reason| reason.is_lost_piece())
-    }
-
-    /// What the move allowed, such as "4...bxc4 takes the bishop".
-    pub fn reason(&self) -> Option<String> {
-        Reason::of(self).map(|reason| reason.to_string())
-    }
-
-    /// "4.Nf3 CLAIM: 4...bxc4 takes the bishop; 4.Bb3 was better." None for the engine's choice.
-    pub(super) fn sentence(&self, claim: &str) -> Option<String> {
-        let played = numbered_san(&self.position, self.played);
-        let better = numbered_san(&self.position, self.better()?);
-        let reason = self.reason();
-        let reason = reason.as_deref().unwrap_or("it ends the game in a draw");
-        let promise = reason::promise(self);
-        Some(format!("{played} {claim}: {reason}; {better} {promise}."))
+        let reason = Reason::of(self);
+        let was_hopeless = self.best.score.mate();
+        let was_hopeless = was_hopeless.is_some_and(|moves| (-HOPELESS..0).contains(&moves));
+        let has_forced_win = self.allowed_win().or(self.missed_win()).is_some();
+        let is_worse = !was_hopeless && (has_forced_win || self.score_lost() >= LEAST_SCORE_LOST);
+        let fall = if is_worse { self.fall() } else { 0 };
+        let mut judgements = Judgement::ALL.into_iter();
+        let by_fall = judgements.rfind(|judgement| fall >= judgement.least_fall());
+        let least = reason
+            .is_short_win_missed()
+            .then_some(Judgement::Inaccuracy);
+        let judgement = by_fall.or(least)?;
+        // A small fall that cannot be explained teaches nothing.
+        let is_worth_telling = reason.is_concrete() || judgement > Judgement::Inaccuracy;
+        is_worth_telling.then_some(Mark { judgement, reason })
     }
 
     /// None if the move gets no mark.
     pub fn mistake(&self) -> Option<Mistake> {
-        let judgement = self.judgement()?;
-        let claim = match judgement {
-            Judgement::Inaccuracy => "was an inaccuracy",
-            Judgement::Mistake => "was a mistake",
-            Judgement::Blunder => "was a blunder",
-        };
+        let mark = self.mark()?;
+        let text = |line: &Steps| Vec::from_iter(line.moves().into_iter().map(uci)).join(" ");
         Some(Mistake {
             ply: self.ply,
-            judgement,
-            symbol: judgement.symbol().to_owned(),
-            better: uci(self.better()?),
-            words: self.sentence(claim)?,
+            judgement: mark.judgement,
+            symbol: mark.judgement.symbol().to_owned(),
+            better: uci(self.best.moves[0]),
+            words: mark.sentence(),
+            played_line: text(&mark.reason.played),
+            better_line: text(&mark.reason.better),
         })
     }
 }

@@ -5,7 +5,7 @@ use shakmaty::{Color, Position};
 
 use super::search::{Effort, Line, search};
 use super::verdict::{self, Verdict};
-use super::{MoveReview, expectation};
+use super::{MoveReview, percent, short_win};
 use crate::engine::score::loss_in;
 use crate::engine::{Control, Engine, Score};
 use crate::rules::Game;
@@ -87,7 +87,10 @@ impl Review {
         if self.lines[ply].is_some() {
             self.confirmed.push(ply);
         }
-        self.lines[ply] = Some(found.lines.into_iter().next().unwrap_or_default());
+        let line = found.lines.into_iter().next().unwrap_or_default();
+        // The search's line has the more natural defence, so it stays if its score is right.
+        let exact = short_win::line(&game).filter(|exact| exact.score != line.score);
+        self.lines[ply] = Some(exact.unwrap_or(line));
     }
 
     /// The ply of the next position to search, and the effort to give it.
@@ -99,8 +102,8 @@ impl Review {
             return None;
         }
         // Whatever the summary claims rests on these positions.
-        let plies = match verdict::find(&self.moves(), self.loser, |_| true).turning_point {
-            Some(point) => vec![point.ply + 1, point.ply],
+        let plies = match self.verdict().turning_ply {
+            Some(ply) => vec![ply + 1, ply],
             None => Vec::from_iter(self.loser.map(|_| self.game.ply())),
         };
         let ply = plies.into_iter().find(|&ply| !self.is_confirmed(ply))?;
@@ -131,6 +134,7 @@ impl Review {
                 reviews.push(MoveReview {
                     ply,
                     position: position.clone(),
+                    previous: self.game.moves()[..ply].last().copied(),
                     played,
                     best: best.clone(),
                     reply: reply.clone(),
@@ -150,7 +154,7 @@ impl Review {
             let score = line.score.for_white(position.turn());
             points.push(GraphPoint {
                 eval: (score.mate() != Some(0)).then(|| score.to_string()),
-                expectation: expectation(score, &position),
+                expectation: percent(score, &position) as f32 / 100.0,
             });
             if let Some(&mv) = moves.next() {
                 position.play_unchecked(mv);
@@ -162,8 +166,6 @@ impl Review {
     /// Once the review is done: the loser's move that decided the game, or without a loser the
     /// costliest mistake.
     pub fn verdict(&self) -> Verdict {
-        verdict::find(&self.moves(), self.loser, |ply| {
-            self.is_confirmed(ply) && self.is_confirmed(ply + 1)
-        })
+        verdict::find(&self.moves(), self.loser)
     }
 }

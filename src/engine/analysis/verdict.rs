@@ -1,17 +1,15 @@
 //! Which move decided a game, said in one line.
 
-use shakmaty::{Color, Move};
+use shakmaty::Color;
 
-use super::{Judgement, MoveReview};
+use super::{Judgement, Mark, MoveReview};
 use crate::engine::Score;
 
 /// Black has about this much against it at the start.
 const PLAYABLE: Score = Score(-300);
 const WINNING: Score = Score(550);
-/// From here on, only the loss of a piece stands out.
-const LOST: Score = Score(-1000);
-/// A piece that is hung in a game already decided hardly shows on the graph.
-const LEAST_LOSS: f32 = 0.02;
+/// The percentage of a game that has turned already.
+const LOST: i32 = 25;
 
 pub const NO_TURNING_POINT: &str = "No one move stands out.";
 
@@ -19,60 +17,66 @@ pub const NO_TURNING_POINT: &str = "No one move stands out.";
 pub struct Verdict {
     /// Short enough for Lichess's chat.
     pub summary: String,
-    /// The move that the summary names, if any.
-    pub turning_point: Option<TurningPoint>,
+    /// The moves played before the one that the summary names, if it names one.
+    pub turning_ply: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct TurningPoint {
-    /// Moves played before it.
-    pub ply: usize,
-    pub better: Move,
-}
-
-/// `moves` are all the game's. Only the plies that are eligible can be the turning point.
-pub(super) fn find(
-    moves: &[MoveReview],
-    loser: Option<Color>,
-    is_eligible: impl Fn(usize) -> bool,
-) -> Verdict {
-    let errors = moves
+/// `moves` are all the game's.
+pub(super) fn find(moves: &[MoveReview], loser: Option<Color>) -> Verdict {
+    let mut errors: Vec<(&MoveReview, Mark)> = moves
         .iter()
-        .filter(|mv| mv.judgement().is_some() && mv.loss() >= LEAST_LOSS && is_eligible(mv.ply));
+        .filter(|mv| loser.is_none_or(|loser| mv.mover() == loser))
+        .filter_map(|mv| Some((mv, mv.mark()?)))
+        .collect();
+    if errors.iter().any(|(_, mark)| mark.reason.is_concrete()) {
+        errors.retain(|(_, mark)| mark.reason.is_concrete());
+    }
+    let is_serious = |(_, mark): &&(&MoveReview, Mark)| mark.judgement >= Judgement::Mistake;
+    let costliest = errors.iter().filter(is_serious);
+    let costliest = costliest.max_by_key(|(mv, _)| mv.fall());
     let Some(loser) = loser else {
-        let mistakes = errors.filter(|mv| mv.judgement() >= Some(Judgement::Mistake));
-        let costliest = mistakes.max_by(|a, b| a.loss().total_cmp(&b.loss()));
         return naming(costliest, "cost the most");
     };
-    let lasting: Vec<&MoveReview> = errors
-        .filter(|mv| mv.mover() == loser && !is_given_back(mv, moves))
-        .collect();
-    // A coach names the first plain error. The later ones were made in a game that had turned.
-    let plain = lasting.iter().find(|mv| is_plain(mv));
-    let turning_point = plain.or(lasting.first()).copied();
-    if !turning_point.is_some_and(MoveReview::loses_a_piece)
-        && let Some(summary) = not_lost(moves, loser)
-    {
+    let lasting = errors.iter().filter(|(mv, _)| !is_given_back(mv, moves));
+    // A coach names the last quick win that was passed over, or else the first serious error that a
+    // person could have seen. The later ones were made in a game that had turned.
+    let short_misses = lasting
+        .clone()
+        .filter(|(_, mark)| mark.reason.is_short_win_missed());
+    let mut serious = lasting.clone().filter(is_serious);
+    let plain = serious
+        .clone()
+        .find(|(mv, mark)| mark.reason.is_plain() && mv.percent_before() > LOST);
+    let turning_point = short_misses.last().or(plain).or(serious.next());
+    if turning_point.is_some() {
+        return naming(turning_point, "was the turning point");
+    }
+    if let Some(summary) = not_lost(moves, loser) {
         return Verdict {
             summary,
-            turning_point: None,
+            turning_ply: None,
         };
     }
-    naming(turning_point, "was the turning point")
+    match costliest {
+        Some(_) => naming(costliest, "cost the most"),
+        None => naming(
+            lasting.max_by_key(|(mv, _)| mv.fall()),
+            "was the turning point",
+        ),
+    }
 }
 
-/// Whether the mover later stood better than the opponent, or nearly as well as before. Such an
-/// error decided nothing, however large it was.
+/// Whether the mover later stood nearly as well as before, or better than the opponent after
+/// standing worse. Such an error decided nothing, however large it was.
 fn is_given_back(error: &MoveReview, moves: &[MoveReview]) -> bool {
-    let margin = Judgement::Inaccuracy.least_loss().min(error.loss() / 2.0);
-    let recovered = (error.expected_before() - margin).min(0.5);
-    let mut from_then_on = moves.iter().filter(|mv| mv.ply >= error.ply);
-    from_then_on.any(|mv| mv.expected_after_for(error.mover()) > recovered)
-}
-
-fn is_plain(error: &MoveReview) -> bool {
-    error.loses_a_piece()
-        || error.judgement() >= Some(Judgement::Mistake) && error.best.score > LOST
+    let side = error.mover();
+    let margin = Judgement::Inaccuracy.least_fall().min(error.fall() / 2);
+    let mut recovered = error.percent_before() - margin;
+    if error.percent_after_for(side) < 50 {
+        recovered = recovered.min(51);
+    }
+    let mut later = moves.iter().filter(|mv| mv.ply >= error.ply);
+    later.any(|mv| mv.percent_after_for(side) >= recovered)
 }
 
 /// What to tell a loser who resigned or ran out of time in a position that could be played.
@@ -88,16 +92,10 @@ fn not_lost(moves: &[MoveReview], loser: Color) -> Option<String> {
     }
 }
 
-fn naming(mv: Option<&MoveReview>, claim: &str) -> Verdict {
-    let summary = mv.and_then(|mv| mv.sentence(claim));
+fn naming(error: Option<&(&MoveReview, Mark)>, claim: &str) -> Verdict {
+    let summary = error.map(|(_, mark)| mark.reason.sentence(claim));
     Verdict {
         summary: summary.unwrap_or_else(|| NO_TURNING_POINT.to_owned()),
-        turning_point: mv.and_then(|mv| {
-            let better = mv.better()?;
-            Some(TurningPoint {
-                ply: mv.ply,
-                better,
-            })
-        }),
+        turning_ply: error.map(|(mv, _)| mv.ply),
     }
 }

@@ -1,6 +1,8 @@
 // A board between its two players, with their clocks and checks, and the evaluation bar.
 /** @import { GameInfo, Position } from "./types.js" */
 import { html } from "./dom.js";
+import { piecesOn } from "./pieces.js";
+import { SquareKeys } from "./square-keys.js";
 import { Squares } from "./squares.js";
 import { showText } from "./widgets.js";
 
@@ -57,7 +59,8 @@ export class Board {
   /** @type {Position | null} */
   #position = null;
   squares = new Squares(true);
-  field = html("div", { class: "field" }, this.squares.element, this.#bar);
+  keys = new SquareKeys();
+  field = html("div", { class: "field" }, this.squares.element, this.keys.element, this.#bar);
   element = html("article", { class: "board" }, this.field, this.#caption);
 
   /** From thrice's side. @param {GameInfo} info */
@@ -82,13 +85,14 @@ export class Board {
     this.field.after((fromWhite ? white : black).element);
     this.#bar.classList.toggle("flipped", !fromWhite);
     this.squares.turn(fromWhite);
-    if (this.#position) this.squares.show(this.#position, false);
+    if (this.#position) this.show(this.#position, false);
   }
 
   /** @param {Position} position @param {boolean} slides whether a single move is seen to be made */
   show(position, slides = true) {
     const isOneMove = Math.abs(position.ply - (this.#position?.ply ?? NaN)) === 1;
     this.squares.show(position, slides && isOneMove);
+    this.keys.show(this.squares.fromWhite, piecesOn(position.board));
     this.#position = position;
     for (const [side, row] of this.#rows.entries()) row.showChecks(position.checks[side]);
     this.#share.style.height = `${100 * (position.expectation ?? 0.5)}%`;

@@ -21,7 +21,7 @@ class LiveBoard {
   show(game, age) {
     const mode = game.info.rated ? "rated" : "casual";
     const depth = game.depth ? `depth ${game.depth}` : false;
-    const level = game.info.level !== null && `level ${game.info.level}`;
+    const level = game.level !== "max" && `level ${game.level}`;
     this.board.show(game.position);
     this.board.showCaption([level || depth, `${game.clock} ${mode}`, `lag ${game.lag_ms} ms`]);
     this.clocks = game.position.clocks_ms;

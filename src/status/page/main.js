@@ -2,7 +2,7 @@
 /** @import { Live, Snapshot, Summary, Tally } from "./types.js" */
 import { freezeBoards, showBoards, showJoining, tickClocks } from "./boards.js";
 import { ratingChart } from "./charts.js";
-import { byId, html, load, when } from "./dom.js";
+import { byId, html, load, readJson, when } from "./dom.js";
 import { refreshGames } from "./games.js";
 import { showArenas, showDeclines, showIdle, showProblems } from "./reasons.js";
 import { followAddress } from "./replay.js";
@@ -28,6 +28,10 @@ let runningIds = "";
 let knownAt = null;
 /** The bot's last words, which stay after it has gone. @type {string | null} */
 let exitReason = null;
+/** When the bot last said that it was stopping as told, by `performance.now`. */
+let stoppedAt = -Infinity;
+/** When it last gave its state, likewise. */
+let answeredAt = 0;
 
 /** @param {"up" | "wary" | "down"} state @param {string} text */
 function showPill(state, text) {
@@ -81,6 +85,14 @@ function showStale(reason) {
   showIdle(null);
   showFigures(null);
   freezeBoards();
+}
+
+function showStopped() {
+  showStale("thrice has stopped");
+  showPill("wary", "thrice has stopped");
+  showNotice(byId("stale-notice"), "It was told to stop. This page goes on when it is started again.");
+  showBoards([], 0);
+  showJoining([]);
 }
 
 /** @param {Live} live */
@@ -139,17 +151,34 @@ async function refresh() {
   try {
     /** @type {Live} */
     const live = await load("live");
+    answeredAt = performance.now();
     showLive(live);
     // Not awaited: a slow database must not hold up the boards.
     refreshHistoryIfDue(live);
   } catch {
-    showStale("thrice is not answering");
+    if (answeredAt < stoppedAt + LIVE_INTERVAL) showStopped();
+    else showStale("thrice is not answering");
     historyDue = 0;
   }
   setTimeout(refresh, document.hidden ? 10 * LIVE_INTERVAL : LIVE_INTERVAL);
 }
 
+/** The server answers as soon as it stops, which it may do between two refreshes. */
+async function listenForStop() {
+  try {
+    if (!(await readJson(await fetch("page/stopped")))) {
+      setTimeout(listenForStop);
+      return;
+    }
+    stoppedAt = performance.now();
+  } catch {
+    // It crashed, or has already gone.
+  }
+  setTimeout(listenForStop, LIVE_INTERVAL);
+}
+
 addEventListener("hashchange", followAddress);
 setInterval(tickClocks, 100);
 refresh();
+listenForStop();
 followAddress();

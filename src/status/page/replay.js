@@ -33,15 +33,16 @@ class ReplayView {
     this.replay = replay;
     this.board = Board.of(info);
     this.viewer = new Viewer(this.board, () => this.showMoveDetails());
-    const { stepButtons, moveList, verdict, graph, mistakeList } = this.viewer;
+    const { stepButtons, moveList, explanation, graph, mistakeList } = this.viewer;
     const pgn = { href: `page/games/${encodeURIComponent(info.id)}/pgn`, download: `${info.id}.pgn` };
     const links = html("p", { class: "links" }, html("a", pgn, "Download PGN"), outsideLink(info.url, "Open on Lichess"));
-    this.details = html("div", { class: "details" }, moveList, stepButtons, verdict, graph, mistakeList, links);
+    this.details = html("div", { class: "details" }, stepButtons, explanation, moveList, graph, mistakeList, links);
   }
 
   showMoveDetails() {
-    const { ply } = this.viewer;
-    this.board.showCaption(remarks(this.replay.stats.find((move) => move.ply === ply - 1)));
+    const { ply, place } = this.viewer;
+    const stats = this.replay.stats.find((move) => move.ply === ply - 1);
+    this.board.showCaption(place?.steps ? [`the ${place.kind} line`] : remarks(stats));
     this.board.showClocks(this.replay.positions[ply].clocks_ms);
   }
 
@@ -78,7 +79,7 @@ function showFailure(error) {
   shown = null;
   showText(title, "Cannot show this game");
   showText(subtitle, failureText(error));
-  openDialog();
+  if (!dialog.open || dialog.children.length > 1) openDialog();
 }
 
 function refreshSoon() {
@@ -100,8 +101,9 @@ export async function followAddress() {
     showReplay(replay);
     if (!isSettled(replay)) refreshSoon();
   } catch (error) {
-    if (shown?.id === id) refreshSoon();
-    else if (isStillWanted()) showFailure(error);
+    if (!isStillWanted()) return;
+    if (shown?.id !== id) showFailure(error);
+    refreshSoon();
   }
 }
 

@@ -15,6 +15,9 @@ export interface GameInfo {
   opponent_rating: number | null;
   opponent_is_bot: boolean;
   rated: boolean;
+  /** Null without a clock. */
+  initial_seconds: number | null;
+  increment_seconds: number;
   outcome: Outcome;
   /** Lichess's status. */
   ending: string | null;
@@ -31,7 +34,7 @@ export interface StoredGame {
   ending: string;
 }
 
-export interface GameList {
+export interface GamePage {
   games: StoredGame[];
   skip: number;
   matching: number;
@@ -76,14 +79,29 @@ export interface Replay {
   positions: Position[];
   moves: string[];
   stats: MoveStats[];
-  is_reviewable: boolean;
+  /** It has no review, or an older one. */
+  needs_review: boolean;
+  is_being_reviewed: boolean;
   /** Null until the game has been reviewed. */
   review: Review | null;
+  /** For each of the review's mistakes. */
+  lines: Lines[];
   /** Null unless thrice lost at full strength. */
   why_lost: string | null;
 }
 
-/** One by an older thrice has no mistakes and no graph until it is redone. */
+/** Its first position is the one before its first move. */
+export interface Line {
+  positions: Position[];
+  moves: string[];
+}
+
+export interface Lines {
+  played: Line | null;
+  better: Line | null;
+}
+
+/** One by an older thrice may have no lines, no mistakes and no graph, until it is redone. */
 export interface Review {
   summary: string;
   turning_point: { ply: number; better: string } | null;
@@ -109,6 +127,8 @@ export interface LiveGame {
   position: Position;
   white_ticking: boolean | null;
   depth: number | null;
+  /** In force now: "1" to "8", or "max". */
+  level: string;
   lag_ms: number;
   stream_failing: boolean;
 }

@@ -118,14 +118,8 @@ impl Season {
     }
 
     fn follow_games(&mut self) {
-        for game in self
-            .sim
-            .bot
-            .as_ref()
-            .unwrap()
-            .games
-            .views(self.sim.moment())
-        {
+        let bot = self.sim.bot.as_ref().unwrap();
+        for game in bot.games.views(self.sim.moment(), &bot.cx) {
             let info = game.info;
             let place = self.field.place_of(&info.opponent);
             let Some(&ends_at) = self.running.get(&info.id) else {

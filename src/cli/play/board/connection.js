@@ -65,11 +65,6 @@ export class Connection {
     return this.#post("start", wanted);
   }
 
-  /** @param {number} ply moves of the last game that are kept */
-  tryAgain(ply) {
-    return this.#post("try-again", { ply });
-  }
-
   /** @param {Game} game @param {Action} action */
   act(game, action) {
     return this.#post(`games/${game.id}`, action);

@@ -2,15 +2,16 @@
 /** @import { Position, Replay } from "../page/types.js" */
 /** @import { Action, Game } from "./types.js" */
 import { Board } from "../page/board.js";
-import { byId, html } from "../page/dom.js";
+import { byId, html, load } from "../page/dom.js";
 import { Viewer } from "../page/viewer.js";
 import { failureText, iconButton, showNotice } from "../page/widgets.js";
 import { Connection } from "./connection.js";
+import { asGame, prepareEarlierGames } from "./earlier.js";
 import { MoveInput } from "./move-input.js";
 import { nextLevel, prepareResign, showPanel } from "./panel.js";
-import { followStoredGame, retryPly, showReview } from "./review.js";
-import { closeSetup, isSetupOpen, openSetup, prepareSetup, rememberChoices } from "./setup.js";
-import { moveWords, news, offerNews, strengthWords } from "./words.js";
+import { followStoredGame, retryPath, showReview } from "./review.js";
+import { chosenLevel, closeSetup, openSetup, prepareSetup, rememberChoices } from "./setup.js";
+import { news, offerNews, strengthWords } from "./words.js";
 
 const CLOCK_INTERVAL = 100;
 const SENTENCES_KEPT = 6;
@@ -27,8 +28,10 @@ const START = {
   expectation: null,
 };
 
-/** Undefined until the server has answered. @type {Game | null | undefined} */
+/** The one on the board. Undefined until the server has answered. @type {Game | null | undefined} */
 let game;
+/** The id of the server's game, which is on the board unless an earlier one is. @type {string | undefined} */
+let serversId;
 /** The bot's record of the game, once it is over. @type {Replay | null} */
 let stored = null;
 /** A piece that was dragged is already there, and must not slide there again. */
@@ -52,7 +55,7 @@ const input = new MoveInput(viewer, {
     slides = true;
   },
 });
-const connection = new Connection(showGame, (isUp) => {
+const connection = new Connection(showServersGame, (isUp) => {
   notify(isUp ? "" : "thrice is not answering. If you have stopped it, run “thrice play” again.");
 });
 
@@ -96,7 +99,8 @@ function showClocks() {
 }
 
 function showMoves() {
-  viewer.load({ positions: game?.positions ?? [START], moves: game?.moves ?? [], review: stored?.review ?? null }, slides);
+  const { review = null, lines = [], is_being_reviewed = false } = stored ?? {};
+  viewer.load({ positions: game?.positions ?? [START], moves: game?.moves ?? [], review, lines, is_being_reviewed }, slides);
 }
 
 /** @param {Game | null} next */
@@ -121,7 +125,6 @@ function awaitReview({ id }) {
     id,
     () => game?.id === id,
     (replay) => {
-      if (replay.review && !stored?.review) announce([replay.review.summary]);
       stored = replay;
       showMoves();
     },
@@ -158,6 +161,22 @@ function showGame(next) {
   input.follow(next);
 }
 
+/** An earlier game stays on the board until another begins. @param {Game | null} next */
+function showServersGame(next) {
+  const isEarlierShown = game && game.id !== serversId;
+  const hasBegun = next !== null && next.id !== serversId;
+  serversId = next?.id;
+  if (!isEarlierShown || hasBegun) showGame(next);
+  // A restart has stopped its clocks, until the person can see them.
+  if (next?.is_paused) connection.act(next, "resume").catch(() => {});
+}
+
+/** @param {string} id */
+async function showEarlierGame(id) {
+  const replay = await load(`games/${id}`);
+  if (game?.ending !== null) showGame(asGame(replay));
+}
+
 /** With the colours swapped. @param {string | null | undefined} level */
 function rematch(level) {
   if (!game || !level) return;
@@ -166,8 +185,15 @@ function rematch(level) {
 }
 
 function tryAgain() {
-  const ply = game ? retryPly(game, viewer) : null;
-  if (ply !== null) attempt(connection.tryAgain(ply));
+  if (!game) return;
+  const moves = retryPath(game, viewer).positions.flatMap((position) => position.last_move ?? []);
+  const color = game.person_is_white ? "white" : "black";
+  attempt(connection.start({ level: game.level, color, clock: null, retry_after: moves.join(" ") }));
+}
+
+/** Trying again is played at a fixed level, even by somebody who has chosen `auto`. */
+function rematchLevel() {
+  return game?.is_retry && chosenLevel() === "auto" ? "auto" : game?.level_choice;
 }
 
 function flip() {
@@ -178,17 +204,14 @@ function flip() {
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   const isInText = event.target instanceof HTMLInputElement && event.target.value !== "";
-  if (isSetupOpen() || event.ctrlKey || event.altKey || event.metaKey) return;
+  if (document.querySelector("dialog[open]") || event.ctrlKey || event.altKey || event.metaKey) return;
   if (event.key === "Escape") {
     moveBox.value = "";
     input.dismiss();
   } else if (/^[a-z0]$/i.test(event.key)) {
     if (event.target !== chatBox) moveBox.focus({ preventScroll: true });
   } else if (!isInText) {
-    const { ply } = viewer;
     viewer.onKey(event);
-    if (!game || viewer.ply === ply) return;
-    announce([viewer.ply ? moveWords(game, viewer.ply - 1) : "The start.", viewer.mistake?.words ?? ""]);
   }
 }
 
@@ -204,17 +227,19 @@ function onEnter(box, take) {
 
 viewer.stepButtons.prepend(iconButton("Flip the board", FLIP_ICON, flip));
 byId("seat").append(board.element);
-byId("reviewing").after(viewer.verdict);
+byId("review").prepend(viewer.explanation);
 byId("review").append(viewer.graph);
-byId("review").after(viewer.moveList, viewer.stepButtons, viewer.mistakeList);
+byId("review").before(viewer.stepButtons);
+byId("review").after(viewer.moveList, viewer.mistakeList);
 
+prepareEarlierGames((id) => attempt(showEarlierGame(id)));
 prepareSetup((wanted) => attempt(connection.start(wanted)));
 prepareResign(() => act("resign"));
 byId("takeback").addEventListener("click", () => act("ask_takeback"));
 byId("draw").addEventListener("click", () => {
   if (game) attempt(connection.offerDraw(game));
 });
-byId("rematch").addEventListener("click", () => rematch(game?.level_choice));
+byId("rematch").addEventListener("click", () => rematch(rematchLevel()));
 byId("next-level").addEventListener("click", () => rematch(nextLevel(game ?? null)));
 byId("new-game").addEventListener("click", openSetup);
 byId("try-again").addEventListener("click", tryAgain);

@@ -31,6 +31,7 @@ export class MoveInput {
       onDismiss: () => this.dismiss(),
       onChange: () => this.#mark(),
     });
+    viewer.board.keys.onPress = (square) => this.pointer.press(square);
   }
 
   get #legalMoves() {
@@ -49,6 +50,7 @@ export class MoveInput {
     const { selected, hovered, targets } = this.pointer;
     const premove = (this.viewer.isAtEnd && this.#premove?.match(/[a-h][1-8]/g)) || [];
     this.squares.mark({ selected: selected ? [selected] : [], hovered: hovered ? [hovered] : [], premove }, targets);
+    this.viewer.board.keys.mark(selected, targets);
   }
 
   /** After any change of the board. A piece stays in hand while the opponent moves, unless it is taken. */

@@ -3,7 +3,7 @@
 import { byId, html } from "../page/dom.js";
 import { showText } from "../page/widgets.js";
 import { levelAbove } from "./setup.js";
-import { isLevelSetInChat, isPerson, levelName, stateWords } from "./words.js";
+import { isPerson, levelName, stateWords } from "./words.js";
 
 let resignLabel = "";
 /** The game whose chat is listed. @type {string | undefined} */
@@ -11,7 +11,7 @@ let chatOf;
 
 /** What a win has earned, if anything. `auto` moves up by itself. @param {Game | null} game */
 export function nextLevel(game) {
-  if (!game?.person_won || game.is_retry || game.level_choice === "auto" || isLevelSetInChat(game)) return null;
+  if (!game?.person_won || game.is_retry || game.level_choice === "auto") return null;
   return levelAbove(game.level);
 }
 
@@ -23,7 +23,9 @@ function disarmResign() {
 /** It takes two presses in a row, but one to abort. @param {() => void} onResign */
 export function prepareResign(onResign) {
   const resign = byId("resign");
-  resign.addEventListener("click", () => {
+  resign.addEventListener("click", ({ detail: clicks }) => {
+    // The second half of a double click confirms nothing.
+    if (clicks > 1) return;
     if (resignLabel === "Abort" || resign.classList.contains("armed")) {
       disarmResign();
       onResign();

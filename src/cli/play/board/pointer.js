@@ -1,4 +1,4 @@
-// Picks up and drops pieces, by dragging or by two taps, with a mouse, a pen or a finger.
+// Picks up and drops pieces, by dragging or by two taps, with a mouse, a pen, a finger or keys.
 /** @import { Squares } from "../page/squares.js" */
 
 /**
@@ -71,20 +71,27 @@ export class Pointer {
     this.rules.onMove(from, to, wasDragged);
   }
 
-  /** @param {PointerEvent} event */
-  #onPress(event) {
-    const square = this.squares.squareUnder(event);
-    if (!event.isPrimary || event.button !== 0 || !square) return;
+  /** Does what a tap on the square would. @param {string} square */
+  press(square) {
     if (this.selected && this.targets.includes(square)) {
       this.#move(this.selected, square, false);
-    } else if (this.rules.targets(square)) {
-      this.#grip = { press: event, isDragging: false, wasSelected: this.selected === square };
+    } else if (this.selected !== square && this.rules.targets(square)) {
       this.selected = square;
-      this.squares.element.setPointerCapture(event.pointerId);
       this.rules.onChange();
     } else {
       this.#dismiss();
     }
+  }
+
+  /** @param {PointerEvent} event */
+  #onPress(event) {
+    const square = this.squares.squareUnder(event);
+    if (!event.isPrimary || event.button !== 0 || !square) return;
+    const wasSelected = this.selected === square;
+    if (!wasSelected) this.press(square);
+    if (this.selected !== square) return;
+    this.#grip = { press: event, isDragging: false, wasSelected };
+    this.squares.element.setPointerCapture(event.pointerId);
   }
 
   /** @param {PointerEvent} event */

@@ -3,7 +3,8 @@
 /** @import { Viewer } from "../page/viewer.js" */
 /** @import { Game } from "./types.js" */
 import { byId, load } from "../page/dom.js";
-import { isSettled, numberedMove } from "../page/viewer.js";
+import { numberedMove } from "../page/line-panel.js";
+import { isSettled } from "../page/viewer.js";
 import { showText } from "../page/widgets.js";
 import { isPersonsPly } from "./words.js";
 
@@ -15,25 +16,33 @@ const POLL_INTERVAL = 400;
  */
 export async function followStoredGame(id, isWanted, onReplay) {
   for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL));
     /** Null until the bot has saved it. @type {Replay | null} */
     const replay = await load(`games/${id}`).catch(() => null);
     if (!isWanted()) return;
     if (replay) onReplay(replay);
     if (replay && isSettled(replay)) return;
+    await new Promise((resolve) => setTimeout(resolve, POLL_INTERVAL));
   }
 }
 
 /**
- * Where "here" is: the position on the board, or at the game's end its turning point. The person
- * gets to mend a mistake of their own, and to punish one of thrice's.
- * @param {Game} game @param {Viewer} viewer @returns {number | null} moves played before it
+ * The way to "here", which is the position on the board. Where that cannot be played on from, it is
+ * the turning point, or else the person's last move. A mistake of thrice's is there to be punished.
+ * @param {Game} game @param {Viewer} viewer
  */
-export function retryPly(game, viewer) {
-  const mistake = viewer.isAtEnd ? viewer.turningPoint : viewer.mistake;
-  const ply = mistake ? mistake.ply + Number(!isPersonsPly(game, mistake.ply)) : viewer.ply;
-  const isPlayable = ply < game.moves.length || (mistake !== null && ["resign", "outoftime"].includes(game.ending ?? ""));
-  return isPlayable ? ply : null;
+export function retryPath(game, viewer) {
+  /** @param {number} ply */
+  const upTo = (ply) => ({ moves: game.moves.slice(0, ply), positions: game.positions.slice(0, ply + 1) });
+  /** @param {number} ply of a move */
+  const personsTurnAt = (ply) => upTo(ply + Number(!isPersonsPly(game, ply)));
+  const { path } = viewer;
+  if (viewer.place?.steps === 0) return personsTurnAt(viewer.ply);
+  const isOver = path.moves.at(-1)?.endsWith("#") || (viewer.isAtEnd && game.ending === "stalemate");
+  if (!isOver) return path;
+  const last = game.moves.length - 1;
+  const mistake = viewer.place ? viewer.mistake : viewer.turningPoint;
+  const fallback = mistake && personsTurnAt(mistake.ply);
+  return fallback && fallback.moves.length <= last ? fallback : upTo(last - Number(!isPersonsPly(game, last)));
 }
 
 /** @param {Game | null} game @param {Replay | null} stored @param {Viewer} viewer */
@@ -45,11 +54,9 @@ export function showReview(game, stored, viewer) {
   if (!isOver) return;
   pgn.href = `page/games/${game.id}/pgn`;
   pgn.download = `thrice-${game.id}.pgn`;
-  byId("reviewing").hidden = stored !== null && isSettled(stored);
-  const ply = retryPly(game, viewer);
-  byId("try-again").hidden = ply === null;
-  if (ply === null) return;
-  const isOwnMove = isPersonsPly(game, ply) && ply < game.moves.length;
-  const place = isOwnMove || ply === 0 ? `before ${numberedMove(game.moves, ply)}` : `after ${numberedMove(game.moves, ply - 1)}`;
+  const { moves } = retryPath(game, viewer);
+  const ply = moves.length;
+  const isOwnMove = isPersonsPly(game, ply) && ply < game.moves.length && moves.every((san, index) => san === game.moves[index]);
+  const place = isOwnMove ? `before ${numberedMove(game.moves[ply], ply)}` : ply ? `after ${numberedMove(moves[ply - 1], ply - 1)}` : "the start";
   showText(byId("try-again-place"), `(${place})`);
 }

@@ -76,11 +76,14 @@ function recallChoices() {
 export function openSetup() {
   showLevelNote();
   showScores();
-  if (!dialog.open) dialog.showModal();
+  if (dialog.open) return;
+  dialog.showModal();
+  // The focus has scrolled it to its last button.
+  dialog.scrollTop = 0;
 }
 
 export const closeSetup = () => dialog.close();
-export const isSetupOpen = () => dialog.open;
+export const chosenLevel = () => choice("level").value;
 
 /** @param {(wanted: NewGame) => void} onStart */
 export function prepareSetup(onStart) {

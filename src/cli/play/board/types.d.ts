@@ -13,6 +13,8 @@ export interface NewGame {
   /** "white", "black" or "random". */
   color: string;
   clock: Clock | null;
+  /** The moves that lead to a position to try again from, in UCI notation. */
+  retry_after?: string;
 }
 
 export interface LegalMove {
@@ -37,6 +39,8 @@ export interface Game {
   legal_moves: LegalMove[];
   clocks_ms: Position["clocks_ms"];
   white_ticking: boolean | null;
+  /** It was interrupted, and its clocks wait for the page. */
+  is_paused: boolean;
   /** Lichess's status. Null while the game runs. */
   ending: string | null;
   person_won: boolean | null;
@@ -58,4 +62,5 @@ export type Action =
   | "offer_draw"
   | "resign"
   | "call_flag"
+  | "resume"
   | { say: string };

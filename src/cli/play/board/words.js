@@ -9,12 +9,8 @@ export const levelName = (level) => ({ auto: "auto", max: "full strength" })[lev
 /** @param {string} author of a line in the chat */
 export const isPerson = (author) => author.startsWith("Guest");
 
-/** Then only the bot knows the level, and says it there. @param {Game} game */
-export const isLevelSetInChat = (game) => game.chat.some(([author, text]) => isPerson(author) && /!\s*level\W*\w/i.test(text));
-
 /** @param {Game} game */
 export function strengthWords(game) {
-  if (isLevelSetInChat(game)) return "level set in the chat";
   return levelName(game.level) + (game.level_choice === "auto" ? " (auto)" : "");
 }
 
@@ -38,7 +34,7 @@ function spokenMove(san) {
 }
 
 /** @param {Game} game @param {number} ply moves played before it */
-export function moveWords(game, ply) {
+function moveWords(game, ply) {
   const after = game.positions[ply + 1];
   const check = after.checked_square ? `, check ${after.checks[ply % 2]} of 3` : "";
   return `${isPersonsPly(game, ply) ? "You" : "thrice"}: ${spokenMove(game.moves[ply])}${check}.`;
