@@ -22,18 +22,18 @@ MOVE = r"\d+\.(?:\.\.)?[\w=+#-]+"
 PIECE = r"(?:a|the|two|three|four) (?:pawn|knight|bishop|rook|queen)s?"
 PIECES = rf"{PIECE}(?:(?:,| and) {PIECE})*"
 TRADE = rf"(?P<taken>{PIECES})(?: for (?P<given>{PIECES}))?"
+HOW_LOST = ", left hanging to| to the fork| to a pin after| to the discovered check| after"
+HOW_WON = ", left hanging| by a fork| by a pin| by a discovered check|"
 CHECKS = r"(?P<side>White|Black)'s (?P<checks>first check|second check|first two checks)"
 SENTENCE = re.compile(rf"(?P<played>{MOVE}) [a-z ]+: (?P<reason>.*?)(?:; ({MOVE}) was better)?\.")
 ALLOWED = [
     rf"it allows a (?:forced )?win in (?P<moves>\w+),(?: starting with)? (?P<reply>{MOVE})",
-    rf"it loses {TRADE}(?P<how>, left hanging to| to the fork| to a pin after"
-    rf"| to the discovered check| after) (?P<reply>{MOVE})",
+    rf"it loses {TRADE}(?P<how>{HOW_LOST}) (?P<reply>{MOVE})",
     rf"it gives away {CHECKS},(?: starting with)? (?P<check>{MOVE})",
 ]
 MISSED = [
     r"wins in (?P<moves>\w+)",
-    rf"wins (?P<back>back )?{TRADE}(?P<how>, left hanging| by a fork| by a pin"
-    r"| by a discovered check|)",
+    rf"wins (?P<back>back )?{TRADE}(?P<how>{HOW_WON})",
     rf"gains {CHECKS}",
 ]
 
