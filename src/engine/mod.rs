@@ -16,7 +16,6 @@ pub mod moves;
 pub mod net;
 #[cfg(test)]
 mod oracle_tests;
-pub mod policy;
 pub mod score;
 mod search;
 mod see;
@@ -36,7 +35,6 @@ pub use search::{Analysis, Limits, Params};
 
 use crate::rules::Game;
 use net::SharedNet;
-use policy::Policy;
 use search::{SearchContext, Worker};
 use simd::Kernel;
 use table::Table;
@@ -107,11 +105,10 @@ impl Engine {
         self.clear();
     }
 
-    /// Has the system back the policy, the transposition table and every thread's tables with
-    /// memory now, so that the first search takes no page faults for them. Nothing learned is lost.
+    /// Has the system back the transposition table and every thread's tables with memory now, so
+    /// that the first search takes no page faults for them. Nothing learned is lost.
     /// Call it after [`Self::set_threads`].
     pub fn prefault(&mut self) {
-        Policy::embedded();
         self.table.prefault();
         for worker in &mut self.workers {
             worker.prefault();
@@ -166,20 +163,6 @@ impl Engine {
         analysis.nodes = control.nodes();
         analysis.time = control.elapsed();
         analysis
-    }
-
-    /// What each legal move gains at first sight.
-    #[cfg(any(test, feature = "lab"))]
-    pub fn gains(&mut self, game: &Game) -> search::Gains {
-        self.workers[0].gains(SearchContext {
-            game,
-            limits: &Limits::default(),
-            control: &Control::untimed(),
-            table: &self.table,
-            net: &self.net,
-            params: &self.params,
-            kernel: self.kernel,
-        })
     }
 }
 

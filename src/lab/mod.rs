@@ -9,7 +9,6 @@ mod opening;
 mod pace;
 mod player;
 mod playout;
-mod policy;
 mod prior;
 mod replay;
 mod selfplay;
@@ -37,8 +36,6 @@ pub enum Command {
     Selfplay(selfplay::Args),
     /// Train a net from self-play shards
     Train(train::Args),
-    /// Train the policy that orders and prunes quiet moves
-    Policy(policy::Args),
     /// Play two UCI engines against each other and report the Elo difference
     Match(Box<matches::Args>),
     /// Try other values for many search parameters at once
@@ -63,7 +60,6 @@ pub fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Selfplay(args) => selfplay::run(&args),
         Command::Train(args) => train::run(&args),
-        Command::Policy(args) => policy::run(&args),
         Command::Match(args) => matches::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Spsa(args) => spsa::run(&args),

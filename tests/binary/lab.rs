@@ -60,25 +60,6 @@ fn a_net_is_trained_from_nothing_and_continued() {
 }
 
 #[test]
-fn a_policy_is_trained_repeatably_and_learns_from_more_positions() {
-    let home = Home::empty();
-    let loss = |out: &str, positions: u32| -> f64 {
-        let text = lab(
-            &home,
-            &format!("policy --out {out} --positions {positions}"),
-        )
-        .stdout();
-        text.rsplit("loss ").next().unwrap().trim().parse().unwrap()
-    };
-    assert!(loss("large", 5000) < 0.9 * loss("small", 100));
-    loss("again", 100);
-    let read = |name: &str| std::fs::read(home.path(name)).unwrap();
-    let embedded = include_bytes!("../../src/engine/policy/thrice.policy");
-    assert!(read("small") == read("again") && read("small") != read("large"));
-    assert_eq!(read("small").len(), embedded.len());
-}
-
-#[test]
 fn a_killed_selfplay_leaves_a_usable_shard() {
     let home = Home::empty();
     std::fs::create_dir(home.path("games")).unwrap();

@@ -259,18 +259,14 @@ fn draw_line(
         }
         let logit = settings.prior_weight * prior.logit(mv, sees_threats)
             + settings.score_weight * pawns(line.score);
-        let noisy_logit = logit + gumbel_noise(rng);
+        // Taking the highest after adding Gumbel noise draws in proportion to `exp(logit)`.
+        let noisy_logit = logit - (-rng.f32().ln()).ln();
         if noisy_logit > highest {
             highest = noisy_logit;
             drawn = index;
         }
     }
     Some(drawn)
-}
-
-/// Taking the highest logit after adding this to each draws in proportion to `exp(logit)`.
-pub fn gumbel_noise(rng: &mut fastrand::Rng) -> f32 {
-    -(-rng.f32().ln()).ln()
 }
 
 /// A forced result counts as more than any lead, and a quick one as more than a slow one.

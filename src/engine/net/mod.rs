@@ -15,7 +15,7 @@ use std::ops::RangeInclusive;
 use bytemuck::{Pod, Zeroable};
 
 pub use evaluator::{Accumulators, Evaluator};
-pub use output::{Output, activate};
+pub use output::Output;
 pub use shared::SharedNet;
 
 /// Hidden neurons in one side's view.

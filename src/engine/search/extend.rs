@@ -18,10 +18,8 @@ const LOGS: [u8; 64] = [
     132, 133,
 ];
 
-/// A quiet move with this gain, where the evaluation is this far above alpha, is reduced as usual.
-const USUAL_GAIN: i32 = -220;
+/// A quiet move is reduced as usual where the evaluation is this far above alpha.
 const USUAL_LEAD: i32 = -60;
-const MIN_COUNTED_GAIN: i32 = -600;
 const MAX_COUNTED_LEAD: i32 = 300;
 /// So is one that ends this many steps from the enemy king.
 const USUAL_KING_DISTANCE: i32 = 5;
@@ -153,7 +151,7 @@ impl<S: Output> Searcher<'_, S> {
         let many_cutoffs = self.stack[node.ply + 1].cutoffs > params.reduction_cutoff_count;
         let deep_entry = node.entry.is_some_and(|entry| entry.depth >= node.depth);
         self.base_reduction(node.depth, candidate.number) - self.prospects(node, picked, alpha)
-            + params.reduction_uncertainty * node.raw.uncertainty
+            + params.reduction_uncertainty * node.uncertainty
             + params.reduction_evasion * i32::from(node.board.in_check())
             - self.history_reduction(candidate.history)
             + params.reduction_cut_node * i32::from(node.cut_node)
@@ -175,39 +173,29 @@ impl<S: Output> Searcher<'_, S> {
         let Some(lead) = node.eval.map(|eval| eval - alpha) else {
             return 0;
         };
-        let Some(gain) = picked.gain else {
+        if picked.noisy || picked.checks {
             let lead = lead.clamp(MIN_COUNTED_FORCING_LEAD, MAX_COUNTED_LEAD);
             return params.reduction_forcing_lead * (lead - USUAL_FORCING_LEAD) / 16;
-        };
-        let gain = i32::from(gain).max(MIN_COUNTED_GAIN) - USUAL_GAIN;
+        }
         let lead = (lead - USUAL_LEAD).clamp(-MAX_COUNTED_LEAD, MAX_COUNTED_LEAD);
         let their_king = node.board.king(!node.board.turn());
         let distance = picked.mv.to().distance(their_king) as i32 - USUAL_KING_DISTANCE;
-        (params.reduction_gain * gain + params.reduction_lead * lead) / 16
-            - params.reduction_king_distance * distance
+        params.reduction_lead * lead / 16 - params.reduction_king_distance * distance
     }
 
     /// The depth of a node that was `reduced` by some plies, corrected by what the move to it
     /// turned out to `gain`, and by the `lead` over alpha that it left the mover.
     #[inline(always)]
-    pub(super) fn depth_in_hindsight(
-        &self,
-        ply: usize,
-        depth: i32,
-        reduced: i32,
-        (gain, lead): (i32, i32),
-    ) -> i32 {
+    pub(super) fn depth_in_hindsight(&self, depth: i32, reduced: i32, gain: i32, lead: i32) -> i32 {
         if reduced <= 0 {
             return depth;
         }
         let params = self.params();
         let extend = i32::from(reduced >= params.hindsight_extension_plies && gain > 0);
         let reduce = i32::from(depth >= params.hindsight_depth && -gain > params.hindsight_margin);
-        let predicted = self.stack[ply - 1].predicted_gain;
-        let surprise = predicted.map_or(0, |predicted| gain - i32::from(predicted));
         let lead = (lead - USUAL_HINDSIGHT_LEAD)
             .clamp(-MAX_COUNTED_HINDSIGHT_LEAD, MAX_COUNTED_HINDSIGHT_LEAD);
-        let correction = (params.hindsight_surprise * surprise + params.hindsight_lead * lead) / 16;
+        let correction = params.hindsight_lead * lead / 16;
         let plies = (correction + ONE_PLY / 2).div_euclid(ONE_PLY);
         let plies = plies.clamp(-MAX_HINDSIGHT_REDUCTION, reduced - extend);
         (depth + extend - reduce + plies).max(1)

@@ -2,9 +2,8 @@
 //! deepening, `node` the principal variation search, `prune` its pruning, `extend` its extensions
 //! and reductions, `update` its writes to the tables, and `quiescence` the search of the leaves.
 
+mod check_threats;
 mod extend;
-#[cfg(any(test, feature = "lab"))]
-mod gains;
 mod history;
 mod node;
 mod params;
@@ -23,8 +22,6 @@ use arrayvec::ArrayVec;
 use memmap2::MmapMut;
 use shakmaty::Role;
 
-#[cfg(any(test, feature = "lab"))]
-pub use gains::Gains;
 pub use params::Params;
 
 use super::attacks::AttackMap;
@@ -33,7 +30,6 @@ use super::control::Control;
 use super::movegen::{MoveGenerator, legal_moves};
 use super::moves::Move;
 use super::net::{Accumulators, Evaluator, Net, Output};
-use super::policy::Policy;
 use super::score::{MAX_EVAL, MAX_PLY, Score, loss_in};
 use super::simd::{Kernel, compiled_for, out_of_line};
 use super::table::{HUGE_PAGE, Table, huge_pages};
@@ -155,8 +151,6 @@ struct Frame {
     /// The move being searched; none for a null move.
     played: Move,
     played_quiet: bool,
-    /// What the policy expects of the move, if it was asked. Only read after a reduction.
-    predicted_gain: Option<i16>,
     /// The two moves that led here.
     previous_moves: PreviousMoves,
     corrections: CorrectionKeys,
@@ -175,7 +169,6 @@ struct Searcher<'a, S> {
     context: SearchContext<'a>,
     history: &'a mut History,
     evaluator: Evaluator<'a>,
-    policy: &'a Policy,
     /// Thread 0 keeps the clock and gives the answer.
     thread: usize,
     board: Board,
@@ -209,7 +202,6 @@ impl<'a, S: Output> Searcher<'a, S> {
             context,
             history: bytemuck::from_bytes_mut(&mut worker.history[..size_of::<History>()]),
             evaluator: Evaluator::new(context.net, &mut worker.accumulators),
-            policy: Policy::embedded(),
             thread,
             board,
             stack: [Frame::default(); MAX_PLY + 2],

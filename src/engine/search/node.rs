@@ -33,8 +33,8 @@ pub struct Node<'a> {
     pub improving: bool,
     /// The size of the correction, which says how far the net can be trusted here.
     pub correction_size: i32,
-    /// What the net says, before the correction.
-    pub raw: Evaluation,
+    /// As in [`Evaluation`].
+    pub uncertainty: i32,
 }
 
 impl Node<'_> {
@@ -146,7 +146,7 @@ impl<S: Output> Searcher<'_, S> {
         self.stack[ply + 2].killer = Move::NONE;
         if !singular_search && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
             let eval_loss = now + before;
-            depth = self.depth_in_hindsight(ply, depth, reduced, (-eval_loss, beta - now));
+            depth = self.depth_in_hindsight(depth, reduced, -eval_loss, beta - now);
             self.update_history_from_eval(ply, eval_loss);
         }
         let mut node = Node {
@@ -161,7 +161,7 @@ impl<S: Output> Searcher<'_, S> {
             previous_moves: self.previous_moves(ply),
             eval,
             correction_size: eval.map_or(0, |eval| (eval - raw.score).abs()),
-            raw,
+            uncertainty: raw.uncertainty,
             improving: eval.is_some_and(|eval| earlier.is_none_or(|earlier| eval > earlier)),
         };
         if !PV
@@ -208,7 +208,6 @@ impl<S: Output> Searcher<'_, S> {
         let excluded = self.stack[ply].excluded;
         let mut picker = self.picker(board, map, ply, MoveFilter::All, node.hash_move());
         picker.killer = self.stack[ply].killer;
-        picker.policy = (!board.in_check()).then_some((self.policy, node.raw));
         let mut best = -INFINITE;
         let mut best_move = Move::NONE;
         let mut number = 0;
@@ -245,7 +244,6 @@ impl<S: Output> Searcher<'_, S> {
                 is_first_move: number == 1,
                 parent_is_cut_node: node.cut_node,
             };
-            self.stack[ply].predicted_gain = picked.gain;
             let child = self.make_move(board, map, ply, mv);
             let score = self.search_child::<PV>(&child, ply + 1, search);
             self.unmake_move();
@@ -310,6 +308,7 @@ impl<S: Output> Searcher<'_, S> {
                 let (us, role) = (board.turn(), board.occupant(mv.from()));
                 let attacked = map.of(!us).all;
                 self.history.quiet(us, attacked, previous_moves, role, mv)
+                    + self.params().check_threat_history * i32::from(picked.threatens_check)
             }
         };
         Candidate {

@@ -50,9 +50,7 @@ params! {
     /// A reduced node of this depth loses another ply if the move to it lost this much.
     hindsight_depth = 2,
     hindsight_margin = 224,
-    /// Sixteenths taken off a reduction for each point that the move gained beyond the policy's
-    /// prediction, and for each point of its evaluation's lead over alpha.
-    hindsight_surprise = 80,
+    /// Sixteenths taken off a reduction for each point of the evaluation's lead over alpha.
     hindsight_lead = 45,
 
     // Reverse futility pruning.
@@ -113,18 +111,12 @@ params! {
     // Late move, futility, history and SEE pruning.
     late_move_base = 8,
     futility_depth = 8,
-    futility_base = 235,
-    futility_per_ply = 113,
+    futility_base = 172,
+    futility_per_ply = 125,
     /// For each step of the net's uncertainty.
     futility_uncertainty = 20,
-    /// A quiet move is pruned if the policy's gain falls short of alpha by this margin. It grows
-    /// with the reduced depth, the full depth, the uncertainty, and 1024ths of the move's history.
-    gain_margin_base = 208,
-    gain_margin_per_ply = 92,
-    gain_margin_per_depth = 20,
-    gain_margin_uncertainty = 28,
-    gain_margin_history = 10,
-    /// This and the next are for quiet answers to a check, which the policy does not judge.
+    /// Added to the margin of a move that threatens a check.
+    futility_check_threat = 250,
     history_prune_per_ply = 7000,
     see_quiet_per_ply = 105,
     see_noisy_per_ply = 203,
@@ -138,9 +130,7 @@ params! {
 
     // Late move reductions.
     reduction_depth = 2,
-    /// Sixteenths taken off for each point of a quiet move's gain, and of the evaluation's lead
-    /// over alpha.
-    reduction_gain = 39,
+    /// Sixteenths taken off a quiet move's for each point of the evaluation's lead over alpha.
     reduction_lead = 29,
     /// The same lead, for a capture, promotion or check.
     reduction_forcing_lead = 50,
@@ -167,7 +157,7 @@ params! {
     reduction_cutoffs = 800,
     reduction_cutoff_count = 3,
     /// The history that is worth one ply.
-    history_per_ply = 11_200,
+    history_per_ply = 9000,
     /// The first root moves are not reduced. The others are reduced this much less, and
     /// captures, promotions and checks less again.
     root_unreduced_moves = 3,
@@ -184,9 +174,12 @@ params! {
     order_material = 16,
     /// Against a quiet check on an attacked square.
     order_attacked_check = 8000,
-    /// For each point that the policy expects a quiet move to gain.
-    order_gain = 108,
-    order_killer = 14_200,
+    /// For a move away from a cheaper piece's attack, and against a move into one.
+    order_escape = 10_000,
+    order_check_threat = 6000,
+    order_killer = 8000,
+    /// For a move that threatens a check, when it is pruned or reduced by its history.
+    check_threat_history = 5000,
     /// The material that a good capture may lose: a bishop for a knight is no loss.
     good_capture_margin = 30,
 

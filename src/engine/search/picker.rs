@@ -1,16 +1,15 @@
 //! Hands out a node's moves, most promising first, generating each kind only when it is reached.
 
 use arrayvec::ArrayVec;
-use shakmaty::Role;
+use shakmaty::{Bitboard, Role};
 
 use super::history::{History, PreviousMoves};
-use super::{Params, Searcher};
+use super::{Params, Searcher, check_threats};
 use crate::engine::attacks::AttackMap;
-use crate::engine::board::Board;
+use crate::engine::board::{Board, role_index};
 use crate::engine::movegen::MoveGenerator;
 use crate::engine::moves::{MAX_MOVES, Move};
-use crate::engine::net::{Evaluation, Output};
-use crate::engine::policy::{Policy, Predictor};
+use crate::engine::net::Output;
 use crate::engine::see;
 use crate::engine::simd::out_of_line;
 
@@ -41,17 +40,10 @@ pub struct PickedMove {
     pub mv: Move,
     pub noisy: bool,
     pub checks: bool,
-    /// What the policy expects a quiet move to gain, if it was asked.
-    pub gain: Option<i16>,
+    /// Known to be a quiet move that threatens a check.
+    pub threatens_check: bool,
     /// Known not to lose material, beyond the value of a check that it gives.
     pub passes_see: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Quiet {
-    mv: Move,
-    role: Role,
-    gain: i16,
 }
 
 /// Keeps a tuned value from overflowing a capture's score.
@@ -62,7 +54,7 @@ const CHUNK: usize = 8;
 
 /// Moves to be taken in order of score. Most are never reached, so they are not sorted.
 struct ScoredMoves {
-    /// A score above a move or its index.
+    /// A score above a move.
     entries: ArrayVec<u32, { MAX_MOVES + CHUNK }>,
     last: u32,
     left: usize,
@@ -77,7 +69,7 @@ impl ScoredMoves {
     #[inline(always)]
     fn score_all(&mut self, score: impl Fn(Move) -> i32) {
         for entry in &mut self.entries {
-            *entry = scored(*entry as u16, score(Move(*entry as u16)));
+            *entry = scored(Move(*entry as u16), score(Move(*entry as u16)));
         }
         self.finish_scoring();
     }
@@ -92,7 +84,7 @@ impl ScoredMoves {
     }
 
     #[inline(always)]
-    fn next(&mut self) -> Option<u16> {
+    fn next(&mut self) -> Option<Move> {
         self.left = self.left.checked_sub(1)?;
         // Entries below the last one wrap around, and the nearest comes out largest.
         let mut steps = [0; CHUNK];
@@ -101,14 +93,14 @@ impl ScoredMoves {
                 std::array::from_fn(|lane| chunk[lane].wrapping_sub(self.last).max(steps[lane]));
         }
         self.last = self.last.wrapping_add(steps.into_iter().fold(0, u32::max));
-        Some(self.last as u16)
+        Some(Move(self.last as u16))
     }
 }
 
 /// Never zero. Scores beyond 262,000 either way count as equal.
 #[inline(always)]
-fn scored(payload: u16, score: i32) -> u32 {
-    (((score >> 3) + 0x8000).clamp(1, 0xffff) as u32) << 16 | u32::from(payload)
+fn scored(mv: Move, score: i32) -> u32 {
+    (((score >> 3) + 0x8000).clamp(1, 0xffff) as u32) << 16 | u32::from(mv.0)
 }
 
 pub struct MovePicker<'a, S> {
@@ -126,10 +118,8 @@ pub struct MovePicker<'a, S> {
     moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
-    /// In their stage, `moves` holds indices of these.
-    quiets: ArrayVec<Quiet, MAX_MOVES>,
-    /// With the position's evaluation. Without it, quiet moves are ordered by history alone.
-    pub policy: Option<(&'a Policy, Evaluation)>,
+    /// By role. Known once the quiet moves are reached.
+    check_threats: [Bitboard; 6],
     /// A quiet move to try early.
     pub killer: Move,
 }
@@ -163,8 +153,7 @@ impl<'a, S: Output> Searcher<'a, S> {
             },
             losing: ArrayVec::new(),
             next_losing: 0,
-            quiets: ArrayVec::new(),
-            policy: None,
+            check_threats: [Bitboard::EMPTY; 6],
             killer: Move::NONE,
         }
     }
@@ -204,14 +193,14 @@ impl<S: Output> MovePicker<'_, S> {
                 }
                 Stage::Quiets => {
                     if self.filter == MoveFilter::All
-                        && let Some(index) = self.moves.next()
+                        && let Some(mv) = self.next_best()
                     {
-                        let Quiet { mv, gain, .. } = self.quiets[usize::from(index)];
+                        let role = role_index(self.board.occupant(mv.from()));
                         return Some(PickedMove {
                             mv,
                             noisy: false,
                             checks: false,
-                            gain: self.policy.map(|_| gain),
+                            threatens_check: self.check_threats[role].contains(mv.to()),
                             passes_see: false,
                         });
                     }
@@ -231,7 +220,7 @@ impl<S: Output> MovePicker<'_, S> {
             mv,
             noisy: self.board.is_noisy(mv),
             checks: self.map.gives_check(self.board, mv),
-            gain: None,
+            threatens_check: false,
             passes_see: false,
         }
     }
@@ -280,43 +269,34 @@ impl<S: Output> MovePicker<'_, S> {
         });
     }
 
-    /// In three passes, as the last two then have no branch that is hard to predict.
     #[inline(always)]
     fn score_quiets(&mut self, history: &History) {
         let (board, map) = (self.board, self.map);
-        let (hash_move, killer) = (self.hash_move, self.killer);
-        let quiets = &mut self.quiets;
+        let (us, previous_moves, killer) = (board.turn(), self.previous_moves, self.killer);
+        let theirs = map.of(!us);
+        let params = self.params.in_force();
+        self.check_threats = check_threats::squares(self.simd, board, map);
         self.generator.quiet_others(
             #[inline(always)]
             |role, mv| {
-                if mv != hash_move {
-                    quiets.push(Quiet { mv, role, gain: 0 });
-                }
+                let unsafe_squares = theirs.by_cheaper_than(role);
+                let escapes = i32::from(unsafe_squares.contains(mv.from()))
+                    - i32::from(unsafe_squares.contains(mv.to()));
+                let threatens_check = self.check_threats[role_index(role)].contains(mv.to());
+                let score = history.quiet(us, theirs.all, previous_moves, role, mv)
+                    + params.order_escape * escapes
+                    + params.order_check_threat * i32::from(threatens_check)
+                    + params.order_killer * i32::from(mv == killer);
+                self.moves.entries.push(scored(mv, score));
             },
         );
-        if let Some((policy, evaluation)) = self.policy {
-            let predictor = Predictor::new(self.simd, policy, board, map, evaluation);
-            for quiet in quiets.iter_mut() {
-                quiet.gain = predictor.gain(quiet.role, quiet.mv) as i16;
-            }
-        }
-        let (us, previous_moves) = (board.turn(), self.previous_moves);
-        let attacked = map.of(!us).all;
-        let params = self.params.in_force();
-        // `extend` is not inlined, and so would lose the processor's extra instructions.
-        for (&Quiet { mv, role, gain }, index) in quiets.iter().zip(0..) {
-            let score = history.quiet(us, attacked, previous_moves, role, mv)
-                + params.order_gain * i32::from(gain)
-                + params.order_killer * i32::from(mv == killer);
-            self.moves.entries.push(scored(index, score));
-        }
         self.moves.finish_scoring();
     }
 
     #[inline(always)]
     fn next_best(&mut self) -> Option<Move> {
         loop {
-            let mv = Move(self.moves.next()?);
+            let mv = self.moves.next()?;
             if mv != self.hash_move {
                 return Some(mv);
             }
@@ -340,7 +320,7 @@ impl<S: Output> MovePicker<'_, S> {
                     mv,
                     noisy,
                     checks,
-                    gain: None,
+                    threatens_check: false,
                     passes_see: true,
                 });
             }

@@ -43,7 +43,7 @@ impl<S: Output> Searcher<'_, S> {
             2 => params.futile_above_2,
             _ => params.futile_above_1,
         };
-        let margin = margin + node.raw.uncertainty * params.futile_above_uncertainty;
+        let margin = margin + node.uncertainty * params.futile_above_uncertainty;
         let sixty_fourths = 64
             + params.futile_above_growth * (depth - USUAL_FUTILE_DEPTH)
             + params.futile_above_last_check * i32::from(node.map.faces_last_check(board));
@@ -204,26 +204,14 @@ impl<S: Output> Searcher<'_, S> {
             .max(0);
         let late =
             number as i32 > (params.late_move_base + depth * depth) >> i32::from(!node.improving);
-        if late || self.is_futile(node, reduced, alpha) {
+        let threat = params.futility_check_threat * i32::from(picked.threatens_check);
+        if late || self.is_futile(node, reduced, alpha - threat) {
             *filter = MoveFilter::Forcing;
             return true;
         }
-        let Some((gain, eval)) = picked.gain.zip(node.eval) else {
-            return history < -params.history_prune_per_ply * depth
-                || !see::at_least(
-                    self.simd,
-                    board,
-                    map,
-                    mv,
-                    -params.see_quiet_per_ply * reduced,
-                );
-        };
-        let margin = params.gain_margin_base
-            + params.gain_margin_per_ply * reduced
-            + params.gain_margin_per_depth * depth
-            + params.gain_margin_uncertainty * node.raw.uncertainty
-            + params.gain_margin_history * history / 1024;
-        eval + i32::from(gain) + margin <= alpha
+        let allowance = params.see_quiet_per_ply * reduced;
+        history < -params.history_prune_per_ply * depth
+            || !see::at_least(self.simd, board, map, mv, -allowance)
     }
 
     /// Whether the node is too far below alpha for any quiet move, searched to `depth`.
@@ -232,7 +220,7 @@ impl<S: Output> Searcher<'_, S> {
         let params = self.params();
         let margin = params.futility_base
             + params.futility_per_ply * depth
-            + params.futility_uncertainty * node.raw.uncertainty;
+            + params.futility_uncertainty * node.uncertainty;
         depth <= params.futility_depth && node.eval.is_some_and(|eval| eval + margin <= alpha)
     }
 }
