@@ -35,7 +35,6 @@ use super::simd::{Kernel, compiled_for, out_of_line};
 use super::table::{HUGE_PAGE, Table, huge_pages};
 use crate::rules::Game;
 use history::{CorrectionKeys, History, PieceTo, PreviousMoves};
-use picker::PickedMove;
 
 /// Nodes between looks at the clock: well under a millisecond.
 const POLL_INTERVAL: u64 = 512;
@@ -226,14 +225,6 @@ impl<'a, S: Output> Searcher<'a, S> {
     #[inline(always)]
     fn extension_limit(&self) -> i32 {
         2 * self.root_depth
-    }
-
-    /// Starts fetching the table's entry for a move, which takes longer than playing the move does.
-    #[inline(always)]
-    fn prefetch(&self, board: &Board, picked: PickedMove) {
-        self.context
-            .table
-            .prefetch(board.approximate_key_after(picked.mv, picked.checks));
     }
 
     /// Makes a move, or a null move. Pair it with [`Self::unmake_move`].

@@ -227,7 +227,6 @@ impl<S: Output> Searcher<'_, S> {
                 continue;
             }
 
-            self.prefetch(board, picked);
             let extension = match self.extension::<PV>(node, picked) {
                 Extension::Plies(plies) => plies,
                 Extension::MultiCut(score) => return score,

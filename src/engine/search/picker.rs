@@ -12,6 +12,7 @@ use crate::engine::moves::{MAX_MOVES, Move};
 use crate::engine::net::Output;
 use crate::engine::see;
 use crate::engine::simd::out_of_line;
+use crate::engine::table::Table;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
@@ -113,11 +114,14 @@ pub struct MovePicker<'a, S> {
     hash_move: Move,
     previous_moves: PreviousMoves,
     params: &'a Params,
+    table: &'a Table,
     /// The material that a check may give up and still count as good.
     check_value: i32,
     moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
+    /// Found a move early, so that its entry in the table can be fetched meanwhile.
+    upcoming_quiet: Option<Move>,
     /// By role. Known once the quiet moves are reached.
     check_threats: [Bitboard; 6],
     /// A quiet move to try early.
@@ -145,6 +149,7 @@ impl<'a, S: Output> Searcher<'a, S> {
             hash_move,
             previous_moves: self.previous_moves(ply),
             params,
+            table: self.context.table,
             check_value: params.check_value(board),
             moves: ScoredMoves {
                 entries: ArrayVec::new(),
@@ -153,6 +158,7 @@ impl<'a, S: Output> Searcher<'a, S> {
             },
             losing: ArrayVec::new(),
             next_losing: 0,
+            upcoming_quiet: None,
             check_threats: [Bitboard::EMPTY; 6],
             killer: Move::NONE,
         }
@@ -168,6 +174,8 @@ impl<S: Output> MovePicker<'_, S> {
                     self.stage = Stage::GenerateNoisy;
                     if self.hash_move.is_some() && self.generator.is_legal(self.hash_move) {
                         let picked = self.describe(self.hash_move);
+                        self.table
+                            .prefetch(self.board.approximate_key_after(picked.mv, picked.checks));
                         if self.filter == MoveFilter::All
                             || picked.noisy
                             || picked.checks && self.filter >= MoveFilter::GoodChecks
@@ -193,8 +201,9 @@ impl<S: Output> MovePicker<'_, S> {
                 }
                 Stage::Quiets => {
                     if self.filter == MoveFilter::All
-                        && let Some(mv) = self.next_best()
+                        && let Some(mv) = self.upcoming_quiet
                     {
+                        self.find_upcoming_quiet();
                         let role = role_index(self.board.occupant(mv.from()));
                         return Some(PickedMove {
                             mv,
@@ -243,11 +252,14 @@ impl<S: Output> MovePicker<'_, S> {
         let map = self.map;
         let params = self.params.in_force();
         let check_value = self.check_value.clamp(0, MAX_CHECK_BONUS);
+        let table = self.table;
         self.generator.noisy(|mv| self.moves.add(mv));
         self.moves.score_all(
             #[inline(always)]
             |mv| {
-                let bonus = check_value * i32::from(map.gives_check(board, mv));
+                let checks = map.gives_check(board, mv);
+                table.prefetch(board.approximate_key_after(mv, checks));
+                let bonus = check_value * i32::from(checks);
                 params.order_material * (see::gain(board, mv) + bonus)
                     + history.noisy(board, map, mv)
             },
@@ -263,7 +275,9 @@ impl<S: Output> MovePicker<'_, S> {
         if self.map.may_check(board) {
             self.generator.quiet_checks(|mv| self.moves.add(mv));
         }
+        let table = self.table;
         self.moves.score_all(|mv| {
+            table.prefetch(board.approximate_key_after(mv, true));
             history.quiet_check(board, previous_moves, mv)
                 - params.order_attacked_check * i32::from(attacked.contains(mv.to()))
         });
@@ -291,6 +305,16 @@ impl<S: Output> MovePicker<'_, S> {
             },
         );
         self.moves.finish_scoring();
+        self.find_upcoming_quiet();
+    }
+
+    #[inline(always)]
+    fn find_upcoming_quiet(&mut self) {
+        self.upcoming_quiet = self.next_best();
+        if let Some(mv) = self.upcoming_quiet {
+            self.table
+                .prefetch(self.board.approximate_key_after(mv, false));
+        }
     }
 
     #[inline(always)]

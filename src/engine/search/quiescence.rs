@@ -113,7 +113,6 @@ impl<S: Output> Searcher<'_, S> {
                 }
                 captures += 1;
             }
-            self.prefetch(board, picked);
             let child = self.make_move(board, &map, ply, mv);
             let score = -self.quiesce::<PV>(&child, ply + 1, qs_ply + 1, -beta, -alpha);
             self.unmake_move();
