@@ -40,14 +40,14 @@ pub(super) fn find(moves: &[MoveReview], loser: Option<Color>) -> Verdict {
     let lasting = errors.iter().filter(|(mv, _)| !is_given_back(mv, moves));
     // A coach names the last quick win that was passed over, or else the first serious error that a
     // person could have seen. The later ones were made in a game that had turned.
-    let short_misses = lasting
+    let mut short_misses = lasting
         .clone()
         .filter(|(_, mark)| mark.reason.is_short_win_missed());
     let mut serious = lasting.clone().filter(is_serious);
     let plain = serious
         .clone()
         .find(|(mv, mark)| mark.reason.is_plain() && mv.percent_before() > LOST);
-    let turning_point = short_misses.last().or(plain).or(serious.next());
+    let turning_point = short_misses.next_back().or(plain).or(serious.next());
     if turning_point.is_some() {
         return naming(turning_point, "was the turning point");
     }

@@ -30,16 +30,6 @@ pub trait Output: Simd {
         sums.map(|[even, odd]| even.wrapping_add(odd))
     }
 
-    /// The sum of the products. The policy's output is one.
-    #[inline(always)]
-    fn dot(self, values: [i16; 32], weights: [i16; 32]) -> i32 {
-        let mut sum = 0_i32;
-        for (value, weight) in values.into_iter().zip(weights) {
-            sum = sum.wrapping_add(i32::from(value) * i32::from(weight));
-        }
-        sum
-    }
-
     /// The net's outputs in score units, given the hidden layer's sums.
     #[inline(always)]
     fn outputs(self, hidden: &RowPair, head: &Head) -> [i32; OUTPUTS] {
@@ -69,7 +59,7 @@ pub trait Output: Simd {
 
 /// Clips and squares. The shifts make that the high half of a 16-bit product, one instruction.
 #[inline(always)]
-pub fn activate(input: i16) -> i16 {
+fn activate(input: i16) -> i16 {
     let widened = i32::from(input.clamp(0, HIDDEN_ONE as i16) << 4);
     ((widened * widened) >> 16) as i16
 }
@@ -99,22 +89,6 @@ impl Output for simd::Avx2 {
             }
             bytemuck::cast(sums)
         }
-    }
-
-    #[inline(always)]
-    #[allow(unsafe_code)]
-    fn dot(self, values: [i16; 32], weights: [i16; 32]) -> i32 {
-        use std::arch::x86_64::*;
-        let values: [__m256i; 2] = bytemuck::cast(values);
-        let weights: [__m256i; 2] = bytemuck::cast(weights);
-        // SAFETY: `self` proves that the processor has AVX2.
-        let sums: [i32; 8] = bytemuck::cast(unsafe {
-            _mm256_add_epi32(
-                _mm256_madd_epi16(values[0], weights[0]),
-                _mm256_madd_epi16(values[1], weights[1]),
-            )
-        });
-        sums.into_iter().fold(0, i32::wrapping_add)
     }
 }
 
