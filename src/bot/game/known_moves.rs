@@ -6,11 +6,14 @@ use crate::bot::context::Context;
 use crate::bot::context::message::SearchReport;
 use crate::engine::Score;
 use crate::engine::board::Board;
-use crate::engine::book::USUAL_NODES_PER_SECOND;
+use crate::engine::book::{USUAL_NODES_PER_SECOND, Variety};
 use crate::engine::experience::{KnownMoves, Pairing};
 use crate::engine::time::TimeLimit;
 use crate::rules::{Game, parse_move};
 use crate::store::GameInfo;
+
+/// From this expected score on, the win is not in doubt. A lead of 512 in rating gives it.
+const SURE_WIN: f32 = 0.95;
 
 /// The book is left out if there is time to search more nodes than went into its entry.
 pub fn known_moves(info: &GameInfo, game: &Game, time: TimeLimit, cx: &Context) -> KnownMoves {
@@ -34,7 +37,15 @@ pub fn book_move(
     time: TimeLimit,
     cx: &mut Context,
 ) -> Option<(Move, SearchReport)> {
-    let choice = known_moves(info, game, time, cx).without_search(&mut cx.rng)?;
+    let expected_score = cx
+        .ledger
+        .expected_score(&info.opponent, info.color(), info.rating_lead());
+    let variety = if expected_score >= SURE_WIN {
+        Variety::Wide
+    } else {
+        Variety::Usual
+    };
+    let choice = known_moves(info, game, time, cx).without_search(variety, &mut cx.rng)?;
     let after = Board::from(game.position()).after(choice.mv);
     let reply = cx.book.choose(&after, &mut cx.rng);
     let report = SearchReport {

@@ -118,3 +118,23 @@ fn only_a_rated_game_against_the_same_opponent_leaves_a_win_at_the_twentieth_ply
     assert!(!leaves_out(&mut sim, &terms("Rival", false), &mv));
     assert!(!leaves_out(&mut sim, &terms("Other", true), &mv));
 }
+
+#[test]
+fn a_worse_book_move_is_played_only_against_somebody_far_weaker() {
+    for (rating, expected) in [(1900, 1), (900, 2)] {
+        let mut sim = Sim::new(BOOK);
+        let book = "thrice book 2\ne2e4: e7e6 -300, b8c6 -335; 20000000 0";
+        sim.tell(Input::BookRead(Box::new(Book::parse(book).unwrap())));
+        let mut replies = BTreeSet::new();
+        for _ in 0..30 {
+            let opponent = json!({"rating": rating});
+            let game =
+                sim.start_manual(json!({"white": false, "moves": "e2e4", "opponent": opponent}));
+            sim.run(1.0);
+            sim.in_game(&game, json!({"end": {"status": "aborted"}}));
+            sim.run(3.0);
+            replies.insert(sim.sent[&game].clone());
+        }
+        assert_eq!(replies.len(), expected, "{replies:?}");
+    }
+}

@@ -5,7 +5,7 @@ use crate::engine::moves::Move;
 
 /// Up to this ply thrice varies its openings. Later it only chooses among nearly equal moves, as
 /// variety costs points and spreads the book thin.
-const VARIED_PLIES: usize = 10;
+pub const VARIED_PLIES: usize = 10;
 
 // A temperature is the loss of score that makes a move e times less likely.
 const VARIED_TEMPERATURE: f64 = 30.0;

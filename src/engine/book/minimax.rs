@@ -81,7 +81,8 @@ impl<'a> Minimax<'a> {
         let [best, others @ ..] = choices else {
             return 0;
         };
-        let is_followed = |choice: &&Choice| self.book.entry(&board.after(choice.mv)).is_some();
+        let ply = self.book.entry(board).map_or(0, |entry| entry.line.len());
+        let is_followed = |choice: &&Choice| self.book.follows(board, ply, choice.mv);
         let next_best = others.iter().find(is_followed);
         next_best.map_or(0, |next| (best.score - next.score).min(MAX_MISS))
     }

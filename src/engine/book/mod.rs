@@ -27,12 +27,22 @@ pub use {gaps::DECIDED, gaps::next_gap, task::Task};
 
 /// A move further than this from the best is never played...
 const MARGIN: i32 = 70;
-/// ...or than this by the side that is behind, which cannot afford variety.
+/// ...or than this by the side that is behind, which cannot afford variety...
 const MARGIN_WHEN_BEHIND: i32 = 30;
+/// ...or than this by either, early in a game with [`Variety::Wide`].
+const WIDE_MARGIN: i32 = 100;
 /// What a search is taken to manage on one thread until it has been measured.
 pub const USUAL_NODES_PER_SECOND: u64 = 1_500_000;
 /// No book is grown or imported beyond this, which bounds its memory and the time to read it.
 pub const MAX_POSITIONS: usize = 20_000;
+
+/// How much thrice gives up so as not to play the same opening every time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Variety {
+    Usual,
+    /// For an opponent so much weaker that the win is not in doubt.
+    Wide,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Choice {
@@ -186,7 +196,8 @@ impl Book {
 
     /// One of the nearly best moves, with no regard to past games.
     pub fn choose(&self, board: &Board, rng: &mut fastrand::Rng) -> Option<Choice> {
-        draw(self.choices(board), self.entry(board)?.line.len(), rng)
+        let ply = self.entry(board)?.line.len();
+        draw(self.choices(board), ply, Variety::Usual, rng)
     }
 
     /// One of the listed moves, as often as an opponent is taken to play it.
@@ -221,10 +232,19 @@ impl Book {
 }
 
 /// One of the nearly best choices after `ply` moves, the better ones more often.
-pub fn draw(mut choices: Vec<Choice>, ply: usize, rng: &mut fastrand::Rng) -> Option<Choice> {
+pub fn draw(
+    mut choices: Vec<Choice>,
+    ply: usize,
+    variety: Variety,
+    rng: &mut fastrand::Rng,
+) -> Option<Choice> {
     choices.sort_by_key(|choice| Reverse(choice.score));
     let best = choices.first()?.score;
-    let margin = if best < 0 { MARGIN_WHEN_BEHIND } else { MARGIN };
+    let margin = match variety {
+        Variety::Wide if ply < likelihood::VARIED_PLIES => WIDE_MARGIN,
+        _ if best < 0 => MARGIN_WHEN_BEHIND,
+        _ => MARGIN,
+    };
     choices.retain(|choice| choice.score >= best - margin);
     draw_by(&choices, likelihood::own(&choices, ply), rng)
 }

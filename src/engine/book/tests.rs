@@ -76,19 +76,22 @@ fn the_embedded_book_answers_every_first_move() {
 
 #[test]
 fn the_embedded_book_varies_its_lines() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let mut final_positions = HashSet::new();
-    for _ in 0..100 {
-        let mut board = board("");
-        for _ in 0..10 {
-            let Some(choice) = Book::embedded().choose(&board, &mut rng) else {
-                break;
-            };
-            board = board.after(choice.mv);
+    for (variety, least) in [(Variety::Usual, 10), (Variety::Wide, 30)] {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut final_positions = HashSet::new();
+        for _ in 0..100 {
+            let mut board = board("");
+            for ply in 0..10 {
+                let choices = Book::embedded().choices(&board);
+                let Some(choice) = draw(choices, ply, variety, &mut rng) else {
+                    break;
+                };
+                board = board.after(choice.mv);
+            }
+            final_positions.insert(board.key());
         }
-        final_positions.insert(board.key());
+        assert!(final_positions.len() >= least, "{}", final_positions.len());
     }
-    assert!(final_positions.len() >= 10, "{}", final_positions.len());
 }
 
 #[test]

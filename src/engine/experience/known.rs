@@ -2,7 +2,7 @@
 //! move with the highest value is played: its score plus what its results add.
 
 use crate::engine::board::Board;
-use crate::engine::book::{self, Choice};
+use crate::engine::book::{self, Choice, Variety};
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
 use crate::engine::score::is_win;
@@ -94,7 +94,7 @@ impl KnownMoves {
 
     /// One of the moves of nearly the highest value. None if it takes a search: outside the book,
     /// or where results have left every known move below what another might score.
-    pub fn without_search(&self, rng: &mut fastrand::Rng) -> Option<Choice> {
+    pub fn without_search(&self, variety: Variety, rng: &mut fastrand::Rng) -> Option<Choice> {
         let best = self.candidates.iter().map(Candidate::value).max()?;
         if best < self.ceiling? {
             return None;
@@ -104,7 +104,7 @@ impl KnownMoves {
             score: candidate.value(),
         };
         let valued = Vec::from_iter(self.candidates.iter().map(valued));
-        let drawn = book::draw(valued, self.ply, rng)?;
+        let drawn = book::draw(valued, self.ply, variety, rng)?;
         let mut choices = self.candidates.iter().map(|candidate| candidate.choice);
         choices.find(|choice| choice.mv == drawn.mv)
     }

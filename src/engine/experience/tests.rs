@@ -48,9 +48,11 @@ impl Experience {
     fn answers(&self, opponent: &str, book: &Book) -> Vec<String> {
         let known = self.known_moves(&game("e2e4"), casual(opponent), Some(book));
         let mut rng = fastrand::Rng::with_seed(1);
-        let drawn = (0..100).map(|_| match known.without_search(&mut rng) {
-            Some(choice) => choice.mv.to_string(),
-            None => "search".to_owned(),
+        let drawn = (0..100).map(|_| {
+            match known.without_search(crate::engine::book::Variety::Usual, &mut rng) {
+                Some(choice) => choice.mv.to_string(),
+                None => "search".to_owned(),
+            }
         });
         Vec::from_iter(BTreeSet::from_iter(drawn))
     }

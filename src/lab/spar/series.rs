@@ -9,7 +9,7 @@ use shakmaty::{ByColor, Color};
 
 use super::Opponent;
 use crate::engine::board::Board;
-use crate::engine::book::{Book, Choice};
+use crate::engine::book::{Book, Choice, Variety};
 use crate::engine::experience::{COMPARED_PLIES, Experience, FinishedGame, Pairing};
 use crate::engine::{Control, Engine, Limits};
 use crate::lab::matches::{GameResult, MAX_PLIES};
@@ -92,7 +92,7 @@ impl NodeLimited {
         let board = Board::from(game.position());
         let book = self.book.filter(|book| book.has_searched(&board, nodes));
         let known = self.experience.known_moves(game, PAIRING, book);
-        if let Some(choice) = known.without_search(&mut self.rng) {
+        if let Some(choice) = known.without_search(Variety::Usual, &mut self.rng) {
             return Some(choice);
         }
         let limits = Limits {
