@@ -21,7 +21,7 @@ impl GameSession {
     /// The event stream says that the game is over.
     pub fn on_game_finish(&mut self, game: &GameSummary, cx: &mut Context) {
         self.await_last_state(GameResult::new(&game.status.name, &game.winner), cx);
-        if let Some(record) = self.details.record_mut() {
+        if let Some(record) = self.record_mut() {
             record.info.rating_change = game.rating_diff.or(record.info.rating_change);
         }
     }
@@ -43,7 +43,7 @@ impl GameSession {
     fn stop_playing(&mut self, cx: &mut Context) {
         self.release_engine(cx);
         self.monitor.end_failure("the game is over", cx);
-        if let Some(delivery) = self.details.play_mut().and_then(Play::delivery) {
+        if let Some(delivery) = self.play.as_deref_mut().and_then(Play::delivery) {
             delivery.finish(cx);
         }
         cx.outbox
@@ -70,7 +70,7 @@ impl GameSession {
             let text = "Lichess no longer lists the game, so it is over; still asking how";
             cx.notify(Problem::UnfinishedGame.notice(text).in_game(&self.id));
         }
-        if let Some(record) = self.details.record_mut() {
+        if let Some(record) = self.record_mut() {
             record.info.may_lack_moves = true;
         }
         self.finish(&result.unwrap_or(GameResult::GUESS), cx);
@@ -79,18 +79,18 @@ impl GameSession {
     pub(super) fn finish(&mut self, result: &GameResult, cx: &mut Context) {
         self.close(Progress::Over, cx);
         // A game in which we made no move counts at the level that we would have played.
-        if let Some(play) = self.details.play_mut()
+        if let Some(play) = &mut self.play
             && play.sheet.record.stats.is_empty()
             && let Some(level) = play.level_access.level(cx)
         {
             play.sheet.record.info.note_level(level.number());
         }
-        let Some(record) = self.details.record_mut() else {
+        let Some(record) = self.record_mut() else {
             return;
         };
         result.write_on(&mut record.info);
         if save_result(record, cx)
-            && let Some(play) = self.details.play()
+            && let Some(play) = &self.play
         {
             let info = &play.sheet.record.info;
             play.level_access.on_game_over(info, cx);
@@ -109,14 +109,14 @@ impl GameSession {
 
     /// We have moved in this process, and not in an arena, where the opponent sees no player chat.
     fn may_say_goodbye(&self) -> bool {
-        let play = self.details.play();
+        let play = self.play.as_deref();
         !self.kind.in_arena && play.is_some_and(|play| play.last_report.is_some())
     }
 
     /// Whether a person has just lost this game to us, and can be told where.
     pub fn beat_a_person(&self) -> bool {
         let is_won = |play: &Play| play.sheet.record.info.outcome == Outcome::Win;
-        let play = self.details.play();
+        let play = self.play.as_deref();
         self.may_say_goodbye()
             && play.is_some_and(|play| is_won(play) && play.level_access.is_person())
     }

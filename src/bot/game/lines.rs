@@ -7,9 +7,10 @@ use shakmaty::Color;
 use super::finish::REOPEN_AFTER;
 use super::level::LevelAccess;
 use super::play::{Play, StateSource};
+use super::progress::Listing;
 use super::result::GameResult;
 use super::scoresheet::Scoresheet;
-use super::{Details, EngineState, GameSession, Opponent, Progress, chat};
+use super::{EngineState, GameSession, Opponent, Progress, chat};
 use crate::bot::context::Context;
 use crate::bot::context::message::Serial;
 use crate::lichess::wire::{CORRESPONDENCE, GameEvent, GameFull, GameState, Unreadable};
@@ -73,15 +74,11 @@ impl GameSession {
         event: GameEvent,
         cx: &mut Context,
     ) -> Result<(), BadLine> {
-        let play = match (&event, self.details.play_mut()) {
-            (GameEvent::GameFull(full), _) => return self.on_full(serial, full, cx),
-            (_, Some(play)) => play,
-            (_, None) => return Ok(()),
-        };
-        match event {
-            GameEvent::GameState(state) => return self.on_state(serial, &state, cx),
-            GameEvent::ChatLine(line) => self.chat.on_line(&self.id, &line, play, cx),
-            GameEvent::OpponentGone(news) => {
+        match (event, &mut self.play) {
+            (GameEvent::GameFull(full), _) => return self.on_full(serial, &full, cx),
+            (GameEvent::GameState(state), _) => return self.on_state(serial, &state, cx),
+            (GameEvent::ChatLine(line), Some(play)) => self.chat.on_line(&self.id, &line, play, cx),
+            (GameEvent::OpponentGone(news), Some(play)) => {
                 play.absence.on_opponent_gone(&news, cx);
                 if !news.gone {
                     play.opponent_seen_at = cx.now();
@@ -114,13 +111,13 @@ impl GameSession {
 
     /// Sets the game up from its first `gameFull`. Does nothing for a later one.
     fn begin_play(&mut self, full: &GameFull, cx: &mut Context) -> Result<(), BadLine> {
-        let Details::Listed(listing) = &self.details else {
+        if self.play.is_some() {
             return Ok(());
-        };
-        let (earlier, after_panic) = (listing.earlier.as_ref(), listing.after_panic);
+        }
+        let earlier = self.listing.earlier.as_ref();
         let player = |color: Color| color.fold_wb(&full.white, &full.black);
         let is_us = |color: &Color| cx.is_own_account(player(*color).id.as_ref());
-        let us = Color::ALL.into_iter().find(is_us).or(listing.color);
+        let us = Color::ALL.into_iter().find(is_us).or(self.listing.color);
         let us = us.ok_or("neither player is this account")?;
         let sheet = Scoresheet::new(&self.id, us, full, earlier, cx)
             .ok_or("its start position is not one of three-check")?;
@@ -153,11 +150,12 @@ impl GameSession {
             self.release_engine(cx);
         }
         let mut play = Play::new(self.id.clone(), sheet, self.kind, level_access, cx);
-        play.without_search = after_panic;
+        play.without_search = self.listing.after_panic;
         if is_first_sight {
             play.opponent_seen_at = cx.now();
         }
-        self.details = Details::Streamed(Box::new(play));
+        self.play = Some(Box::new(play));
+        self.listing = Listing::default();
         if let Progress::Promised { .. } = self.progress {
             self.progress = Progress::Running;
         }
@@ -175,7 +173,7 @@ impl GameSession {
             confirmed_at: self.monitor.confirmed_at,
             has_exact_clocks: true,
         };
-        let Some(play) = self.details.play_mut() else {
+        let Some(play) = &mut self.play else {
             return Ok(());
         };
         let game = play.sheet.read(state);
@@ -214,7 +212,7 @@ impl GameSession {
             }
         }
         (self.monitor.last_state_at, self.monitor.confirmed_at) = (cx.now(), cx.now());
-        if let Some(play) = self.details.play_mut() {
+        if let Some(play) = &mut self.play {
             self.chat.greet_spectators(&self.id, game.ply(), cx);
             play.on_state(state, game, source, cx);
         }

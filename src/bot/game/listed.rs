@@ -5,7 +5,7 @@ use std::time::Duration;
 use shakmaty::CastlingMode;
 
 use super::timeouts::{Timeouts, Wait};
-use super::{Details, GameSession, Progress};
+use super::{GameSession, Progress};
 use crate::bot::connection::OngoingGames;
 use crate::bot::context::Context;
 use crate::lichess::wire::{CORRESPONDENCE, GameSummary};
@@ -39,7 +39,7 @@ pub fn poll_interval(timeouts: Timeouts, cx: &Context) -> Duration {
 
 impl GameSession {
     pub(super) fn timeouts(&self, cx: &Context) -> Timeouts {
-        let lag = self.details.play().map(|play| play.lag.typical);
+        let lag = self.play.as_deref().map(|play| play.lag.typical);
         Timeouts {
             clock: self.clock_at_stake(cx.now()),
             lag: lag.unwrap_or_else(|| cx.round_trip()),
@@ -48,7 +48,7 @@ impl GameSession {
 
     /// The time that we may have left. None if waiting cannot lose the game on time.
     fn clock_at_stake(&self, now: Moment) -> Option<Duration> {
-        let play = self.details.play();
+        let play = self.play.as_deref();
         let mut clock = self.our_clock(now).unwrap_or(UNKNOWN_CLOCK);
         let unconfirmed_for = now - self.monitor.confirmed_at;
         let both_clocks = play.and_then(|play| play.sheet.clocks.both());
@@ -72,7 +72,7 @@ impl GameSession {
         if !self.is_running() || self.monitor.is_asleep() {
             return Moment::NEVER;
         }
-        let play = self.details.play();
+        let play = self.play.as_deref();
         let needs_moves = play.is_some() && self.monitor.is_unreliable(cx.now());
         let since = match play.and_then(|play| play.turn.as_ref()) {
             None => self.monitor.confirmed_at,
@@ -92,7 +92,7 @@ impl GameSession {
         if ongoing.after_failure {
             self.monitor.skip_back_off();
         }
-        if ongoing.requested_at < self.monitor.last_state_at && self.details.play().is_some() {
+        if ongoing.requested_at < self.monitor.last_state_at && self.play.is_some() {
             return;
         }
         let now = cx.now();
@@ -133,15 +133,16 @@ impl GameSession {
         if self.monitor.is_unreliable(now) {
             self.follow_listed_position(game, requested_at, cx);
         }
-        match &mut self.details {
-            Details::Listed(listing) => {
+        match &self.play {
+            None => {
+                let listing = &mut self.listing;
                 listing.color = game.color.parse().ok().or(listing.color);
                 listing.clock = game.seconds_left.map(Duration::from_secs);
-                listing.opponent = Some(crate::util::text::printable(&game.opponent.username, 64));
+                listing.opponent = crate::util::text::printable(&game.opponent.username, 64);
                 self.monitor.confirmed_at = requested_at;
                 self.kind.correspondence |= game.speed == CORRESPONDENCE;
             }
-            Details::Streamed(play) if play.turn.is_none() => {
+            Some(play) if play.turn.is_none() => {
                 // The list can trail the stream, and still show the position before our move.
                 let their_last_move = play.sheet.game.moves().iter().nth_back(1);
                 let text = their_last_move.map(|mv| mv.to_uci(CastlingMode::Chess960).to_string());
@@ -149,7 +150,7 @@ impl GameSession {
                     return;
                 }
             }
-            Details::Streamed(_) => return,
+            Some(_) => return,
         }
         if game.is_my_turn == Some(false) {
             self.monitor.confirmed_at = requested_at;

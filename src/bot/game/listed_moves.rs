@@ -22,7 +22,7 @@ impl GameSession {
         requested_at: Moment,
         cx: &mut Context,
     ) {
-        let (Some(play), Ok(position)) = (self.details.play_mut(), parse_fen(&listed.fen)) else {
+        let (Some(play), Ok(position)) = (self.play.as_deref_mut(), parse_fen(&listed.fen)) else {
             return;
         };
         let sent = play.delivery().map(|delivery| delivery.mv);

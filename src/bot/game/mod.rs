@@ -52,7 +52,7 @@ use crate::util::time::Moment;
 use chat::Chat;
 use monitor::StreamMonitor;
 use play::{GameKind, Play};
-use progress::{Details, Listing, Progress};
+use progress::{Listing, Progress};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum EngineState {
@@ -65,7 +65,10 @@ pub struct GameSession {
     pub id: Id,
     pub opponent: Opponent,
     progress: Progress,
-    details: Details,
+    /// What is known of the game until there is a `play`.
+    listing: Listing,
+    /// None until its stream has sent `gameFull`.
+    play: Option<Box<Play>>,
     kind: GameKind,
     monitor: StreamMonitor,
     chat: Chat,
@@ -79,7 +82,8 @@ impl GameSession {
             id,
             opponent: Opponent::default(),
             progress: Progress::Running,
-            details: Details::Listed(Box::default()),
+            listing: Listing::default(),
+            play: None,
             kind: GameKind::default(),
             chat: Chat::default(),
             engine: EngineState::Absent,
@@ -91,7 +95,7 @@ impl GameSession {
         let mut session = Self::new(id, cx.now());
         session.on_listed(game, cx.now(), cx);
         if session.kind.correspondence {
-            session.monitor = StreamMonitor::waiting_to_wake(session.id.clone(), cx.now());
+            session.monitor.wait_to_wake();
         }
         session
     }
@@ -107,11 +111,11 @@ impl GameSession {
 
     /// A game that was running when the bot last stopped.
     pub fn resumed(id: Id, record: GameRecord, now: Moment) -> Self {
-        let mut session = Self::new(id.clone(), now);
+        let mut session = Self::new(id, now);
         session.kind.correspondence = record.info.initial_seconds.is_none();
-        session.details = Details::Listed(Box::new(Listing::of(record)));
+        session.listing = Listing::of(record);
         if session.kind.correspondence {
-            session.monitor = StreamMonitor::waiting_to_wake(id, now);
+            session.monitor.wait_to_wake();
         }
         session
     }
@@ -122,12 +126,12 @@ impl GameSession {
 
     /// It is running, and not one that the opponent never began and the server will not end.
     pub fn is_active(&self) -> bool {
-        let play = self.details.play();
+        let play = self.play.as_deref();
         self.is_running() && !play.is_some_and(|play| play.absence.is_idle())
     }
 
     fn is_our_turn(&self) -> bool {
-        self.details.play().is_some_and(|play| play.turn.is_some())
+        self.play.as_deref().is_some_and(|play| play.turn.is_some())
     }
 
     pub fn holds_slot(&self) -> bool {
@@ -142,10 +146,6 @@ impl GameSession {
         self.monitor.is_asleep()
     }
 
-    pub fn is_in_arena(&self) -> bool {
-        self.is_running() && self.kind.in_arena
-    }
-
     pub fn is_correspondence(&self) -> bool {
         self.kind.correspondence
     }
@@ -158,19 +158,29 @@ impl GameSession {
     }
 
     pub fn our_clock(&self, now: Moment) -> Option<Duration> {
-        match &self.details {
-            Details::Listed(listing) => listing.clock,
-            Details::Streamed(play) => play.sheet.our_clock(now),
+        match &self.play {
+            Some(play) => play.sheet.our_clock(now),
+            None => self.listing.clock,
         }
     }
 
     pub fn record(&self) -> Option<&GameRecord> {
-        self.details.record()
+        match &self.play {
+            Some(play) => Some(&play.sheet.record),
+            None => self.listing.earlier.as_ref(),
+        }
+    }
+
+    fn record_mut(&mut self) -> Option<&mut GameRecord> {
+        match &mut self.play {
+            Some(play) => Some(&mut play.sheet.record),
+            None => self.listing.earlier.as_mut(),
+        }
     }
 
     pub fn on_move_answer(&mut self, answer: &Answer, cx: &mut Context) {
         let timeouts = self.timeouts(cx);
-        if let Some(delivery) = self.details.play_mut().and_then(Play::delivery) {
+        if let Some(delivery) = self.play.as_deref_mut().and_then(Play::delivery) {
             delivery.on_answer(answer, &mut self.monitor, timeouts, cx);
         }
     }
@@ -184,7 +194,7 @@ impl GameSession {
     }
 
     fn release_engine(&mut self, cx: &mut Context) {
-        if let Some(play) = self.details.play_mut() {
+        if let Some(play) = &mut self.play {
             play.stop_search(cx);
         }
         self.engine = EngineState::Absent;
@@ -198,7 +208,7 @@ impl GameSession {
         }
         self.prepare_engine(cx);
         let timeouts = self.timeouts(cx);
-        if let Some(play) = self.details.play_mut() {
+        if let Some(play) = &mut self.play {
             let should_wait = if self.kind.correspondence {
                 must_save_calls
             } else {
@@ -232,33 +242,27 @@ impl GameSession {
 
     /// Forgets all but the record, so that the next `gameFull` sets the game up afresh.
     fn rejoin(&mut self, after_panic: bool) {
-        let listing = self.record().cloned().map(Listing::of).unwrap_or_default();
-        self.details = Details::Listed(Box::new(Listing {
-            after_panic,
-            ..listing
-        }));
+        self.listing = self.record().cloned().map(Listing::of).unwrap_or_default();
+        self.listing.after_panic = after_panic;
+        self.play = None;
     }
 
     /// What the status page shows of a game whose stream has yet to send `gameFull`.
     pub fn joining_view(&self, cx: &Context) -> Option<JoiningGame> {
-        match (&self.progress, &self.details) {
-            (Progress::Running, Details::Listed(listing)) if !self.monitor.is_asleep() => {
-                Some(JoiningGame {
-                    id: self.id.to_string(),
-                    url: format!("{}/{}", cx.settings.lichess.url, self.id),
-                    opponent: listing.opponent.clone().filter(|name| !name.is_empty()),
-                    stream_failing: self.monitor.is_failing(),
-                })
-            }
-            _ => None,
-        }
+        let is_joining = matches!(self.progress, Progress::Running) && self.play.is_none();
+        (is_joining && !self.is_asleep()).then(|| JoiningGame {
+            id: self.id.to_string(),
+            url: format!("{}/{}", cx.settings.lichess.url, self.id),
+            opponent: Some(self.listing.opponent.clone()).filter(|name| !name.is_empty()),
+            stream_failing: self.monitor.is_failing(),
+        })
     }
 
     pub fn view(&self, now: Moment, cx: &Context) -> Option<LiveGame> {
         if !self.is_running() && !self.delays_exit() {
             return None;
         }
-        let play = self.details.play()?;
+        let play = self.play.as_deref()?;
         let sheet = &play.sheet;
         let evaluation = sheet.record.last_evaluation();
         let mut position = PositionView::of(&sheet.game, |color| sheet.clocks.at(color, now));

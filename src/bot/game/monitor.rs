@@ -33,11 +33,7 @@ enum SyncState {
     /// The stream may have missed something. It is reopened then, unless a state comes first.
     Stale { reopen_at: Moment },
     /// A new stream has yet to send `gameFull`. `since` its request, or since its headers.
-    Reconnecting {
-        since: Moment,
-        has_headers: bool,
-        timed_out_requests: u32,
-    },
+    Reconnecting { since: Moment, has_headers: bool },
     /// A correspondence game with nobody at the board. It has no stream.
     Asleep { wants_to_wake: bool },
 }
@@ -62,6 +58,8 @@ pub struct StreamMonitor {
     healthy_from: Moment,
     /// The requests since a stream was last healthy.
     attempts: u32,
+    /// While reconnecting, how many requests in a row have timed out.
+    timed_out_requests: u32,
     /// When the back-off for the last of them began, and its kind.
     backoff: (Moment, Wait),
     /// How long the last stream took to send `gameFull`.
@@ -87,6 +85,7 @@ impl StreamMonitor {
             health: Health::Healthy,
             healthy_from: now,
             attempts: 0,
+            timed_out_requests: 0,
             backoff: (now, Wait::Retry),
             took: Duration::ZERO,
             last_line_at: now,
@@ -97,14 +96,11 @@ impl StreamMonitor {
         }
     }
 
-    /// For a correspondence game, which gets a stream only when [`Self::wake`] is called.
-    pub fn waiting_to_wake(game: Id, now: Moment) -> Self {
-        Self {
-            state: SyncState::Asleep {
-                wants_to_wake: true,
-            },
-            ..Self::new(game, now)
-        }
+    /// For a new correspondence game, which gets a stream only when [`Self::wake`] is called.
+    pub fn wait_to_wake(&mut self) {
+        self.state = SyncState::Asleep {
+            wants_to_wake: true,
+        };
     }
 
     pub fn owns(&self, serial: Serial) -> bool {
@@ -156,12 +152,7 @@ impl StreamMonitor {
     /// There is reason to think that the next request will work.
     pub fn skip_back_off(&mut self) {
         self.attempts = 0;
-        if let SyncState::Reconnecting {
-            timed_out_requests, ..
-        } = &mut self.state
-        {
-            *timed_out_requests = 0;
-        }
+        self.timed_out_requests = 0;
     }
 
     pub fn poll(&mut self, is_their_move: bool, timeouts: Timeouts, cx: &mut Context) {
@@ -186,17 +177,13 @@ impl StreamMonitor {
             }
             SyncState::Current => silent_at,
             SyncState::Stale { reopen_at } => reopen_at,
-            SyncState::Reconnecting {
-                since,
-                has_headers,
-                timed_out_requests,
-            } => {
+            SyncState::Reconnecting { since, has_headers } => {
                 let wait = if has_headers {
                     Wait::RoundTrip
                 } else {
                     Wait::Answer(self.took)
                 };
-                since + timeouts.wait(wait, timed_out_requests)
+                since + timeouts.wait(wait, self.timed_out_requests)
             }
             SyncState::Asleep { .. } => Moment::NEVER,
         };
@@ -227,16 +214,13 @@ impl StreamMonitor {
         }
         let call = Call::GameStream(self.game.clone());
         self.requests.push((cx.outbox.open_stream(call, now), now));
-        let timed_out_requests = match self.state {
-            SyncState::Reconnecting {
-                timed_out_requests, ..
-            } => timed_out_requests + 1,
+        self.timed_out_requests = match self.state {
+            SyncState::Reconnecting { .. } => self.timed_out_requests + 1,
             _ => 0,
         };
         self.state = SyncState::Reconnecting {
             since: now,
             has_headers: false,
-            timed_out_requests,
         };
         self.backoff = (now, Wait::Retry);
         self.attempts += 1;
@@ -253,9 +237,7 @@ impl StreamMonitor {
 
     pub fn on_headers(&mut self, serial: Serial, now: Moment) {
         if self.is_newest(serial)
-            && let SyncState::Reconnecting {
-                since, has_headers, ..
-            } = &mut self.state
+            && let SyncState::Reconnecting { since, has_headers } = &mut self.state
         {
             (*since, *has_headers) = (now, true);
         }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use shakmaty::Color;
 
-use super::play::Play;
 use super::result::GameResult;
 use crate::store::GameRecord;
 use crate::util::time::Moment;
@@ -28,18 +27,13 @@ pub enum Progress {
     Dropped,
 }
 
-pub enum Details {
-    /// Its stream has yet to send `gameFull`.
-    Listed(Box<Listing>),
-    Streamed(Box<Play>),
-}
-
 /// What the event stream, the list of running games or the history says of a game.
 #[derive(Default)]
 pub struct Listing {
     pub color: Option<Color>,
     pub clock: Option<Duration>,
-    pub opponent: Option<String>,
+    /// Empty if it is not known.
+    pub opponent: String,
     /// The record from before a restart or a panic.
     pub earlier: Option<GameRecord>,
     pub after_panic: bool,
@@ -50,39 +44,9 @@ impl Listing {
         Self {
             color: Some(record.info.color()),
             clock: record.our_last_clock_ms().map(Duration::from_millis),
-            opponent: Some(record.info.opponent.clone()),
+            opponent: record.info.opponent.clone(),
             earlier: Some(record),
             after_panic: false,
-        }
-    }
-}
-
-impl Details {
-    pub fn play(&self) -> Option<&Play> {
-        match self {
-            Self::Listed(_) => None,
-            Self::Streamed(play) => Some(play),
-        }
-    }
-
-    pub fn play_mut(&mut self) -> Option<&mut Play> {
-        match self {
-            Self::Listed(_) => None,
-            Self::Streamed(play) => Some(play),
-        }
-    }
-
-    pub fn record(&self) -> Option<&GameRecord> {
-        match self {
-            Self::Listed(listing) => listing.earlier.as_ref(),
-            Self::Streamed(play) => Some(&play.sheet.record),
-        }
-    }
-
-    pub fn record_mut(&mut self) -> Option<&mut GameRecord> {
-        match self {
-            Self::Listed(listing) => listing.earlier.as_mut(),
-            Self::Streamed(play) => Some(&mut play.sheet.record),
         }
     }
 }

@@ -117,15 +117,8 @@ impl Scoresheet {
         if kept < self.game.ply() {
             record.stats.retain(|stats| stats.ply < kept);
             record.clocks_ms.truncate(kept);
-            record.moves = game.move_list(CastlingMode::Chess960);
-        } else {
-            for mv in &game.moves()[kept..] {
-                if !record.moves.is_empty() {
-                    record.moves.push(' ');
-                }
-                record.moves += &mv.to_uci(CastlingMode::Chess960).to_string();
-            }
         }
+        record.moves = game.move_list(CastlingMode::Chess960);
         record.clocks_ms.resize(game.ply(), None);
         if has_clock && let Some(last) = record.clocks_ms.last_mut() {
             *last = self

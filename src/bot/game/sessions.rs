@@ -51,7 +51,8 @@ impl Games {
     }
 
     pub fn has_arena_game(&self) -> bool {
-        self.sessions().any(GameSession::is_in_arena)
+        self.sessions()
+            .any(|game| game.is_running() && game.kind.in_arena)
     }
 
     /// When the list of running games, last requested at `listed_at`, is next needed.
@@ -100,12 +101,10 @@ impl Games {
 
     /// The search with this serial number, unless it has been stopped or replaced.
     pub fn search_mut(&mut self, serial: Serial) -> Option<&mut Search> {
-        let plays = self
-            .sessions
+        self.sessions
             .iter_mut()
-            .filter_map(|game| game.details.play_mut());
-        let mut searches = plays.filter_map(|play| play.search.as_mut());
-        searches.find(|search| search.serial == serial)
+            .filter_map(|game| game.play.as_mut()?.search.as_mut())
+            .find(|search| search.serial == serial)
     }
 
     /// The event stream says that a game is over.

@@ -125,11 +125,9 @@ impl Play {
         self.has_state = true;
         if is_new_position {
             // A late "yes" to an offer that has lapsed would become an offer of our own.
-            cx.outbox.dequeue(|call| {
-                let Call::Game(id, action) = call else {
-                    return false;
-                };
-                *id == self.id && *action != GameAction::Resign
+            cx.outbox.dequeue(|call| match call {
+                Call::Game(id, action) => *id == self.id && *action != GameAction::Resign,
+                _ => false,
             });
         }
         let is_thinking = self.sheet.is_our_move() && (is_new_position || self.is_thinking());
@@ -216,7 +214,8 @@ impl Play {
     /// With `should_wait`, a chosen move is held back for as long as that costs no clock time.
     pub fn poll(&mut self, should_wait: bool, timeouts: Timeouts, cx: &mut Context) {
         self.poll_search(cx);
-        let latest = self.latest_time_to_send(cx.now());
+        let Some(turn) = &self.turn else { return };
+        let latest = turn.began + self.longest_hold(turn, cx.now());
         if (!should_wait || cx.timers.due_or_schedule(latest))
             && let Some(delivery) = self.delivery()
         {
@@ -225,18 +224,14 @@ impl Play {
     }
 
     /// Only a move that costs no time on a real-time clock is ever held back.
-    fn latest_time_to_send(&self, now: Moment) -> Moment {
-        let Some(turn) = &self.turn else {
-            return Moment::EARLIEST;
-        };
-        let longest = if self.kind.correspondence {
+    fn longest_hold(&self, turn: &Turn, now: Moment) -> Duration {
+        if self.kind.correspondence {
             LONGEST_WAIT_FOR_CALLS.min(self.sheet.our_clock(now).unwrap_or(Duration::MAX) / 4)
         } else if self.sheet.game.ply() < 2 {
             let deadline = self.sheet.first_move_deadline.unwrap_or(Moment::NEVER);
             LONGEST_WAIT_FOR_ENGINE.min((deadline - turn.began) / 4)
         } else {
             Duration::ZERO
-        };
-        turn.began + longest
+        }
     }
 }
