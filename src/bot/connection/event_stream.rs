@@ -45,21 +45,13 @@ struct OpenStream {
     event_deadline: Moment,
 }
 
-/// How the latest streams ended, if several in a row ended alike.
-#[derive(Clone, Copy, Default)]
-enum Streak {
-    #[default]
-    None,
-    /// We gave up on them before their headers came.
-    Unanswered(u32),
-    /// The server soon closed them, as it does when another stream is opened with our token.
-    Evicted(u32),
-}
-
 #[derive(Default)]
 pub struct EventStream {
     state: State,
-    streak: Streak,
+    /// How many streams in a row we gave up on before their headers came.
+    unanswered: u32,
+    /// How many in a row the server soon closed, as it does when another is opened with our token.
+    evictions: u32,
     backoff: Backoff,
     /// What the status page and the health check are told.
     pub reported: Connection,
@@ -89,13 +81,10 @@ impl EventStream {
             State::Closed => self.open_at(self.backoff.retry_at, cx),
             State::Requested { at, .. } => {
                 // A server that is slow to answer gets longer each time.
-                let unanswered = match self.streak {
-                    Streak::Unanswered(count) => count,
-                    _ => 0,
-                };
-                let timeout = doubled(silence..=silence * 8, unanswered);
+                let timeout = doubled(silence..=silence * 8, self.unanswered);
                 if cx.timers.due_or_schedule(at + timeout) {
-                    self.abandon("it went silent", Streak::Unanswered(unanswered + 1), at, cx);
+                    self.unanswered += 1;
+                    self.abandon("it went silent", at, cx);
                 }
             }
             State::Open(stream) => self.poll_open(stream, cx),
@@ -106,11 +95,10 @@ impl EventStream {
         let last_line_at = stream.last_line_at;
         let silent_at = last_line_at + cx.settings.lichess.event_silence;
         if cx.timers.due_or_schedule(silent_at) {
-            return self.abandon("it went silent", Streak::None, last_line_at, cx);
+            return self.abandon("it went silent", last_line_at, cx);
         }
         if cx.timers.due_or_schedule(stream.event_deadline) {
-            let why = "it sends keep-alives but no events";
-            return self.abandon(why, Streak::None, last_line_at, cx);
+            return self.abandon("it sends keep-alives but no events", last_line_at, cx);
         }
         if self.reported != Connection::Up
             && cx.timers.due_or_schedule(stream.opened_at + PROVEN_AFTER)
@@ -149,9 +137,7 @@ impl EventStream {
             last_event_at: cx.now(),
             event_deadline: Moment::NEVER,
         });
-        if let Streak::Unanswered(_) = self.streak {
-            self.streak = Streak::None;
-        }
+        self.unanswered = 0;
         if self.backoff.failures <= 1 {
             self.report_up(cx);
         }
@@ -190,19 +176,15 @@ impl EventStream {
 
     pub fn on_closed(&mut self, failure: Option<&Failure>, cx: &mut Context) {
         let is_eviction = failure.is_none() && !self.is_stable(cx.now());
-        // A stable stream resets the pause that 429s build up; merely opening one does not.
-        if !is_eviction {
+        if is_eviction {
+            self.evictions += 1;
+            self.unanswered = 0;
+        } else {
+            // A stable stream resets the pause that 429s build up; merely opening one does not.
             cx.note_outcome(&Call::EventStream, failure);
+            self.evictions = 0;
         }
-        self.streak = match (self.streak, is_eviction) {
-            (Streak::Evicted(count), true) => Streak::Evicted(count + 1),
-            (_, true) => Streak::Evicted(1),
-            (Streak::Evicted(_), false) => Streak::None,
-            (streak, false) => streak,
-        };
-        if let Streak::Evicted(count) = self.streak
-            && count % EVICTIONS_BETWEEN_REPORTS == EVICTIONS_TO_REPORT
-        {
+        if self.evictions % EVICTIONS_BETWEEN_REPORTS == EVICTIONS_TO_REPORT {
             cx.notify(Problem::OtherInstance.notice(
                 "the server keeps closing the event stream: another instance is probably using \
                  the same token. Stop one of them",
@@ -214,18 +196,18 @@ impl EventStream {
 
     /// The server is reachable again after an outage, so there is no point in waiting.
     pub fn skip_back_off(&mut self, now: Moment) {
-        if !matches!(self.streak, Streak::Evicted(_)) {
-            self.streak = Streak::None;
+        if self.evictions == 0 {
+            self.unanswered = 0;
             self.backoff.retry_at = self.backoff.retry_at.min(now);
         }
     }
 
     /// Hangs up on a stream that has been of no use since `down_since`.
-    fn abandon(&mut self, why: &str, streak: Streak, down_since: Moment, cx: &mut Context) {
+    fn abandon(&mut self, why: &str, down_since: Moment, cx: &mut Context) {
         if let Some(serial) = self.serial() {
             cx.outbox.close(serial);
         }
-        self.streak = streak;
+        self.evictions = 0;
         self.schedule_reopening(why, down_since, cx);
         self.open_at(self.backoff.retry_at, cx);
     }
@@ -237,8 +219,8 @@ impl EventStream {
         }
         // The time that a stream lasted counts towards the wait, unless another process was
         // only backing off meanwhile.
-        let waiting_since = match (self.state, self.streak) {
-            (State::Open(stream), Streak::None) => stream.opened_at,
+        let waiting_since = match self.state {
+            State::Open(stream) if self.evictions == 0 => stream.opened_at,
             _ => now,
         };
         self.backoff.on_failure(RETRY, waiting_since, &mut cx.rng);
