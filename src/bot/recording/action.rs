@@ -1,14 +1,11 @@
 //! The bot's actions, as they are recorded.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::bot::context::message::{Action, SearchJob, SearchPriority, Serial};
-use crate::lichess::{Call, CallKind, Id};
-use crate::store::{Change, Outcome};
+use crate::lichess::Id;
+use crate::store::Outcome;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActionEntry {
@@ -96,107 +93,4 @@ impl fmt::Display for RecordedAction {
             Self::Exit(why) => write!(f, "exit ({why})"),
         }
     }
-}
-
-/// What a serial number was given to.
-#[derive(Clone, Default)]
-pub struct Purpose {
-    pub game: Option<Id>,
-    /// None for a search.
-    pub kind: Option<CallKind>,
-}
-
-/// The calls, streams and searches that are under way.
-#[derive(Default)]
-pub struct Serials(BTreeMap<Serial, Purpose>);
-
-impl Serials {
-    pub fn purpose(&self, serial: Serial) -> Purpose {
-        self.0.get(&serial).cloned().unwrap_or_default()
-    }
-
-    pub fn end(&mut self, serial: Serial) -> Purpose {
-        self.0.remove(&serial).unwrap_or_default()
-    }
-
-    pub fn end_game(&mut self, game: &Id) {
-        self.0
-            .retain(|_, purpose| purpose.game.as_ref() != Some(game));
-    }
-
-    /// Takes note of what the action begins or ends. Gives nothing for one that is not recorded.
-    pub fn note(&mut self, action: &Action) -> Option<ActionEntry> {
-        let (game, serial, action) = match action {
-            Action::Call(serial, call) | Action::Open(serial, call) => {
-                let game = call.game().cloned();
-                self.begin(*serial, game.clone(), Some(call.kind()));
-                (game, Some(*serial), describe_call(call))
-            }
-            Action::Search(game, job) => {
-                self.begin(job.serial, Some(game.clone()), None);
-                (Some(game.clone()), Some(job.serial), describe_search(job))
-            }
-            Action::Close(serial) => (self.end(*serial).game, Some(*serial), RecordedAction::Close),
-            Action::PrepareEngine(game) => {
-                (Some(game.clone()), None, RecordedAction::PrepareEngine)
-            }
-            Action::PonderHit(game) => (Some(game.clone()), None, RecordedAction::PonderHit),
-            Action::StopSearch(game) => (Some(game.clone()), None, RecordedAction::StopSearch),
-            Action::ReleaseEngine(game) => {
-                (Some(game.clone()), None, RecordedAction::ReleaseEngine)
-            }
-            Action::Save(Change::Game(record)) => {
-                let action = RecordedAction::SaveResult {
-                    ending: record.info.ending.as_ref()?.to_string(),
-                    outcome: record.info.outcome,
-                };
-                (record.info.id.clone().try_into().ok(), None, action)
-            }
-            Action::DropIdleConnections => (None, None, RecordedAction::DropIdleConnections),
-            Action::Exit(exit) => (None, None, RecordedAction::Exit(format!("{exit:?}"))),
-            _ => return None,
-        };
-        let serial = serial.map(|serial| serial.0);
-        Some(ActionEntry {
-            game,
-            serial,
-            action,
-        })
-    }
-
-    fn begin(&mut self, serial: Serial, game: Option<Id>, kind: Option<CallKind>) {
-        self.0.insert(serial, Purpose { game, kind });
-    }
-}
-
-fn describe_call(call: &Call) -> RecordedAction {
-    match call {
-        Call::Move {
-            uci, offer_draw, ..
-        } => RecordedAction::Move {
-            uci: uci.clone(),
-            offers_draw: *offer_draw,
-        },
-        Call::GameStream(_) => RecordedAction::OpenGameStream,
-        Call::Game(game, _) => {
-            RecordedAction::Request(call.path().replace(&format!("/api/bot/game/{game}/"), ""))
-        }
-        Call::Chat { text, .. } => RecordedAction::Say(text.clone()),
-        Call::Playing => RecordedAction::ListGames,
-        _ => RecordedAction::Call(call.path()),
-    }
-}
-
-fn describe_search(job: &SearchJob) -> RecordedAction {
-    RecordedAction::Search {
-        plies: job.game.ply(),
-        ponders: job.priority == SearchPriority::Ponder,
-        aim_ms: job.time_limit.soft.map(|_| millis(job.time_limit.aim())),
-        limit_ms: millis(job.time_limit.hard),
-        level: job.level.map(|(level, _)| level.number()),
-    }
-}
-
-pub fn millis(time: Duration) -> u64 {
-    u64::try_from(time.as_millis()).unwrap_or(u64::MAX)
 }

@@ -13,7 +13,7 @@ const FOLDER: &str = "recordings";
 
 /// Numbered files, of which only the latest are kept.
 pub struct Series {
-    folder: PathBuf,
+    pub folder: PathBuf,
     name: &'static str,
     kept: usize,
     /// The most that `append` lets a file grow to, unless one line alone is longer.
@@ -45,10 +45,6 @@ impl Recordings {
 }
 
 impl Series {
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     /// Oldest first, each with its number.
     fn numbered_files(&self) -> io::Result<Vec<(u64, PathBuf)>> {
         let entries = match fs::read_dir(&self.folder) {

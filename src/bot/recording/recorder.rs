@@ -1,13 +1,14 @@
 //! Describes each step of the bot. This is on the way to a move, so it only copies.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::action::{Purpose, Serials, millis};
+use super::action::{ActionEntry, RecordedAction};
 use super::entry::{Body, Entry, Joined, Nanos, RecordedInput, Shared, Step};
 use crate::bot::Bot;
-use crate::bot::context::message::{Action, Input};
-use crate::lichess::{CallKind, Id, StreamEvent};
+use crate::bot::context::message::{Action, Input, SearchJob, SearchPriority, Serial};
+use crate::lichess::{Call, CallKind, Id, StreamEvent};
+use crate::store::Change;
 use crate::util::time::{Moment, Now};
 
 /// Longer texts are left out. The longest real line is about 4 KiB, and a list of 50 games 40.
@@ -15,9 +16,18 @@ const MAX_LINE: usize = 16 << 10;
 const MAX_LIST: usize = 64 << 10;
 const LONG_STEP: Duration = Duration::from_millis(20);
 
+/// What a serial number was given to.
+#[derive(Clone, Default)]
+struct Purpose {
+    game: Option<Id>,
+    /// None for a search.
+    kind: Option<CallKind>,
+}
+
 #[derive(Default)]
 pub struct Recorder {
-    serials: Serials,
+    /// The calls, streams and searches that are under way.
+    serials: BTreeMap<Serial, Purpose>,
     games: BTreeSet<Id>,
     /// The account has been recorded since the last game was joined.
     has_named_account: bool,
@@ -33,7 +43,7 @@ impl Recorder {
         mut record: impl FnMut(Entry),
     ) -> Vec<Action> {
         self.add_joined(bot, &mut record);
-        let mut step = self.describe(&input);
+        let mut step = self.note_input(&input);
         step.at = Nanos::of(now.moment);
         let wake_up = bot.next_wake_up();
         step.late_ms = (wake_up <= now.moment).then(|| millis(now.moment - wake_up));
@@ -43,7 +53,7 @@ impl Recorder {
         let took = Moment::now() - now.moment;
         step.took_ms = (took >= LONG_STEP).then(|| millis(took));
         for action in &actions {
-            step.acts.extend(self.serials.note(action));
+            step.acts.extend(self.note_action(action));
         }
         self.add_joined(bot, &mut record);
         if !self.has_named_account
@@ -55,7 +65,8 @@ impl Recorder {
         }
         record(Entry::Step(Box::new(step)));
         for game in self.games.extract_if(.., |id| !bot.games.has_session(id)) {
-            self.serials.end_game(&game);
+            self.serials
+                .retain(|_, purpose| purpose.game.as_ref() != Some(&game));
             record(Entry::Left(game));
         }
         actions
@@ -76,19 +87,19 @@ impl Recorder {
         }
     }
 
-    fn describe(&mut self, input: &Input) -> Step {
-        let (serial, is_last) = match input {
+    fn note_input(&mut self, input: &Input) -> Step {
+        let (serial, purpose) = match input {
             Input::Reply(serial, _)
             | Input::SearchEnded(serial)
-            | Input::Stream(serial, StreamEvent::Closed(_)) => (Some(*serial), true),
-            Input::Stream(serial, _) | Input::SearchReport(serial, _) => (Some(*serial), false),
-            _ => (None, false),
+            | Input::Stream(serial, StreamEvent::Closed(_)) => {
+                (Some(serial), self.serials.remove(serial))
+            }
+            Input::Stream(serial, _) | Input::SearchReport(serial, _) => {
+                (Some(serial), self.serials.get(serial).cloned())
+            }
+            _ => (None, None),
         };
-        let Purpose { mut game, kind } = match serial {
-            Some(serial) if is_last => self.serials.end(serial),
-            Some(serial) => self.serials.purpose(serial),
-            None => Purpose::default(),
-        };
+        let Purpose { mut game, kind } = purpose.unwrap_or_default();
         let input = match input {
             Input::Stream(_, event) => on_stream(event, kind),
             Input::Reply(_, Ok(text)) if kind == Some(CallKind::Playing) => {
@@ -118,6 +129,78 @@ impl Recorder {
             ..Step::default()
         }
     }
+
+    /// Takes note of what the action begins or ends. Gives nothing for one that is not recorded.
+    fn note_action(&mut self, action: &Action) -> Option<ActionEntry> {
+        let entry = |game: Option<&Id>, serial: Option<Serial>, action| ActionEntry {
+            game: game.cloned(),
+            serial: serial.map(|serial| serial.0),
+            action,
+        };
+        Some(match action {
+            Action::Call(serial, call) | Action::Open(serial, call) => {
+                let (game, kind) = (call.game().cloned(), Some(call.kind()));
+                self.serials.insert(*serial, Purpose { game, kind });
+                entry(call.game(), Some(*serial), describe_call(call))
+            }
+            Action::Search(id, job) => {
+                let (game, kind) = (Some(id.clone()), None);
+                self.serials.insert(job.serial, Purpose { game, kind });
+                entry(Some(id), Some(job.serial), describe_search(job))
+            }
+            Action::Close(serial) => {
+                let purpose = self.serials.remove(serial).unwrap_or_default();
+                entry(purpose.game.as_ref(), Some(*serial), RecordedAction::Close)
+            }
+            Action::PrepareEngine(game) => entry(Some(game), None, RecordedAction::PrepareEngine),
+            Action::PonderHit(game) => entry(Some(game), None, RecordedAction::PonderHit),
+            Action::StopSearch(game) => entry(Some(game), None, RecordedAction::StopSearch),
+            Action::ReleaseEngine(game) => entry(Some(game), None, RecordedAction::ReleaseEngine),
+            Action::Save(Change::Game(record)) => {
+                let action = RecordedAction::SaveResult {
+                    ending: record.info.ending.as_ref()?.to_string(),
+                    outcome: record.info.outcome,
+                };
+                let game = Id::try_from(record.info.id.clone()).ok();
+                entry(game.as_ref(), None, action)
+            }
+            Action::DropIdleConnections => entry(None, None, RecordedAction::DropIdleConnections),
+            Action::Exit(exit) => entry(None, None, RecordedAction::Exit(format!("{exit:?}"))),
+            _ => return None,
+        })
+    }
+}
+
+fn describe_call(call: &Call) -> RecordedAction {
+    match call {
+        Call::Move {
+            uci, offer_draw, ..
+        } => RecordedAction::Move {
+            uci: uci.clone(),
+            offers_draw: *offer_draw,
+        },
+        Call::GameStream(_) => RecordedAction::OpenGameStream,
+        Call::Game(game, _) => {
+            RecordedAction::Request(call.path().replace(&format!("/api/bot/game/{game}/"), ""))
+        }
+        Call::Chat { text, .. } => RecordedAction::Say(text.clone()),
+        Call::Playing => RecordedAction::ListGames,
+        _ => RecordedAction::Call(call.path()),
+    }
+}
+
+fn describe_search(job: &SearchJob) -> RecordedAction {
+    RecordedAction::Search {
+        plies: job.game.ply(),
+        ponders: job.priority == SearchPriority::Ponder,
+        aim_ms: job.time_limit.soft.map(|_| millis(job.time_limit.aim())),
+        limit_ms: millis(job.time_limit.hard),
+        level: job.level.map(|(level, _)| level.number()),
+    }
+}
+
+fn millis(time: Duration) -> u64 {
+    u64::try_from(time.as_millis()).unwrap_or(u64::MAX)
 }
 
 pub fn on_stream(event: &StreamEvent, kind: Option<CallKind>) -> RecordedInput {

@@ -141,7 +141,7 @@ impl Writer {
 
     fn write(&mut self, secrets: &Secrets) -> io::Result<()> {
         // Whoever is deleting the data folder gets a moment to finish.
-        if self.has_written && !self.files.ring.folder().exists() {
+        if self.has_written && !self.files.ring.folder.exists() {
             self.has_written = false;
             return Ok(());
         }
@@ -179,7 +179,7 @@ impl Writer {
         self.has_written = false;
         self.journal.add(Record::now(Entry::Gap), String::new);
         if !std::mem::replace(&mut self.has_failed, true) {
-            let folder = self.files.ring.folder().display();
+            let folder = self.files.ring.folder.display();
             let text = format!(
                 "cannot write to {folder}: {error}. Play goes on, but `thrice report` will lack \
                  what happens until that is mended"
