@@ -220,10 +220,6 @@ impl Bot {
         }
     }
 
-    pub fn outcome_of(&self, game: &Id) -> Option<Outcome> {
-        self.cx.ledger.outcome(game)
-    }
-
     fn on_signed_in(&mut self, account: Account, remembered: Option<Box<Remembered>>) {
         let cx = &mut self.cx;
         cx.account = Some(account);

@@ -11,7 +11,7 @@ use tokio::task::AbortHandle;
 
 use super::remote::Command;
 use super::search_pool::SearchPool;
-use super::startup_state::{read_book, read_remembered_later};
+use super::startup_state::{read_book, read_remembered};
 use super::{Inbox, Runtime};
 use crate::bot::Bot;
 use crate::bot::context::guard;
@@ -20,37 +20,33 @@ use crate::bot::context::operator_command::{Report, RequestId};
 use crate::bot::context::outbox::CALL_TIMEOUT;
 use crate::lichess::account::Account;
 use crate::lichess::{Call, Client};
-use crate::status::Status;
-use crate::store::{Change, ListPosition, Location, Reader, Writer};
+use crate::store::{Change, ListPosition, Reader, Writer};
 use crate::util::problem::Problem;
 use crate::util::time::Moment;
 
 /// How long an exit waits for the last changes to be saved.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(5);
+const READ_RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
-pub struct Executor {
+pub struct Executor<'a> {
+    runtime: &'a Runtime,
     client: Client,
-    status: Arc<Status>,
     inbox: Inbox,
     search_pool: SearchPool,
-    history: Location,
     writer: Writer,
-    is_local: bool,
     /// The tasks that carry calls and streams.
     requests: HashMap<Serial, AbortHandle>,
     /// Where the reports on the operator's commands go.
     awaited_reports: HashMap<RequestId, oneshot::Sender<Report>>,
 }
 
-impl Executor {
-    pub fn start(runtime: &Runtime, inbox: Inbox) -> std::io::Result<Self> {
+impl<'a> Executor<'a> {
+    pub fn start(runtime: &'a Runtime, inbox: Inbox) -> std::io::Result<Self> {
         Ok(Self {
+            runtime,
             client: runtime.client.clone(),
-            status: Arc::clone(&runtime.status),
             search_pool: SearchPool::new(Arc::clone(&runtime.settings), inbox.clone()),
-            history: runtime.history.clone(),
             writer: Writer::start(runtime.history.clone())?,
-            is_local: runtime.is_local,
             requests: HashMap::new(),
             awaited_reports: HashMap::new(),
             inbox,
@@ -82,7 +78,7 @@ impl Executor {
 
     pub fn publish_snapshot(&self, bot: &Bot) {
         match guard::catch(|| bot.snapshot(Moment::now())) {
-            Some(snapshot) => self.status.publish(snapshot),
+            Some(snapshot) => self.runtime.status.publish(snapshot),
             None => Problem::Bug
                 .notice("a bug struck the status; games go on, but it is out of date")
                 .publish(),
@@ -116,7 +112,7 @@ impl Executor {
                 Action::FindUnreviewed(before) => self.find_unreviewed(before),
                 Action::ReadBook => self.read_book(),
                 Action::Save(change) => self.save(change),
-                Action::Measure(measurement) => self.status.measure(&measurement),
+                Action::Measure(measurement) => self.runtime.status.measure(&measurement),
                 Action::Notify(notice) => notice.publish(),
                 Action::Report(request, report) => {
                     if let Some(report_to) = self.awaited_reports.remove(&request) {
@@ -132,7 +128,7 @@ impl Executor {
 
     fn save(&self, mut change: Change) {
         if let Change::Game(record) = &mut change
-            && self.is_local
+            && self.runtime.is_local
         {
             let info = &mut record.info;
             (info.url, info.rating, info.opponent_rating) = Default::default();
@@ -140,18 +136,25 @@ impl Executor {
         self.writer.save(change);
     }
 
+    /// Tries until it succeeds.
     pub fn read_remembered_later(&self, account: &Account) {
-        let (history, account) = (self.history.clone(), account.clone());
+        let (history, account) = (self.runtime.history.clone(), account.clone());
         let inbox = self.inbox.clone();
         tokio::spawn(async move {
-            let remembered = Box::new(read_remembered_later(&history, &account).await);
-            inbox.send(Input::RememberedLate(remembered)).await;
+            loop {
+                tokio::time::sleep(READ_RETRY_INTERVAL).await;
+                if let Ok(remembered) = read_remembered(&history, &account, true).await {
+                    return inbox
+                        .send(Input::RememberedLate(Box::new(remembered)))
+                        .await;
+                }
+            }
         });
     }
 
     /// A history that cannot be read has none. The writer reports such trouble.
     fn find_unreviewed(&self, before: Option<ListPosition>) {
-        let history = self.history.clone();
+        let history = self.runtime.history.clone();
         let inbox = self.inbox.clone();
         tokio::task::spawn_blocking(move || {
             let reader = Reader::open(&history).ok().flatten();
@@ -162,7 +165,7 @@ impl Executor {
 
     /// A large book takes most of a second, so play goes on meanwhile with the one in use.
     fn read_book(&self) {
-        let history = self.history.clone();
+        let history = self.runtime.history.clone();
         let inbox = self.inbox.clone();
         tokio::task::spawn_blocking(move || {
             if let Some(book) = read_book(&history) {

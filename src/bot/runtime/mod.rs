@@ -120,14 +120,12 @@ impl Runtime {
         game: Id,
         stop: impl Future<Output = ()>,
     ) -> anyhow::Result<Outcome> {
-        let startup = or_without(
-            "the history",
-            read_startup_state(&self.history, Some(&account.name)),
-        );
+        let name = Some(account.name.as_str());
+        let startup = or_without("the history", read_startup_state(&self.history, name));
         let mut bot = Bot::for_one_game(self.context(), startup, game.clone());
         self.drive(&mut bot, async { Ok(account) }, stop, Commands::none())
             .await?;
-        Ok(bot.outcome_of(&game).unwrap_or(Outcome::Void))
+        Ok(bot.cx.ledger.outcome(&game).unwrap_or(Outcome::Void))
     }
 
     fn context(&self) -> Context {

@@ -120,10 +120,8 @@ impl SearchPool {
     }
 
     pub fn ponder_hit(&mut self, game: &Id) {
-        if let Some(search) = self
-            .by_game
-            .get_mut(game)
-            .and_then(|engine| engine.search.as_mut())
+        if let Some(engine) = self.by_game.get_mut(game)
+            && let Some(search) = &mut engine.search
         {
             search.priority = SearchPriority::OnMove;
             search.control.ponder_hit();

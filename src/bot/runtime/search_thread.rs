@@ -1,11 +1,11 @@
 //! Runs one game's searches, on a thread of its own.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
 use super::Inbox;
+use crate::bot::context::guard;
 use crate::bot::context::message::{Input, SearchJob, SearchPriority, SearchReport};
 use crate::engine::{Analysis, Control, Engine, Limits};
 use crate::lichess::Id;
@@ -78,10 +78,10 @@ fn serve(setup: &Setup, jobs: &Receiver<(SearchJob, Arc<Control>)>) {
         };
         let engine = full_size.or(kept.take());
         // A panic takes the engine with it, so the next search starts from a sound one.
-        match catch_unwind(AssertUnwindSafe(|| run_job(setup, engine, &job, &control))) {
-            Ok(Ok(engine)) => kept = Some(engine),
-            Ok(Err(error)) => report_shortage(format!("cannot get memory for a search: {error}")),
-            Err(_) => {
+        match guard::catch(|| run_job(setup, engine, &job, &control)) {
+            Some(Ok(engine)) => kept = Some(engine),
+            Some(Err(error)) => report_shortage(format!("cannot get memory for a search: {error}")),
+            None => {
                 Problem::Bug
                     .notice("a bug struck a search; its game gets the best move found so far")
                     .in_game(&setup.game)

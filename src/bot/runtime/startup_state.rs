@@ -1,7 +1,6 @@
 //! What the bot reads from its history when it starts.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::bail;
 
@@ -15,8 +14,6 @@ use crate::status::reasons::FieldRow;
 use crate::store::{self, Filter, GameInfo, Location, Reader, Refusal, ledger};
 use crate::util::problem::Problem;
 use crate::util::time::Now;
-
-const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Without an account, the unfinished games of any account are given.
 pub fn read_startup_state(
@@ -105,16 +102,6 @@ pub fn read_field(reader: &Reader, settings: Arc<Settings>) -> anyhow::Result<Ve
     Ok(preview::field(account, reader.bot_records()?, &cx))
 }
 
-/// Tries until it succeeds.
-pub async fn read_remembered_later(history: &Location, account: &Account) -> Remembered {
-    loop {
-        tokio::time::sleep(RETRY_INTERVAL).await;
-        if let Ok(remembered) = read_remembered(history, account, true).await {
-            return remembered;
-        }
-    }
-}
-
 /// Damaged state is set aside, and counts as none.
 fn parse_or_set_aside(json: &str, history: &Location, account: &str) -> anyhow::Result<Remembered> {
     match Remembered::from_json(json, Now::read()) {
@@ -139,13 +126,9 @@ pub fn read_book(history: &Location) -> Option<Book> {
 }
 
 pub fn or_without<T: Default>(part: &str, read: anyhow::Result<T>) -> T {
-    match read {
-        Ok(value) => value,
-        Err(error) => {
-            Problem::History
-                .notice(format!("starting without {part}: {error}"))
-                .publish();
-            T::default()
-        }
-    }
+    read.unwrap_or_else(|error| {
+        let text = format!("starting without {part}: {error}");
+        Problem::History.notice(text).publish();
+        T::default()
+    })
 }
