@@ -154,7 +154,7 @@ impl Accounts {
 pub fn lines(excerpt: &[Record]) -> Vec<String> {
     let mut accounts = Accounts::default();
     for (record, time) in excerpt.iter().zip(timeline::times(excerpt)) {
-        if let (Entry::Step(step), Some(time)) = (&record.entry, time) {
+        if let Entry::Step(step) = &record.entry {
             accounts.on_step(step, time);
         }
     }

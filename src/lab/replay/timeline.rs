@@ -1,6 +1,5 @@
 //! A recorded game in words, one line for each thing that happened.
 
-use crate::bot::recording::action::ActionEntry;
 use crate::bot::recording::entry::{Body, Entry, Record, RecordedInput, Step};
 use crate::lichess::Id;
 use crate::lichess::wire::{self, Event, GameEvent, GameState, Playing};
@@ -12,9 +11,7 @@ const MAX_QUOTED: usize = 300;
 
 pub fn lines(game: &Id, excerpt: &[Record]) -> Vec<String> {
     let mut lines = vec![format!("Game {game}, in seconds:")];
-    let mut time = 0.0;
-    for (record, seconds) in excerpt.iter().zip(times(excerpt)) {
-        time = seconds.unwrap_or(time);
+    for (record, time) in excerpt.iter().zip(times(excerpt)) {
         let words = match &record.entry {
             Entry::Joined(joined) => Some(format!(
                 "thrice {} takes the game on, at {}",
@@ -30,9 +27,9 @@ pub fn lines(game: &Id, excerpt: &[Record]) -> Vec<String> {
     lines
 }
 
-/// For each step and each taking on of the game, the seconds since the first. Each process has a
+/// For each record, the seconds since the first step or taking on of the game. Each process has a
 /// monotonic clock of its own, so the dates bridge a restart.
-pub fn times(excerpt: &[Record]) -> Vec<Option<f64>> {
+pub fn times(excerpt: &[Record]) -> Vec<f64> {
     let mut first_ms = None;
     let mut origin = None;
     let mut times = Vec::new();
@@ -41,22 +38,18 @@ pub fn times(excerpt: &[Record]) -> Vec<Option<f64>> {
             Entry::Joined(joined) => joined.at.moment(),
             Entry::Step(step) => step.at.moment(),
             _ => {
-                times.push(None);
+                times.push(times.last().copied().unwrap_or_default());
                 continue;
             }
         };
-        if origin.is_none() || matches!(record.entry, Entry::Joined(_)) {
-            let since_first_ms = record.unix_ms - *first_ms.get_or_insert(record.unix_ms);
-            origin = Some((moment, since_first_ms as f64 / 1000.0));
+        if let Entry::Joined(_) = record.entry {
+            origin = None;
         }
-        times.push(origin.map(|(start, seconds)| seconds + (moment - start).as_secs_f64()));
+        let since_first_ms = record.unix_ms - *first_ms.get_or_insert(record.unix_ms);
+        let (start, start_ms) = *origin.get_or_insert((moment, since_first_ms));
+        times.push(start_ms as f64 / 1000.0 + (moment - start).as_secs_f64());
     }
     times
-}
-
-fn acts(acts: &[ActionEntry]) -> String {
-    let words = |act: &ActionEntry| format!("{}{}", act.action, number(act.serial));
-    Vec::from_iter(acts.iter().map(words)).join("; ")
 }
 
 fn number(serial: Option<u64>) -> String {
@@ -65,24 +58,22 @@ fn number(serial: Option<u64>) -> String {
 
 /// None for a step that shows nothing.
 fn describe_step(step: &Step) -> Option<String> {
-    let mut words = describe_input(step);
-    let mut is_news = !matches!(
+    let mut notes = String::new();
+    if let Some(late_ms) = step.late_ms.filter(|&late_ms| late_ms >= LATE_MS) {
+        notes += &format!(" [THE BOT WOKE {late_ms} ms LATE]");
+    }
+    if let Some(took_ms) = step.took_ms.filter(|&took_ms| took_ms >= LATE_MS) {
+        notes += &format!(" [HANDLED ONLY AFTER {took_ms} ms]");
+    }
+    for (index, act) in step.acts.iter().enumerate() {
+        let separator = if index == 0 { " ->" } else { ";" };
+        notes += &format!("{separator} {}{}", act.action, number(act.serial));
+    }
+    let is_routine = matches!(
         step.input,
         RecordedInput::Tick | RecordedInput::SearchReport(_) | RecordedInput::SearchEnded
     );
-    if let Some(late_ms) = step.late_ms.filter(|&late_ms| late_ms >= LATE_MS) {
-        words += &format!(" [THE BOT WOKE {late_ms} ms LATE]");
-        is_news = true;
-    }
-    if let Some(took_ms) = step.took_ms.filter(|&took_ms| took_ms >= LATE_MS) {
-        words += &format!(" [HANDLED ONLY AFTER {took_ms} ms]");
-        is_news = true;
-    }
-    if !step.acts.is_empty() {
-        words += &format!(" -> {}", acts(&step.acts));
-        is_news = true;
-    }
-    is_news.then_some(words)
+    (!is_routine || !notes.is_empty()).then(|| describe_input(step) + &notes)
 }
 
 fn describe_input(step: &Step) -> String {
