@@ -58,10 +58,10 @@ pub struct StreamMonitor {
     healthy_from: Moment,
     /// The requests since a stream was last healthy.
     attempts: u32,
-    /// While reconnecting, how many requests in a row have timed out.
-    timed_out_requests: u32,
     /// When the back-off for the last of them began, and its kind.
     backoff: (Moment, Wait),
+    /// While reconnecting, how many requests in a row have timed out.
+    timed_out_requests: u32,
     /// How long the last stream took to send `gameFull`.
     took: Duration,
     last_line_at: Moment,
