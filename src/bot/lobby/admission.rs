@@ -8,7 +8,6 @@ use super::slots::Slots;
 use super::{colors, no_shows};
 use crate::bot::context::Context;
 use crate::bot::game::MOVES_IN_A_LONG_GAME;
-use crate::config::settings;
 use crate::lichess::limits::DAY;
 use crate::lichess::{BOT_GAMES_PER_DAY, DeclineReason, Id, TimeControl};
 use crate::status::reasons::{Decline, Rule, RuleKey};
@@ -33,8 +32,8 @@ pub fn admit(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline>
         check_opponent(user, game.opponent.bot, game.rated, promised.count(), cx)?;
     }
     colors::check(game, slots, cx)?;
-    check_games_at_once(game, slots, &cx.settings.challenge)?;
-    check_slot(game, slots, &cx.settings.challenge)?;
+    check_games_at_once(game, slots, cx)?;
+    check_slot(game, slots, cx)?;
     check_calls(game, slots, cx)
 }
 
@@ -97,12 +96,8 @@ pub fn check_opponent(
     Ok(())
 }
 
-fn check_games_at_once(
-    game: &Pairing,
-    slots: &Slots,
-    settings: &settings::Challenge,
-) -> Result<(), Decline> {
-    let limit = settings.rules(game.opponent.bot).games_at_once;
+fn check_games_at_once(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
+    let limit = cx.settings.challenge.rules(game.opponent.bot).games_at_once;
     let Some(user) = game.opponent.id.as_ref().filter(|_| limit > 0) else {
         return Ok(());
     };
@@ -115,11 +110,8 @@ fn check_games_at_once(
     Ok(())
 }
 
-fn check_slot(
-    game: &Pairing,
-    slots: &Slots,
-    settings: &settings::Challenge,
-) -> Result<(), Decline> {
+fn check_slot(game: &Pairing, slots: &Slots, cx: &Context) -> Result<(), Decline> {
+    let settings = &cx.settings.challenge;
     if !game.is_live() {
         let (used, total) = (slots.correspondence.len(), settings.correspondence_games);
         return check_free(Rule::CorrespondenceGames, used, total);

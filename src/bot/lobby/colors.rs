@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
+use super::matchmaker::admit_offer;
 use super::outgoing::{Origin, OurChallenge};
 use super::pairing::{Pace, Pairing};
 use super::slots::Slots;
 use crate::bot::context::Context;
-use crate::lichess::{Id, Offer};
+use crate::lichess::{CallKind, Id, Offer};
 use crate::status::reasons::{Decline, Rule};
 use crate::util::time::Moment;
 
@@ -69,20 +70,18 @@ impl ReversedOffers {
         }
     }
 
-    /// The first that `may_send` allows now. A bot that turned the last one down is not asked again
-    /// until it has rested.
-    pub fn take_next(
-        &mut self,
-        may_send: impl Fn(&Offer) -> bool,
-        cx: &Context,
-    ) -> Option<OurChallenge> {
+    /// The first that may be sent now. A bot that turned the last one down is not asked again until
+    /// it has rested.
+    pub fn take_next(&mut self, slots: &Slots, cx: &Context) -> Option<OurChallenge> {
         let now = cx.now();
         self.0.retain(|(offer, expires)| {
             let bot = cx.state.challenged_bots.get(&offer.user);
             let is_resting = bot.is_some_and(|bot| bot.refusals > 0 && bot.wait_until > now);
             *expires > now && !is_resting && cx.ledger.extra_whites(&offer.user) > 0
         });
-        let index = self.0.iter().position(|(offer, _)| may_send(offer))?;
+        let index = self.0.iter().position(|(offer, _)| {
+            admit_offer(offer, slots, cx).is_ok() && cx.may_send(CallKind::Challenge)
+        })?;
         Some(OurChallenge {
             offer: self.0.remove(index).0,
             origin: Origin::ColorsReversed,

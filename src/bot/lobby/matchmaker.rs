@@ -81,10 +81,10 @@ impl Matchmaker {
             Err(idle) => {
                 self.log_once(&idle);
                 if slots.used() == 0 {
-                    let extra = self
-                        .list_failure
-                        .as_ref()
-                        .map_or(IDLE_LIST_LIFETIME, |_| Duration::ZERO);
+                    let extra = match self.list_failure {
+                        Some(_) => Duration::ZERO,
+                        None => IDLE_LIST_LIFETIME,
+                    };
                     cx.send_when_due(self.list_expires + extra, Call::OnlineBots);
                 }
                 return None;
@@ -211,7 +211,7 @@ fn first_game(rivals: &[Rival], slots: &Slots, cx: &mut Context) -> Option<Offer
 
 /// Checks that the settings allow this challenge to a bot, and that its game could start now.
 pub fn admit_offer(offer: &Offer, slots: &Slots, cx: &Context) -> Result<(), Decline> {
-    policy::check_offer(offer, &cx.settings.challenge, &cx.state)?;
+    policy::check_offer(offer, cx)?;
     admit(&Pairing::of_offer(offer, true), slots, cx)
 }
 
@@ -254,30 +254,32 @@ fn passing(
     clocks: &[TimeControl],
     check: impl Fn(TimeControl) -> Result<(), Decline>,
 ) -> Result<Vec<TimeControl>, Decline> {
-    let mut allowed = Vec::new();
-    let mut broken_rule = None;
-    for &clock in clocks {
-        match check(clock) {
-            Ok(()) => allowed.push(clock),
-            Err(decline) => broken_rule = Some(decline),
-        }
-    }
-    match broken_rule {
-        Some(decline) if allowed.is_empty() => Err(decline),
+    let mut allowed = clocks.to_vec();
+    allowed.retain(|&clock| check(clock).is_ok());
+    match clocks.last().map(|&last| check(last)) {
+        Some(Err(decline)) if allowed.is_empty() => Err(decline),
         _ => Ok(allowed),
+    }
+}
+
+/// Checks Lichess's daily cap on games with bots, and matchmaking's own. `promised` games are not
+/// in the ledger yet.
+pub fn check_daily_caps(promised: usize, cx: &Context) -> Result<(), Idle> {
+    let most = cx.settings.matchmaking.games_per_day;
+    if cx.bot_games_left() == 0 {
+        Err(Idle::BotGamesCapped)
+    } else if cx.ledger.bot_games_today(cx.now()) + promised >= most {
+        Err(Idle::MatchmakingCapped(most))
+    } else {
+        Ok(())
     }
 }
 
 /// Checks that the daily caps and the slots allow another challenge.
 fn check_room(slots: &Slots, cx: &Context) -> Result<(), Idle> {
-    let now = cx.now();
-    let settings = &cx.settings.matchmaking;
-    let leaves_slots_free = slots.used() == 0 || slots.free() > settings.free_slots;
-    if cx.bot_games_left() == 0 {
-        Err(Idle::BotGamesCapped)
-    } else if cx.ledger.bot_games_today(now) + slots.promised_to_bots() >= settings.games_per_day {
-        Err(Idle::MatchmakingCapped(settings.games_per_day))
-    } else if !leaves_slots_free || slots.free_for_bots(&cx.settings.challenge) == 0 {
+    check_daily_caps(slots.promised_to_bots(), cx)?;
+    let leaves_slots_free = slots.used() == 0 || slots.free() > cx.settings.matchmaking.free_slots;
+    if !leaves_slots_free || slots.free_for_bots(&cx.settings.challenge) == 0 {
         Err(Idle::NoFreeSlot)
     } else if cx.is_rate_limited(CallKind::Challenge) {
         Err(Idle::ChallengesLimited)

@@ -22,13 +22,14 @@ use std::collections::BTreeMap;
 
 use crate::bot::connection::{Connection, OngoingGames};
 use crate::bot::context::Context;
+use crate::bot::context::message::Action;
 use crate::bot::context::operator_command::RequestId;
 use crate::bot::context::outbox::Answer;
 use crate::bot::game::sessions::Games;
 use crate::bot::game::{self, GameSession, Opponent};
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::lichess::wire::{Challenge, Event};
-use crate::lichess::{Call, CallKind, DeclineReason, Failure, Id, Offer, Room, VARIANT};
+use crate::lichess::{Call, DeclineReason, Failure, Id, Room, VARIANT};
 use crate::status::reasons::{ArenaView, Decline, Idle, Rule};
 use crate::util::time::Moment;
 use abandoned::AbandonedGames;
@@ -261,7 +262,8 @@ impl Lobby {
             }
         }
         if let Origin::Operator(request) = sent.origin {
-            operator_challenges::report(request, &sent, outcome, cx);
+            let report = operator_challenges::report(&sent, outcome, cx);
+            cx.outbox.push(Action::Report(request, report));
         } else {
             let had_outage = self.last_outage > open.sent_at;
             self.matchmaker.on_outcome(sent, outcome, had_outage, cx);
@@ -394,11 +396,7 @@ impl Lobby {
             self.operator_challenges.take_next(cx)
         } else if self.queue.is_empty() {
             let slots = self.slots(games, cx);
-            let may_send = |offer: &Offer| {
-                matchmaker::admit_offer(offer, &slots, cx).is_ok()
-                    && cx.may_send(CallKind::Challenge)
-            };
-            let reversed = self.reversed_offers.take_next(may_send, cx);
+            let reversed = self.reversed_offers.take_next(&slots, cx);
             reversed.or_else(|| self.matchmaker.poll(&slots, cx))
         } else {
             None
@@ -426,6 +424,6 @@ impl Lobby {
         !is_wanted
             || self.queue.persons_game().is_some_and(lacks_room)
             || !self.operator_challenges.is_empty()
-            || policy::check_offer(&sent.offer, &cx.settings.challenge, &cx.state).is_err()
+            || policy::check_offer(&sent.offer, cx).is_err()
     }
 }

@@ -24,15 +24,12 @@ impl OperatorChallenges {
     /// `timeout` is for sending it, and again for the answer.
     pub fn add(&mut self, request: RequestId, offer: Offer, timeout: Duration, now: Moment) {
         let origin = Origin::Operator(request);
-        self.0.push_back((
-            request,
-            OurChallenge {
-                offer,
-                origin,
-                timeout,
-            },
-            now + timeout,
-        ));
+        let challenge = OurChallenge {
+            offer,
+            origin,
+            timeout,
+        };
+        self.0.push_back((request, challenge, now + timeout));
     }
 
     pub fn remove(&mut self, request: RequestId) {
@@ -66,32 +63,23 @@ impl OperatorChallenges {
     }
 }
 
-pub fn report(
-    request: RequestId,
-    sent: &OurChallenge,
-    outcome: ChallengeOutcome,
-    cx: &mut Context,
-) {
+/// What the operator is told of a challenge that was sent.
+pub fn report(sent: &OurChallenge, outcome: ChallengeOutcome, cx: &Context) -> Report {
     let user = &sent.offer.user;
-    let report = match outcome {
-        ChallengeOutcome::Accepted(id) => Report::GameStarted {
-            url: format!("{}/{id}", cx.settings.lichess.url),
-            id,
-        },
-        ChallengeOutcome::Declined(reason) => Report::Refused(reason.explain(user)),
-        ChallengeOutcome::Unanswered => Report::Refused(format!(
+    Report::Refused(match outcome {
+        ChallengeOutcome::Accepted(id) => {
+            let url = format!("{}/{id}", cx.settings.lichess.url);
+            return Report::GameStarted { url, id };
+        }
+        ChallengeOutcome::Declined(reason) => reason.explain(user),
+        ChallengeOutcome::Unanswered => format!(
             "{user} did not answer in {}; the challenge is cancelled",
             humantime::format_duration(sent.timeout)
-        )),
-        ChallengeOutcome::Cancelled => {
-            Report::Refused(format!("the challenge to {user} was cancelled"))
+        ),
+        ChallengeOutcome::Cancelled => format!("the challenge to {user} was cancelled"),
+        ChallengeOutcome::Failed(Failure::NotFound) => {
+            format!("cannot challenge {user}: that is this bot's own account")
         }
-        ChallengeOutcome::Failed(Failure::NotFound) => Report::Refused(format!(
-            "cannot challenge {user}: that is this bot's own account"
-        )),
-        ChallengeOutcome::Failed(failure) => {
-            Report::Refused(format!("cannot challenge {user}: {failure}"))
-        }
-    };
-    cx.outbox.push(Action::Report(request, report));
+        ChallengeOutcome::Failed(failure) => format!("cannot challenge {user}: {failure}"),
+    })
 }

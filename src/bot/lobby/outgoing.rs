@@ -73,6 +73,12 @@ pub struct OpenChallenge {
 }
 
 impl OpenChallenge {
+    fn set_id(&mut self, id: &Id, cx: &mut Context) {
+        cx.state.edit().open_challenge = Some(id.clone());
+        self.id = Some(id.clone());
+        self.failed_call = None;
+    }
+
     fn close_as_cancelled(self) -> ClosedChallenge {
         let outcome = match (&self.id, &self.failed_call) {
             (None, Some((_, failure))) => ChallengeOutcome::Failed(failure.clone()),
@@ -201,10 +207,8 @@ impl OutgoingChallenge {
         games: &Games,
         cx: &mut Context,
     ) -> Option<ClosedChallenge> {
-        let created = reply
-            .as_deref()
-            .ok()
-            .and_then(|body| cx.read::<Challenge>("the reply to a challenge", body));
+        let body = reply.as_deref().ok();
+        let created = body.and_then(|body| cx.read::<Challenge>("the reply to a challenge", body));
         let id = created.and_then(|challenge| challenge.id);
         if let Some(id) = &id {
             self.cancel_if_lost(id, &offer.user, games, cx);
@@ -216,7 +220,7 @@ impl OutgoingChallenge {
         match reply {
             Ok(_) => {
                 let id = id?;
-                self.set_id(&id, cx);
+                open.set_id(&id, cx);
                 // A quick bot's game can start before the reply that gives us its id.
                 if games.knows(&id, cx) {
                     return self.on_game_start(&id, cx);
@@ -242,11 +246,11 @@ impl OutgoingChallenge {
             return;
         };
         self.cancel_if_lost(id, user, games, cx);
-        if let Some(open) = &self.open
+        if let Some(open) = &mut self.open
             && open.id.is_none()
             && open.sent.offer.user.is_user(Some(user))
         {
-            self.set_id(id, cx);
+            open.set_id(id, cx);
         }
     }
 
@@ -255,14 +259,6 @@ impl OutgoingChallenge {
         let is_it = |(user, until): &mut (Id, Moment)| user.is_user(Some(to)) && *until > cx.now();
         if self.lost.take_if(is_it).is_some() {
             cancel_left_over(id, games, cx);
-        }
-    }
-
-    fn set_id(&mut self, id: &Id, cx: &mut Context) {
-        if let Some(open) = &mut self.open {
-            cx.state.edit().open_challenge = Some(id.clone());
-            open.id = Some(id.clone());
-            open.failed_call = None;
         }
     }
 

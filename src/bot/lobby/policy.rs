@@ -5,6 +5,7 @@ use std::time::Duration;
 use humantime::format_duration;
 
 use super::pairing::Pace;
+use crate::bot::context::Context;
 use crate::bot::memory::persistent_state::PersistentState;
 use crate::config::settings;
 use crate::lichess::wire::Challenge;
@@ -45,12 +46,9 @@ pub fn check_challenge(
 }
 
 /// For a challenge to a bot that the lobby sends of its own accord.
-pub fn check_offer(
-    offer: &Offer,
-    settings: &settings::Challenge,
-    state: &PersistentState,
-) -> Result<(), Decline> {
-    check_user(Some(&offer.user), settings, state)?;
+pub fn check_offer(offer: &Offer, cx: &Context) -> Result<(), Decline> {
+    let settings = &cx.settings.challenge;
+    check_user(Some(&offer.user), settings, &cx.state)?;
     Section::bots(settings).check_game(offer.rated, offer.clock)
 }
 

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::matchmaker::allowed_clocks;
+use super::matchmaker::{allowed_clocks, check_daily_caps};
 use super::policy::Section;
 use super::rivals;
 use crate::bot::context::Context;
@@ -40,12 +40,10 @@ pub fn field(account: String, played: Vec<BotRecord>, cx: &Context) -> Vec<Field
         why: format!("this is us, among {} bots", records.len() + 1),
         ..FieldRow::default()
     }];
-    let matchmaking = &cx.settings.matchmaking;
-    let is_capped = cx.bot_games_left() == 0
-        || cx.ledger.bot_games_today(cx.now()) >= matchmaking.games_per_day;
+    let is_capped = check_daily_caps(0, cx).is_err();
     for (id, record) in records {
         let (next_try, why) = match rivals::assess(&id, cx) {
-            Ok(_) if !matchmaking.enabled => (None, "matchmaking is off".to_owned()),
+            Ok(_) if !cx.settings.matchmaking.enabled => (None, "matchmaking is off".to_owned()),
             Ok(_) if is_capped => (None, "the day's games with bots are used up".to_owned()),
             Ok(rival) => (Some(cx.now()), rival.why()),
             Err(wait) => (wait.until, wait.why),

@@ -33,6 +33,14 @@ pub enum Status {
     Closed(&'static str),
 }
 
+impl Status {
+    /// Whether the arena is running, or starts within `lead`.
+    pub fn is_on(self, lead: Duration, now: Moment) -> bool {
+        matches!(self, Self::Scheduled { starts_at, ends_at, .. }
+            if starts_at <= now + lead && now < ends_at)
+    }
+}
+
 #[derive(Default)]
 pub struct Lookup {
     pub status: Status,
@@ -40,12 +48,6 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    /// Whether the arena is running, or starts within `lead`.
-    pub fn is_on(&self, lead: Duration, now: Moment) -> bool {
-        matches!(self.status, Status::Scheduled { starts_at, ends_at, .. }
-            if starts_at <= now + lead && now < ends_at)
-    }
-
     /// Gives the arena, if the reply holds one.
     pub fn on_reply(&mut self, id: &Id, reply: &Reply, cx: &mut Context) -> Option<Arena> {
         let body = reply.as_deref().ok();

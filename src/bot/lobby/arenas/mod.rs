@@ -79,7 +79,7 @@ impl Arenas {
     /// Every wanted arena is looked up and tried again at once.
     pub fn follow_settings(&mut self, cx: &Context) {
         let entry = |id: &Id| {
-            let status = match self.entry(id).map(|entry| entry.lookup.status) {
+            let status = match self.status_of(id) {
                 Some(scheduled @ Status::Scheduled { .. }) => scheduled,
                 _ => Status::Unknown,
             };
@@ -107,8 +107,10 @@ impl Arenas {
         }
     }
 
-    fn entry(&self, id: &Id) -> Option<&Entry> {
-        self.entries.iter().find(|entry| entry.id == *id)
+    /// None if the arena is not in the settings.
+    fn status_of(&self, id: &Id) -> Option<Status> {
+        let entry = self.entries.iter().find(|entry| entry.id == *id)?;
+        Some(entry.lookup.status)
     }
 
     fn membership_of(&self, id: &Id) -> Option<Membership> {
@@ -123,16 +125,15 @@ impl Arenas {
     /// The game that needs a slot, while a pairing can come.
     pub fn awaited_game(&self, now: Moment) -> Option<Pairing> {
         let (id, membership) = self.current.as_ref()?;
-        let lookup = self.entry(id).map(|entry| &entry.lookup);
-        let known = lookup.filter(|lookup| !matches!(lookup.status, Status::Unknown));
-        let is_on = known.map(|lookup| lookup.is_on(STAY_BEFORE_START, now));
-        let can_come = match (*membership, is_on) {
-            (_, Some(false)) => false,
-            (Membership::Unconfirmed { since }, _) => now < since + WAIT_FOR_PAIRING,
-            (Membership::Joined, None) => now < self.last_game_at + WAIT_FOR_PAIRING,
+        let status = self.status_of(id).unwrap_or_default();
+        let is_known = !matches!(status, Status::Unknown);
+        let can_come = match *membership {
+            _ if is_known && !status.is_on(STAY_BEFORE_START, now) => false,
+            Membership::Unconfirmed { since } => now < since + WAIT_FOR_PAIRING,
+            Membership::Joined if !is_known => now < self.last_game_at + WAIT_FOR_PAIRING,
             _ => true,
         };
-        can_come.then(|| arena_game(known))
+        can_come.then(|| arena_game(status))
     }
 
     /// What the slot of `awaited_game` is held for.
@@ -167,7 +168,7 @@ impl Arenas {
                 _ if starts_at.is_some() => "not started yet",
                 _ if entry.lookup.backoff.failures > 0 => "cannot be looked up",
                 _ if self.current.is_some() => "not joined, as thrice is in another arena",
-                _ => match admit(&arena_game(Some(&entry.lookup)), slots, cx) {
+                _ => match admit(&arena_game(entry.lookup.status), slots, cx) {
                     Err(decline) => &not_joined(&decline),
                     Ok(()) => "not joined yet",
                 },
@@ -205,13 +206,13 @@ impl Arenas {
                 Status::Unknown => lookup.backoff.failures >= LOOKUPS_BEFORE_BLIND_JOIN,
                 Status::Scheduled { starts_at, .. } => {
                     cx.timers.schedule(starts_at - JOIN_BEFORE_START);
-                    lookup.is_on(JOIN_BEFORE_START, now)
+                    lookup.status.is_on(JOIN_BEFORE_START, now)
                 }
                 Status::NotFound { .. } | Status::Closed(_) => false,
             };
             if is_open
                 && cx.timers.due_or_schedule(entry.joins.retry_at)
-                && (is_playing || admit(&arena_game(Some(lookup)), &slots, cx).is_ok())
+                && (is_playing || admit(&arena_game(lookup.status), &slots, cx).is_ok())
                 && cx.may_send(CallKind::JoinArena)
             {
                 cx.outbox.send(join_call(id, &cx.settings.arena), now);
@@ -223,13 +224,9 @@ impl Arenas {
 
     /// Withdraws from the arena that we are in, if any. It stays on the list to be joined.
     pub fn leave(&mut self) {
-        if let Some((_, membership)) = &mut self.current
-            && !matches!(
-                membership,
-                Membership::Withdrawing(_) | Membership::Withdrawn { .. }
-            )
-        {
-            *membership = Membership::Withdrawing(Backoff::default());
+        match &mut self.current {
+            None | Some((_, Membership::Withdrawing(_) | Membership::Withdrawn { .. })) => {}
+            Some((_, membership)) => *membership = Membership::Withdrawing(Backoff::default()),
         }
     }
 
@@ -251,7 +248,7 @@ impl Arenas {
             cx.send_when_due(entry.lookup.backoff.retry_at, Call::Arena(entry.id.clone()));
         }
         let Some((id, _)) = &self.current else { return };
-        match self.entry(id).map(|entry| entry.lookup.status) {
+        match self.status_of(id) {
             Some(Status::Closed(_)) => self.forget_membership(cx),
             Some(Status::Scheduled { starts_at, .. }) if starts_at > now + STAY_BEFORE_START => {
                 self.leave();
@@ -369,9 +366,9 @@ impl Entry {
     }
 }
 
-fn arena_game(lookup: Option<&Lookup>) -> Pairing {
-    let clock = match lookup.map(|lookup| lookup.status) {
-        Some(Status::Scheduled { clock, .. }) => clock,
+fn arena_game(status: Status) -> Pairing {
+    let clock = match status {
+        Status::Scheduled { clock, .. } => clock,
         _ => UNKNOWN_CLOCK,
     };
     Pairing::new(Opponent::default(), Pace::Live(clock))
