@@ -75,10 +75,9 @@ impl PlayerLevels {
         player.auto_step = step.clamp(Level::MIN.number(), FULL_STRENGTH_STEP);
     }
 
-    /// Adds the players of an earlier run. A choice made since then wins.
-    pub fn add_earlier(&mut self, earlier: Self) {
-        let since = std::mem::replace(self, earlier);
-        for player in since.0 {
+    /// Adds the players of a later run, whose choices win.
+    pub fn add_later(&mut self, later: Self) {
+        for player in later.0 {
             let is_known = self.find(Some(&player.id)).is_some();
             if player.choice.is_some() || !is_known {
                 let id = player.id.clone();

@@ -262,24 +262,25 @@ impl PersistentState {
 
     /// Takes in an earlier run's state. Where the two disagree, this run's holds.
     pub fn add_earlier(&mut self, earlier: Self) {
-        self.bots_paused_until = self.bots_paused_until.max(earlier.bots_paused_until);
-        add_missing(&mut self.challenged_bots, earlier.challenged_bots);
-        add_missing(&mut self.seen_bots, earlier.seen_bots);
-        add_missing(&mut self.opponents.no_shows, earlier.opponents.no_shows);
-        add_missing(&mut self.opponents.pardons, earlier.opponents.pardons);
-        self.rating = self.rating.or(earlier.rating);
+        let since = std::mem::replace(self, earlier);
+        self.bots_paused_until = self.bots_paused_until.max(since.bots_paused_until);
+        self.challenged_bots.extend(since.challenged_bots);
+        self.seen_bots.extend(since.seen_bots);
+        self.opponents.no_shows.extend(since.opponents.no_shows);
+        self.opponents.pardons.extend(since.opponents.pardons);
+        self.rating = since.rating.or(self.rating);
         // The lobby's next poll corrects the entry of any game that has had a move since.
-        self.opponents
-            .last_moves
-            .extend(earlier.opponents.last_moves);
-        self.open_challenge = self.open_challenge.take().or(earlier.open_challenge);
-        self.return_game = self.return_game.take().or(earlier.return_game);
-        self.joined_arena = self.joined_arena.take().or(earlier.joined_arena);
-        self.blocked.extend(earlier.blocked);
-        self.levels.add_earlier(earlier.levels);
+        for (game, last_move) in since.opponents.last_moves {
+            self.opponents.last_moves.entry(game).or_insert(last_move);
+        }
+        self.open_challenge = since.open_challenge.or(self.open_challenge.take());
+        self.return_game = since.return_game.or(self.return_game.take());
+        self.joined_arena = since.joined_arena.or(self.joined_arena.take());
+        self.blocked.extend(since.blocked);
+        self.levels.add_later(since.levels);
         // This run has read the list of finished games only as far back as its own start.
-        if earlier.finished_games.complete_before_ms.is_some() {
-            self.finished_games = earlier.finished_games;
+        if self.finished_games.complete_before_ms.is_none() {
+            self.finished_games = since.finished_games;
         }
     }
 
@@ -301,21 +302,12 @@ impl PersistentState {
     }
 
     pub fn pardoned_at(&self, user: &str) -> Moment {
-        *self
-            .opponents
-            .pardons
-            .get(user)
-            .unwrap_or(&Moment::EARLIEST)
+        let pardon = self.opponents.pardons.get(user);
+        pardon.copied().unwrap_or(Moment::EARLIEST)
     }
 
     pub fn is_blocked(&self, user: &Id) -> bool {
         self.blocked.contains(&user.to_lowercase())
-    }
-}
-
-fn add_missing<T>(users: &mut BTreeMap<Id, T>, earlier: BTreeMap<Id, T>) {
-    for (id, entry) in earlier {
-        users.entry(id).or_insert(entry);
     }
 }
 

@@ -14,7 +14,7 @@ use crate::bot::context::outbox::Answer;
 use crate::bot::game::sessions::Games;
 use crate::bot::game::{GameResult, describe_game, save_rating_change, save_result};
 use crate::lichess::wire::{ExportedPlayer, FinishedGame};
-use crate::lichess::{Call, CallKind, Id, Reply, VARIANT};
+use crate::lichess::{Call, CallKind, Id, VARIANT};
 use crate::rules::Game;
 use crate::store::ledger::Known;
 use crate::store::{GameInfo, GameRecord};
@@ -33,13 +33,24 @@ const EVENT_DELAY: Duration = Duration::from_secs(10);
 const MAX_EXPORT_ATTEMPTS: u32 = 12;
 
 /// One reading of the list, a page at a time from its newest game.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Reading {
     /// None on the first run, which only asks when the account's newest game began.
     since_ms: Option<i64>,
     /// Where the next page begins.
     until_ms: Option<i64>,
     newest_ms: Option<i64>,
+}
+
+impl Reading {
+    fn next_page(&self, user: &Id) -> Call {
+        Call::UserGames {
+            user: user.clone(),
+            since_ms: self.since_ms,
+            until_ms: self.until_ms,
+            max: self.since_ms.map_or(1, |_| PAGE_SIZE),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -91,8 +102,15 @@ impl FinishedGames {
             && cx.timers.due_or_schedule(self.backoff.retry_at)
             && cx.may_send(CallKind::ExportGame)
         {
-            let call = self.begin_or_continue_reading(account.id.clone(), cx);
-            cx.outbox.send(call, now);
+            if self.reading.is_none() {
+                (self.is_reading_due, self.games_since_reading) = (false, 0);
+            }
+            let complete_before_ms = cx.state.finished_games.complete_before_ms;
+            let reading = self.reading.get_or_insert(Reading {
+                since_ms: complete_before_ms.max(cx.ledger.remembers_since_ms()),
+                ..Reading::default()
+            });
+            cx.outbox.send(reading.next_page(&account.id), now);
         }
         self.to_export
             .retain(|(_, backoff)| backoff.failures <= MAX_EXPORT_ATTEMPTS);
@@ -100,25 +118,6 @@ impl FinishedGames {
             if cx.send_when_due(backoff.retry_at, Call::ExportGame(id.clone())) {
                 backoff.on_failure(RETRY, now, &mut cx.rng);
             }
-        }
-    }
-
-    /// Gives the call for the next page.
-    fn begin_or_continue_reading(&mut self, user: Id, cx: &Context) -> Call {
-        if self.reading.is_none() {
-            (self.is_reading_due, self.games_since_reading) = (false, 0);
-        }
-        let complete_before_ms = cx.state.finished_games.complete_before_ms;
-        let reading = self.reading.get_or_insert(Reading {
-            since_ms: complete_before_ms.max(cx.ledger.remembers_since_ms()),
-            until_ms: None,
-            newest_ms: None,
-        });
-        Call::UserGames {
-            user,
-            since_ms: reading.since_ms,
-            until_ms: reading.until_ms,
-            max: reading.since_ms.map_or(1, |_| PAGE_SIZE),
         }
     }
 
@@ -130,12 +129,7 @@ impl FinishedGames {
         cx: &mut Context,
     ) -> Vec<GameRecord> {
         let finished = match (&answer.call, &answer.reply) {
-            (
-                Call::UserGames {
-                    since_ms, until_ms, ..
-                },
-                reply,
-            ) => self.on_page((*since_ms, *until_ms), reply, cx),
+            (Call::UserGames { user, .. }, _) => self.on_page(user, answer, cx),
             (_, Ok(body)) => Vec::from_iter(cx.read("a finished game", body)),
             (_, Err(_)) => Vec::new(),
         };
@@ -146,18 +140,13 @@ impl FinishedGames {
         stored
     }
 
-    /// Moves on to the next page, and gives this one's games. `span` is its `since` and `until`.
-    fn on_page(
-        &mut self,
-        span: (Option<i64>, Option<i64>),
-        reply: &Reply,
-        cx: &mut Context,
-    ) -> Vec<FinishedGame> {
+    /// Moves on to the next page, and gives this one's games.
+    fn on_page(&mut self, user: &Id, answer: &Answer, cx: &mut Context) -> Vec<FinishedGame> {
         // A slow answer can come after the answer to the same question asked again.
-        let Some(mut reading) = self.reading.filter(|it| (it.since_ms, it.until_ms) == span) else {
+        let Some(mut reading) = self.reading.filter(|it| it.next_page(user) == answer.call) else {
             return Vec::new();
         };
-        let Ok(body) = reply else {
+        let Ok(body) = &answer.reply else {
             self.backoff.on_failure(RETRY, cx.now(), &mut cx.rng);
             return Vec::new();
         };
