@@ -1,24 +1,12 @@
 //! The book entries that are stored beside the embedded book.
 
-use rusqlite::{Connection, Row, named_params};
+use rusqlite::Row;
 
 use super::Location;
 use super::database::Integrity;
 use crate::engine::book::{Effort, Entry};
 
-pub fn write(connection: &Connection, entry: &Entry) -> rusqlite::Result<()> {
-    let mut statement = connection.prepare_cached(
-        "INSERT OR REPLACE INTO book (line, choices, nodes, net)
-        VALUES (:line, :choices, :nodes, :net)",
-    )?;
-    statement.execute(named_params! {
-        ":line": entry.line_text(),
-        ":choices": entry.choices_text(),
-        ":nodes": i64::try_from(entry.effort.nodes).unwrap_or(i64::MAX),
-        ":net": entry.effort.net,
-    })?;
-    Ok(())
-}
+const INSERT: &str = "INSERT OR REPLACE INTO book (line, choices, nodes, net) VALUES (?, ?, ?, ?)";
 
 /// None if it is damaged, which costs only that entry.
 pub fn read(row: &Row) -> rusqlite::Result<Option<Entry>> {
@@ -38,7 +26,14 @@ pub fn save_book_entries(location: &Location, entries: &[Entry]) -> anyhow::Resu
         let mut connection = location.open_to_write(&mut Integrity::Unchecked)?;
         let transaction = connection.transaction()?;
         for entry in entries {
-            write(&transaction, entry)?;
+            let nodes = i64::try_from(entry.effort.nodes).unwrap_or(i64::MAX);
+            let values = (
+                entry.line_text(),
+                entry.choices_text(),
+                nodes,
+                entry.effort.net,
+            );
+            transaction.prepare_cached(INSERT)?.execute(values)?;
         }
         anyhow::Ok(transaction.commit()?)
     };

@@ -133,7 +133,8 @@ impl Location {
         if *integrity == Integrity::Unchecked {
             // A file that is locked or read-only is not worth reading through yet.
             connection.execute_batch("BEGIN IMMEDIATE; ROLLBACK")?;
-            *integrity = check_integrity(&connection)?;
+            check_integrity(&connection)?;
+            *integrity = Integrity::Sound;
         }
         ensure!(*integrity == Integrity::Sound, Refusal::Damaged);
         if is_outdated(version) {
@@ -181,8 +182,7 @@ impl Location {
                 check_write_access(path)?;
             }
             if let Some(connection) = self.open_to_read()? {
-                let integrity = check_integrity(&connection)?;
-                ensure!(integrity == Integrity::Sound, Refusal::Damaged);
+                check_integrity(&connection)?;
             }
             Ok(())
         };
@@ -229,13 +229,10 @@ fn check_write_access(database: &Path) -> anyhow::Result<()> {
 }
 
 /// Reads the whole file.
-fn check_integrity(connection: &Connection) -> rusqlite::Result<Integrity> {
+fn check_integrity(connection: &Connection) -> anyhow::Result<()> {
     let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-    Ok(if verdict == "ok" {
-        Integrity::Sound
-    } else {
-        Integrity::Damaged
-    })
+    ensure!(verdict == "ok", Refusal::Damaged);
+    Ok(())
 }
 
 /// Takes no lock, so it is only for a file that nothing is writing.
@@ -255,16 +252,10 @@ fn unless_empty(connection: rusqlite::Result<Connection>) -> anyhow::Result<Opti
 
 /// 0 for an empty database.
 pub(super) fn schema_version(connection: &Connection) -> anyhow::Result<usize> {
-    let query =
-        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) AS tables
+    let query = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
         FROM pragma_application_id, pragma_user_version";
-    let (owner, version, tables): (i32, u32, u32) = connection.query_row(query, [], |row| {
-        Ok((
-            row.get("application_id")?,
-            row.get("user_version")?,
-            row.get("tables")?,
-        ))
-    })?;
+    let (owner, version, tables): (i32, u32, u32) =
+        connection.query_row(query, [], |row| row.try_into())?;
     ensure!(owner == APPLICATION_ID || tables == 0, Refusal::Foreign);
     ensure!(version > 0 || tables == 0, Refusal::Damaged);
     ensure!(

@@ -1,14 +1,12 @@
 //! Each account's remembered state. To the store it is only text.
 
-use rusqlite::{Connection, named_params};
+use rusqlite::Connection;
 
 use super::Location;
 
 pub fn write(connection: &Connection, account: &str, json: &str) -> rusqlite::Result<()> {
-    connection.execute(
-        "INSERT OR REPLACE INTO memory (account, json) VALUES (:account, :json)",
-        named_params! {":account": account, ":json": json},
-    )?;
+    let insert = "INSERT OR REPLACE INTO memory (account, json) VALUES (?, ?)";
+    connection.execute(insert, [account, json])?;
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-use rusqlite::{Connection, OptionalExtension, Row, ToSql};
+use rusqlite::{Connection, Row, ToSql};
 use serde::Serialize;
 use shakmaty::{ByColor, Color};
 
@@ -196,11 +196,8 @@ impl Reader {
 
     pub fn count(&self, filter: &Filter) -> anyhow::Result<u32> {
         let (clause, parameters) = filter.clause();
-        let query = format!("SELECT count(*) AS games FROM games {clause}");
-        self.explained(
-            self.connection
-                .query_row(&query, &*parameters, |row| row.get("games")),
-        )
+        let query = format!("SELECT count(*) FROM games {clause}");
+        Ok(self.rows(&query, &parameters, |row| row.get(0))?[0])
     }
 
     pub fn game(&self, id: &str) -> anyhow::Result<Option<GameRecord>> {
@@ -275,29 +272,22 @@ impl Reader {
             "SELECT {GROUP}, count(*) AS games FROM games {clause}
             GROUP BY {GROUP} ORDER BY {GROUP}"
         );
-        let groups = self.rows(&query, &parameters, |row| {
-            let clock = clock_label(row.get("initial_seconds")?, row.get("increment_seconds")?);
-            let color = Color::from_white(row.get("we_are_white")?);
-            Ok((
-                clock,
-                color,
-                row.get("level")?,
-                Tally::of(read_outcome(row)?, row.get("games")?),
-            ))
-        })?;
         let mut scores = Scores::default();
-        for (clock, color, level, tally) in groups {
-            if let Some(level) = level {
+        self.rows(&query, &parameters, |row| {
+            let clock = clock_label(row.get("initial_seconds")?, row.get("increment_seconds")?);
+            let tally = Tally::of(read_outcome(row)?, row.get("games")?);
+            if let Some(level) = row.get("level")? {
                 *scores.by_level.entry(level).or_default() += tally;
-                continue;
+                return Ok(());
             }
             scores.total += tally;
-            scores.by_color[color] += tally;
+            scores.by_color[Color::from_white(row.get("we_are_white")?)] += tally;
             match scores.by_clock.last_mut() {
                 Some((last, sum)) if *last == clock => *sum += tally,
                 _ => scores.by_clock.push((clock, tally)),
             }
-        }
+            Ok(())
+        })?;
         Ok(scores)
     }
 
@@ -380,11 +370,8 @@ impl Reader {
 
     pub fn memory(&self, account: &str) -> anyhow::Result<Option<String>> {
         // The plus keeps SQLite off the index, which if damaged could wrongly say "none".
-        let query = "SELECT json FROM memory WHERE +account = ?";
-        let json = self
-            .connection
-            .query_row(query, [account], |row| row.get("json"));
-        self.explained(json.optional())
+        let query = "SELECT json FROM memory WHERE +account = ? LIMIT 1";
+        Ok(self.rows(query, &[&account], |row| row.get("json"))?.pop())
     }
 
     /// The one whose state was saved last.

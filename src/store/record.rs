@@ -119,11 +119,8 @@ impl GameInfo {
 
     /// How we came to lose, if it was for not moving.
     pub fn forfeit_cause(&self) -> Option<&'static str> {
-        let ending = self
-            .ending
-            .as_ref()
-            .filter(|_| self.outcome == Outcome::Loss)?;
-        ending.forfeit_cause()
+        let cause = self.ending.as_ref()?.forfeit_cause();
+        cause.filter(|_| self.outcome == Outcome::Loss)
     }
 
     pub fn loser(&self) -> Option<Color> {
@@ -180,10 +177,8 @@ impl GameInfo {
     /// As PGN has it.
     pub fn result(&self) -> &'static str {
         match self.outcome {
-            Outcome::Win => pgn::result_text(Some(self.color())),
-            Outcome::Loss => pgn::result_text(Some(!self.color())),
-            Outcome::Draw => pgn::result_text(None),
             Outcome::Void | Outcome::Playing => "*",
+            _ => pgn::result_text(self.loser().map(Color::other)),
         }
     }
 
@@ -215,15 +210,19 @@ pub fn clock_label(initial_seconds: Option<u32>, increment_seconds: u32) -> Stri
 
 impl GameRecord {
     pub fn game(&self) -> anyhow::Result<Game> {
-        let start = self
-            .initial_fen
-            .as_deref()
-            .map_or(Ok(ThreeCheck::default()), parse_fen)?;
+        let start = match &self.initial_fen {
+            Some(fen) => parse_fen(fen)?,
+            None => ThreeCheck::default(),
+        };
         Ok(Game::replay(start, &self.moves)?)
     }
 
     pub fn our_last_clock_ms(&self) -> Option<u64> {
-        *self.clocks_ms.get(self.stats.last()?.ply)?
+        self.clock_ms_after(self.stats.last()?.ply)
+    }
+
+    fn clock_ms_after(&self, ply: usize) -> Option<u64> {
+        *self.clocks_ms.get(ply)?
     }
 
     /// Our score and depth for the last of our moves that has them.
@@ -246,12 +245,7 @@ impl GameRecord {
                 .eval_after(ply)
                 .filter(|score| score.mate() != Some(0))
                 .map(|score| score.to_string()),
-            clock: self
-                .clocks_ms
-                .get(ply)
-                .copied()
-                .flatten()
-                .map(Duration::from_millis),
+            clock: self.clock_ms_after(ply).map(Duration::from_millis),
         };
         let notes: Vec<pgn::Note> = (0..game.ply()).map(note).collect();
         Ok(pgn::write(
