@@ -85,11 +85,14 @@ pub async fn identify(client: &Client) -> Result<Account, AccountError> {
 
 /// A reply with only some fields wrong is used, and reported.
 fn read<T: Wire>(what: &str, reply: &str) -> Result<T, Unreadable> {
-    let reading = wire::read(reply);
-    if let (Some(_), Some(unreadable)) = (&reading.value, &reading.unreadable) {
+    let mut reading = wire::read(reply);
+    let Some(value) = reading.value.take() else {
+        return reading.flawless();
+    };
+    if let Some(unreadable) = reading.unreadable {
         unreadable.notice(what).publish();
     }
-    reading.usable()
+    Ok(value)
 }
 
 /// The token's account, which must be a bot.

@@ -1,6 +1,7 @@
 //! Every request that thrice makes, as plain data.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
 
 use super::{Id, Password, TimeControl, VARIANT};
 
@@ -67,7 +68,7 @@ pub enum GameAction {
     Takeback(bool),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Room {
     Player,
@@ -77,16 +78,7 @@ pub enum Room {
 /// `Rated`, `Casual` and `Standard` name what the one who declines would play instead.
 /// Lichess takes these words in camel case, and gives them back in lower case.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    Serialize,
-    Deserialize,
+    Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, Serialize, Deserialize,
 )]
 #[serde(rename_all = "camelCase")]
 #[strum(serialize_all = "camelCase", ascii_case_insensitive)]
@@ -137,17 +129,7 @@ pub struct Offer {
 
 /// Calls of one kind share a rate limit and a back-off, and never hold up another kind.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumIter,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display, EnumIter,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -225,7 +207,6 @@ impl Call {
     }
 
     pub fn path(&self) -> String {
-        let answer = |yes: bool| if yes { "yes" } else { "no" };
         match self {
             Self::TestToken => "/api/token/test".to_owned(),
             Self::Account => "/api/account".to_owned(),
@@ -246,16 +227,17 @@ impl Call {
                 }
             ),
             Self::UserStatus(user) => format!("/api/users/status?ids={user}"),
-            Self::Game(game, GameAction::Abort) => format!("/api/bot/game/{game}/abort"),
-            Self::Game(game, GameAction::Resign) => format!("/api/bot/game/{game}/resign"),
-            Self::Game(game, GameAction::ClaimVictory) => {
-                format!("/api/bot/game/{game}/claim-victory")
-            }
-            Self::Game(game, GameAction::Draw(yes)) => {
-                format!("/api/bot/game/{game}/draw/{}", answer(*yes))
-            }
-            Self::Game(game, GameAction::Takeback(yes)) => {
-                format!("/api/bot/game/{game}/takeback/{}", answer(*yes))
+            Self::Game(game, action) => {
+                let action = match action {
+                    GameAction::Abort => "abort",
+                    GameAction::Resign => "resign",
+                    GameAction::ClaimVictory => "claim-victory",
+                    GameAction::Draw(true) => "draw/yes",
+                    GameAction::Draw(false) => "draw/no",
+                    GameAction::Takeback(true) => "takeback/yes",
+                    GameAction::Takeback(false) => "takeback/no",
+                };
+                format!("/api/bot/game/{game}/{action}")
             }
             Self::Chat { game, .. } => format!("/api/bot/game/{game}/chat"),
             Self::Accept(id) => format!("/api/challenge/{id}/accept"),

@@ -41,12 +41,10 @@ impl Framer {
 }
 
 fn line(decoded: Result<Option<Bytes>, AnyDelimiterCodecError>) -> Option<Line> {
-    Some(
-        decoded
-            .transpose()?
-            .map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
-            .map_err(|_| TooLong),
-    )
+    match decoded {
+        Ok(bytes) => Some(Ok(String::from_utf8_lossy(&bytes?).trim().to_owned())),
+        Err(_) => Some(Err(TooLong)),
+    }
 }
 
 #[cfg(test)]

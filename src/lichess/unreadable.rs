@@ -62,19 +62,11 @@ pub struct Reading<T> {
 }
 
 impl<T> Reading<T> {
-    /// The value if there is one, even with some fields wrong.
-    pub fn usable(self) -> Result<T, Unreadable> {
-        self.value.ok_or_else(|| {
-            self.unreadable
-                .expect("a reading has a value or a complaint")
-        })
-    }
-
     /// The value, only if all of the text was understood.
     pub fn flawless(self) -> Result<T, Unreadable> {
         match self.unreadable {
             Some(unreadable) => Err(unreadable),
-            None => self.usable(),
+            None => Ok(self.value.expect("a reading has a value or a complaint")),
         }
     }
 }
