@@ -8,7 +8,6 @@ mod matches;
 mod opening;
 mod pace;
 mod player;
-mod playout;
 mod prior;
 mod replay;
 mod selfplay;
@@ -19,7 +18,6 @@ mod spsa;
 pub mod standin;
 mod stats;
 mod train;
-mod tune;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -29,6 +27,8 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::engine::net::SharedNet;
+use crate::engine::{Analysis, Control, Engine, Limits};
+use crate::rules::Game;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -38,8 +38,6 @@ pub enum Command {
     Train(train::Args),
     /// Play two UCI engines against each other and report the Elo difference
     Match(Box<matches::Args>),
-    /// Try other values for many search parameters at once
-    Tune(tune::Args),
     /// Tune search parameters on the clock, by SPSA
     Spsa(spsa::Args),
     /// Build or extend an opening book by deep search
@@ -61,7 +59,6 @@ pub fn run(command: Command) -> anyhow::Result<()> {
         Command::Selfplay(args) => selfplay::run(&args),
         Command::Train(args) => train::run(&args),
         Command::Match(args) => matches::run(&args),
-        Command::Tune(args) => tune::run(&args),
         Command::Spsa(args) => spsa::run(&args),
         Command::Book(args) => book::run(&args),
         Command::Agreement(args) => agreement::run(&args),
@@ -122,6 +119,11 @@ fn progress_bar(length: Option<u64>, unit: &str) -> ProgressBar {
 /// The net that `--net` names, or else the embedded one.
 fn chosen_net(path: Option<&Path>) -> anyhow::Result<SharedNet> {
     path.map_or_else(|| Ok(SharedNet::embedded()?), SharedNet::load)
+}
+
+/// A search with no clock.
+fn search(engine: &mut Engine, game: &Game, limits: &Limits) -> Analysis {
+    engine.search(game, limits, &Control::untimed(), &mut |_| ())
 }
 
 /// Hands out the numbers of the pairs of games to the threads that play them.

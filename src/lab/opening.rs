@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use shakmaty::variant::ThreeCheck;
 use shakmaty::{ByColor, CastlingMode, Position, RemainingChecks, Setup};
 
-use super::playout::search;
+use super::search;
 use crate::engine::{Engine, Limits};
 use crate::rules::Game;
 
@@ -16,16 +16,6 @@ pub fn start_with_remaining_checks(counts: [u8; 2]) -> ThreeCheck {
     setup.remaining_checks = Some(ByColor { white, black });
     let position = setup.position(CastlingMode::Standard);
     position.expect("the start position is legal while both sides need a check")
-}
-
-/// The start position. One in eight has random check counts, so that quiet positions are met
-/// with every count.
-pub fn varied_start(rng: &mut fastrand::Rng) -> ThreeCheck {
-    if rng.u8(..8) == 0 {
-        start_with_remaining_checks([rng.u8(1..=3), rng.u8(1..=3)])
-    } else {
-        ThreeCheck::default()
-    }
 }
 
 /// Plays random moves from `start` until they give a position that a short search scores
@@ -58,15 +48,11 @@ pub fn random(
     }
 }
 
-/// A few random moves that leave the game roughly level.
-pub fn balanced(engine: &mut Engine, rng: &mut fastrand::Rng) -> Game {
-    random(&ThreeCheck::default(), 4..=7, 200, engine, rng)
-}
-
-/// The opening of one pair of games in a match.
+/// The opening of one pair of games in a match: a few random moves that leave it roughly level.
 pub fn for_pair(seed: u64, pair: u32) -> std::io::Result<Game> {
     let mut rng = fastrand::Rng::with_seed(seed.rotate_left(32) ^ u64::from(pair));
-    Ok(balanced(&mut Engine::new(1)?, &mut rng))
+    let start = ThreeCheck::default();
+    Ok(random(&start, 4..=7, 200, &mut Engine::new(1)?, &mut rng))
 }
 
 /// Plays `plies` moves from `start`, each drawn from those that a short search finds nearly best.

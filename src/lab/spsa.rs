@@ -12,6 +12,7 @@ use shakmaty::Color;
 use super::pace::Pace;
 use super::player::{self, Fault, Player};
 use super::{Pairs, matches, opening};
+use crate::engine::Params;
 
 const PAIRS_BETWEEN_REPORTS: u32 = 250;
 /// Enough for a pipe. The engine sets aside its default for every move to come, which would
@@ -53,7 +54,10 @@ impl FromStr for Parameter {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const EXPECTED: &str = "expected a name and a step of at least 1, such as time_scale=15";
         let (name, numbers) = player::option(text).or(Err(EXPECTED))?;
-        let default = super::tune::default_value(&name)?;
+        let mut defaults = Params::DEFAULT;
+        let Some(&mut default) = defaults.by_name(&name) else {
+            return Err("no such parameter; src/engine/search/params.rs lists them");
+        };
         let (value, step): (f64, i16) = match super::two_numbers::<i16>(&numbers, ',') {
             Some([start, step]) => (start.into(), step),
             None => (default.into(), numbers.parse().or(Err(EXPECTED))?),

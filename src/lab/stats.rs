@@ -2,15 +2,8 @@
 
 use std::fmt;
 
-use shakmaty::Color;
-
 /// Both kinds of error are held to 5%.
 const SPRT_BOUND: f64 = 2.944;
-
-/// What `color` scores in a game, in half-points.
-pub fn half_points_of(color: Color, winner: Option<Color>) -> usize {
-    winner.map_or(1, |winner| 2 * usize::from(winner == color))
-}
 
 /// Results from the first engine's side.
 #[derive(Clone, Copy, Debug, Default)]

@@ -214,36 +214,6 @@ fn a_book_is_built_and_extended() {
 }
 
 #[test]
-fn tuning_finds_a_ruinous_value_and_keeps_its_games() {
-    let home = Home::empty();
-    let text = lab(
-        &home,
-        "tune late_move_base=7,7 correction_weight=-30000,52 \
-         --seed 1 --games 60 --nodes 300 --out games",
-    )
-    .stdout();
-    let low_end: i32 = text
-        .rsplit('[')
-        .next()
-        .unwrap()
-        .split(',')
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap();
-    assert!(
-        text.starts_with("late_move_base 7 against 7: 60 games") && low_end > 0,
-        "{text}"
-    );
-    assert!(
-        lab(&home, "train games --out 1.net --epochs 1")
-            .stdout()
-            .starts_with("60 games")
-    );
-    lab(&home, "tune luck=1,2").fails_with("no such parameter");
-}
-
-#[test]
 fn spsa_moves_a_value_towards_the_winners() {
     let home = Home::empty();
     // One side gets about 0, and the other a ruinous -30000.

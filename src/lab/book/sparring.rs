@@ -8,7 +8,6 @@ use crate::engine::book::{Book, DECIDED};
 use crate::engine::moves::Move;
 use crate::engine::net::SharedNet;
 use crate::engine::{Engine, Limits};
-use crate::lab::playout;
 use crate::rules::Game;
 
 const MAX_PLIES: usize = 40;
@@ -70,7 +69,7 @@ impl Rival {
             extra_lines: usize::from(self.rng.f32() < SECOND_CHOICE_SHARE),
             ..Limits::default()
         };
-        let lines = playout::search(&mut self.engine, game, &limits).lines;
+        let lines = crate::lab::search(&mut self.engine, game, &limits).lines;
         let least_score = lines.first()?.score.0 - SECOND_CHOICE_MARGIN;
         let line = lines.iter().rfind(|line| line.score.0 >= least_score)?;
         line.moves.first().copied()

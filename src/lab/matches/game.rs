@@ -6,7 +6,6 @@ use shakmaty::{ByColor, Color};
 
 use crate::lab::pace::Pace;
 use crate::lab::player::{Fault, Player};
-use crate::lab::stats::half_points_of;
 use crate::rules::Game;
 
 /// Lichess calls a game of this length a draw.
@@ -34,7 +33,8 @@ impl GameResult {
 
     /// The first player's.
     pub fn half_points(&self) -> usize {
-        half_points_of(self.color, self.winner)
+        self.winner
+            .map_or(1, |winner| 2 * usize::from(winner == self.color))
     }
 
     /// With 0 if the first player made it, and 1 if the second.
