@@ -109,8 +109,8 @@ fn bounds(text: &str) -> Result<[f64; 2], &'static str> {
 #[derive(Default)]
 struct Scoreboard {
     tally: Tally,
-    /// Each fault, with the index of the engine that made it.
-    faults: Vec<(usize, Fault)>,
+    /// The first engine's, then the second's.
+    faults: [Vec<Fault>; 2],
     verdict: Option<bool>,
     pgn: Option<File>,
     names: [String; 2],
@@ -167,7 +167,9 @@ impl Scoreboard {
         self.tally.add_pair(half_points);
         self.verdict = self.verdict.or_else(|| self.tally.verdict(args.sprt?));
         for result in results {
-            self.faults.extend(result.fault_by_player());
+            if let Some((engine, fault)) = result.fault_by_player() {
+                self.faults[engine].push(fault);
+            }
             if let Some(file) = &mut self.pgn {
                 let pgn = pgn_of(result, &self.names, pair, args);
                 write!(file, "{pgn}").context("cannot write the PGN")?;
@@ -179,13 +181,8 @@ impl Scoreboard {
     fn report(&self, args: &Args) {
         let ([first, second], tally) = (&self.names, self.tally);
         say!("{first} against {second} at {}\n{tally}", args.conditions());
-        for (engine, name) in self.names.iter().enumerate() {
-            let count = |fault| {
-                self.faults
-                    .iter()
-                    .filter(|&&f| f == (engine, fault))
-                    .count()
-            };
+        for (name, faults) in self.names.iter().zip(&self.faults) {
+            let count = |kind| faults.iter().filter(|&&fault| fault == kind).count();
             let [illegal, crashes, flags] = [Fault::Illegal, Fault::Crash, Fault::Flag].map(count);
             say!("{name}: {illegal} illegal moves, {crashes} crashes, {flags} flags");
         }

@@ -4,7 +4,7 @@ use anyhow::anyhow;
 
 use super::data::Sample;
 use super::model::{Model, add};
-use super::{passes, squared_error};
+use super::passes::total_loss;
 
 /// A gradient for each thread but the calling one. All are zero between batches.
 pub struct Helpers(Vec<Box<Model>>);
@@ -27,9 +27,9 @@ impl Helpers {
         let loss = std::thread::scope(|scope| {
             let mut threads = Vec::new();
             for (share, gradient) in shares.zip(&mut self.0) {
-                threads.push(scope.spawn(move || add_share(model, share, gradient)));
+                threads.push(scope.spawn(move || total_loss(model, share, Some(gradient))));
             }
-            let mut loss = add_share(model, own_share, total);
+            let mut loss = total_loss(model, own_share, Some(total));
             for thread in threads {
                 loss += thread.join().map_err(|_| anyhow!("a worker panicked"))?;
             }
@@ -43,14 +43,6 @@ impl Helpers {
         }
         Ok(loss)
     }
-}
-
-fn add_share(model: &Model, samples: &[Sample], gradient: &mut Model) -> f64 {
-    let mut loss = 0.0;
-    for sample in samples {
-        loss += squared_error(passes::predict(model, sample, Some(gradient)), sample);
-    }
-    loss
 }
 
 #[cfg(test)]

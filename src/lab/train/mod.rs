@@ -15,10 +15,11 @@ use anyhow::{Context, ensure};
 use crate::engine::net::SharedNet;
 use crate::engine::simd::{Kernel, compiled_for};
 use batch::Helpers;
-use data::{Dataset, Sample};
+use data::Dataset;
 use labels::Labels;
 use model::Model;
 use optimiser::Optimiser;
+use passes::total_loss;
 
 /// The share of the steps over which the learning rate rises to its height.
 const WARM_UP: f32 = 0.03;
@@ -104,8 +105,13 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             bar.inc(1);
         }
         save(&model, &args.out)?;
-        let held_out = mean_loss(&model, &data.held_out)
-            .map_or("none".to_owned(), |loss| format!("{loss:.6}"));
+        let held_out = match data.held_out.len() {
+            0 => "none".to_owned(),
+            count => format!(
+                "{:.6}",
+                total_loss(&model, &data.held_out, None) / count as f64
+            ),
+        };
         bar.suspend(|| {
             say!(
                 "epoch {epoch}: training loss {:.6}, held-out loss {held_out}",
@@ -115,19 +121,6 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     bar.finish_and_clear();
     Ok(())
-}
-
-/// The loss that is reported, as unlike the cross-entropy it is zero for a perfect fit.
-fn squared_error(predicted: f32, sample: &Sample) -> f64 {
-    f64::from(predicted - sample.target).powi(2)
-}
-
-fn mean_loss(model: &Model, samples: &[Sample]) -> Option<f64> {
-    let total: f64 = samples
-        .iter()
-        .map(|sample| squared_error(passes::predict(model, sample, None), sample))
-        .sum();
-    (!samples.is_empty()).then(|| total / samples.len() as f64)
 }
 
 fn save(model: &Model, path: &Path) -> anyhow::Result<()> {

@@ -22,8 +22,19 @@ const LARGEST_MISS: f32 = 1.5;
 /// The weight of its squared error, small enough to cost the score nothing.
 const UNCERTAINTY_WEIGHT: f32 = 0.04;
 
+/// The sum of the samples' squared errors. That is the loss that is reported, as unlike the
+/// cross-entropy it is zero for a perfect fit. If given a gradient, it adds the samples'.
+pub fn total_loss(model: &Model, samples: &[Sample], mut gradient: Option<&mut Model>) -> f64 {
+    let mut loss = 0.0;
+    for sample in samples {
+        let predicted = predict(model, sample, gradient.as_deref_mut());
+        loss += f64::from(predicted - sample.target).powi(2);
+    }
+    loss
+}
+
 /// The model's expected result for the side to move. If given a gradient, it adds the sample's.
-pub fn predict(model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
+fn predict(model: &Model, sample: &Sample, gradient: Option<&mut Model>) -> f32 {
     compiled_for!(Kernel::detect(), |simd| {
         let inputs = Inputs::new(simd, sample);
         let layers = forward(model, &inputs);
