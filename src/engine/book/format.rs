@@ -50,8 +50,9 @@ impl Book {
         let mut minimax = Minimax::new(self);
         let mut lines = Vec::new();
         for entry in self.0.values() {
+            let board = entry.board();
             let backed_up = Entry {
-                choices: minimax.choices(&entry.board()),
+                choices: minimax.choices(board.turn(), &board),
                 ..entry.clone()
             };
             lines.push((entry.line_text(), backed_up.choices_text(), entry.effort));

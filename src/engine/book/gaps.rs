@@ -85,7 +85,7 @@ pub fn next_gap(book: &Book, effort: Effort, in_progress: &HashSet<u64>) -> Opti
         } else if let Some(entry) = entry.filter(|entry| entry.line.len() == node.line.len())
             && seen.insert((node.us, node.board.key()))
         {
-            let choices = minimax.choices_for(node.us, &node.board);
+            let choices = minimax.choices(node.us, &node.board);
             if let Some((extra, again)) = search_again(book, entry, &node, &choices, effort) {
                 let same_position = Node {
                     line: node.line.clone(),
@@ -111,10 +111,9 @@ fn push_children(queue: &mut Queue, cost: i32, node: &Node, choices: &[Choice]) 
         if choice.score.abs() >= DECIDED {
             continue;
         }
-        let board = node.board.after(choice.mv);
         let child = Node {
             line: [&node.line[..], &[choice.mv]].concat(),
-            board,
+            board: node.board.after(choice.mv),
             us: node.us,
             search: None,
         };

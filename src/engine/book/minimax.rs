@@ -34,13 +34,8 @@ impl<'a> Minimax<'a> {
         }
     }
 
-    /// As [`Self::choices_for`], if it is thrice's turn.
-    pub fn choices(&mut self, board: &Board) -> Vec<Choice> {
-        self.choices_for(board.turn(), board)
-    }
-
     /// In a game in which thrice plays `us`. Best first, and empty if the position has no entry.
-    pub fn choices_for(&mut self, us: Color, board: &Board) -> Vec<Choice> {
+    pub fn choices(&mut self, us: Color, board: &Board) -> Vec<Choice> {
         let Some(entry) = self.book.entry(board) else {
             return Vec::new();
         };
@@ -66,7 +61,7 @@ impl<'a> Minimax<'a> {
         if let Some(&score) = self.known.get(&(us, board.key())) {
             return score;
         }
-        let choices = self.choices_for(us, board);
+        let choices = self.choices(us, board);
         let mut score = choices.first().map_or(0, |best| best.score);
         if board.turn() != us && score > 0 && !is_decisive(score) {
             score = (score - self.cost_of_miss(board, &choices) * MISSES / 100).max(0);

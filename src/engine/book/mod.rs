@@ -17,6 +17,7 @@ use std::sync::LazyLock;
 
 use super::board::Board;
 use super::moves::Move;
+use super::search::Line;
 use crate::rules::Game;
 
 pub use format::MAX_FILE_BYTES;
@@ -49,6 +50,13 @@ pub struct Choice {
     pub mv: Move,
     /// For the mover.
     pub score: i32,
+}
+
+impl From<&Line> for Choice {
+    fn from(line: &Line) -> Self {
+        let (mv, score) = (line.moves[0], line.score.0);
+        Self { mv, score }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,7 +191,7 @@ impl Book {
 
     /// Best first, with their scores backed up. Empty if the position has no entry.
     pub fn choices(&self, board: &Board) -> Vec<Choice> {
-        Minimax::new(self).choices(board)
+        Minimax::new(self).choices(board.turn(), board)
     }
 
     /// The choice that stands for all the moves which are not followed.

@@ -52,7 +52,7 @@ impl Task {
 
     /// The position's new entry. It is of no use if `control` was stopped from outside.
     pub fn search(&self, engine: &mut Engine, control: &Control) -> Option<Entry> {
-        let mut leaf = None;
+        let mut choices = self.followed.clone();
         if !self.to_search.is_empty() {
             let limits = Limits {
                 soft_nodes: Some(self.effort.nodes),
@@ -60,15 +60,11 @@ impl Task {
                 ..Limits::default()
             };
             let analysis = engine.search(&self.game, &limits, control, &mut |_| ());
-            let best = analysis.lines.first()?;
-            leaf = Some(Choice {
-                mv: *best.moves.first()?,
-                score: best.score.0,
-            });
+            choices.push(analysis.lines.first()?.into());
         }
         Some(Entry {
             line: self.game.moves().iter().map(|&mv| mv.into()).collect(),
-            choices: self.followed.iter().copied().chain(leaf).collect(),
+            choices,
             effort: self.effort,
         })
     }

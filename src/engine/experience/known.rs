@@ -6,7 +6,6 @@ use crate::engine::book::{self, Choice, Variety};
 use crate::engine::movegen::legal_moves;
 use crate::engine::moves::Move;
 use crate::engine::score::is_win;
-use crate::engine::search::Line;
 use crate::engine::{Analysis, Control, Engine, Limits, Score};
 use crate::rules::Game;
 
@@ -138,16 +137,10 @@ impl KnownMoves {
 
     fn weighed(&self, mut analysis: Analysis) -> Analysis {
         if let Some(line) = analysis.lines.first_mut() {
-            let best = self.best_beside(Choice {
-                mv: line.moves[0],
-                score: line.score.0,
-            });
+            let best = self.best_beside(Choice::from(&*line));
             line.score = Score(best.score);
             if best.mv != line.moves[0] {
-                *line = Line {
-                    score: line.score,
-                    moves: vec![best.mv],
-                };
+                line.moves = vec![best.mv];
             }
         }
         analysis
@@ -158,26 +151,19 @@ impl KnownMoves {
         if is_win(found.score) {
             return found;
         }
+        let same = self.candidates.iter().rfind(|c| c.choice.mv == found.mv);
         let mut best = Candidate {
             choice: self.capped(found),
             is_in_book: false,
-            bonus: 0,
+            bonus: same.map_or(0, |known| known.bonus),
         };
-        let mut others = Vec::new();
         for mut known in self.candidates.iter().copied() {
-            if known.choice.mv == found.mv {
-                best.bonus = known.bonus;
-                continue;
-            }
             if !known.is_left_out_of_search() {
                 // The search has just found it no better than its own move.
                 known.choice.score = known.choice.score.min(found.score);
             }
-            others.push(known);
-        }
-        for other in others {
-            if other.value() > best.value() {
-                best = other;
+            if known.choice.mv != found.mv && known.value() > best.value() {
+                best = known;
             }
         }
         best.choice

@@ -51,10 +51,6 @@ impl Level {
     pub fn number(self) -> u8 {
         self.0
     }
-
-    fn settings(self) -> &'static Settings {
-        &settings::LEVELS[usize::from(self.0 - 1)]
-    }
 }
 
 impl fmt::Display for Level {
@@ -79,7 +75,7 @@ impl Engine {
         control: &Control,
     ) -> Analysis {
         let _stop = StopOnDrop(control);
-        let settings = level.settings();
+        let settings = &settings::LEVELS[usize::from(level.0 - 1)];
         let board = Board::from(game.position());
         let mut rng = fastrand::Rng::with_seed(seed ^ board.key() ^ (game.ply() as u64) << 48);
         let prior = Prior::new(game);
@@ -218,10 +214,8 @@ fn draws_at_once(game: &Game, mv: Move) -> bool {
     let Ok(mv) = mv.to_uci().to_move(game.position()) else {
         return false;
     };
-    let mut game = game.clone();
-    game.play(mv);
-    game.outcome()
-        .is_some_and(|outcome| outcome.winner.is_none())
+    let outcome = game.after(mv).outcome();
+    outcome.is_some_and(|outcome| outcome.winner.is_none())
 }
 
 /// Leaves out the captures and checks that it overlooks, if a move remains that keeps its pieces.

@@ -21,7 +21,8 @@ pub struct Job {
     level: Option<Level>,
     /// Count moves to this depth instead of searching.
     perft: Option<u32>,
-    timed: bool,
+    /// No limit is sure to end it.
+    pub is_endless: bool,
     /// It stands in for the search.
     book_move: Option<Choice>,
     show_wdl: bool,
@@ -70,6 +71,10 @@ impl Job {
             && !go.ponder
             && go.mate.is_none()
             && go.search_moves.is_empty();
+        let is_limited = time_limit.is_some()
+            || options.level.is_some()
+            || go.depth.is_some()
+            || go.nodes.is_some();
         let mut book_move = None;
         if may_use_book {
             book_move = choose_book_move(&game, time_limit, options);
@@ -79,20 +84,11 @@ impl Job {
             limits,
             level: options.level,
             perft: go.perft,
-            timed: time_limit.is_some(),
+            is_endless: go.perft.is_none() && (go.infinite || !is_limited),
             book_move,
             show_wdl: options.show_wdl,
             control: Arc::new(control),
         }
-    }
-
-    /// No limit is sure to end it.
-    pub fn is_endless(&self) -> bool {
-        let limited = self.timed
-            || self.level.is_some()
-            || self.limits.depth.is_some()
-            || self.limits.nodes.is_some();
-        self.perft.is_none() && (self.limits.infinite || !limited)
     }
 
     pub fn run(self, engine: &mut Engine) {
@@ -196,10 +192,8 @@ fn choose_book_move(
     let book = options.book.as_deref().unwrap_or(Book::embedded());
     let board = Board::from(game.position());
     let speed = USUAL_NODES_PER_SECOND * options.threads as u64;
-    if !book.has_searched(
-        &board,
-        time_limit.map_or(0, |time_limit| time_limit.nodes_at(speed)),
-    ) {
+    let nodes = time_limit.map_or(0, |time_limit| time_limit.nodes_at(speed));
+    if !book.has_searched(&board, nodes) {
         return None;
     }
     book.choose(&board, &mut fastrand::Rng::new())

@@ -62,11 +62,8 @@ pub struct Options {
 
 pub fn announce() {
     let spin = |default: usize, range: RangeInclusive<usize>| {
-        format!(
-            "spin default {default} min {} max {}",
-            range.start(),
-            range.end()
-        )
+        let (min, max) = range.into_inner();
+        format!("spin default {default} min {min} max {max}")
     };
     for name in Name::iter() {
         let kind = match name {
@@ -164,13 +161,10 @@ impl Options {
 }
 
 fn parse_spin(name: Name, value: &str, range: RangeInclusive<usize>) -> anyhow::Result<usize> {
+    let (min, max) = range.into_inner();
     match value.parse() {
-        Ok(number) if range.contains(&number) => Ok(number),
-        _ => bail!(
-            "{name} takes a number from {} to {}, not {value:?}",
-            range.start(),
-            range.end()
-        ),
+        Ok(number) if (min..=max).contains(&number) => Ok(number),
+        _ => bail!("{name} takes a number from {min} to {max}, not {value:?}"),
     }
 }
 

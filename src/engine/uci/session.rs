@@ -233,7 +233,7 @@ impl Session {
         if stopped {
             control.stop();
         }
-        let endless = job.is_endless();
+        let endless = job.is_endless;
         let engine = Arc::clone(&self.engine);
         let events = self.events.clone();
         let thread = std::thread::Builder::new()

@@ -101,10 +101,6 @@ impl NodeLimited {
         };
         let control = Control::untimed();
         let analysis = known.search(&mut self.engine, game, limits, &control, &mut |_| ());
-        let line = analysis.lines.first()?;
-        Some(Choice {
-            mv: *line.moves.first()?,
-            score: line.score.0,
-        })
+        analysis.lines.first().map(Choice::from)
     }
 }
