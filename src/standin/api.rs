@@ -74,7 +74,11 @@ impl Site {
             Route::Challenge => self.create_challenge(connection, id, request),
             Route::ChallengeAi => self.challenge_ai(request),
             #[cfg(any(test, feature = "lab"))]
-            Route::Arena | Route::Join | Route::Withdraw => self.answer_arena(route, id, request),
+            Route::Arena => self.show_arena(id),
+            #[cfg(any(test, feature = "lab"))]
+            Route::Join => self.join_arena(id, request),
+            #[cfg(any(test, feature = "lab"))]
+            Route::Withdraw => self.withdraw_from_arena(id),
             Route::Export if !request.accept.contains("application/json") => success(PGN),
             Route::UserGames if !request.accept.contains("application/x-ndjson") => success(PGN),
             Route::Export => {

@@ -9,7 +9,7 @@ use super::limits::Counter;
 use super::payloads::set_optional;
 use super::site::Site;
 use super::terms::{Terms, TimeControl};
-use super::{ArenaReport, Millis, Request, Route};
+use super::{ArenaReport, Millis, Request};
 
 /// A pairing is decided this long before its game starts. A withdrawal does not undo it.
 const PAIRING_LEAD: Millis = 300;
@@ -141,15 +141,7 @@ impl Site {
         Ok(())
     }
 
-    pub fn answer_arena(&mut self, route: Route, id: &str, request: &Request) -> ApiResult {
-        match route {
-            Route::Join => self.join_arena(id, request),
-            Route::Withdraw => self.withdraw_from_arena(id),
-            _ => self.show_arena(id),
-        }
-    }
-
-    fn show_arena(&self, id: &str) -> ApiResult {
+    pub fn show_arena(&self, id: &str) -> ApiResult {
         let now = self.now();
         let arena = self.arenas.get(id).filter(|arena| !arena.is_deleted(now));
         let arena = arena.ok_or_else(not_found)?;
@@ -176,7 +168,7 @@ impl Site {
         success(object)
     }
 
-    fn join_arena(&mut self, id: &str, request: &Request) -> ApiResult {
+    pub fn join_arena(&mut self, id: &str, request: &Request) -> ApiResult {
         let now = self.now();
         let arena = self.arenas.get_mut(id).ok_or_else(not_found)?;
         if let Some(why) = arena.refusal(request, now) {
@@ -196,7 +188,7 @@ impl Site {
         success(OK_BODY)
     }
 
-    fn withdraw_from_arena(&mut self, id: &str) -> ApiResult {
+    pub fn withdraw_from_arena(&mut self, id: &str) -> ApiResult {
         let now = self.now();
         let arena = self.arenas.get_mut(id).ok_or_else(not_found)?;
         if arena.joined {

@@ -202,14 +202,13 @@ impl ServerGame {
         self.chess.position().board().by_color(color).count() == 1
     }
 
-    pub fn set_moves(&mut self, moves: &str, now: Millis) -> anyhow::Result<()> {
-        self.chess = Game::default().continued(moves)?;
+    pub fn set_moves(&mut self, chess: Game, now: Millis) {
+        self.chess = chess;
         self.move_list = self.chess.move_list(CastlingMode::Chess960);
         self.clock_history
             .resize(self.chess.ply(), self.terms.starting_time());
         self.line = None;
         self.turn_began = now;
-        Ok(())
     }
 
     /// Undoes the opponent's last move, and the bot's reply if there was one. Each clock goes back
@@ -220,9 +219,7 @@ impl ServerGame {
         let Some(kept) = self.chess.ply().checked_sub(undone) else {
             return;
         };
-        let moves: Vec<&str> = self.move_list.split(' ').take(kept).collect();
-        self.set_moves(&moves.join(" "), now)
-            .expect("the start of a legal game is legal");
+        self.set_moves(self.chess.up_to(kept), now);
         self.clocks = ByColor::new_with(|_| self.terms.starting_time());
         for (ply, &left) in self.clock_history.iter().enumerate() {
             self.clocks[Color::from_white(ply % 2 == 0)] = left;

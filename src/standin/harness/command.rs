@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::faults::Rule;
-use crate::rules::parse_move;
+use crate::rules::{Game, parse_move};
 use crate::standin::arenas::ArenaSetup;
 use crate::standin::challenges::ChallengeStatus;
 use crate::standin::http::Server;
@@ -177,7 +177,7 @@ impl Standin {
         let bot = game.bot_color();
         match command {
             GameCommand::Move(text) => game.play(parse_move(game.chess.position(), &text)?, now),
-            GameCommand::SetMoves(moves) => game.set_moves(&moves, now)?,
+            GameCommand::SetMoves(moves) => game.set_moves(Game::default().continued(&moves)?, now),
             GameCommand::SetClocks {
                 bot_ms,
                 opponent_ms,
