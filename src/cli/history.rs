@@ -136,18 +136,12 @@ fn latest_games(reader: &Reader, filter: &Filter, limit: u32) -> impl Iterator<I
 
 fn write_period(period: &Period, as_json: bool, out: &mut impl Write) -> anyhow::Result<()> {
     if as_json {
-        return Ok(writeln!(
-            out,
-            "{}",
-            escaped(&serde_json::to_string_pretty(period)?)
-        )?);
+        writeln!(out, "{}", escaped(&serde_json::to_string_pretty(period)?))?;
+    } else {
+        let rows = period.rows().into_iter();
+        table(out, &[], rows.map(|(label, text)| [label.to_owned(), text]))?;
     }
-    let rows = period.rows().into_iter();
-    Ok(table(
-        out,
-        None,
-        rows.map(|(label, text)| [label.to_owned(), text]),
-    )?)
+    Ok(())
 }
 
 fn write_json(
@@ -177,39 +171,18 @@ fn write_json(
 
 fn write_scores(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     for loss in &summary.losses {
-        writeln!(
-            out,
-            "\n{}",
-            printable(&format!("{}: {}", loss.id, loss.why), 400)
-        )?;
+        let line = printable(&format!("{}: {}", loss.id, loss.why), 400);
+        writeln!(out, "\n{line}")?;
     }
     let opponent_row = |row: &OpponentScore| {
-        let [name, games, wins, draws, losses, score] = score_row(&row.opponent, row.tally);
-        [
-            name,
-            games,
-            wins,
-            draws,
-            losses,
-            score,
-            format!("{:+}", row.rating_change),
-        ]
+        let mut cells = score_row(&row.opponent, row.tally);
+        cells.push(format!("{:+}", row.rating_change));
+        cells
     };
-    let header = [
-        "Opponent",
-        "Games",
-        "Won",
-        "Drawn",
-        "Lost",
-        "Score",
-        "Net rating",
-    ];
+    let mut header = score_header("Opponent");
+    header.push("Net rating");
     writeln!(out)?;
-    table(
-        out,
-        Some(header),
-        summary.by_opponent.iter().map(opponent_row),
-    )?;
+    table(out, &header, summary.by_opponent.iter().map(opponent_row))?;
     let scores = &summary.scores;
     let mut by_color = summary.by_color().to_vec();
     by_color.push(("total".to_owned(), scores.total));
@@ -227,13 +200,9 @@ fn write_scores(summary: &Summary, out: &mut impl Write) -> io::Result<()> {
     }
     for (title, tallies) in tables {
         let played = tallies.iter().filter(|(_, tally)| tally.games() > 0);
-        let header = [title, "Games", "Won", "Drawn", "Lost", "Score"];
+        let rows = played.map(|(name, tally)| score_row(name, *tally));
         writeln!(out)?;
-        table(
-            out,
-            Some(header),
-            played.map(|(name, tally)| score_row(name, *tally)),
-        )?;
+        table(out, &score_header(title), rows)?;
     }
     if !summary.preferred.is_empty() {
         writeln!(out)?;
@@ -262,11 +231,8 @@ fn write_list(
     let mut comma = "";
     for page in pages {
         for entry in page? {
-            write!(
-                out,
-                "{comma}\n    {}",
-                escaped(&serde_json::to_string(&entry)?)
-            )?;
+            let entry = escaped(&serde_json::to_string(&entry)?);
+            write!(out, "{comma}\n    {entry}")?;
             comma = ",";
         }
     }
@@ -274,7 +240,7 @@ fn write_list(
 }
 
 fn write_games(pages: impl Iterator<Item = Page>, out: &mut impl Write) -> anyhow::Result<()> {
-    let mut header = Some([
+    let mut header: &[&str] = &[
         "Ended (UTC)",
         "Game",
         "Opponent",
@@ -286,9 +252,10 @@ fn write_games(pages: impl Iterator<Item = Page>, out: &mut impl Write) -> anyho
         "Moves",
         "Change",
         "Level",
-    ]);
+    ];
     for page in pages {
-        table(out, header.take(), page?.iter().map(game_row))?;
+        table(out, header, page?.iter().map(game_row))?;
+        header = &[];
     }
     Ok(())
 }
@@ -313,15 +280,13 @@ fn or_blank(value: Option<impl ToString>) -> String {
     value.map_or(String::new(), |value| value.to_string())
 }
 
-fn score_row(name: &str, tally: Tally) -> [String; 6] {
-    let [games, wins, draws, losses] =
-        [tally.games(), tally.wins, tally.draws, tally.losses].map(|count| count.to_string());
-    [
-        name.to_owned(),
-        games,
-        wins,
-        draws,
-        losses,
-        format!("{:.1}%", tally.percent()),
-    ]
+fn score_header(title: &str) -> Vec<&str> {
+    vec![title, "Games", "Won", "Drawn", "Lost", "Score"]
+}
+
+fn score_row(name: &str, tally: Tally) -> Vec<String> {
+    let mut row = vec![name.to_owned()];
+    row.extend([tally.games(), tally.wins, tally.draws, tally.losses].map(|it| it.to_string()));
+    row.push(format!("{:.1}%", tally.percent()));
+    row
 }

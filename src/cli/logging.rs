@@ -23,13 +23,7 @@ const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 /// Writes out the remaining lines when dropped.
 pub struct Logger {
     guard: Option<WorkerGuard>,
-    level: LevelHandle,
-}
-
-impl Logger {
-    pub fn level(&self) -> LevelHandle {
-        self.level.clone()
-    }
+    pub level: LevelHandle,
 }
 
 impl Drop for Logger {

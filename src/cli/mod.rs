@@ -35,6 +35,7 @@ use crate::config::{Machine, Sources};
 use crate::engine::simd::Kernel;
 use crate::engine::{bench, ensure_memory};
 use crate::lichess::{Id, Token};
+use crate::util::service::block_on;
 
 #[derive(Parser)]
 #[command(
@@ -229,15 +230,4 @@ fn run(cli: Cli) -> anyhow::Result<()> {
         #[cfg(feature = "lab")]
         Command::Standin(setup) => crate::lab::standin::run(setup),
     }
-}
-
-/// One thread carries all the network traffic; the searches have their own.
-fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let result = runtime.block_on(work);
-    // A hung name look-up must not hold up the exit.
-    runtime.shutdown_background();
-    result
 }

@@ -90,13 +90,11 @@ impl Operator {
         let sources = Sources::read()?;
         let fresh = sources.config(self.config_flag.as_deref())?;
         Machine::detect().ensure_memory(&fresh.settings)?;
-        let mut changes = config.update(fresh)?;
-        if sources.token().is_ok_and(|token| token != self.token) {
-            changes.need_restart.push("the token".to_owned());
-        }
+        let has_new_token = sources.token().is_ok_and(|token| token != self.token);
+        let changes = config.update(fresh, has_new_token)?;
         self.remote.reload(config.settings.clone());
         self.alerts.set_settings(config.settings.alerts.clone());
         self.log_level.set(config.settings.log.level);
-        Ok(changes.to_string())
+        Ok(changes)
     }
 }

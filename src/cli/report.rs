@@ -26,10 +26,7 @@ pub async fn run(file: &Path, config_flag: Option<&Path>) -> anyhow::Result<()> 
     let settings = config.as_ref().ok().map(|config| &config.settings);
     let token = Sources::read().and_then(|sources| sources.token()).ok();
     let secrets = Secrets::new(token, settings);
-    let data_dir = match settings {
-        Some(settings) => settings.storage.data_dir.clone(),
-        None => Sources::data_dir_despite_errors(config_flag),
-    };
+    let data_dir = Sources::data_dir(&config, config_flag);
     let answer = control::ask_briefly(&data_dir, &Request::Status).await;
     if matches!(answer, Ok(Some(_))) {
         // A running bot writes its recording in batches. Wait for the one with its last moments.

@@ -23,11 +23,8 @@ pub fn run(as_json: bool, settings: Settings) -> anyhow::Result<()> {
             "No bot has used {location}. If it keeps its data elsewhere, set THRICE_DATA_DIR."
         );
     } else {
-        table(
-            &mut out,
-            Some(FieldRow::HEADER),
-            rows.iter().map(FieldRow::cells),
-        )?;
+        let cells = rows.iter().map(FieldRow::cells);
+        table(&mut out, &FieldRow::HEADER, cells)?;
     }
     Ok(out.flush()?)
 }

@@ -58,7 +58,7 @@ pub async fn run(config_flag: Option<PathBuf>) -> anyhow::Result<()> {
             remote,
             status,
             alerts: alerts.clone(),
-            log_level: logger.level(),
+            log_level: logger.level.clone(),
         };
         let _listener = take_commands(operator, &data_dir, &lock)?;
         if let Some(address) = serve_status(&bot) {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 
 use crate::bot::context::operator_command::Report;
 use crate::cli::control::{self, Request, Response};
@@ -11,6 +11,7 @@ use crate::config::Sources;
 use crate::status::reasons::{ArenaView, RecentDecline, RestingBot};
 use crate::status::{GameLine, JoiningGame, ListedProblem, StatusReport};
 use crate::util::text::printable;
+use crate::util::time::rounded;
 
 /// Of each list in `thrice status`. `--json` has them all.
 const SHOWN: usize = 5;
@@ -18,10 +19,7 @@ const SHOWN: usize = 5;
 /// `config_flag` is the value of `--config`.
 async fn ask(request: &Request, config_flag: Option<&Path>) -> anyhow::Result<Response> {
     let config = Sources::read().and_then(|sources| sources.config(config_flag));
-    let data_dir = match &config {
-        Ok(config) => config.settings.storage.data_dir.clone(),
-        Err(_) => Sources::data_dir_despite_errors(config_flag),
-    };
+    let data_dir = Sources::data_dir(&config, config_flag);
     match (control::ask_briefly(&data_dir, request).await?, config) {
         (Some(response), _) => Ok(response),
         (None, Err(error)) => Err(error),
@@ -47,70 +45,58 @@ pub async fn status(json: bool, config_flag: Option<&Path>) -> anyhow::Result<()
         bail!("the running bot gave an unexpected answer; restart it with this version");
     };
     if json {
-        let text = serde_json::to_string_pretty(&report).context("cannot write JSON")?;
-        say!("{text}");
+        say!("{}", serde_json::to_string_pretty(&report)?);
     } else {
-        for line in describe(&report) {
-            say!("{}", printable(&line, 1000));
-        }
+        show_status(&report);
     }
     Ok(())
 }
 
-fn describe(report: &StatusReport) -> Vec<String> {
-    let mut lines = vec![headline(report)];
+fn show_status(report: &StatusReport) {
+    show(headline(report));
     if let Some(reason) = &report.exit_reason {
-        lines.push(format!("Exiting: {reason}"));
+        show(format!("Exiting: {reason}"));
     }
-    lines.push(format!(
+    show(format!(
         "Slots: {} of {} in use. Challenges waiting: {}. Games with bots left today: {}.",
         report.slots_used, report.slots, report.queued, report.bot_games_left
     ));
     if let Some(idle) = &report.idle {
-        lines.push(format!("No live game: {}.", idle.text));
+        show(format!("No live game: {}.", idle.text));
         let describe =
             |bot: &RestingBot| format!("{} until {}: {}", bot.user, utc(bot.until_ms), bot.why);
-        lines.extend(section("Resting", &idle.resting, describe));
+        show_section("Resting", &idle.resting, describe);
     }
     if !report.games.is_empty() || !report.joining.is_empty() {
-        lines.push("Games:".to_owned());
-        lines.extend(report.games.iter().map(describe_game));
-        lines.extend(report.joining.iter().map(describe_joining));
+        show("Games:".to_owned());
+        let games = report.games.iter().map(describe_game);
+        for line in games.chain(report.joining.iter().map(describe_joining)) {
+            show(line);
+        }
     }
-    lines.extend(section("Arenas", &report.arenas, describe_arena));
+    show_section("Arenas", &report.arenas, describe_arena);
     if !report.blocked.is_empty() {
         let names: Vec<&str> = report.blocked.iter().map(|user| user.as_str()).collect();
-        lines.push(format!("Blocked: {}", names.join(", ")));
+        show(format!("Blocked: {}", names.join(", ")));
     }
-    lines.extend(section(
-        "Recent declines",
-        &report.declines,
-        describe_decline,
-    ));
-    lines.extend(section("Problems", &report.problems, describe_problem));
+    show_section("Recent declines", &report.declines, describe_decline);
+    show_section("Problems", &report.problems, describe_problem);
     if let Some(url) = &report.challenge_url {
-        lines.push(format!("Challenge it: {url}"));
+        show(format!("Challenge it: {url}"));
     }
-    lines
 }
 
 fn headline(report: &StatusReport) -> String {
-    let mut states = vec![if report.connected {
+    let name = report.account.as_deref().unwrap_or("thrice");
+    let rating = report.rating.map_or(String::new(), |it| format!(" ({it})"));
+    let connection = if report.connected {
         "connected"
     } else {
         "not connected"
-    }];
-    if report.paused {
-        states.push("paused");
-    }
-    if report.stopping {
-        states.push("stopping");
-    }
-    let name = report.account.as_deref().unwrap_or("thrice");
-    match report.rating {
-        Some(rating) => format!("{name} ({rating}): {}", states.join(", ")),
-        None => format!("{name}: {}", states.join(", ")),
-    }
+    };
+    let paused = if report.paused { ", paused" } else { "" };
+    let stopping = if report.stopping { ", stopping" } else { "" };
+    format!("{name}{rating}: {connection}{paused}{stopping}")
 }
 
 fn describe_decline(decline: &RecentDecline) -> String {
@@ -137,8 +123,7 @@ fn describe_game(game: &GameLine) -> String {
         parts.push(format!("level {level}"));
     }
     if let Some(millis) = game.our_time_ms {
-        let left = humantime::format_duration(Duration::from_secs(millis / 1000));
-        parts.push(format!("{left} left"));
+        parts.push(format!("{} left", rounded(Duration::from_millis(millis))));
     }
     if game.stream_failing {
         parts.push("its stream is failing".to_owned());
@@ -166,17 +151,20 @@ fn describe_problem(problem: &ListedProblem) -> String {
 }
 
 /// Nothing if there are no entries.
-fn section<T>(title: &str, entries: &[T], describe: impl Fn(&T) -> String) -> Vec<String> {
-    let mut lines = Vec::new();
+fn show_section<T>(title: &str, entries: &[T], describe: impl Fn(&T) -> String) {
     if !entries.is_empty() {
-        lines.push(format!("{title}:"));
+        show(format!("{title}:"));
     }
-    let shown = entries.iter().take(SHOWN);
-    lines.extend(shown.map(|entry| format!("  {}", describe(entry))));
+    for entry in entries.iter().take(SHOWN) {
+        show(format!("  {}", describe(entry)));
+    }
     if entries.len() > SHOWN {
-        lines.push(format!("  and {} more; see --json", entries.len() - SHOWN));
+        show(format!("  and {} more; see --json", entries.len() - SHOWN));
     }
-    lines
+}
+
+fn show(line: String) {
+    say!("{}", printable(&line, 1000));
 }
 
 fn utc(unix_ms: u64) -> String {

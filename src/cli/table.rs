@@ -7,18 +7,22 @@ use crate::util::text::printable;
 /// In characters.
 const MAX_CELL: usize = 160;
 
-pub fn table<const N: usize>(
+/// The rows are all of one length. An empty `header` is left out.
+pub fn table(
     out: &mut impl Write,
-    header: Option<[&str; N]>,
-    rows: impl Iterator<Item = [String; N]>,
+    header: &[&str],
+    rows: impl Iterator<Item: Into<Vec<String>>>,
 ) -> io::Result<()> {
-    let header = header.map(|header| header.map(str::to_owned));
-    let rows = Vec::from_iter(header.into_iter().chain(rows));
+    let mut rows: Vec<Vec<String>> = rows.map(Into::into).collect();
+    if !header.is_empty() {
+        rows.insert(0, header.iter().map(|&title| title.to_owned()).collect());
+    }
+    let columns = rows.first().map_or(0, Vec::len);
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0).min(MAX_CELL));
+    let widths = Vec::from_iter((0..columns).map(|it| width(it).unwrap_or(0).min(MAX_CELL)));
     for row in &rows {
         let mut line = String::new();
-        for (cell, width) in row.iter().zip(widths) {
+        for (cell, &width) in row.iter().zip(&widths) {
             line += &format!("{:width$}  ", printable(cell, MAX_CELL));
         }
         writeln!(out, "{}", line.trim_end())?;

@@ -7,23 +7,15 @@ use crate::lichess::MAX_CHAT;
 type Fault = (String, String);
 
 pub fn check(settings: &Settings) -> Result<(), Fault> {
-    let Settings {
-        lichess,
-        challenge,
-        matchmaking,
-        arena,
-        chat,
-        status,
-        ..
-    } = settings;
+    let (lichess, matchmaking) = (&settings.lichess, &settings.matchmaking);
     require(
         lichess.allow_http || !lichess.url.is_exposed(),
         "lichess.url",
         "would send the token unencrypted; use https://, or set lichess.allow_http = true",
     )?;
     for (key, text) in [
-        ("chat.greeting", &chat.greeting),
-        ("chat.goodbye", &chat.goodbye),
+        ("chat.greeting", &settings.chat.greeting),
+        ("chat.goodbye", &settings.chat.goodbye),
     ] {
         require(
             text.chars().count() <= MAX_CHAT,
@@ -32,8 +24,8 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         )?;
     }
     for (section, rules) in [
-        ("challenge.humans", &challenge.humans),
-        ("challenge.bots", &challenge.bots),
+        ("challenge.humans", &settings.challenge.humans),
+        ("challenge.bots", &settings.challenge.bots),
     ] {
         ordered(section, "initial", rules.min_initial <= rules.max_initial)?;
         ordered(
@@ -48,23 +40,16 @@ pub fn check(settings: &Settings) -> Result<(), Fault> {
         "rating",
         matchmaking.min_rating <= matchmaking.max_rating,
     )?;
-    let with_password = arena
-        .passwords
-        .iter()
-        .map(|entry| ("arena.passwords", &entry.arena));
-    let with_team = arena
-        .teams
-        .iter()
-        .map(|entry| ("arena.teams", &entry.arena));
-    for (key, id) in with_password.chain(with_team) {
-        require(
-            arena.join.contains(id),
-            key,
-            "names an arena that is not in arena.join; add it there, or remove it here",
-        )?;
+    let is_joined = |arena| settings.arena.join.contains(arena);
+    let not_joined = "names an arena that is not in arena.join; add it there, or remove it here";
+    for entry in &settings.arena.passwords {
+        require(is_joined(&entry.arena), "arena.passwords", not_joined)?;
+    }
+    for entry in &settings.arena.teams {
+        require(is_joined(&entry.arena), "arena.teams", not_joined)?;
     }
     let is_in_a_name = |c: char| c.is_ascii_alphanumeric() || ".-_".contains(c);
-    for host in &status.hosts {
+    for host in &settings.status.hosts {
         require(
             host.chars().all(is_in_a_name),
             "status.hosts",

@@ -23,9 +23,9 @@ pub fn parse(text: &str) -> anyhow::Result<BTreeMap<String, String>> {
         let (name, first_line) = line.split_once('=').with_context(|| bad_line(number))?;
         let name = variable_name(name).with_context(|| bad_line(number))?;
         let further_lines = lines.by_ref().map(|(_, line)| line);
-        let (quoting, value) = whole_value(first_line.trim_start(), further_lines)
+        let (quote, value) = whole_value(first_line.trim_start(), further_lines)
             .with_context(|| bad_line(number))?;
-        let value = expand(&value, quoting, &values, &mut room).with_context(|| {
+        let value = expand(&value, quote, &values, &mut room).with_context(|| {
             format!(".env, line {number}: its variables make the values longer than 1 MiB")
         })?;
         values.insert(name, value);
@@ -48,31 +48,19 @@ fn bad_line(number: usize) -> String {
     format!(".env, line {number}: expected NAME=value, with any quotes closed")
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Quoting {
-    Bare,
-    Single,
-    Double,
-}
-
-/// The value that starts with `first_line`, without its quotes and comment. Takes further lines
-/// while a quote is open.
+/// The quote that encloses the value that starts with `first_line`, if any, and that value without
+/// its quotes and comment. Takes further lines while a quote is open.
 fn whole_value<'a>(
     first_line: &str,
     further_lines: impl Iterator<Item = &'a str>,
-) -> Option<(Quoting, String)> {
-    let bare = || {
-        let value = unquote(without_comment(first_line));
-        Some((Quoting::Bare, value.to_owned()))
-    };
-    let (quoting, quote) = match first_line.chars().next() {
-        Some('\'') => (Quoting::Single, '\''),
-        Some('"') => (Quoting::Double, '"'),
-        _ => return bare(),
+) -> Option<(Option<char>, String)> {
+    let bare = || Some((None, unquote(without_comment(first_line)).to_owned()));
+    let Some(quote @ ('\'' | '"')) = first_line.chars().next() else {
+        return bare();
     };
     let mut value = first_line[1..].to_owned();
     if let Some(text) = before_closing_quote(&value, quote) {
-        return Some((quoting, text.to_owned()));
+        return Some((Some(quote), text.to_owned()));
     }
     let has_quote = |text: &str| text.replace("\\\"", "").contains(quote);
     if has_quote(&value) {
@@ -86,7 +74,7 @@ fn whole_value<'a>(
         value.push('\n');
         if has_quote(line) {
             let last = before_closing_quote(line, quote).filter(|last| !has_quote(last))?;
-            return Some((quoting, value + last));
+            return Some((Some(quote), value + last));
         }
         value.push_str(line);
     }
@@ -121,18 +109,18 @@ fn without_comment(value: &str) -> &str {
 /// as a few lines that refer to each other could fill the memory. None if that runs out.
 fn expand(
     value: &str,
-    quoting: Quoting,
+    quote: Option<char>,
     earlier: &BTreeMap<String, String>,
     room: &mut usize,
 ) -> Option<String> {
-    let has_escapes = quoting == Quoting::Double && has_escapes(value);
+    let has_escapes = quote == Some('"') && has_escapes(value);
     let mut result = String::new();
     let mut rest = value.chars();
     while let Some(c) = rest.next() {
         if c == '\\' && has_escapes {
             result.extend(rest.next().map(|c| if c == 'n' { '\n' } else { c }));
         } else if c == '$'
-            && quoting != Quoting::Single
+            && quote != Some('\'')
             && let Some((name, default, after)) = reference(rest.as_str())
         {
             let candidates = [std::env::var(name).ok(), earlier.get(name).cloned()];
@@ -140,7 +128,7 @@ fn expand(
             *room = room.checked_sub(found.as_ref().map_or(0, String::len))?;
             result += &match (found, default) {
                 (Some(found), _) => found,
-                (None, Some(default)) => expand(default, Quoting::Bare, earlier, room)?,
+                (None, Some(default)) => expand(default, None, earlier, room)?,
                 (None, None) => format!("${name}"),
             };
             rest = after.chars();

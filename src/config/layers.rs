@@ -1,7 +1,6 @@
 //! Lays a file and variables over the defaults, remembering where each value came from.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 
 use anyhow::{anyhow, bail};
 use toml::{Table, Value};
@@ -15,7 +14,7 @@ const DEFAULTS: &str = include_str!("../../config/default.toml");
 /// The settings whose values are never printed.
 pub const SECRETS: [&str; 2] = ["arena.passwords", "alerts.webhook"];
 /// The origin of a size that thrice chose.
-const AUTOMATIC: &str = "this machine";
+pub const AUTOMATIC: &str = "this machine";
 const TABLE_OF_PEERS_KEYS: &str = "docs/deployment.md has ours for the keys of other clients, \
                                    under \"Coming from lichess-bot or BotLi\"";
 const SHORT_NAMES: [(&str, &str); 2] = [
@@ -132,10 +131,8 @@ impl Layers {
                      environment"
                 );
             }
-            return Err(no_setting(
-                &format!("{origin}: {key}"),
-                self.similar_key(key),
-            ));
+            let meant = self.similar_key(key);
+            return Err(no_setting(&format!("{origin}: {key}"), meant));
         };
         if !SECRETS.contains(&key) && holds_foreign_address(value, default) {
             bail!(
@@ -162,22 +159,9 @@ impl Layers {
         Ok(())
     }
 
-    /// Gives a size its value for this machine, unless the user has chosen one.
-    pub fn set_automatic(&mut self, key: &str, value: usize) -> anyhow::Result<()> {
-        if self.values().get(key) == Some(&Value::Integer(0)) {
-            self.set(key, &Value::Integer(value as i64), AUTOMATIC)?;
-        }
-        Ok(())
-    }
-
     /// Every setting's dotted key and value, always in the same order.
     pub fn values(&self) -> Table {
         flatten(&self.table)
-    }
-
-    pub fn default_data_dir() -> PathBuf {
-        let folder = &Self::default().defaults["storage.data_dir"];
-        folder.as_str().unwrap_or_default().into()
     }
 
     /// A settings file that means the same on any machine: automatic sizes stay 0.
@@ -205,10 +189,8 @@ impl Layers {
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let settings = serde_path_to_error::deserialize(self.table.clone()).map_err(|error| {
             let path = error.path().to_string();
-            self.blame(
-                path.split('[').next().unwrap_or_default(),
-                error.inner().message(),
-            )
+            let key = path.split('[').next().unwrap_or_default();
+            self.blame(key, error.inner().message())
         })?;
         super::checks::check(&settings).map_err(|(key, problem)| self.blame(&key, &problem))?;
         Ok(settings)
@@ -219,15 +201,6 @@ impl Layers {
             Some(origin) => anyhow!("{origin}: {key}: {problem}"),
             None => anyhow!("{key}: {problem}"),
         }
-    }
-}
-
-/// A value as it may be printed.
-pub fn shown(key: &str, value: &Value) -> String {
-    if SECRETS.contains(&key) {
-        "[secret]".to_owned()
-    } else {
-        crate::util::text::printable(&value.to_string(), 200)
     }
 }
 

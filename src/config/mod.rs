@@ -17,8 +17,9 @@ use anyhow::Context;
 pub use settings::Settings;
 
 use crate::lichess::{TOKEN_PAGE, Token};
-use environment::Variables;
-use layers::Layers;
+use crate::util::text::read_file;
+use environment::{CONFIG, Variables};
+use layers::{AUTOMATIC, Layers};
 pub use machine::Machine;
 use values::with_home;
 
@@ -63,13 +64,10 @@ impl Sources {
         )
     }
 
-    fn variable(&self, name: &str) -> Option<&str> {
-        self.0.iter().find_map(|variables| variables.get(name))
-    }
-
     /// `flag` is the value of `--config`.
     fn settings_file(&self, flag: Option<&Path>) -> Option<PathBuf> {
-        let in_variable = self.variable(environment::CONFIG).map(with_home);
+        let in_variable = self.0.iter().find_map(|variables| variables.get(CONFIG));
+        let in_variable = in_variable.map(with_home);
         let usual = Some(Path::new(USUAL_FILE)).filter(|path| path.is_file());
         flag.or(in_variable.as_deref().map(Path::new))
             .or(usual)
@@ -80,15 +78,18 @@ impl Sources {
         let mut layers = Layers::default();
         let file = self.settings_file(flag);
         if let Some(path) = &file {
-            let text = crate::util::text::read_file(path, MAX_FILE)
+            let text = read_file(path, MAX_FILE)
                 .with_context(|| format!("cannot read the settings file {}", path.display()))?;
             layers.add_file(&path.display().to_string(), &text)?;
         }
         for variables in self.0.iter().rev() {
             layers.add_variables(variables)?;
         }
-        for (key, value) in Machine::detect().automatic(&layers.settings()?) {
-            layers.set_automatic(key, value)?;
+        // A size that the user has left at 0 gets its value for this machine.
+        for (key, size) in Machine::detect().automatic(&layers.settings()?) {
+            if layers.values()[key].as_integer() == Some(0) {
+                layers.set(key, &(size as i64).into(), AUTOMATIC)?;
+            }
         }
         Ok(Config {
             settings: layers.settings()?,
@@ -97,9 +98,12 @@ impl Sources {
         })
     }
 
-    /// The data folder as far as it can be made out when other settings are wrong, so that a
-    /// running bot can be reached while its file is being mended.
-    pub fn data_dir_despite_errors(flag: Option<&Path>) -> PathBuf {
+    /// The data folder of `config`. If that has errors, the folder as far as it can be made out, so
+    /// that a running bot can be reached while its file is being mended.
+    pub fn data_dir(config: &anyhow::Result<Config>, flag: Option<&Path>) -> PathBuf {
+        if let Ok(config) = config {
+            return config.settings.storage.data_dir.clone();
+        }
         let sources = Self([
             Variables::of_process(),
             Variables::of_file(Path::new(".env")).unwrap_or_default(),
@@ -109,16 +113,14 @@ impl Sources {
             variables.get("THRICE_STORAGE__DATA_DIR").or(short_name)
         });
         let in_file = || {
-            let text =
-                crate::util::text::read_file(&sources.settings_file(flag)?, MAX_FILE).ok()?;
+            let text = read_file(&sources.settings_file(flag)?, MAX_FILE).ok()?;
             let (table, _errors) = toml::de::DeTable::parse_recoverable(&text);
             let folder = table.get_ref().get("storage")?.get_ref().get("data_dir")?;
             folder.get_ref().as_str().map(with_home)
         };
-        in_variables
-            .map(with_home)
-            .or_else(in_file)
-            .map_or_else(Layers::default_data_dir, PathBuf::from)
+        let default = &Layers::default().values()["storage.data_dir"];
+        let folder = in_variables.map(with_home).or_else(in_file);
+        PathBuf::from(folder.as_deref().or(default.as_str()).unwrap_or_default())
     }
 }
 

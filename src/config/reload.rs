@@ -1,12 +1,11 @@
 //! Compares settings that were read again with those in force.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use toml::Value;
 
 use super::Config;
-use super::layers::{SECRETS, shown};
+use super::layers::SECRETS;
 use super::types::names_in;
 use crate::util::text::printable;
 
@@ -21,45 +20,45 @@ const FIXED_AT_START: [&str; 7] = [
     "log.format",
 ];
 
-/// Each entry is a line for the operator.
-#[derive(Debug, Default)]
-pub struct Changes {
-    pub applied: Vec<String>,
-    pub need_restart: Vec<String>,
-    /// Values that a stronger source overrides.
-    pub overridden: Vec<String>,
-}
-
 impl Config {
-    /// Takes on all of `fresh` that a running bot can.
-    pub fn update(&mut self, mut fresh: Config) -> anyhow::Result<Changes> {
-        let mut changes = Changes {
-            overridden: fresh.layers.overridden.clone(),
-            ..Changes::default()
-        };
+    /// Takes on all of `fresh` that a running bot can, and gives a line for each change.
+    pub fn update(&mut self, mut fresh: Config, has_new_token: bool) -> anyhow::Result<String> {
+        let (mut applied, mut need_restart) = (Vec::new(), Vec::new());
+        let overridden = fresh.layers.overridden.iter();
+        let overridden = Vec::from_iter(overridden.map(|value| format!("Has no effect: {value}")));
         let pairs = self.layers.values().into_iter().zip(fresh.layers.values());
         for ((key, old), (_, new)) in pairs {
             if old == new {
                 continue;
             }
-            let change = format!("{key}: {}", describe_change(&key, &old, &new));
+            let change = describe_change(&key, &old, &new);
             if FIXED_AT_START.contains(&key.as_str()) {
                 fresh.layers.set(&key, &old, "the running bot")?;
-                changes.need_restart.push(change);
+                need_restart.push(format!("Needs a restart: {key}: {change}"));
             } else {
-                changes.applied.push(change);
+                applied.push(format!("Changed: {key}: {change}"));
             }
+        }
+        if applied.is_empty() {
+            applied.push("Nothing in force has changed.".to_owned());
+        }
+        if has_new_token {
+            need_restart.push("Needs a restart: the token".to_owned());
         }
         fresh.settings = fresh.layers.settings()?;
         *self = fresh;
-        Ok(changes)
+        Ok([applied, need_restart, overridden].concat().join("\n"))
     }
 }
 
 /// A list may be too long to show, so only what it gained and lost is.
 fn describe_change(key: &str, old: &Value, new: &Value) -> String {
-    if !new.is_array() || SECRETS.contains(&key) {
-        return format!("{} -> {}", shown(key, old), shown(key, new));
+    if SECRETS.contains(&key) {
+        return "[secret] -> [secret]".to_owned();
+    }
+    if !new.is_array() {
+        let shown = |value: &Value| printable(&value.to_string(), 200);
+        return format!("{} -> {}", shown(old), shown(new));
     }
     let mut parts = Vec::new();
     for (verb, list, other) in [("added", new, old), ("removed", old, new)] {
@@ -79,21 +78,4 @@ fn describe_change(key: &str, old: &Value, new: &Value) -> String {
 fn names(list: &Value) -> impl Iterator<Item = &str> {
     let entries = list.as_array().into_iter().flatten();
     entries.filter_map(Value::as_str).flat_map(names_in)
-}
-
-impl fmt::Display for Changes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut lines = Vec::new();
-        if self.applied.is_empty() {
-            lines.push("Nothing in force has changed.".to_owned());
-        }
-        for (label, entries) in [
-            ("Changed", &self.applied),
-            ("Needs a restart", &self.need_restart),
-            ("Has no effect", &self.overridden),
-        ] {
-            lines.extend(entries.iter().map(|entry| format!("{label}: {entry}")));
-        }
-        f.write_str(&lines.join("\n"))
-    }
 }

@@ -49,10 +49,6 @@ impl Status {
         Arc::clone(&self.snapshot.lock())
     }
 
-    fn note_page_visit(&self, now: Moment) {
-        *self.page_visited_at.lock() = Some(now);
-    }
-
     /// When an open page last asked for the bot's state.
     pub fn page_visited_at(&self) -> Option<Moment> {
         *self.page_visited_at.lock()

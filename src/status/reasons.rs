@@ -1,7 +1,6 @@
 //! Why a challenge was declined, and why no game is running. The log, `thrice status`, the page
 //! and the metrics all show these same values.
 
-use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +8,7 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 use crate::lichess::{DeclineReason, Failure, Id};
 use crate::store::Points;
-use crate::util::time::{Moment, unix_time};
+use crate::util::time::{Moment, rounded, unix_time};
 
 /// A key of `[challenge.humans]` and `[challenge.bots]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumIter, strum::Display)]
@@ -91,7 +90,8 @@ impl Rule {
 }
 
 /// A rule that was broken.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{rule}: {values}")]
 pub struct Decline {
     pub rule: Rule,
     /// What was compared, such as `900 < 1000`.
@@ -122,12 +122,6 @@ impl Decline {
     }
 }
 
-impl fmt::Display for Decline {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.rule, self.values)
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecentDecline {
     pub at_ms: u64,
@@ -137,7 +131,6 @@ pub struct RecentDecline {
     /// Lichess's code for what the challenger was told.
     pub reason: String,
     /// The same in words.
-    #[serde(default)]
     pub told: String,
 }
 
@@ -169,37 +162,62 @@ pub struct ArenaView {
 }
 
 /// Why no game is running.
-#[derive(Clone, Debug, PartialEq, IntoStaticStr, strum::VariantNames)]
+#[derive(Clone, Debug, PartialEq, IntoStaticStr, strum::VariantNames, thiserror::Error)]
 #[strum(serialize_all = "snake_case")]
 pub enum Idle {
+    #[error("stopping")]
     Stopping,
+    #[error("paused; `thrice resume` takes games again")]
     Paused,
+    #[error("not connected to Lichess")]
     NotConnected,
     /// A challenge has been accepted.
+    #[error("a game is about to start")]
     GameStarting,
     /// A challenge is in the queue, and the limits on calls hold it back.
+    #[error("waiting until a challenge may be accepted")]
     AcceptWaiting,
+    #[error("joining the arena")]
     JoiningArena,
+    #[error("waiting for the arena to pair us")]
     AwaitingArena,
+    #[error("leaving the arena, which may still pair us")]
     LeavingArena,
+    #[error("waiting for {0} to answer our challenge")]
     Challenging(Id),
+    #[error("accepting a challenge failed: {0}; trying again")]
     AcceptFailed(Failure),
+    #[error("sending a challenge to {0} failed: {1}")]
     ChallengeFailed(Id, Failure),
+    #[error("cancelling our challenge to {0} failed: {1}")]
     CancelFailed(Id, Failure),
+    #[error("asking which bots are online failed: {0}")]
     ListingFailed(Failure),
+    #[error("waiting for a challenge; matchmaking is off (matchmaking.enabled)")]
     MatchmakingOff,
     /// `[challenge.bots]` or a slow network rules out every game that matchmaking could offer.
+    #[error("matchmaking is barred by {0}")]
     MatchmakingBarred(Decline),
     /// `matchmaking.games_per_day`, which is given.
+    #[error("capped: {0} games with bots in 24 hours (matchmaking.games_per_day)")]
     MatchmakingCapped(usize),
+    #[error("capped: Lichess allows no more games with bots today; people can still play")]
     BotGamesCapped,
     /// Another challenge now would break Lichess's limits on challenges.
+    #[error("capped: at Lichess's limit on challenges for now")]
     ChallengesLimited,
     /// Calls that can wait are being held back.
+    #[error(
+        "waiting for room in the calls a minute (lichess.calls_per_minute and lichess.server_limit)"
+    )]
     BudgetSpent,
+    #[error("no slot is free for matchmaking")]
     NoFreeSlot,
+    #[error("waiting to send a challenge (matchmaking.idle_time)")]
     BetweenChallenges,
+    #[error("asking Lichess which bots are online")]
     ListingBots,
+    #[error("nobody is eligible: {}", why_nobody(*online, resting.len()))]
     NobodyEligible {
         /// The online bots that play three-check.
         online: usize,
@@ -207,12 +225,22 @@ pub enum Idle {
     },
 }
 
+fn why_nobody(online: usize, resting: usize) -> String {
+    if online == 0 {
+        return "no online bot plays three-check".to_owned();
+    }
+    format!(
+        "of the online three-check bots ({online}), {resting} resting and {} ruled out by the \
+         settings; `thrice rivals` says why",
+        online - resting
+    )
+}
+
 /// A bot that matchmaking leaves alone for a while.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RestingBot {
     pub user: Id,
     pub until_ms: u64,
-    #[serde(default)]
     pub why: String,
 }
 
@@ -252,10 +280,7 @@ impl FieldRow {
             let wait = Duration::from_millis(at).saturating_sub(unix_time());
             match wait.as_secs().div_ceil(60) {
                 0 => "now".to_owned(),
-                minutes => format!(
-                    "in {}",
-                    humantime::format_duration(Duration::from_mins(minutes))
-                ),
+                minutes => format!("in {}", rounded(Duration::from_mins(minutes))),
             }
         });
         [
@@ -270,6 +295,15 @@ impl FieldRow {
             self.why.clone(),
         ]
     }
+}
+
+/// An [`Idle`] as the page and `thrice status` get it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct IdleView {
+    pub reason: String,
+    pub text: String,
+    /// The soonest to be free first.
+    pub resting: Vec<RestingBot>,
 }
 
 impl Idle {
@@ -287,82 +321,7 @@ impl Idle {
                 | Self::NobodyEligible { .. }
         )
     }
-}
 
-impl fmt::Display for Idle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Stopping => write!(f, "stopping"),
-            Self::Paused => write!(f, "paused; `thrice resume` takes games again"),
-            Self::NotConnected => write!(f, "not connected to Lichess"),
-            Self::GameStarting => write!(f, "a game is about to start"),
-            Self::AcceptWaiting => write!(f, "waiting until a challenge may be accepted"),
-            Self::JoiningArena => write!(f, "joining the arena"),
-            Self::LeavingArena => write!(f, "leaving the arena, which may still pair us"),
-            Self::AwaitingArena => write!(f, "waiting for the arena to pair us"),
-            Self::Challenging(user) => write!(f, "waiting for {user} to answer our challenge"),
-            Self::AcceptFailed(failure) => {
-                write!(f, "accepting a challenge failed: {failure}; trying again")
-            }
-            Self::ChallengeFailed(user, failure) => {
-                write!(f, "sending a challenge to {user} failed: {failure}")
-            }
-            Self::CancelFailed(user, failure) => {
-                write!(f, "cancelling our challenge to {user} failed: {failure}")
-            }
-            Self::ListingFailed(failure) => {
-                write!(f, "asking which bots are online failed: {failure}")
-            }
-            Self::MatchmakingOff => write!(
-                f,
-                "waiting for a challenge; matchmaking is off (matchmaking.enabled)"
-            ),
-            Self::MatchmakingBarred(rule) => write!(f, "matchmaking is barred by {rule}"),
-            Self::MatchmakingCapped(limit) => write!(
-                f,
-                "capped: {limit} games with bots in 24 hours (matchmaking.games_per_day)"
-            ),
-            Self::BotGamesCapped => write!(
-                f,
-                "capped: Lichess allows no more games with bots today; people can still play"
-            ),
-            Self::ChallengesLimited => {
-                write!(f, "capped: at Lichess's limit on challenges for now")
-            }
-            Self::BudgetSpent => write!(
-                f,
-                "waiting for room in the calls a minute (lichess.calls_per_minute and \
-                 lichess.server_limit)"
-            ),
-            Self::NoFreeSlot => write!(f, "no slot is free for matchmaking"),
-            Self::BetweenChallenges => {
-                write!(f, "waiting to send a challenge (matchmaking.idle_time)")
-            }
-            Self::ListingBots => write!(f, "asking Lichess which bots are online"),
-            Self::NobodyEligible { online: 0, .. } => {
-                write!(f, "nobody is eligible: no online bot plays three-check")
-            }
-            Self::NobodyEligible { online, resting } => write!(
-                f,
-                "nobody is eligible: of the online three-check bots ({online}), {} resting and {} \
-                 ruled out by the settings; `thrice rivals` says why",
-                resting.len(),
-                online - resting.len()
-            ),
-        }
-    }
-}
-
-/// An [`Idle`] as the page and `thrice status` get it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct IdleView {
-    pub reason: String,
-    pub text: String,
-    /// The soonest to be free first.
-    pub resting: Vec<RestingBot>,
-}
-
-impl Idle {
     /// `queue` has the names of the challengers who wait.
     pub fn view(self, queue: &[String]) -> IdleView {
         let mut text = self.to_string();

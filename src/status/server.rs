@@ -82,11 +82,8 @@ pub fn start(
 }
 
 async fn health(State(site): Shared) -> (StatusCode, String) {
-    match site
-        .status
-        .snapshot()
-        .unhealthy_reason(Moment::now(), site.unhealthy_after)
-    {
+    let snapshot = site.status.snapshot();
+    match snapshot.unhealthy_reason(Moment::now(), site.unhealthy_after) {
         None => (StatusCode::OK, "ok\n".to_owned()),
         Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, format!("{reason}\n")),
     }
@@ -96,13 +93,8 @@ async fn metrics(State(site): Shared) -> impl IntoResponse {
     let status = &site.status;
     let storage_is_failing = status.problems.is_ongoing(Problem::Storage);
     let text = status.metrics.text(&status.snapshot(), storage_is_failing);
-    (
-        [(
-            header::CONTENT_TYPE,
-            "application/openmetrics-text; version=1.0.0; charset=utf-8",
-        )],
-        text,
-    )
+    let content_type = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+    ([(header::CONTENT_TYPE, content_type)], text)
 }
 
 async fn rivals(State(site): Shared) -> Answer<Json<Value>> {
@@ -121,7 +113,7 @@ async fn stopped(State(site): Shared) -> Json<bool> {
 }
 
 async fn live(State(site): Shared) -> Json<Value> {
-    site.status.note_page_visit(Moment::now());
+    *site.status.page_visited_at.lock() = Some(Moment::now());
     let snapshot = site.status.snapshot();
     let connection = match snapshot.connection {
         Connection::Starting => json!({"state": "starting"}),

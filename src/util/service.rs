@@ -1,9 +1,21 @@
-//! Runs an HTTP server on a thread of its own, where it can never hold up a move.
+//! Runs async work: on this thread, or for an HTTP server on a thread of its own.
 
 use std::io;
 
 use crate::util::problem::Problem;
 
+/// One thread carries all the network traffic; the searches have their own.
+pub fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(work);
+    // A hung name look-up must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
+/// On its own thread, a server can never hold up a move.
 pub fn spawn(
     name: &'static str,
     listener: std::net::TcpListener,
@@ -19,9 +31,8 @@ pub fn spawn(
         .spawn(move || {
             let serving = async { serve(tokio::net::TcpListener::from_std(listener)?).await };
             if let Err(error) = runtime.block_on(serving) {
-                Problem::Service
-                    .notice(format!("the {name} server has stopped: {error}"))
-                    .publish();
+                let text = format!("the {name} server has stopped: {error}");
+                Problem::Service.notice(text).publish();
             }
         })?;
     Ok(())

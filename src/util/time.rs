@@ -17,6 +17,11 @@ pub fn unix_time() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
+/// In words such as `5m 2s`, without the fraction of a second.
+pub fn rounded(time: Duration) -> humantime::FormattedDuration {
+    humantime::format_duration(Duration::from_secs(time.as_secs()))
+}
+
 /// Both clocks, read together.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Now {

@@ -15,13 +15,19 @@ pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.publish()
 }
 
-/// Creates the file, or takes the place of the one that is there.
+/// Creates the file, or takes the place of the one that is there. That passes on its permissions,
+/// and a link to it stays a link.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A device or a pipe, such as `/dev/stdout`, must stay what it is.
-    if path.metadata().is_ok_and(|there| !there.is_file()) {
-        return fs::write(path, bytes);
-    }
-    let mut draft = Draft::of_replacement(path)?;
+    let mut draft = match path.metadata() {
+        // A device or a pipe, such as `/dev/stdout`, must stay what it is.
+        Ok(there) if !there.is_file() => return fs::write(path, bytes),
+        Ok(there) => {
+            let draft = Draft::beside(path.canonicalize()?, true)?;
+            draft.file.as_file().set_permissions(there.permissions())?;
+            draft
+        }
+        Err(_) => Draft::beside(std::path::absolute(path)?, true)?,
+    };
     draft.write_all(bytes)?;
     draft.publish()
 }
@@ -61,16 +67,6 @@ impl Draft {
             return Err(ErrorKind::AlreadyExists.into());
         }
         Self::beside(std::path::absolute(target)?, false)
-    }
-
-    /// A file that is there passes on its permissions, and a link to it stays a link.
-    fn of_replacement(target: &Path) -> io::Result<Self> {
-        let Ok(there) = target.metadata() else {
-            return Self::beside(std::path::absolute(target)?, true);
-        };
-        let draft = Self::beside(target.canonicalize()?, true)?;
-        draft.file.as_file().set_permissions(there.permissions())?;
-        Ok(draft)
     }
 
     fn beside(target: PathBuf, may_replace: bool) -> io::Result<Self> {

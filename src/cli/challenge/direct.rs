@@ -61,10 +61,7 @@ pub async fn run(
 /// Lichess does not say, it may be.
 async fn is_online(account: &Account, client: &Client) -> bool {
     let reply = client.call(&Call::UserStatus(account.id.clone())).await;
-    let users: Option<Vec<UserStatus>> = reply
-        .ok()
-        .as_deref()
-        .and_then(|body| wire::read(body).value);
+    let users: Option<Vec<UserStatus>> = reply.ok().and_then(|body| wire::read(&body).value);
     users.is_none_or(|users| users.iter().any(|user| user.online))
 }
 

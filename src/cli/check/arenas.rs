@@ -1,10 +1,13 @@
 //! Checks a configured arena, without joining it.
 
+use std::time::Duration;
+
 use super::Finding;
 use crate::config::settings;
 use crate::lichess::wire::{self, Arena};
 use crate::lichess::{Call, Client, Failure, Id, TimeControl, VARIANT};
 use crate::util::text::printable;
+use crate::util::time::rounded;
 
 /// The teams of a battle that are named as choices.
 const TEAMS_SHOWN: usize = 10;
@@ -78,10 +81,7 @@ fn obstacles(arena: &Arena, id: &Id, settings: &settings::Arena) -> Vec<String> 
 fn describe(arena: &Arena, id: &Id) -> String {
     let when = match u64::from(arena.seconds_to_start).div_ceil(60) {
         0 => "has started".to_owned(),
-        minutes => {
-            let wait = std::time::Duration::from_secs(minutes * 60);
-            format!("starts in {}", humantime::format_duration(wait))
-        }
+        minutes => format!("starts in {}", rounded(Duration::from_mins(minutes))),
     };
     let mut text = format!("arena {id} is three-check, admits bots, and {when}");
     if arena.private {

@@ -29,47 +29,38 @@ enum Finding {
     Problem(String),
 }
 
-/// Prints the findings as they come.
-#[derive(Default)]
-struct Findings {
-    problems: usize,
-}
-
-impl Findings {
-    fn add(&mut self, finding: Finding) {
-        self.problems += usize::from(matches!(finding, Finding::Problem(_)));
-        say!("{}", super::without_tokens(&finding.to_string()));
-    }
-}
-
 pub async fn run(settings: &Settings, token: Token) -> anyhow::Result<()> {
     Machine::detect().ensure_memory(settings)?;
     let _logger = super::logging::start(&settings.log, |_| {})?;
-    let mut findings = Findings::default();
+    let mut problems = 0;
+    let mut report = |finding: Finding| {
+        problems += usize::from(matches!(finding, Finding::Problem(_)));
+        say!("{}", super::without_tokens(&finding.to_string()));
+    };
     for finding in check_settings(settings) {
-        findings.add(finding);
+        report(finding);
     }
-    findings.add(check_history(settings));
+    report(check_history(settings));
 
     let url = &settings.lichess.url;
     let client = Client::new(url.clone(), token)?;
     let account = account::verify(&client).await?;
     let name = &account.name;
-    findings.add(Finding::Fine("the token has the bot:play scope".to_owned()));
-    findings.add(Finding::Fine(format!("{name} is a BOT account on {url}")));
-    findings.add(check_bio(&client, settings).await);
+    report(Finding::Fine("the token has the bot:play scope".to_owned()));
+    report(Finding::Fine(format!("{name} is a BOT account on {url}")));
+    report(check_bio(&client, settings).await);
     let mut arena_clocks = Vec::new();
     for id in &settings.arena.join {
         match arenas::check(&client, id, &settings.arena).await {
             Ok((found, clock)) => {
-                findings.add(Finding::Fine(found));
+                report(Finding::Fine(found));
                 arena_clocks.extend(clock);
             }
-            Err(finding) => findings.add(finding),
+            Err(finding) => report(finding),
         }
     }
-    findings.add(round_trip::check(&client, &account, settings, arena_clocks).await);
-    findings.add(check_online_bots(&client, &account, settings).await);
+    report(round_trip::check(&client, &account, settings, arena_clocks).await);
+    report(check_online_bots(&client, &account, settings).await);
 
     let link = url.challenge_link(name);
     say!("\nTo challenge {name} from another account, or to share:\n  {link}");
@@ -78,7 +69,7 @@ pub async fn run(settings: &Settings, token: Token) -> anyhow::Result<()> {
         say!("  It offers a casual game at {LINK_CLOCK}, which [challenge.humans] declines.");
     }
     say!("");
-    match findings.problems {
+    match problems {
         0 => say!("Ready. Play a test game with `thrice trial`, and start with `thrice run`."),
         1 => bail!("not ready: mend the problem above, and check again"),
         count => bail!("not ready: mend the {count} problems above, and check again"),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::util::backoff::{Backoff, Waits, seconds};
 use crate::util::problem::{Notice, Problem};
 use crate::util::text::printable;
-use crate::util::time::Moment;
+use crate::util::time::{Moment, rounded};
 
 /// This many posts may go at once, and then one in each `POST_GAP`.
 const BURST: u32 = 3;
@@ -65,10 +65,8 @@ impl Digest {
         if let Some(outage) = self.outage.take()
             && outage.alerted
         {
-            self.add(&format!(
-                "connected again after {}",
-                rounded(now - outage.since)
-            ));
+            let length = rounded(now - outage.since);
+            self.add(&format!("connected again after {length}"));
             // The webhook was probably out of reach too.
             self.backoff.retry_at = now;
         }
@@ -153,10 +151,6 @@ impl Digest {
                 .on_failure(RETRY, now, &mut fastrand::Rng::new());
         }
     }
-}
-
-fn rounded(time: Duration) -> humantime::FormattedDuration {
-    humantime::format_duration(Duration::from_secs(time.as_secs()))
 }
 
 #[cfg(test)]

@@ -93,7 +93,13 @@ impl Poster {
                 Ok(Message::Notice(notice)) => self.digest.on_notice(&notice, Moment::now()),
                 Ok(Message::Settings(settings)) => self.settings = settings,
                 Ok(Message::Exit(last_words, on_posted)) => {
-                    return self.post_last(last_words, &on_posted);
+                    if let Some(line) = last_words {
+                        self.digest.add_last(line);
+                    }
+                    if !self.digest.is_empty() && self.post() {
+                        let _ = on_posted.send(());
+                    }
+                    return;
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return,
@@ -103,15 +109,6 @@ impl Poster {
                 let is_settled = self.post() || self.settings.webhook.url().is_none();
                 self.digest.on_post(is_settled, Moment::now());
             }
-        }
-    }
-
-    fn post_last(&mut self, last_words: Option<String>, on_posted: &SyncSender<()>) {
-        if let Some(line) = last_words {
-            self.digest.add_last(line);
-        }
-        if !self.digest.is_empty() && self.post() {
-            let _ = on_posted.send(());
         }
     }
 

@@ -26,14 +26,12 @@ pub fn post(address: &Url, text: &str) -> anyhow::Result<()> {
         .header("X-Template", "yes")
         .header("X-Message", "{{.content}}")
         .body(body.to_string());
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
-    let response = runtime.block_on(async { request.send().await });
-    runtime.shutdown_background();
-    let status = response.map_err(reqwest::Error::without_url)?.status();
-    ensure!(status.is_success(), "the webhook answered {status}");
-    Ok(())
+    crate::util::service::block_on(async {
+        let response = request.send().await.map_err(reqwest::Error::without_url)?;
+        let status = response.status();
+        ensure!(status.is_success(), "the webhook answered {status}");
+        Ok(())
+    })
 }
 
 /// Alerts are rare, so no client is kept between them.
