@@ -1,5 +1,5 @@
 //! The search's margins and weights, by name. Scores are in hundredths of a pawn, and
-//! reductions in 1024ths of a ply. `thrice lab tune` and UCI accept these names, so they stay.
+//! reductions in 1024ths of a ply. `thrice lab spsa` and UCI accept these names, so they stay.
 
 use crate::engine::board::Board;
 
