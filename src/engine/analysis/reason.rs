@@ -186,6 +186,7 @@ fn material(mv: &MoveReview, side: Color, [whole, other]: [&Steps; 2]) -> Option
         if side == mv.mover() && last_capture.is_some_and(|it| it.to() == line.0[0].mv.to()) {
             tactic = Some(Tactic::Recapture);
         }
+        let is_offered = tactic.is_none() && line.declines_to_save(side, prize);
         // One pawn is seldom why a move is bad, unless it can simply be taken.
         let is_enough = size > 1 || size == 1 && (prize > Role::Pawn || tactic.is_some());
         let gain = Gain::Material(Material {
@@ -194,7 +195,8 @@ fn material(mv: &MoveReview, side: Color, [whole, other]: [&Steps; 2]) -> Option
             tactic,
         });
         let lines = [line, other];
-        (is_enough && is_proved && can_be_named).then_some(Difference { gain, size, lines })
+        let holds = is_enough && is_proved && can_be_named && !is_offered;
+        holds.then_some(Difference { gain, size, lines })
     })
 }
 

@@ -84,6 +84,22 @@ impl Steps {
         })
     }
 
+    /// Whether the `prize` that `side` takes had a safe move, after a quiet first move by `side`.
+    /// Whatever made the engine leave it there, the line does not show.
+    pub fn declines_to_save(&self, side: Color, prize: Role) -> bool {
+        let attack = self.by(side).next().filter(|step| step.is_quiet());
+        let capture = self.by(side).find(|step| step.mv.capture() == Some(prize));
+        let Some((attack, capture)) = attack.zip(capture) else {
+            return false;
+        };
+        attack.after.legal_moves().into_iter().any(|mv| {
+            let mut after = attack.after.clone();
+            after.play_unchecked(mv);
+            let is_safe = exchange_gain(&after, mv.to()) <= mv.capture().map_or(0, value);
+            mv.from() == Some(capture.mv.to()) && is_safe
+        })
+    }
+
     /// Up to where `side`, after the first move, gives up a piece that was not attacked. An engine
     /// does that for a check or to put off a loss, and a person would not.
     pub fn before_sacrifice_by(&self, side: Color) -> Self {

@@ -207,7 +207,7 @@ fn the_verdict_names_the_first_plain_error_that_lasted() {
         (&[(loss_in(6), loss_in(1))], NO_TURNING_POINT),
         // Lost on time, say.
         (&[(400, -100)], "Black was not lost at the end."),
-        (&[(win_in(1), win_in(8))], "Black was winning at the end."),
+        (&[(win_in(11), win_in(16))], "Black was winning at the end."),
     ];
     for (scores, expected) in cases {
         let summary = summary_of(Some(Color::Black), scores);
@@ -279,6 +279,20 @@ fn a_reason_says_only_what_holds_in_one_line_and_not_in_the_other() {
             "a2a3 b8c6 d2d3",
             "g1f3 c5f2 e1f2 b8c6",
             "it is weaker than 3.Nf3 Bxf2+ 4.Kxf2 Nc6",
+        ),
+        // The knight could have gone, or taken.
+        (
+            "e2e4 e7e5 g1f3 g8f6 f3e5",
+            "a7a6 a2a3",
+            "b8c6 f1b5 c6e5 a2a3",
+            "it is weaker than 3...Nc6 4.Bb5 Nxe5 5.a3",
+        ),
+        // The line is not left in the middle of an exchange.
+        (
+            "e2e4 e7e5",
+            "a2a3 a7a6",
+            "g1f3 b8c6 d2d4 e5d4 f3d4 a7a6",
+            "it is weaker than 2.Nf3",
         ),
         // An exchange is no loss.
         (
@@ -356,7 +370,8 @@ fn the_turning_point_is_one_that_a_person_could_have_seen() {
         "b1c3 b8c6 g1f3 d7d6 d2d4 c8d7 e2e4 g8f6 f1c4 d6d5 c3d5 f6d5 e4d5 c6b8 e1g1 f7f5 f3g5 g7g6 \
          d5d6 e7e6 d1e1 f8d6 g5e6 d6h2 g1h1 d7e6 e1e6 e8f8 c1h6",
     );
-    let review = reviewed_with(Effort::nodes(20_000), &game, Some(Color::Black));
+    let effort = Effort::for_review(&game, REVIEW_KILONODES);
+    let review = reviewed_with(effort, &game, Some(Color::Black));
     let verdict = review.verdict();
     let mark = review.moves()[verdict.turning_ply.unwrap()].mark().unwrap();
     assert!(
@@ -375,5 +390,7 @@ fn material_and_checks_count_beside_the_score_and_a_forced_win_beats_them_all() 
     assert_eq!(of(0, even), 50);
     assert!((51..of(0, queen_ahead)).contains(&of(0, checks_ahead)));
     assert_eq!(of(0, queen_hangs), of(0, queen_ahead));
-    assert!((71..of(win_in(41), even)).contains(&of(20_000, queen_ahead)));
+    let most = of(20_000, queen_ahead);
+    assert!((71..of(win_in(21), even)).contains(&most));
+    assert!(most <= of(win_in(121), even));
 }
