@@ -300,7 +300,7 @@ fn win_draw_and_loss_are_shown_when_asked_for() {
 #[test]
 fn the_bench_repeats() {
     let text = Home::empty().thrice(&["bench", "--depth", "9"]).stdout();
-    assert!(text.starts_with("161204 nodes "), "{text}");
+    assert!(text.starts_with("153884 nodes "), "{text}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::engine::moves::Move;
 use crate::engine::net::Output;
 use crate::engine::score::is_decisive;
 use crate::engine::see;
-use crate::engine::table::{Bound, Entry};
+use crate::engine::table::Bound;
 
 /// Natural logarithms, times 32.
 const LOGS: [u8; 64] = [
@@ -21,15 +21,6 @@ const LOGS: [u8; 64] = [
 /// A quiet move is reduced as usual where the evaluation is this far above alpha.
 const USUAL_LEAD: i32 = -60;
 const MAX_COUNTED_LEAD: i32 = 300;
-/// So is one that ends this many steps from the enemy king.
-const USUAL_KING_DISTANCE: i32 = 5;
-/// The same lead before a capture, promotion or check, which can make up for more.
-const USUAL_FORCING_LEAD: i32 = -150;
-const MIN_COUNTED_FORCING_LEAD: i32 = -900;
-/// The lead over alpha after a reduced move that leaves its reduction as it was.
-const USUAL_HINDSIGHT_LEAD: i32 = -150;
-const MAX_COUNTED_HINDSIGHT_LEAD: i32 = 400;
-const MAX_HINDSIGHT_REDUCTION: i32 = 3;
 
 /// What comes of asking whether to extend a move.
 pub enum Extension {
@@ -53,22 +44,8 @@ impl<S: Output> Searcher<'_, S> {
             return extension;
         }
         Extension::Plies(i32::from(
-            self.seems_singular(node, picked.mv)
-                || picked.checks && self.extends_check(node, picked.mv),
+            picked.checks && self.extends_check(node, picked.mv),
         ))
-    }
-
-    /// Too near the leaves for a singular search, a move that gave a cutoff where the evaluation
-    /// would not is taken to be the only good one.
-    #[inline(always)]
-    fn seems_singular(&self, node: &Node, mv: Move) -> bool {
-        let params = self.params();
-        let least_eval = node.beta - params.shallow_singular_margin;
-        let gave_cutoff = |entry: Entry| entry.mv == mv && entry.bound == Bound::Lower;
-        node.cut_node
-            && node.depth < params.singular_depth
-            && node.entry.is_some_and(gave_cutoff)
-            && node.eval.is_some_and(|eval| eval < least_eval)
     }
 
     /// Searches the hash move's alternatives at half the depth, to see whether it is the only good
@@ -128,9 +105,7 @@ impl<S: Output> Searcher<'_, S> {
     #[inline(always)]
     fn extends_check(&self, node: &Node, mv: Move) -> bool {
         let Node { board, map, .. } = *node;
-        let kinds = self.params().check_extension;
-        kinds & 2 != 0 && board.remaining_checks(board.turn()) == 2
-            || kinds & 1 != 0 && see::at_least(self.simd, board, map, mv, 0)
+        board.remaining_checks(board.turn()) == 2 || see::at_least(self.simd, board, map, mv, 0)
     }
 
     /// How much less deeply to search a move at first, in 1024ths of a ply. Below zero it is an
@@ -150,7 +125,12 @@ impl<S: Output> Searcher<'_, S> {
         let noisy_hash_move = node.hash_move().is_some() && node.board.is_noisy(node.hash_move());
         let many_cutoffs = self.stack[node.ply + 1].cutoffs > params.reduction_cutoff_count;
         let deep_entry = node.entry.is_some_and(|entry| entry.depth >= node.depth);
-        self.base_reduction(node.depth, candidate.number) - self.prospects(node, picked, alpha)
+        let lead = match node.eval {
+            Some(eval) if !picked.noisy && !picked.checks => eval - alpha - USUAL_LEAD,
+            _ => 0,
+        };
+        self.base_reduction(node.depth, candidate.number)
+            - params.reduction_lead * lead.clamp(-MAX_COUNTED_LEAD, MAX_COUNTED_LEAD) / 16
             + params.reduction_uncertainty * node.uncertainty
             + params.reduction_evasion * i32::from(node.board.in_check())
             - self.history_reduction(candidate.history)
@@ -166,39 +146,15 @@ impl<S: Output> Searcher<'_, S> {
             - params.reduction_check * i32::from(picked.checks)
     }
 
-    /// What to take off a move's reduction for its chance of beating alpha.
-    #[inline(always)]
-    fn prospects(&self, node: &Node, picked: PickedMove, alpha: i32) -> i32 {
-        let params = self.params();
-        let Some(lead) = node.eval.map(|eval| eval - alpha) else {
-            return 0;
-        };
-        if picked.noisy || picked.checks {
-            let lead = lead.clamp(MIN_COUNTED_FORCING_LEAD, MAX_COUNTED_LEAD);
-            return params.reduction_forcing_lead * (lead - USUAL_FORCING_LEAD) / 16;
-        }
-        let lead = (lead - USUAL_LEAD).clamp(-MAX_COUNTED_LEAD, MAX_COUNTED_LEAD);
-        let their_king = node.board.king(!node.board.turn());
-        let distance = picked.mv.to().distance(their_king) as i32 - USUAL_KING_DISTANCE;
-        params.reduction_lead * lead / 16 - params.reduction_king_distance * distance
-    }
-
     /// The depth of a node that was `reduced` by some plies, corrected by what the move to it
-    /// turned out to `gain`, and by the `lead` over alpha that it left the mover.
+    /// turned out to `gain`.
     #[inline(always)]
-    pub(super) fn depth_in_hindsight(&self, depth: i32, reduced: i32, gain: i32, lead: i32) -> i32 {
-        if reduced <= 0 {
-            return depth;
-        }
+    pub(super) fn depth_in_hindsight(&self, depth: i32, reduced: i32, gain: i32) -> i32 {
         let params = self.params();
-        let extend = i32::from(reduced >= params.hindsight_extension_plies && gain > 0);
-        let reduce = i32::from(depth >= params.hindsight_depth && -gain > params.hindsight_margin);
-        let lead = (lead - USUAL_HINDSIGHT_LEAD)
-            .clamp(-MAX_COUNTED_HINDSIGHT_LEAD, MAX_COUNTED_HINDSIGHT_LEAD);
-        let correction = params.hindsight_lead * lead / 16;
-        let plies = (correction + ONE_PLY / 2).div_euclid(ONE_PLY);
-        let plies = plies.clamp(-MAX_HINDSIGHT_REDUCTION, reduced - extend);
-        (depth + extend - reduce + plies).max(1)
+        let extend = reduced >= params.hindsight_extension_plies && gain > 0;
+        let reduce =
+            reduced > 0 && depth >= params.hindsight_depth && -gain > params.hindsight_margin;
+        depth + i32::from(extend) - i32::from(reduce)
     }
 
     #[inline(always)]

@@ -102,12 +102,8 @@ impl History {
         let piece_to = PieceTo::new(board, mv).index();
         let threat_bits = threat_bits(board, map, mv);
         if board.is_noisy(mv) {
-            apply_bonus(
-                &mut self.noisy[piece_to][victim(board, mv)][threat_bits & 1],
-                bonus,
-                MOVE_LIMIT,
-            );
-            return;
+            let own = &mut self.noisy[piece_to][victim(board, mv)][threat_bits & 1];
+            return apply_bonus(own, bonus, MOVE_LIMIT);
         }
         let own = if map.gives_check(board, mv) {
             &mut self.checks[usize::from(board.remaining_checks(board.turn()))][piece_to]
@@ -117,22 +113,15 @@ impl History {
         };
         apply_bonus(own, bonus, MOVE_LIMIT);
         for earlier in previous_moves {
-            apply_bonus(
-                &mut self.continuation[earlier.index()][piece_to],
-                bonus,
-                MOVE_LIMIT,
-            );
+            self.update_continuation([PieceTo::new(board, mv), earlier], bonus);
         }
     }
 
     /// Adds a bonus for the quiet move `last` as a reply to `earlier`.
     #[inline(always)]
     pub fn update_continuation(&mut self, [last, earlier]: PreviousMoves, bonus: i32) {
-        apply_bonus(
-            &mut self.continuation[earlier.index()][last.index()],
-            bonus,
-            MOVE_LIMIT,
-        );
+        let value = &mut self.continuation[earlier.index()][last.index()];
+        apply_bonus(value, bonus, MOVE_LIMIT);
     }
 
     /// How far searches of similar positions have ended from the net's value, in eighths.

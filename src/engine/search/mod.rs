@@ -181,8 +181,6 @@ struct Searcher<'a, S> {
     nodes_reported: u64,
     next_poll: u64,
     root_depth: i32,
-    /// The net's; 0 in check.
-    root_uncertainty: i32,
     selective_depth: usize,
     stopped: bool,
 }
@@ -210,7 +208,6 @@ impl<'a, S: Output> Searcher<'a, S> {
             nodes_reported: 0,
             next_poll: 0,
             root_depth: 0,
-            root_uncertainty: 0,
             selective_depth: 0,
             stopped: false,
         }
@@ -300,15 +297,17 @@ impl<'a, S: Output> Searcher<'a, S> {
         self.nodes_reported = self.nodes;
     }
 
+    /// Begins a node. Gives its score if the search has stopped, or the game is over other than by
+    /// a lack of moves.
     #[inline(always)]
-    fn previous_moves(&self, ply: usize) -> PreviousMoves {
-        self.stack[ply].previous_moves
-    }
-
-    /// The score of a position in which the game is over, other than by a lack of moves.
-    #[inline(always)]
-    fn terminal_score(&self, board: &Board, ply: usize) -> Option<i32> {
-        if board.remaining_checks(!board.turn()) == 0 {
+    fn begin_node<const PV: bool>(&mut self, board: &Board, ply: usize) -> Option<i32> {
+        if PV {
+            self.pvs[ply].clear();
+            self.selective_depth = self.selective_depth.max(ply);
+        }
+        if self.stopped {
+            Some(0)
+        } else if board.remaining_checks(!board.turn()) == 0 {
             Some(loss_in(ply))
         } else if board.halfmoves() >= 100 {
             Some(if board.in_check() && legal_moves(board).is_empty() {
@@ -374,13 +373,6 @@ impl<'a, S: Output> Searcher<'a, S> {
                 .take(MAX_PLY),
         );
     }
-}
-
-/// A window is never empty, and only a PV node's is wider than one point.
-#[inline(always)]
-fn debug_assert_window<const PV: bool>(alpha: i32, beta: i32) {
-    debug_assert!(alpha < beta);
-    debug_assert!(PV || alpha + 1 == beta);
 }
 
 /// For assertions: the move is legal, or is a null move out of check.

@@ -2,11 +2,11 @@
 
 use arrayvec::ArrayVec;
 
+use super::Searcher;
 use super::extend::Extension;
 use super::history::PreviousMoves;
 use super::params::ONE_PLY;
 use super::picker::{MoveFilter, PickedMove};
-use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
@@ -97,15 +97,9 @@ impl<S: Output> Searcher<'_, S> {
         (alpha, beta): (i32, i32),
         cut_node: bool,
     ) -> i32 {
-        debug_assert_window::<PV>(alpha, beta);
         debug_assert!(depth > 0 && (1..MAX_PLY - 1).contains(&ply));
-        if PV {
-            self.pvs[ply].clear();
-            self.selective_depth = self.selective_depth.max(ply);
-        }
-        if self.stopped {
-            return 0;
-        } else if let Some(score) = self.terminal_score(board, ply) {
+        debug_assert!(alpha < beta && (PV || alpha + 1 == beta));
+        if let Some(score) = self.begin_node::<PV>(board, ply) {
             return score;
         }
         // Mate distance pruning.
@@ -146,7 +140,7 @@ impl<S: Output> Searcher<'_, S> {
         self.stack[ply + 2].killer = Move::NONE;
         if !singular_search && let Some((now, before)) = eval.zip(self.stack[ply - 1].eval) {
             let eval_loss = now + before;
-            depth = self.depth_in_hindsight(depth, reduced, -eval_loss, beta - now);
+            depth = self.depth_in_hindsight(depth, reduced, -eval_loss);
             self.update_history_from_eval(ply, eval_loss);
         }
         let mut node = Node {
@@ -158,7 +152,7 @@ impl<S: Output> Searcher<'_, S> {
             cut_node,
             was_pv: PV || entry.is_some_and(|entry| entry.was_pv),
             entry,
-            previous_moves: self.previous_moves(ply),
+            previous_moves: self.stack[ply].previous_moves,
             eval,
             correction_size: eval.map_or(0, |eval| (eval - raw.score).abs()),
             uncertainty: raw.uncertainty,

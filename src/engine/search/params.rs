@@ -50,8 +50,6 @@ params! {
     /// A reduced node of this depth loses another ply if the move to it lost this much.
     hindsight_depth = 2,
     hindsight_margin = 224,
-    /// Sixteenths taken off a reduction for each point of the evaluation's lead over alpha.
-    hindsight_lead = 45,
 
     // Reverse futility pruning.
     /// Margins a ply, as the opponent needs three, two or one checks.
@@ -63,9 +61,6 @@ params! {
     futile_above_doubt = 3,
     /// Added to the margin a ply for each step of the net's uncertainty.
     futile_above_uncertainty = 9,
-    /// Sixty-fourths that the margin grows by with each ply of depth, and facing the last check.
-    futile_above_growth = 6,
-    futile_above_last_check = 100,
 
     // Razoring.
     razor_depth = 3,
@@ -74,7 +69,7 @@ params! {
 
     // Null move pruning. Its reduction is in whole plies.
     null_depth = 3,
-    null_margin = 40,
+    null_margin = 139,
     null_base = 4,
     /// Sixteenths of the depth.
     null_per_depth = 4,
@@ -99,14 +94,10 @@ params! {
     singular_entry_plies = 3,
     /// Sixteenths of a point for each ply of depth.
     singular_margin = 51,
-    double_extension_margin = 45,
-    triple_extension_margin = 180,
-    /// Below `singular_depth`, a hash move is extended if the evaluation is this far below beta.
-    shallow_singular_margin = 40,
+    double_extension_margin = 36,
+    triple_extension_margin = 120,
     /// The plies taken from a hash move that is not singular, where a cutoff is expected.
     negative_extension = 2,
-    /// Extend checks that win their exchange (1), second checks (2), or both (3).
-    check_extension = 3,
 
     // Late move, futility, history and SEE pruning.
     late_move_base = 8,
@@ -132,10 +123,6 @@ params! {
     reduction_depth = 2,
     /// Sixteenths taken off a quiet move's for each point of the evaluation's lead over alpha.
     reduction_lead = 29,
-    /// The same lead, for a capture, promotion or check.
-    reduction_forcing_lead = 50,
-    /// For each step from a quiet move's destination to the enemy king.
-    reduction_king_distance = 130,
     /// For each step of the net's uncertainty.
     reduction_uncertainty = 88,
     /// For an answer to a check.
@@ -145,7 +132,7 @@ params! {
     reduction_cut_node = 1561,
     reduction_not_improving = 994,
     reduction_pv = 1365,
-    reduction_noisy = 1450,
+    reduction_noisy = 1529,
     reduction_check = 1661,
     reduction_noisy_hash_move = 700,
     /// Taken off where the table's entry is at least as deep as the node.
@@ -184,9 +171,9 @@ params! {
     good_capture_margin = 30,
 
     // History updates.
-    history_bonus_per_ply = 680,
+    history_bonus_per_ply = 490,
     history_bonus_offset = 80,
-    history_bonus_most = 2500,
+    history_bonus_most = 1900,
     /// For a quiet move whose entry in the table gives a cutoff.
     history_hash_per_ply = 120,
     history_hash_most = 1500,
@@ -195,10 +182,10 @@ params! {
     history_swing_max_penalty = 600,
     history_swing_max_bonus = 800,
     /// Sixty-fourths.
-    correction_weight = 72,
+    correction_weight = 53,
 
     // Quiescence.
-    quiescence_futility = 850,
+    quiescence_futility = 617,
     /// Sixteenths of a capture's gain that count against futility.
     quiescence_gain_weight = 32,
     /// Captures without check that a quiescence node tries.
@@ -209,22 +196,19 @@ params! {
     quiet_check_plies_3 = 2,
     quiet_check_plies_2 = 5,
 
-    // Time management. The soft limit is multiplied by five factors, all in hundredths.
-    time_scale = 80,
+    // Time management. The soft limit is multiplied by four factors, all in hundredths.
+    time_scale = 100,
     /// The second falls with the best move's share of the nodes.
-    time_nodes_base = 215,
-    time_nodes_slope = 170,
+    time_nodes_base = 200,
+    time_nodes_slope = 150,
     /// The third falls with each depth that the best move has lasted, up to some depths.
-    time_stability_base = 155,
-    time_stability_slope = 13,
+    time_stability_base = 135,
+    time_stability_slope = 8,
     time_stability_depths = 7,
     /// The fourth rises from 100 by this for each pawn that the score has dropped.
-    time_drop_slope = 40,
+    time_drop_slope = 50,
     time_drop_min = 85,
     time_drop_max = 150,
-    /// The fifth's logarithm rises with each check given, and each step of the net's uncertainty.
-    time_per_check = 20,
-    time_per_uncertainty = 8,
     /// A forced result ends a search on the clock once the depth is this far beyond its length.
     proven_extra_plies = 4,
 }

@@ -54,6 +54,7 @@ const MAX_CHECK_BONUS: i32 = 3000;
 const CHUNK: usize = 8;
 
 /// Moves to be taken in order of score. Most are never reached, so they are not sorted.
+#[derive(Default)]
 struct ScoredMoves {
     /// A score above a move.
     entries: ArrayVec<u32, { MAX_MOVES + CHUNK }>,
@@ -147,15 +148,11 @@ impl<'a, S: Output> Searcher<'a, S> {
             filter,
             stage: Stage::Hash,
             hash_move,
-            previous_moves: self.previous_moves(ply),
+            previous_moves: self.stack[ply].previous_moves,
             params,
             table: self.context.table,
             check_value: params.check_value(board),
-            moves: ScoredMoves {
-                entries: ArrayVec::new(),
-                last: 0,
-                left: 0,
-            },
+            moves: ScoredMoves::default(),
             losing: ArrayVec::new(),
             next_losing: 0,
             upcoming_quiet: None,

@@ -13,9 +13,6 @@ use crate::engine::see;
 use crate::engine::simd::out_of_line;
 use crate::engine::table::{Bound, Entry};
 
-/// At this depth the margin of reverse futility pruning is not scaled.
-const USUAL_FUTILE_DEPTH: i32 = 3;
-
 impl<S: Output> Searcher<'_, S> {
     /// A score for a null-window node that is not worth searching move by move.
     #[inline(always)]
@@ -44,10 +41,6 @@ impl<S: Output> Searcher<'_, S> {
             _ => params.futile_above_1,
         };
         let margin = margin + node.uncertainty * params.futile_above_uncertainty;
-        let sixty_fourths = 64
-            + params.futile_above_growth * (depth - USUAL_FUTILE_DEPTH)
-            + params.futile_above_last_check * i32::from(node.map.faces_last_check(board));
-        let margin = margin * sixty_fourths / 64;
         if depth <= params.futile_above_depth
             && !is_win(estimate)
             && estimate

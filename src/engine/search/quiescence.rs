@@ -1,7 +1,7 @@
 //! Plays out captures and the first few checks, so that only settled positions are evaluated.
 
+use super::Searcher;
 use super::picker::MoveFilter;
-use super::{Searcher, debug_assert_window};
 use crate::engine::attacks::AttackMap;
 use crate::engine::board::Board;
 use crate::engine::moves::Move;
@@ -37,14 +37,8 @@ impl<S: Output> Searcher<'_, S> {
         mut alpha: i32,
         beta: i32,
     ) -> i32 {
-        debug_assert_window::<PV>(alpha, beta);
-        if PV {
-            self.pvs[ply].clear();
-            self.selective_depth = self.selective_depth.max(ply);
-        }
-        if self.stopped {
-            return 0;
-        } else if let Some(score) = self.terminal_score(board, ply) {
+        debug_assert!(alpha < beta && (PV || alpha + 1 == beta));
+        if let Some(score) = self.begin_node::<PV>(board, ply) {
             return score;
         }
         let map = AttackMap::with(self.simd, board);

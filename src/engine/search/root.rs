@@ -2,7 +2,7 @@
 
 use super::node::ChildSearch;
 use super::picker::MoveFilter;
-use super::time_factor::{Signs, time_factor};
+use super::time_factor::time_factor;
 use super::{Analysis, Line, Searcher};
 use crate::engine::attacks::AttackMap;
 use crate::engine::moves::Move;
@@ -83,11 +83,8 @@ impl<S: Output> Searcher<'_, S> {
             return Vec::new();
         }
         let map = AttackMap::new(&board);
-        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map);
-        if !board.in_check() {
-            self.stack[0].eval = Some(eval.score);
-            self.root_uncertainty = eval.uncertainty;
-        }
+        let eval = self.evaluator.evaluate(self.simd, 0, &board, &map).score;
+        self.stack[0].eval = (!board.in_check()).then_some(eval);
         let hash_move = self
             .context
             .table
@@ -104,7 +101,7 @@ impl<S: Output> Searcher<'_, S> {
         }
         let root_move = |mv: Move| RootMove {
             line: Line {
-                score: Score(eval.score),
+                score: Score(eval),
                 moves: vec![mv],
             },
             sort_score: -INFINITE,
@@ -226,14 +223,8 @@ impl<S: Output> Searcher<'_, S> {
         if mates || out_of_nodes || control.has_soft_limit() && (proven || moves.len() == 1) {
             return true;
         }
-        let signs = Signs {
-            node_share: moves[0].nodes as f64 / self.nodes.max(1) as f64,
-            stability,
-            score_drop,
-            checks_given: self.board.checks_given(),
-            uncertainty: self.root_uncertainty,
-        };
-        control.past_soft_limit(time_factor(self.params(), signs))
+        let share = moves[0].nodes as f64 / self.nodes.max(1) as f64;
+        control.past_soft_limit(time_factor(self.params(), share, stability, score_drop))
     }
 
     fn analysis(&self, best: &[RootMove], depth: i32) -> Analysis {

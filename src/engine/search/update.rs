@@ -21,7 +21,7 @@ impl<S: Output> Searcher<'_, S> {
                 .max(-params.history_swing_max_penalty)
                 .min(params.history_swing_max_bonus);
             self.history
-                .update_continuation(self.previous_moves(ply), bonus);
+                .update_continuation(self.stack[ply].previous_moves, bonus);
         }
     }
 
@@ -39,7 +39,7 @@ impl<S: Output> Searcher<'_, S> {
             let params = self.params();
             let bonus = (params.history_hash_per_ply * depth).min(params.history_hash_most);
             self.history
-                .update(board, map, self.previous_moves(ply), mv, bonus);
+                .update(board, map, self.stack[ply].previous_moves, mv, bonus);
         }
     }
 
