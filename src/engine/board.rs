@@ -73,14 +73,12 @@ impl From<&ThreeCheck> for Board {
             .board()
             .iter()
             .map(|(square, piece)| (piece.color, piece.role, square));
-        let mut board = Self::from_pieces(
-            pieces,
-            BoardState {
-                turn: position.turn(),
-                remaining_checks,
-                castling,
-            },
-        );
+        let state = BoardState {
+            turn: position.turn(),
+            remaining_checks,
+            castling,
+        };
+        let mut board = Self::from_pieces(pieces, state);
         board.set_en_passant(position.legal_ep_square());
         board.halfmoves = position.halfmoves().min(u32::from(u8::MAX)) as u8;
         board
@@ -236,13 +234,8 @@ impl Board {
     #[inline]
     pub fn each_piece(&self) -> impl Iterator<Item = (Color, Role, Square)> {
         let white = self.side(Color::White);
-        let piece = move |square: Square| {
-            (
-                Color::from_white(white.contains(square)),
-                self.occupant(square),
-                square,
-            )
-        };
+        let color = move |square| Color::from_white(white.contains(square));
+        let piece = move |square| (color(square), self.occupant(square), square);
         self.occupied().into_iter().map(piece)
     }
 

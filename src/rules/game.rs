@@ -118,30 +118,15 @@ impl Game {
 
     /// The moves as a space-separated list, with castling spelled as `mode` asks.
     pub fn move_list(&self, mode: CastlingMode) -> String {
-        let moves: Vec<String> = self
-            .moves
-            .iter()
-            .map(|mv| mv.to_uci(mode).to_string())
-            .collect();
-        moves.join(" ")
+        let moves = self.moves.iter().map(|mv| mv.to_uci(mode).to_string());
+        Vec::from_iter(moves).join(" ")
     }
 
     /// A move that wins on the spot, by mate or by the third check.
     pub fn winning_move(&self) -> Option<Move> {
-        self.position.legal_moves().into_iter().find(|&mv| {
-            let mut next = self.position.clone();
-            next.play_unchecked(mv);
-            next.outcome().winner() == Some(self.turn())
-        })
-    }
-
-    /// How often the current position has occurred.
-    fn occurrences(&self) -> usize {
-        let current = self.hashes.last();
-        self.hashes
-            .iter()
-            .filter(|&hash| Some(hash) == current)
-            .count()
+        let winner = |mv| position_after(&self.position, mv).outcome().winner();
+        let mut moves = self.position.legal_moves().into_iter();
+        moves.find(|&mv| winner(mv) == Some(self.turn()))
     }
 
     /// The result, in Lichess's order of precedence. Threefold repetition counts,
@@ -149,6 +134,7 @@ impl Game {
     pub fn outcome(&self) -> Option<Outcome> {
         let position = &self.position;
         let winner = position.outcome().winner();
+        let is_current = |hash: &&Zobrist64| Some(*hash) == self.hashes.last();
         let ending = if winner.is_some() && is_mate(position) {
             Ending::Mate
         } else if winner.is_some() {
@@ -159,7 +145,7 @@ impl Game {
             Ending::BareKings
         } else if position.halfmoves() >= 100 {
             Ending::FiftyMoves
-        } else if self.occurrences() >= 3 {
+        } else if self.hashes.iter().filter(is_current).count() >= 3 {
             Ending::Repetition
         } else {
             return None;
@@ -175,6 +161,13 @@ fn is_mate(position: &ThreeCheck) -> bool {
     setup
         .position::<shakmaty::Chess>(CastlingMode::Standard)
         .is_ok_and(|chess| chess.is_checkmate())
+}
+
+/// The move must be legal.
+pub fn position_after(position: &ThreeCheck, mv: Move) -> ThreeCheck {
+    let mut next = position.clone();
+    next.play_unchecked(mv);
+    next
 }
 
 pub fn checks_given(position: &ThreeCheck) -> ByColor<u32> {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use shakmaty::{Bitboard, Move, Position, Role};
 
 use super::Millis;
-use crate::rules::Game;
+use crate::rules::{Game, position_after};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,8 +70,7 @@ impl Player {
             return rng.choice(moves);
         }
         moves.into_iter().max_by_key(|&mv| {
-            let mut next = game.position().clone();
-            next.play_unchecked(mv);
+            let next = position_after(game.position(), mv);
             let best_reply = next
                 .legal_moves()
                 .into_iter()
@@ -101,8 +100,7 @@ fn opening_bonus(mv: Move) -> i32 {
 }
 
 fn gain(position: &shakmaty::variant::ThreeCheck, mv: Move) -> i32 {
-    let mut next = position.clone();
-    next.play_unchecked(mv);
+    let next = position_after(position, mv);
     let taken = mv
         .capture()
         .map_or(0, |role| [100, 300, 300, 500, 900, 0][role as usize - 1]);

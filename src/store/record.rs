@@ -239,21 +239,14 @@ impl GameRecord {
 
     pub fn pgn(&self) -> anyhow::Result<String> {
         let game = self.game()?;
-        let note = |ply: usize| pgn::Note {
+        let note = |ply: usize| {
             // A finished game has no evaluation.
-            eval: self
-                .eval_after(ply)
-                .filter(|score| score.mate() != Some(0))
-                .map(|score| score.to_string()),
-            clock: self.clock_ms_after(ply).map(Duration::from_millis),
+            let eval = self.eval_after(ply).filter(|score| score.mate() != Some(0));
+            pgn::Annotation::of(eval, self.clock_ms_after(ply).map(Duration::from_millis))
         };
-        let notes: Vec<pgn::Note> = (0..game.ply()).map(note).collect();
-        Ok(pgn::write(
-            &game,
-            &pgn_tags(&self.info),
-            self.info.result(),
-            &notes,
-        ))
+        let notes = Vec::from_iter((0..game.ply()).map(note));
+        let tags = pgn_tags(&self.info);
+        Ok(pgn::write(&game, &tags, self.info.result(), &notes))
     }
 }
 

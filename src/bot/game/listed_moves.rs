@@ -8,7 +8,7 @@ use super::GameSession;
 use super::play::StateSource;
 use crate::bot::context::Context;
 use crate::lichess::wire::{GameState, GameSummary};
-use crate::rules::parse_fen;
+use crate::rules::{parse_fen, position_after};
 use crate::util::time::Moment;
 
 /// Our move and the opponent's reply. The game cannot get further without us.
@@ -74,8 +74,7 @@ fn moves_between(
     }
     let further = plies.checked_sub(1)?;
     for mv in likely.into_iter().chain(from.legal_moves()) {
-        let mut next = from.clone();
-        next.play_unchecked(mv);
+        let next = position_after(from, mv);
         if let Some(rest) = moves_between(&next, to, None, further) {
             return Some([vec![mv], rest].concat());
         }

@@ -26,9 +26,10 @@ pub fn game(game: &mut PgnGame, review: &Review, verdict: String, next_moves: &B
         }
     }
     if let Some((last, mv)) = game.annotations.last_mut().zip(moves.last()) {
-        add_comment(last, verdict);
+        add_once(&mut last.comments, verdict);
         for line in &next_moves.lines {
-            add_variation(last, scored_words(&mv.position, &[mv.played], line));
+            let words = scored_words(&mv.position, &[mv.played], line);
+            add_once(&mut last.variations, words);
         }
     }
     name_annotator(game);
@@ -60,7 +61,9 @@ pub fn position(named: &NamedPosition, chapter: PgnGame, best: &BestLines) -> Pg
             first.score.after_move().for_white(position.turn()),
         );
         for line in others {
-            add_variation(annotation, scored_words(position, &[], line));
+            annotation
+                .variations
+                .push(scored_words(position, &[], line));
         }
     }
     game
@@ -124,20 +127,15 @@ fn add_mark(annotation: &mut Annotation, mv: &MoveReview, mark: &Mark) {
         .nags
         .retain(|nag| !MOVE_ASSESSMENTS.contains(nag));
     annotation.nags.insert(0, mark.judgement.nag());
-    add_comment(annotation, mark.sentence());
+    add_once(&mut annotation.comments, mark.sentence());
     for line in [&mark.reason.played, &mark.reason.better] {
-        add_variation(annotation, line_words(&mv.position, &line.moves()));
+        let words = line_words(&mv.position, &line.moves());
+        add_once(&mut annotation.variations, words);
     }
 }
 
-fn add_variation(annotation: &mut Annotation, words: Vec<String>) {
-    if !annotation.variations.contains(&words) {
-        annotation.variations.push(words);
-    }
-}
-
-fn add_comment(annotation: &mut Annotation, comment: String) {
-    if !annotation.comments.contains(&comment) {
-        annotation.comments.push(comment);
+fn add_once<T: PartialEq>(list: &mut Vec<T>, entry: T) {
+    if !list.contains(&entry) {
+        list.push(entry);
     }
 }

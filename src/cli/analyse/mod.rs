@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::config::{Machine, Settings};
@@ -89,15 +89,21 @@ pub fn run(args: &Args, settings: impl Fn() -> anyhow::Result<Settings>) -> anyh
         analyser.read(source)?;
         return analyser.finish(&source.name);
     }
+    let mut unread = 0;
     for source in &sources {
         analyser.source_label = format!("{}, ", source.name);
         match analyser.read(source) {
             Err(error) if is_closed_pipe(&error) => return Err(error),
-            Err(error) => analyser.fail_source(&error),
+            Err(error) => {
+                unread += 1;
+                analyser.note(&format!("error: {error:#}"));
+            }
             Ok(()) => {}
         }
     }
-    analyser.finish("the input")
+    analyser.finish("the input")?;
+    ensure!(unread == 0, "{unread} of the files could not be read");
+    Ok(())
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
@@ -122,7 +128,6 @@ struct Counts {
     games: u64,
     positions: u64,
     failures: u64,
-    unread_sources: u64,
     nodes: u64,
 }
 
@@ -303,31 +308,17 @@ impl<'a> Analyser<'a> {
         self.note(&format!("error: {}", printable(problem, 400)));
     }
 
-    fn fail_source(&mut self, error: &anyhow::Error) {
-        self.counts.unread_sources += 1;
-        self.note(&format!("error: {error:#}"));
-    }
-
     fn finish(self, name: &str) -> anyhow::Result<()> {
         self.progress.finish_and_clear();
-        let Counts {
-            games,
-            positions,
-            failures,
-            unread_sources,
-            nodes,
-        } = self.counts;
+        let (nodes, failures) = (self.counts.nodes, self.counts.failures);
         if nodes > 0 {
             let seconds = self.started.elapsed().as_secs_f64();
             let speed = nodes as f64 / seconds;
             self.note(&format!("{nodes} nodes in {seconds:.1} s, {speed:.0} nps"));
         }
         if failures > 0 {
-            let total = games + positions;
+            let total = self.counts.games + self.counts.positions;
             bail!("{failures} of {total} in {name} could not be analysed");
-        }
-        if unread_sources > 0 {
-            bail!("{unread_sources} of the files could not be read");
         }
         Ok(())
     }

@@ -107,7 +107,10 @@ fn best_lines(position: &ThreeCheck, best: &BestLines) -> Vec<String> {
             "  {:>7} {:3}%  {}",
             score.to_string(),
             percent(score, position),
-            numbered_line(position, line.first_moves(BEST_LINE_PLIES))
+            numbered_line(
+                position,
+                &line.moves[..line.moves.len().min(BEST_LINE_PLIES)]
+            )
         ));
     }
     rows

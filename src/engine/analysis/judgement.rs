@@ -8,7 +8,7 @@ use super::reason::Reason;
 use super::settled::Steps;
 use super::{Line, percent};
 use crate::engine::Score;
-use crate::rules::uci;
+use crate::rules::{position_after, uci};
 
 /// A move that costs less of the engine's score is sound, whatever material it gives up.
 const LEAST_SCORE_LOST: i32 = 100;
@@ -124,8 +124,7 @@ impl MoveReview {
 
     /// The expected result of `side` once the move is made.
     pub fn percent_after_for(&self, side: Color) -> i32 {
-        let mut position = self.position.clone();
-        position.play_unchecked(self.played);
+        let position = position_after(&self.position, self.played);
         let white = percent(self.score_after_for(Color::White), &position);
         side.fold_wb(white, 100 - white)
     }

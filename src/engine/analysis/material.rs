@@ -1,9 +1,9 @@
 //! Material and checks as people count it.
 
 use shakmaty::variant::ThreeCheck;
-use shakmaty::{Position, Role, Square};
+use shakmaty::{Move, Position, Role, Square};
 
-use crate::rules::checks_given;
+use crate::rules::{checks_given, position_after};
 
 /// In pawns.
 pub const CHECK_VALUE: i32 = 2;
@@ -34,11 +34,9 @@ pub fn exchange_gain(position: &ThreeCheck, square: Square) -> i32 {
     let cheapest = captures
         .filter(|mv| mv.to() == square)
         .min_by_key(|mv| mv.role());
-    cheapest.map_or(0, |mv| {
-        let mut next = position.clone();
-        next.play_unchecked(mv);
-        (mv.capture().map_or(0, value) - exchange_gain(&next, square)).max(0)
-    })
+    let answer = |mv| exchange_gain(&position_after(position, mv), square);
+    let gain = |mv: Move| mv.capture().map_or(0, value) - answer(mv);
+    cheapest.map_or(0, gain).max(0)
 }
 
 /// Alpha-beta, for the side to move.
@@ -55,8 +53,7 @@ fn capture_search(position: &ThreeCheck, alpha: i32, beta: i32, captures_left: u
         if best >= beta || captures_left == 0 {
             break;
         }
-        let mut next = position.clone();
-        next.play_unchecked(mv);
+        let next = position_after(position, mv);
         let lead = -capture_search(&next, -beta, -alpha.max(best), captures_left - 1);
         best = best.max(lead);
     }

@@ -66,12 +66,6 @@ pub struct Line {
     pub moves: Vec<Move>,
 }
 
-impl Line {
-    pub fn first_moves(&self, plies: usize) -> &[Move] {
-        &self.moves[..plies.min(self.moves.len())]
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct BestLines {
     /// Best first. None if there is no legal move.

@@ -4,6 +4,7 @@ use shakmaty::variant::ThreeCheck;
 use shakmaty::{Color, Move, Position, Role};
 
 use super::material::{exchange_gain, value};
+use crate::rules::position_after;
 
 #[derive(Clone, Debug)]
 pub struct Step {
@@ -93,8 +94,7 @@ impl Steps {
             return false;
         };
         attack.after.legal_moves().into_iter().any(|mv| {
-            let mut after = attack.after.clone();
-            after.play_unchecked(mv);
+            let after = position_after(&attack.after, mv);
             let is_safe = exchange_gain(&after, mv.to()) <= mv.capture().map_or(0, value);
             mv.from() == Some(capture.mv.to()) && is_safe
         })

@@ -13,7 +13,7 @@ use super::Game;
 pub use read::PgnError;
 pub use scan::starts_game;
 pub(super) use scan::{MAX_GAME_BYTES, Scanner};
-pub use write::{Note, line_words, numbered_line, numbered_san, result_text, san_moves, write};
+pub use write::{line_words, numbered_line, numbered_san, result_text, san_moves, write};
 
 /// A game with everything that PGN says about it.
 #[derive(Clone, Debug, Default, PartialEq)]

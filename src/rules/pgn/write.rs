@@ -13,15 +13,6 @@ use crate::util::text::printable;
 
 const LINE_WIDTH: usize = 80;
 
-/// What is known about one move.
-#[derive(Clone, Debug, Default)]
-pub struct Note {
-    /// From White's side: pawns (`0.31`) or moves to a win (`#-2`).
-    pub eval: Option<String>,
-    /// The mover's clock after the move.
-    pub clock: Option<Duration>,
-}
-
 /// `1-0`, `0-1` or `1/2-1/2`.
 pub fn result_text(winner: Option<Color>) -> &'static str {
     match winner {
@@ -84,8 +75,8 @@ pub(super) fn comment_word(comment: &str) -> String {
 
 /// One game, ending in a blank line. `Result`, `Variant` and the start position are
 /// added to `tags`. `notes` go with the moves in order and may be fewer.
-pub fn write(game: &Game, tags: &[(&str, String)], result: &str, notes: &[Note]) -> String {
-    let mut annotations: Vec<Annotation> = notes.iter().map(Note::annotation).collect();
+pub fn write(game: &Game, tags: &[(&str, String)], result: &str, notes: &[Annotation]) -> String {
+    let mut annotations = notes.to_vec();
     annotations.resize(game.ply(), Annotation::default());
     let game = PgnGame {
         tags: tags
@@ -100,26 +91,19 @@ pub fn write(game: &Game, tags: &[(&str, String)], result: &str, notes: &[Note])
     game.to_string()
 }
 
-impl Note {
-    fn annotation(&self) -> Annotation {
-        let mut commands = Vec::new();
-        if let Some(eval) = &self.eval {
-            commands.push(format!("[%eval {eval}]"));
+impl Annotation {
+    /// `eval` is from White's side: pawns (`0.31`) or moves to a win (`#-2`). `clock` is the
+    /// mover's after the move.
+    pub fn of(eval: Option<impl Display>, clock: Option<Duration>) -> Self {
+        let mut commands = Vec::from_iter(eval.map(|eval| format!("[%eval {eval}]")));
+        if let Some(time) = clock.map(|clock| clock.as_secs()) {
+            let (hours, minutes, seconds) = (time / 3600, time / 60 % 60, time % 60);
+            commands.push(format!("[%clk {hours}:{minutes:02}:{seconds:02}]"));
         }
-        if let Some(clock) = self.clock {
-            let seconds = clock.as_secs();
-            commands.push(format!(
-                "[%clk {}:{:02}:{:02}]",
-                seconds / 3600,
-                seconds / 60 % 60,
-                seconds % 60
-            ));
+        Self {
+            comments: Vec::from_iter((!commands.is_empty()).then(|| commands.join(" "))),
+            ..Self::default()
         }
-        let mut annotation = Annotation::default();
-        if !commands.is_empty() {
-            annotation.comments.push(commands.join(" "));
-        }
-        annotation
     }
 }
 
@@ -207,10 +191,10 @@ mod tests {
     #[test]
     fn writes_tags_moves_and_notes() {
         let game = Game::replay(ThreeCheck::default(), "e2e4 f7f6 d1h5").unwrap();
-        let notes = [Note {
-            eval: Some("0.50".into()),
-            clock: Some(Duration::from_secs(3725)),
-        }];
+        let notes = [Annotation::of(
+            Some("0.50"),
+            Some(Duration::from_secs(3725)),
+        )];
         let tags = [
             ("White", "a\"]\n[B \\".to_owned()),
             ("Black", "b".to_owned()),
