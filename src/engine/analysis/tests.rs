@@ -292,7 +292,7 @@ fn a_reason_says_only_what_holds_in_one_line_and_not_in_the_other() {
             "e2e4 e7e5",
             "a2a3 a7a6",
             "g1f3 b8c6 d2d4 e5d4 f3d4 a7a6",
-            "it is weaker than 2.Nf3",
+            "it is weaker than 2.Nf3 Nc6 3.d4 exd4 4.Nxd4",
         ),
         // An exchange is no loss.
         (

@@ -11,7 +11,7 @@ use crate::rules::pgn::{numbered_line, numbered_san};
 /// Lichess's limit for a line of chat.
 const MOST_CHARACTERS: usize = 140;
 /// The most of the better line, where that is all that can be said.
-const PLIES_SAID: usize = 4;
+const PLIES_SAID: usize = 6;
 
 impl Reason {
     /// "4.Nf3 VERDICT: it loses a bishop, left hanging to 4...bxc4; 4.Bb3 was better."
@@ -32,9 +32,7 @@ impl Reason {
             Claim::Missed(gain) => format!("it missed {}, which {}", san(better), missed(gain)),
             Claim::Drew => "it ends the game in a draw".to_owned(),
             Claim::Weaker => {
-                let short = self.better.settled().filter(|it| it.0.len() <= PLIES_SAID);
-                let said = short.last().unwrap_or_else(|| self.better.first(1));
-                let line = numbered_line(&better.before, &said.moves());
+                let line = numbered_line(&better.before, &self.better.first(PLIES_SAID).moves());
                 format!("it is weaker than {line}")
             }
         }

@@ -77,7 +77,7 @@ pub const LEVELS: [Settings; 8] = [
     shallow(1.5, 0.3, Oversights::later(0.5, 0.25)),
     shallow(2.0, 0.85, Oversights::later(0.34, 0.13)),
     shallow(2.0, 1.35, Oversights::later(0.24, 0.06)),
-    full(2.0, 440),
-    full(3.5, 3_700),
-    full(8.0, 44_000),
+    full(2.0, 650),
+    full(3.5, 5_300),
+    full(8.0, 48_000),
 ];
