@@ -75,7 +75,7 @@ pub struct Runtime {
     pub status: Arc<Status>,
     pub history: Location,
     pub recorder: Option<Sink>,
-    /// The server is a stand-in in this process, so its addresses and ratings are not worth storing.
+    /// The server is a stand-in in this process, so its addresses and ratings are not stored.
     pub is_local: bool,
 }
 
