@@ -163,6 +163,10 @@ fn is_mate(position: &ThreeCheck) -> bool {
         .is_ok_and(|chess| chess.is_checkmate())
 }
 
+pub fn side_name(color: Color) -> &'static str {
+    color.fold_wb("White", "Black")
+}
+
 /// The move must be legal.
 pub fn position_after(position: &ThreeCheck, mv: Move) -> ThreeCheck {
     let mut next = position.clone();

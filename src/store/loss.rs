@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::{GameRecord, MoveStats, Outcome};
 use crate::engine::Score;
 use crate::lichess::Ending;
-use crate::rules::pgn::numbered_san;
+use crate::rules::{pgn::numbered_san, side_name};
 
 /// The search never spends the whole of such a clock on one move.
 const AMPLE_CLOCK_MS: u64 = 5000;
@@ -46,7 +46,7 @@ impl GameRecord {
     /// None unless we lost at full strength.
     pub fn why_lost(&self) -> Option<String> {
         let cause = self.loss_cause().filter(|_| self.info.level.is_none())?;
-        let side = self.info.color().fold_wb("White", "Black");
+        let side = side_name(self.info.color());
         let game = self.game().ok()?;
         let describe = |stats: &MoveStats| {
             let before = game.up_to(stats.ply);

@@ -7,7 +7,7 @@ use crate::cli::board;
 use crate::engine::analysis::{BestLines, Judgement, Mark, MoveReview, Review, percent};
 use crate::rules::input::NamedPosition;
 use crate::rules::pgn::{PgnGame, numbered_line, numbered_san};
-use crate::rules::{Ending, Game, write_fen};
+use crate::rules::{Ending, Game, side_name, write_fen};
 use crate::util::text::printable;
 
 /// Enough to fill a row.
@@ -21,8 +21,8 @@ pub fn game(
     verdict: String,
     next_moves: &BestLines,
 ) -> String {
-    let player = |color: Color| match game.tag(side(color)) {
-        None | Some("" | "?") => side(color).to_owned(),
+    let player = |color: Color| match game.tag(side_name(color)) {
+        None | Some("" | "?") => side_name(color).to_owned(),
         Some(name) => printable(name, 40),
     };
     let [white, black] = [player(Color::White), player(Color::Black)];
@@ -34,7 +34,7 @@ pub fn game(
     let marks = Vec::from_iter(moves.iter().filter_map(|mv| Some((mv, mv.mark()?))));
     lines.extend(marks.iter().map(|(mv, mark)| move_rows(mv, mark)));
     for color in [Color::White, Color::Black] {
-        lines.push(format!("{}: {}", side(color), tally(&marks, color)));
+        lines.push(format!("{}: {}", side_name(color), tally(&marks, color)));
     }
     lines.push(verdict);
     lines.extend(best_lines(game.game.position(), next_moves));
@@ -118,7 +118,7 @@ fn best_lines(position: &ThreeCheck, best: &BestLines) -> Vec<String> {
 
 fn standing(game: &Game) -> String {
     let Some(outcome) = game.outcome() else {
-        return format!("{} to move.", side(game.turn()));
+        return format!("{} to move.", side_name(game.turn()));
     };
     let how = match outcome.ending {
         Ending::Mate => "mate",
@@ -129,11 +129,7 @@ fn standing(game: &Game) -> String {
         Ending::Repetition => "repetition",
     };
     match outcome.winner {
-        Some(winner) => format!("{} has won by {how}.", side(winner)),
+        Some(winner) => format!("{} has won by {how}.", side_name(winner)),
         None => format!("Drawn by {how}."),
     }
-}
-
-fn side(color: Color) -> &'static str {
-    color.fold_wb("White", "Black")
 }

@@ -155,7 +155,6 @@ impl MoveReview {
         if *self.best.moves.first()? == self.played {
             return None;
         }
-        let reason = Reason::of(self);
         let was_hopeless = self.best.score.mate();
         let was_hopeless = was_hopeless.is_some_and(|moves| (-HOPELESS..0).contains(&moves));
         let has_forced_win = self.allowed_win().or(self.missed_win()).is_some();
@@ -163,6 +162,10 @@ impl MoveReview {
         let fall = if is_worse { self.fall() } else { 0 };
         let mut judgements = Judgement::ALL.into_iter();
         let by_fall = judgements.rfind(|judgement| fall >= judgement.least_fall());
+        if by_fall.is_none() && self.missed_win().is_none() {
+            return None;
+        }
+        let reason = Reason::of(self);
         let least = reason
             .is_short_win_missed()
             .then_some(Judgement::Inaccuracy);

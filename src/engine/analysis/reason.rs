@@ -89,7 +89,7 @@ impl Reason {
         let plain = || {
             let is_drawn = mv.reply.moves.is_empty();
             let claim = if is_drawn { Claim::Drew } else { Claim::Weaker };
-            Self::new(claim, shown(&played, 0), shown(&better, 0))
+            Self::new(claim, shown(&played), shown(&better))
         };
         won_in(SHORT_WIN)
             .or_else(|| lost_in(DECISIVE_WIN))
@@ -130,10 +130,9 @@ impl Reason {
     }
 }
 
-/// The start of a line that is shown beside one of `plies`.
-fn shown(line: &Steps, plies: usize) -> Steps {
-    let plies = plies.max(LEAST_PLIES_SHOWN);
-    let settled = line.settled().find(|start| start.0.len() >= plies);
+/// The start of a line that proves no claim.
+fn shown(line: &Steps) -> Steps {
+    let settled = line.settled().find(|it| it.0.len() >= LEAST_PLIES_SHOWN);
     settled.unwrap_or_else(|| line.first(2 * FOLLOWED_WIN as usize))
 }
 
@@ -145,7 +144,7 @@ fn win(moves: Option<i32>, most: i32, [line, other]: [&Steps; 2]) -> Option<Diff
     is_whole.then(|| Difference {
         gain: Gain::Win { moves },
         size: 0,
-        lines: [line.clone(), shown(other, 0)],
+        lines: [line.clone(), shown(other)],
     })
 }
 

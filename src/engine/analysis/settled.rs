@@ -93,10 +93,11 @@ impl Steps {
         let Some((attack, capture)) = attack.zip(capture) else {
             return false;
         };
-        attack.after.legal_moves().into_iter().any(|mv| {
+        let moves = attack.after.legal_moves().into_iter();
+        let mut escapes = moves.filter(|mv| mv.from() == Some(capture.mv.to()));
+        escapes.any(|mv| {
             let after = position_after(&attack.after, mv);
-            let is_safe = exchange_gain(&after, mv.to()) <= mv.capture().map_or(0, value);
-            mv.from() == Some(capture.mv.to()) && is_safe
+            exchange_gain(&after, mv.to()) <= mv.capture().map_or(0, value)
         })
     }
 

@@ -4,6 +4,7 @@ use shakmaty::Color;
 
 use super::{Judgement, Mark, MoveReview};
 use crate::engine::Score;
+use crate::rules::side_name;
 
 /// Black has about this much against it at the start.
 const PLAYABLE: Score = Score(-300);
@@ -82,7 +83,7 @@ fn is_given_back(error: &MoveReview, moves: &[MoveReview]) -> bool {
 /// What to tell a loser who resigned or ran out of time in a position that could be played.
 fn not_lost(moves: &[MoveReview], loser: Color) -> Option<String> {
     let score = moves.last()?.score_after_for(loser);
-    let side = loser.fold_wb("White", "Black");
+    let side = side_name(loser);
     if score >= WINNING {
         Some(format!("{side} was winning at the end."))
     } else if score >= PLAYABLE {

@@ -5,8 +5,8 @@ use shakmaty::Role;
 use super::reason::{Claim, Gain, Material, Reason};
 use super::settled::Step;
 use super::tactic::Tactic;
-use crate::rules::checks_given;
 use crate::rules::pgn::{numbered_line, numbered_san};
+use crate::rules::{checks_given, side_name};
 
 /// Lichess's limit for a line of chat.
 const MOST_CHARACTERS: usize = 140;
@@ -90,7 +90,7 @@ fn missed(gain: &Gain) -> String {
 
 /// "White's second check"
 fn checks(first: &Step, count: usize) -> String {
-    let side = first.mover().fold_wb("White", "Black");
+    let side = side_name(first.mover());
     match (count, checks_given(&first.before)[first.mover()]) {
         (1, 0) => format!("{side}'s first check"),
         (1, _) => format!("{side}'s second check"),

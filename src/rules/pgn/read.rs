@@ -10,7 +10,7 @@ use super::spelling::find_move;
 use super::write::{comment_word, move_word, plies_before, result_text};
 use super::{Annotation, PgnGame};
 use crate::rules::fen::{FenError, ensure_three_check};
-use crate::rules::{Ending, Game, parse_epd, write_fen};
+use crate::rules::{Ending, Game, parse_epd, side_name, write_fen};
 
 const MAX_MOVES: usize = 1000;
 
@@ -98,7 +98,7 @@ impl GameText {
             Err(_) => return Err(PgnError::TooLarge),
         };
         let position = game.game.position();
-        let side = position.turn().fold_wb("White", "Black");
+        let side = side_name(position.turn());
         let place = format!("{side}'s move {}", position.fullmoves());
         match self.problem {
             None => Ok(game),
