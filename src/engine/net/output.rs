@@ -102,12 +102,16 @@ impl Output for simd::Avx512 {
         let active = std::hint::black_box(active);
         // SAFETY: `self` proves that the processor has AVX-512 BW.
         unsafe {
-            let mut sums = _mm512_setzero_si512();
-            for (&values, &weights) in active.iter().zip(weights) {
-                let values = _mm512_set1_epi32(bytemuck::cast(values));
-                sums = _mm512_add_epi32(sums, _mm512_madd_epi16(values, bytemuck::cast(weights)));
+            // Two running sums, so that an addition need not wait for the last.
+            let mut sums = [_mm512_setzero_si512(); 2];
+            for first in (0..WIDTH).step_by(2) {
+                for (sum, pair) in sums.iter_mut().zip(first..) {
+                    let values = _mm512_set1_epi32(bytemuck::cast(active[pair]));
+                    let weights = bytemuck::cast(weights[pair]);
+                    *sum = _mm512_add_epi32(*sum, _mm512_madd_epi16(values, weights));
+                }
             }
-            bytemuck::cast(sums)
+            bytemuck::cast(_mm512_add_epi32(sums[0], sums[1]))
         }
     }
 }
