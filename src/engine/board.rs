@@ -266,7 +266,7 @@ impl Board {
 
     /// Pieces of both colours that attack `square` through `occupied`.
     #[inline(always)]
-    fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {
+    pub fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {
         bishop_attacks(square, occupied) & self.diagonal_sliders()
             | rook_attacks(square, occupied) & self.straight_sliders()
             | self.non_slider_attackers(square)

@@ -64,23 +64,24 @@ impl<'a> MoveGenerator<'a> {
                 }
             }
         }
-        for to in ours.by(Role::Pawn) & enemies & self.check_mask {
-            for from in pawn_attacks(!us, to) & (pawns ^ promoting) {
+        // There are fewer victims than pieces to go through.
+        let king = board.king(us);
+        let capturers = board.side(us) ^ promoting ^ king;
+        for to in ours.defended() & enemies & self.check_mask {
+            for from in board.attackers(to, board.occupied()) & capturers {
                 if self.pin_mask(from).contains(to) {
                     emit(Move::new(from, to));
                 }
             }
+        }
+        for to in self.king_steps(king) & enemies {
+            emit(Move::new(king, to));
         }
         if let Some(target) = board.en_passant() {
             for from in board.en_passant_capturers(target) {
                 emit(Move::en_passant(from, target));
             }
         }
-        self.piece_moves(
-            |role| ours.by(role).intersects(enemies),
-            |_, _| enemies,
-            &mut |_, mv| emit(mv),
-        );
     }
 
     /// Checks that neither capture nor promote. [`AttackMap::may_check`] is a quick way to rule
