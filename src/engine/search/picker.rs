@@ -1,5 +1,7 @@
 //! Hands out a node's moves, most promising first, generating each kind only when it is reached.
 
+use std::hint::black_box;
+
 use arrayvec::ArrayVec;
 use shakmaty::{Bitboard, Role};
 
@@ -51,58 +53,50 @@ pub struct PickedMove {
 const MAX_CHECK_BONUS: i32 = 3000;
 
 /// Entries that are compared at once.
-const CHUNK: usize = 8;
+const CHUNK: usize = 32;
 
 /// Moves to be taken in order of score. Most are never reached, so they are not sorted.
 #[derive(Default)]
 struct ScoredMoves {
     /// A score above a move.
     entries: ArrayVec<u32, { MAX_MOVES + CHUNK }>,
-    last: u32,
-    left: usize,
+    /// The best entry not yet taken, or zero. It is found a move early, so nothing waits for it.
+    best: u32,
 }
 
 impl ScoredMoves {
+    /// Scores beyond 262,000 either way count as equal.
     #[inline(always)]
-    fn add(&mut self, mv: Move) {
-        self.entries.push(mv.0.into());
+    fn add(&mut self, mv: Move, score: i32) {
+        let entry = (((score >> 3) + 0x8000).clamp(1, 0xffff) as u32) << 16 | u32::from(mv.0);
+        self.entries.push(entry);
+        self.best = self.best.max(entry);
     }
 
-    #[inline(always)]
-    fn score_all(&mut self, score: impl Fn(Move) -> i32) {
-        for entry in &mut self.entries {
-            *entry = scored(Move(*entry as u16), score(Move(*entry as u16)));
-        }
-        self.finish_scoring();
-    }
-
-    /// Call once every move has its score.
+    /// Call once every move has its score. Zeros rank last, and fill up the last chunk.
     #[inline(always)]
     fn finish_scoring(&mut self) {
-        self.last = 0;
-        self.left = self.entries.len();
-        // Zeros rank last, and fill up the last chunk.
-        let _ = self.entries.try_extend_from_slice(&[0; CHUNK - 1]);
+        let _ = self.entries.try_extend_from_slice(&[0; CHUNK]);
+    }
+
+    #[inline(always)]
+    fn peek(&self) -> Option<Move> {
+        (self.best != 0).then_some(Move(self.best as u16))
     }
 
     #[inline(always)]
     fn next(&mut self) -> Option<Move> {
-        self.left = self.left.checked_sub(1)?;
-        // Entries below the last one wrap around, and the nearest comes out largest.
-        let mut steps = [0; CHUNK];
+        let mv = self.peek()?;
+        // Entries below the best one wrap around, and the nearest comes out largest.
+        let mut step = 0;
         for chunk in self.entries.as_chunks::<CHUNK>().0 {
-            steps =
-                std::array::from_fn(|lane| chunk[lane].wrapping_sub(self.last).max(steps[lane]));
+            // Unless it is hidden, the compiler works across the chunks, which is far slower.
+            let steps = black_box(chunk).map(|entry| entry.wrapping_sub(self.best));
+            step = steps.into_iter().fold(step, u32::max);
         }
-        self.last = self.last.wrapping_add(steps.into_iter().fold(0, u32::max));
-        Some(Move(self.last as u16))
+        self.best = self.best.wrapping_add(step);
+        Some(mv)
     }
-}
-
-/// Never zero. Scores beyond 262,000 either way count as equal.
-#[inline(always)]
-fn scored(mv: Move, score: i32) -> u32 {
-    (((score >> 3) + 0x8000).clamp(1, 0xffff) as u32) << 16 | u32::from(mv.0)
 }
 
 pub struct MovePicker<'a, S> {
@@ -121,8 +115,6 @@ pub struct MovePicker<'a, S> {
     moves: ScoredMoves,
     losing: ArrayVec<Move, MAX_MOVES>,
     next_losing: usize,
-    /// Found a move early, so that its entry in the table can be fetched meanwhile.
-    upcoming_quiet: Option<Move>,
     /// By role. Known once the quiet moves are reached.
     check_threats: [Bitboard; 6],
     /// A quiet move to try early.
@@ -155,7 +147,6 @@ impl<'a, S: Output> Searcher<'a, S> {
             moves: ScoredMoves::default(),
             losing: ArrayVec::new(),
             next_losing: 0,
-            upcoming_quiet: None,
             check_threats: [Bitboard::EMPTY; 6],
             killer: Move::NONE,
         }
@@ -198,9 +189,9 @@ impl<S: Output> MovePicker<'_, S> {
                 }
                 Stage::Quiets => {
                     if self.filter == MoveFilter::All
-                        && let Some(mv) = self.upcoming_quiet
+                        && let Some(mv) = self.next_best()
                     {
-                        self.find_upcoming_quiet();
+                        self.prefetch_next_quiet();
                         let role = role_index(self.board.occupant(mv.from()));
                         return Some(PickedMove {
                             mv,
@@ -250,17 +241,17 @@ impl<S: Output> MovePicker<'_, S> {
         let params = self.params.in_force();
         let check_value = self.check_value.clamp(0, MAX_CHECK_BONUS);
         let table = self.table;
-        self.generator.noisy(|mv| self.moves.add(mv));
-        self.moves.score_all(
+        self.generator.noisy(
             #[inline(always)]
             |mv| {
                 let checks = map.gives_check(board, mv);
                 table.prefetch(board.approximate_key_after(mv, checks));
-                let bonus = check_value * i32::from(checks);
-                params.order_material * (see::gain(board, mv) + bonus)
-                    + history.noisy(board, map, mv)
+                let gain = see::gain(board, mv) + check_value * i32::from(checks);
+                let score = params.order_material * gain + history.noisy(board, map, mv);
+                self.moves.add(mv, score);
             },
         );
+        self.moves.finish_scoring();
     }
 
     #[inline(always)]
@@ -270,14 +261,18 @@ impl<S: Output> MovePicker<'_, S> {
         let attacked = self.map.of(!board.turn()).all;
         let params = self.params.in_force();
         if self.map.may_check(board) {
-            self.generator.quiet_checks(|mv| self.moves.add(mv));
+            self.generator.quiet_checks(
+                #[inline(always)]
+                |mv| {
+                    self.table.prefetch(board.approximate_key_after(mv, true));
+                    let penalty =
+                        params.order_attacked_check * i32::from(attacked.contains(mv.to()));
+                    self.moves
+                        .add(mv, history.quiet_check(board, previous_moves, mv) - penalty);
+                },
+            );
         }
-        let table = self.table;
-        self.moves.score_all(|mv| {
-            table.prefetch(board.approximate_key_after(mv, true));
-            history.quiet_check(board, previous_moves, mv)
-                - params.order_attacked_check * i32::from(attacked.contains(mv.to()))
-        });
+        self.moves.finish_scoring();
     }
 
     #[inline(always)]
@@ -298,17 +293,16 @@ impl<S: Output> MovePicker<'_, S> {
                     + params.order_escape * escapes
                     + params.order_check_threat * i32::from(threatens_check)
                     + params.order_killer * i32::from(mv == killer);
-                self.moves.entries.push(scored(mv, score));
+                self.moves.add(mv, score);
             },
         );
         self.moves.finish_scoring();
-        self.find_upcoming_quiet();
+        self.prefetch_next_quiet();
     }
 
     #[inline(always)]
-    fn find_upcoming_quiet(&mut self) {
-        self.upcoming_quiet = self.next_best();
-        if let Some(mv) = self.upcoming_quiet {
+    fn prefetch_next_quiet(&self) {
+        if let Some(mv) = self.moves.peek() {
             self.table
                 .prefetch(self.board.approximate_key_after(mv, false));
         }
