@@ -250,7 +250,6 @@ impl<'a, S: Output> Searcher<'a, S> {
         } else {
             child.play_null_move();
         }
-        self.evaluator.make_move(self.simd, ply, board, mv, child);
         self.keys.push(board.key());
         let frame = &mut self.stack[ply];
         frame.played = mv;
@@ -265,6 +264,7 @@ impl<'a, S: Output> Searcher<'a, S> {
         next.previous_moves = previous_moves;
         next.corrections = CorrectionKeys::new(child, previous_moves);
         self.history.prefetch_correction(next.corrections);
+        self.evaluator.make_move(self.simd, ply, board, mv, child);
         self.nodes += 1;
         if self.nodes >= self.next_poll {
             self.poll();
