@@ -344,3 +344,29 @@ impl<S: Output> MovePicker<'_, S> {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_scored_moves_comes_out_best_first() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in 0..=MAX_MOVES as u16 {
+            // Some are equal, and some are beyond the range.
+            let scores: Vec<i32> = (0..count).map(|_| random.i32(-40..40) * 8192).collect();
+            let mut moves = ScoredMoves::default();
+            for (number, &score) in (1..).zip(&scores) {
+                moves.add(Move(number), score);
+            }
+            moves.finish_scoring();
+
+            let mut expected: Vec<u16> = (1..=count).collect();
+            expected
+                .sort_by_key(|&number| scores[usize::from(number) - 1].clamp(-262_144, 262_144));
+            expected.reverse();
+            let taken = std::iter::from_fn(|| moves.next()).take(MAX_MOVES + 1);
+            assert_eq!(taken.map(|mv| mv.0).collect::<Vec<_>>(), expected);
+        }
+    }
+}
