@@ -321,6 +321,10 @@ def check_earlier_games(page: Page) -> None:
     )
 
     press(page, "Earlier games")
+    with page.context.expect_page() as opened:
+        rows.last.click(modifiers=["ControlOrMeta"])
+    expect(state(opened.value)).to_have_text(re.compile("You won"))
+    opened.value.close()
     rows.first.click()
     expect(state(page)).to_have_text("thrice won by resignation")
     resigned = listed_game(page)

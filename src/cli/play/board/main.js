@@ -163,12 +163,15 @@ function showGame(next) {
 
 /** An earlier game stays on the board until another begins. @param {Game | null} next */
 function showServersGame(next) {
+  const isFirstNews = game === undefined;
   const isEarlierShown = game && game.id !== serversId;
   const hasBegun = next !== null && next.id !== serversId;
   serversId = next?.id;
   if (!isEarlierShown || hasBegun) showGame(next);
   // A restart has stopped its clocks, until the person can see them.
   if (next?.is_paused) connection.act(next, "resume").catch(() => {});
+  // A link to an earlier game may be opened in a new tab.
+  if (isFirstNews && location.hash) attempt(showEarlierGame(location.hash.slice(1)));
 }
 
 /** @param {string} id */
